@@ -105,7 +105,7 @@ func (s *Session) newBox(c *chat.Chat) *budget.Box {
 	if !slices.Contains([]string{"", "auto", "none", "required"}, flags.ToolChoice) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
-	return budget.New(budget.Options{Table: s.Table, Events: s.Events, Folder: c.Folder, Rescan: s.Guard.Rescan,
+	return budget.New(budget.Options{Table: s.Table, Events: s.Events, Folder: c.Folder, Rescan: s.Guard.Rescan, Trim: model.Trim,
 		ToolBudget: flags.ToolBudget, ResultBudget: flags.ResultBudget, MaxTools: model.MaxTools, Pinned: pinned})
 }
 

@@ -36,6 +36,8 @@ type Options struct {
 	MaxTools     int      // the provider's limit
 	Pinned       []string // globs of tools that are always loaded
 	Folder       func() (string, error)
+	// Trim returns a schema without what the model has no use for. It is called only when not all tools fit.
+	Trim func(json.RawMessage) json.RawMessage
 	// Rescan checks a server's held-back output again as the model reads it.
 	Rescan func(what string, result tools.Result) tools.Result
 }

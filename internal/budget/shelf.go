@@ -24,7 +24,8 @@ type shelf struct {
 	options *Options
 	table   *tools.Table
 	loaded  []*entry
-	tight   bool // not everything fits
+	tight   bool                        // not everything fits
+	trimmed map[*tools.Tool]*tools.Tool // the form in which each tool is sent while that is so
 	catalog *catalog
 	step    int // counts requests
 }
@@ -41,10 +42,11 @@ func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
 	s.table, s.tight = table, tight
 	limit := s.options.MaxTools
 	all := slices.Concat(table.Visible, own)
+	s.trim()
 	s.loaded = slices.DeleteFunc(s.loaded, func(e *entry) bool {
 		i := slices.IndexFunc(all, func(t *tools.Tool) bool { return t.Name == e.tool.Name })
 		if i >= 0 {
-			e.tool, e.fixed = all[i], false
+			e.tool, e.fixed = s.sent(all[i]), false
 		}
 		return i < 0
 	})
@@ -68,6 +70,28 @@ func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
 	}
 }
 
+// trim makes the shorter form of each tool that has one. An unchanged tool keeps its own, and so its place in caches.
+func (s *shelf) trim() {
+	before := s.trimmed
+	if s.trimmed = nil; !s.tight {
+		return
+	}
+	s.trimmed = make(map[*tools.Tool]*tools.Tool, len(s.table.Visible))
+	for _, tool := range s.table.Visible {
+		if s.trimmed[tool] = before[tool]; before[tool] != nil {
+			continue
+		}
+		s.trimmed[tool] = tool
+		if schema := s.options.Trim(tool.Schema); len(schema) < len(tool.Schema) {
+			short := *tool
+			short.Schema, s.trimmed[tool] = schema, &short
+		}
+	}
+}
+
+// sent returns tool as the model gets it.
+func (s *shelf) sent(tool *tools.Tool) *tools.Tool { return cmp.Or(s.trimmed[tool], tool) }
+
 func (s *shelf) find(tool *tools.Tool) *entry {
 	if i := slices.IndexFunc(s.loaded, func(e *entry) bool { return e.tool.Name == tool.Name }); i >= 0 {
 		return s.loaded[i]
@@ -78,7 +102,7 @@ func (s *shelf) find(tool *tools.Tool) *entry {
 func (s *shelf) load(tool *tools.Tool) *entry {
 	e := s.find(tool)
 	if e == nil {
-		e = &entry{tool: tool}
+		e = &entry{tool: s.sent(tool)}
 		s.loaded = append(s.loaded, e)
 	}
 	e.wanted = s.step
@@ -104,8 +128,12 @@ func (s *shelf) loadFor(message string) {
 }
 
 func (s *shelf) search(query string, thrift float64) []*tools.Tool {
-	if s.catalog == nil || !slices.Equal(s.catalog.tools, s.table.Visible) {
-		s.catalog = newCatalog(s.table.Visible)
+	list := make([]*tools.Tool, len(s.table.Visible))
+	for i, tool := range s.table.Visible {
+		list[i] = s.sent(tool)
+	}
+	if s.catalog == nil || !slices.Equal(s.catalog.tools, list) {
+		s.catalog = newCatalog(list)
 	}
 	return s.catalog.search(query, thrift)
 }

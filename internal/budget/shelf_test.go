@@ -85,6 +85,27 @@ func TestASearchLoadsAToolLargerThanTheBudget(t *testing.T) {
 	}
 }
 
+func TestUnusedDefinitionsGoOnlyWhenRoomIsShort(t *testing.T) {
+	padded := tool("heron", "heron")
+	padded.Schema = []byte(`{"type":"object","$defs":{"A":{"title":"` + strings.Repeat("-", 2000) + `"}}}`)
+	sent := func(r *rig) *tools.Tool {
+		r.say("heron")
+		offered, _ := r.Offer(t.Context(), r.messages)
+		return offered[slices.IndexFunc(offered, func(t *tools.Tool) bool { return t.Name == padded.Name })]
+	}
+	if got := sent(newRig(t, Options{ToolBudget: 3000}, padded)); got != padded {
+		t.Errorf("with room, sent %s", got.Schema)
+	}
+	r := newRig(t, Options{ToolBudget: 1000}, padded)
+	short := sent(r)
+	if short.Name != padded.Name || string(short.Schema) != `{"type":"object"}` {
+		t.Errorf("without room, sent %s: %s", short.Name, short.Schema)
+	}
+	if r.serve(padded, tool("late", "")); sent(r) != short {
+		t.Error("an unchanged tool was trimmed again")
+	}
+}
+
 func TestTheLeastUsedGoFirst(t *testing.T) {
 	for _, budget := range []int{0, 2000} { // the first meets the provider's limit, the second the size limit
 		r := newRig(t, Options{ToolBudget: budget, Pinned: []string{"t399"}}, filler(400)...)

@@ -50,7 +50,7 @@ func tableOf(servers []server) (*tools.Table, error) {
 // open starts a chat with the default budget, and returns what its first request offers.
 func open(table *tools.Table, message string) (*budget.Box, []*tools.Tool, error) {
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return table, nil },
-		Events: func(trace.Event) {}, ToolBudget: budget.DefaultTools, MaxTools: model.MaxTools})
+		Events: func(trace.Event) {}, ToolBudget: budget.DefaultTools, MaxTools: model.MaxTools, Trim: model.Trim})
 	offered, err := box.Offer(context.Background(), []*loop.Message{{Role: loop.User, Content: message}})
 	return box, offered, err
 }

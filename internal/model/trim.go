@@ -1,0 +1,52 @@
+package model
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"agentchat/internal/rawjson"
+)
+
+// Trim returns schema without the definitions that nothing refers to.
+// Servers made from an OpenAPI file repeat all of its definitions in every tool.
+func Trim(schema json.RawMessage) json.RawMessage {
+	if !bytes.Contains(schema, []byte(`"$defs"`)) && !bytes.Contains(schema, []byte(`"definitions"`)) {
+		return schema
+	}
+	root, holders := parseSchema(string(schema)), []string{"$defs", "definitions"}
+	var reached []*node
+	for _, member := range root.list() {
+		if !slices.Contains(holders, member.key) {
+			reached = append(reached, member)
+		}
+	}
+	used := map[*node]bool{}
+	for i := 0; i < len(reached); i++ {
+		// Any text that reads as a reference counts as one, which at worst keeps a definition.
+		rawjson.MapText(reached[i].json.Raw, func(text string) string {
+			if steps := strings.SplitN(text, "/", 4); len(steps) > 2 {
+				if target := root.resolve(strings.Join(steps[:3], "/")); target != nil && !used[target] {
+					used[target], reached = true, append(reached, target)
+				}
+			}
+			return text
+		})
+	}
+	top := rawjson.Members(root.json)
+	for _, key := range holders {
+		var kept rawjson.Object
+		for _, definition := range root.get(key).list() {
+			if used[definition] {
+				kept = append(kept, rawjson.Member{Key: definition.key, Raw: definition.json.Raw})
+			}
+		}
+		if len(kept) > 0 {
+			top.Set(key, kept.String())
+		} else {
+			top.Delete(key)
+		}
+	}
+	return json.RawMessage(top.String())
+}
