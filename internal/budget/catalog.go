@@ -1,7 +1,6 @@
 package budget
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -16,23 +15,35 @@ import (
 const (
 	longestQuery = 2000 // bytes; what the user typed comes first, and attachments follow
 	longestField = 4000 // bytes of a description, or of the parameters, that are searched
-	candidates   = 200  // matches that are weighed against each other
-	kinship      = 0.4  // the share of its server's best score that a tool gets
-	fading       = 0.95 // what is left of a score for each better match on the same server
+	farBehind    = 0.3  // a match with less than this share of the best score is none
 )
 
 // A catalog is the searchable form of the visible tools. Hidden ones are never in it.
 type catalog struct {
-	tools []*tools.Tool
-	index *rank.Index
+	tools   []*tools.Tool
+	servers []int // for each tool, a number that stands for its server
+	index   *rank.Index
 }
 
+// How much a word counts in each part of a definition.
+const (
+	inToolName      = 5.0
+	inServerName    = 7.0
+	inLead          = 2.0
+	inRest          = 0.6
+	inParameterName = 2.0
+	inParameterText = 0.7
+)
+
 func newCatalog(list []*tools.Tool) *catalog {
-	docs := make([][]string, len(list))
+	docs, servers, numbers := make([][]string, len(list)), make([]int, len(list)), map[*tools.Server]int{}
 	for i, tool := range list {
 		server := ""
 		if tool.Server != nil {
 			server = tool.Server.Name
+		}
+		if _, known := numbers[tool.Server]; !known {
+			numbers[tool.Server] = len(numbers)
 		}
 		// The first sentence says what a tool does; the rest is mostly how to call it.
 		description := trace.Clip(strings.TrimSpace(tool.Description), longestField)
@@ -40,59 +51,42 @@ func newCatalog(list []*tools.Tool) *catalog {
 		for _, end := range []string{"\n", ". ", "。"} {
 			lead, _, _ = strings.Cut(lead, end)
 		}
-		docs[i] = []string{tool.OwnName, server, lead, description[len(lead):], trace.Clip(parameters(tool), longestField)}
+		names, text := parameters(tool)
+		docs[i], servers[i] = []string{tool.OwnName, server, lead, description[len(lead):], names, text}, numbers[tool.Server]
 	}
-	return &catalog{list, rank.New(docs, 4, 2, 1.2, 0.6, 0.4)}
+	return &catalog{list, servers, rank.New(docs, inToolName, inServerName, inLead, inRest, inParameterName, inParameterText)}
 }
 
-func parameters(tool *tools.Tool) string {
-	var text strings.Builder
+// parameters returns the names of tool's parameters with their choices, and their descriptions.
+func parameters(tool *tools.Tool) (names, text string) {
+	var named, described []string
 	gjson.GetBytes(tool.Schema, "properties").ForEach(func(name, property gjson.Result) bool {
-		for _, part := range []string{name.Str, property.Get("description").Str, property.Get("enum").Raw} {
-			text.WriteString(part)
-			text.WriteByte(' ')
-		}
+		named, described = append(named, name.Str, property.Get("enum").Raw), append(described, property.Get("description").Str)
 		return true
 	})
-	return text.String()
+	return trace.Clip(strings.Join(named, " "), longestField), trace.Clip(strings.Join(described, " "), longestField)
 }
 
 // search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
 func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 	query = trace.Clip(query, longestQuery)
-	scores, best := make([]float64, len(c.tools)), map[*tools.Server]float64{}
-	for _, hit := range c.index.Loose(query, candidates) {
-		server := c.tools[hit.Doc].Server
-		scores[hit.Doc], best[server] = hit.Score, max(best[server], hit.Score)
-	}
+	scores := c.index.Loose(query, c.servers)
+	least := farBehind * slices.Max(append(scores, 0))
 	var hits []rank.Hit
 	for i, tool := range c.tools {
-		// A good match speaks for its server's other tools: the subject is right, even if the verb is not.
-		score := scores[i] + kinship*best[tool.Server]
 		if names(query, tool) {
-			score += 1e6
+			scores[i] += 1e6
 		}
-		if score > 0 {
-			hits = append(hits, rank.Hit{Doc: i, Score: score / math.Pow(float64(tool.Size()), thrift)})
+		if scores[i] > least {
+			hits = append(hits, rank.Hit{Doc: i, Score: scores[i] / math.Pow(float64(tool.Size()), thrift)})
 		}
 	}
-	slices.SortFunc(hits, bestFirst)
-	hits = hits[:min(len(hits), candidates)]
-	// If one server's first matches are wrong its later ones probably are too, so others get a turn.
-	ahead := map[*tools.Server]float64{}
-	for i, hit := range hits {
-		server := c.tools[hit.Doc].Server
-		hits[i].Score *= math.Pow(fading, ahead[server])
-		ahead[server]++
-	}
-	slices.SortFunc(hits, bestFirst)
+	slices.SortFunc(hits, rank.BestFirst)
 	for _, hit := range hits {
 		found = append(found, c.tools[hit.Doc])
 	}
 	return found
 }
-
-func bestFirst(a, b rank.Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), a.Doc-b.Doc) }
 
 // names reports whether query is tool's name, or holds it where that could not be an ordinary word.
 func names(query string, tool *tools.Tool) bool {

@@ -113,14 +113,14 @@ func (s *shelf) load(tool *tools.Tool) *entry {
 func (s *shelf) room() int { return cmp.Or(s.options.ToolBudget, math.MaxInt32) }
 
 // loadFor loads the best matches for the user's message into what the fixed tools leave of the budget.
-// The index comes on top.
+// A quarter comes on top, most of which the index takes.
 func (s *shelf) loadFor(message string) {
 	if !s.tight {
 		return
 	}
-	room := s.room()
+	room := s.room() + s.room()/4
 	for _, e := range s.loaded {
-		if e.fixed && (e.tool.Server != nil || e.tool.OwnName != findToolsName) {
+		if e.fixed {
 			room -= e.tool.Size()
 		}
 	}

@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 	"unicode"
@@ -21,6 +22,22 @@ func (s stemmer) stem(word string) string {
 		s[word] = stem
 	}
 	return stem
+}
+
+// root returns a word or phrase of the vocabulary as it is matched. Here stop words count.
+func (s stemmer) root(phrase string) string {
+	if isChinese(phrase) {
+		return phrase
+	}
+	if first, rest, more := strings.Cut(phrase, "-"); more {
+		return s.root(first) + "-" + s.root(rest)
+	}
+	return cmp.Or(s.stem(phrase), phrase)
+}
+
+func isChinese(term string) bool {
+	r, _ := utf8.DecodeRuneInString(term)
+	return isHan(r)
 }
 
 func isHan(r rune) bool {

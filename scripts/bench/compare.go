@@ -91,7 +91,12 @@ func compare(o options, binary string, catalog []server) (err error) {
 		}
 	}
 	fmt.Println()
-	return timeSearch(synthetic(20, 250))
+	if catalog != nil {
+		if err := timeSearch("real", repeated(catalog, 5000)); err != nil {
+			return err
+		}
+	}
+	return timeSearch("synthetic", synthetic(20, 250))
 }
 
 // isolated returns a command that runs in a new network namespace, with loopback alone.

@@ -12,7 +12,7 @@ import (
 type options struct {
 	catalogs, queries, peers []string
 	stub                     string
-	runs                     int
+	runs, among              int
 	quick, misses            bool
 }
 
@@ -28,6 +28,7 @@ func main() {
 	flag.IntVar(&o.runs, "runs", 15, "how often each program runs the short scenes")
 	flag.BoolVar(&o.quick, "quick", false, "leave out the large scenes")
 	flag.BoolVar(&o.misses, "misses", false, "with -queries, print each one that is missed")
+	flag.IntVar(&o.among, "among", 0, "with -queries, put each one-tool request to servers drawn at random until they have `N` tools")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
@@ -42,11 +43,12 @@ func run(o options, args []string) error {
 		return err
 	case len(o.queries) > 0 && catalog == nil:
 		return errors.New("-queries needs -catalog")
+	case o.among < 0:
+		return errors.New("-among needs a number of tools from 1 up")
 	case len(o.queries) > 0:
-		table, err := tableOf(catalog)
 		for _, path := range o.queries {
 			if err == nil {
-				err = evaluate(table, path, o.misses)
+				err = evaluate(catalog, path, o)
 			}
 		}
 		return err

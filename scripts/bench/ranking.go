@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -73,7 +75,11 @@ func has(list []*tools.Tool, names ...string) bool {
 }
 
 // evaluate reports how well the queries of a file find their tools. Tools that no server has are left out.
-func evaluate(table *tools.Table, path string, showMisses bool) error {
+func evaluate(servers []server, path string, o options) error {
+	table, err := tableOf(servers)
+	if err != nil {
+		return err
+	}
 	text, err := store.ReadText(path)
 	if err != nil {
 		return err
@@ -84,9 +90,9 @@ func evaluate(table *tools.Table, path string, showMisses bool) error {
 		if err := json.Unmarshal([]byte(line), &q); err != nil && strings.TrimSpace(line) != "" {
 			return fmt.Errorf("%s:%d: %w", path, i+1, err)
 		}
-		slices.Sort(q.Tools)
-		q.Tools = slices.DeleteFunc(slices.Compact(q.Tools), func(name string) bool { return !has(table.Visible, name) })
+		q.Tools = slices.DeleteFunc(q.Tools, func(name string) bool { return !has(table.Visible, name) })
 		if len(q.Tools) > 0 && len(q.Steps) > 0 {
+			q.Tools = slices.Compact(slices.Sorted(slices.Values(q.Tools)))
 			tasks = append(tasks, q)
 		} else if len(q.Tools) > 0 {
 			requests = append(requests, q)
@@ -95,9 +101,9 @@ func evaluate(table *tools.Table, path string, showMisses bool) error {
 	if len(requests)+len(tasks) == 0 {
 		return fmt.Errorf("no query in %s names a tool of the catalogues", path)
 	}
-	fmt.Printf("%s, among %d tools\n", path, len(table.Visible))
+	fmt.Printf("%s, with catalogues of %d tools\n", path, len(table.Visible))
 	if len(requests) > 0 {
-		if err := firstRequests(table, requests, showMisses); err != nil {
+		if err := firstRequests(servers, requests, o); err != nil {
 			return err
 		}
 	}
@@ -107,20 +113,43 @@ func evaluate(table *tools.Table, path string, showMisses bool) error {
 	return nil
 }
 
-func firstRequests(table *tools.Table, requests []query, showMisses bool) error {
-	plain := newBM25(table.Visible)
-	var hits, plainHits, largest int
+// draw returns servers taken at random until they have count tools, starting with one that has the tool called name.
+func draw(servers []server, count int, name string, random *rand.Rand) []server {
+	servers = slices.Clone(servers)
+	random.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
+	if i := slices.IndexFunc(servers, func(s server) bool {
+		return slices.ContainsFunc(s.Tools, func(raw json.RawMessage) bool { return gjson.GetBytes(raw, "name").Str == name })
+	}); i > 0 {
+		servers[0], servers[i] = servers[i], servers[0]
+	}
+	taken := 0
+	for ; taken < len(servers) && count > 0; taken++ {
+		count -= len(servers[taken].Tools)
+	}
+	servers = servers[:taken]
+	slices.SortFunc(servers, func(a, b server) int { return strings.Compare(a.Name, b.Name) }) // or ties would favour the first
+	return servers
+}
+
+func firstRequests(servers []server, requests []query, o options) error {
+	var hits, plainHits, largest, among int
+	random := rand.New(rand.NewPCG(1, 2))
 	for _, q := range requests {
+		table, err := tableOf(draw(servers, cmp.Or(o.among, math.MaxInt), q.Tools[0], random))
+		if err != nil {
+			return err
+		}
+		among += len(table.Visible)
 		_, offered, err := open(table, q.Question)
 		if err != nil {
 			return err
 		}
 		if has(offered, q.Tools...) {
 			hits++
-		} else if showMisses {
+		} else if o.misses {
 			fmt.Printf("  missed %s: %s\n", q.Tools[0], trace.Safe(q.Question))
 		}
-		if has(plain.search(q.Question, 10), q.Tools...) {
+		if has(newBM25(table.Visible).search(q.Question, 10), q.Tools...) {
 			plainHits++
 		}
 		size := 0
@@ -130,8 +159,8 @@ func firstRequests(table *tools.Table, requests []query, showMisses bool) error 
 		largest = max(largest, size)
 	}
 	n := float64(len(requests)) / 100
-	fmt.Printf("  loaded in the first request: %.1f%% (%d of %d), in %d bytes of definitions at most; plain BM25's top ten: %.1f%%\n",
-		float64(hits)/n, hits, len(requests), largest, float64(plainHits)/n)
+	fmt.Printf("  loaded in the first request, among %d tools: %.1f%% (%d of %d), in %d bytes of definitions at most; plain BM25's top ten: %.1f%%\n",
+		among/len(requests), float64(hits)/n, hits, len(requests), largest, float64(plainHits)/n)
 	return nil
 }
 
@@ -163,34 +192,3 @@ func stepwise(table *tools.Table, tasks []query) error {
 	}
 	return nil
 }
-
-// timeSearch reports what indexing and find_tools cost among the tools of servers.
-func timeSearch(servers []server) error {
-	table, err := tableOf(servers)
-	if err != nil {
-		return err
-	}
-	text, began := newBabbler(), time.Now()
-	box, _, err := open(table, text.words(8, " "))
-	if err != nil {
-		return err
-	}
-	indexing := time.Since(began)
-	times := make([]time.Duration, 300)
-	for i := range times {
-		words, began := text.words(8, " "), time.Now()
-		if len(findTools(box, table, words)) == 0 {
-			return fmt.Errorf("the search for %q found nothing", words)
-		}
-		times[i] = time.Since(began)
-		if _, err := box.Offer(context.Background(), nil); err != nil {
-			return err
-		}
-	}
-	slices.Sort(times)
-	fmt.Printf("Among %d tools: indexing %.0f ms, once; a search %.2f ms, and %.2f ms at the 99th percentile\n",
-		len(table.Visible), millis(indexing), millis(times[len(times)/2]), millis(times[len(times)*99/100]))
-	return nil
-}
-
-func millis(d time.Duration) float64 { return d.Seconds() * 1000 }

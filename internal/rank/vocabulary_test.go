@@ -1,0 +1,52 @@
+package rank
+
+import (
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestLookUp(t *testing.T) {
+	const text = "# copy\ncopy clone 复制\n\nchart: x-ray copies-of 截图\n: copying"
+	same, chart, light := line{names: "copy clone 复制"}, line{"chart", " x-ray copies-of 截图"}, line{cues: " copying"}
+	for words, want := range map[string]map[int][]line{
+		"copi of it": {1: {same, light}, 2: {chart}},
+		"copi":       {1: {same, light}},
+		"x ray":      {2: {chart}},
+		"截 个 图":      {3: {chart}},
+		"cop":        {},
+		"zebra":      nil,
+	} {
+		if got := newVocabulary(text).lookUp(strings.Fields(words), stemmer{}); !reflect.DeepEqual(got, want) {
+			t.Errorf("%q: got %v, want %v", words, got, want)
+		}
+	}
+	if got := newVocabulary("a b\r\nc: d\r\n").lookUp([]string{"b"}, stemmer{})[1]; len(got) != 1 || got[0].cues != "" {
+		t.Errorf("with CRLF: got %v", got)
+	}
+}
+
+func TestEveryWordOfTheVocabularyCanBeFound(t *testing.T) {
+	v, stems := theVocabulary(), stemmer{}
+	if len(v.drawers) == 0 {
+		t.Fatal("there is no vocabulary")
+	}
+	form := regexp.MustCompile(`^([a-z0-9]+(-[a-z0-9]+)*|\p{Han}+)$`)
+	for _, starts := range v.drawers {
+		for _, start := range *starts {
+			word := v.wordAt(int(start))
+			first := strings.Split(stems.root(word), separator(word))[0]
+			if !form.MatchString(word) || drawer(first) != drawer(word) || !strings.HasPrefix(word, unchanged(first)) {
+				t.Errorf("%q, on the line of %q, would never match", word, v.lineAt(int(start)).names)
+			}
+		}
+	}
+}
+
+func BenchmarkNewVocabulary(b *testing.B) {
+	text := theVocabulary().text
+	for b.Loop() {
+		newVocabulary(text)
+	}
+}
