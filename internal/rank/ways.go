@@ -13,7 +13,7 @@ const (
 	synonymWeight = 0.8  // a word on a line of names alone
 	prefixWeight  = 0.8  // a longer word that the want begins
 	nameWeight    = 0.65 // a name on a line with cues
-	cueWeight     = 0.3
+	cueWeight     = 0.25
 	ambiguity     = 0.25 // those two are divided by the number of the want's lines to this power
 	agreement     = 0.25 // where two lines give the same word, the weaker adds this share
 	mostWeight    = 0.9
