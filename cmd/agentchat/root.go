@@ -41,10 +41,13 @@ When stdin is not a terminal, each line is one message or slash command.`,
 			if cmd.Flags().Changed("resume") && c.options.Chat.Resume == "" {
 				return fault.Usage(errors.New("--resume is empty"), "`agentchat chats list` shows the ids")
 			}
-			if cmd.Flags().Changed("prompt") {
-				return c.run(cmd.Context(), func(ctx context.Context) error { return c.once(ctx, prompt, noStdin) })
-			}
-			return c.run(cmd.Context(), c.chat)
+			return c.run(cmd.Context(), func(ctx context.Context) error {
+				c.env.Events = thrifty(c.env.Events)
+				if cmd.Flags().Changed("prompt") {
+					return c.once(ctx, prompt, noStdin)
+				}
+				return c.chat(ctx)
+			})
 		},
 	}
 	cmd.SetIn(s.in)
