@@ -1,49 +1,84 @@
 package rank
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
-	echo       = 0.2  // of a document's ways to say one want, the best counts whole and the others by this much
-	ceiling    = 1.1  // a rare synonym is worth at most this many times the word that was used
-	repeat     = 0.5  // what is left of a term's worth for each earlier want that led to it
-	kinship    = 0.4  // the share of its family's best score for a want that a document gets
-	familyCost = 0.12 // a large family matches more by chance, so that share is divided by its size to this power
+	echo            = 0.2 // of a document's ways to say one want, the best counts whole and the others by this much
+	ceiling         = 1.1 // a rare synonym is worth at most this many times the word that was used
+	repeat          = 0.5 // what is left of a term's worth for each earlier want that led to it
+	looseSaturation = 2.0 // a word that was not asked for must stand out more in a document
+	kinship         = 0.3 // the share of its family's score that a document gets
+	familyCost      = 0.3 // a large family matches more by chance, so its score is divided by its size to this power
 )
 
 // Loose scores each document for a request that may not use its words, or its language.
-// families gives each document a number below the count of documents. A match speaks for
-// the rest of its family: the subject is right, even if the verb is not.
+// families numbers each document's family, from 0. A match speaks for the rest of
+// its family: the subject is right, even if the verb is not.
 func (x *Index) Loose(query string, families []int) []float64 {
-	stems, used := stemmer{}, map[string]float64{}
-	scores, best := make([]float64, x.size), make([]float64, x.size)
-	kin, kinBest := make([]float64, x.size), make([]float64, x.size)
-	for _, w := range x.read(query, stems) {
-		own := way{w.term, 1, x.holders(w.term, stems)}
-		most := ceiling * x.rarity(own.holders)
-		for _, way := range append([]way{own}, x.ways(w, stems)...) {
-			worth := w.weight * way.weight * min(x.rarity(way.holders), most) * math.Pow(repeat, used[way.term])
-			used[way.term] += w.weight * way.weight
-			for _, p := range way.holders {
-				score := worth * p.strength()
-				scores[p.doc] += echo*score + (1-echo)*max(0, score-best[p.doc])
-				best[p.doc] = max(best[p.doc], score)
-				if family := families[p.doc]; score > kinBest[family] {
-					kin[family], kinBest[family] = kin[family]+score-kinBest[family], score
-				}
+	if x.size == 0 {
+		return nil
+	}
+	m := matcher{x, stemmer{}, map[string]float64{}, make([]float64, x.size), make([]float64, x.size)}
+	scores, kin := make([]float64, x.size), make([]family, slices.Max(families)+1)
+	for _, w := range x.read(query, m.stems) {
+		for doc, score := range m.match(w) {
+			if score > 0 {
+				scores[doc] += score
+				f := &kin[families[doc]]
+				f.sum, f.best = f.sum+score, max(f.best, score)
 			}
 		}
-		clear(best)
-		clear(kinBest)
+		for i, f := range kin { // several matches say more than the best one, and less than their sum
+			kin[i] = family{score: f.score + math.Sqrt(f.sum*f.best)}
+		}
 	}
-	sizes := map[int]float64{}
-	for _, family := range families {
-		sizes[family]++
+	for _, i := range families {
+		kin[i].size++
 	}
-	for family, size := range sizes {
-		kin[family] *= kinship / math.Pow(size, familyCost)
+	for i, f := range kin {
+		kin[i].score *= kinship / math.Pow(max(f.size, 1), familyCost)
 	}
-	for doc, family := range families {
-		scores[doc] += kin[family]
+	for doc, i := range families {
+		scores[doc] += kin[i].score
 	}
 	return scores
+}
+
+type family struct {
+	score, size float64
+	sum, best   float64 // of its documents' scores for the current want
+}
+
+// A matcher scores the wants of one request in turn.
+type matcher struct {
+	index        *Index
+	stems        stemmer
+	used         map[string]float64 // how much earlier wants have drawn on each term
+	scores, best []float64
+}
+
+// match returns each document's score for w. It is valid until the next call.
+func (m *matcher) match(w want) []float64 {
+	clear(m.scores)
+	clear(m.best)
+	own := way{w.term, 1, m.index.holders(w.term, m.stems)}
+	most := ceiling * m.index.rarity(own.holders)
+	add := func(way way, saturation float64) {
+		weight := w.weight * way.weight
+		worth := weight * min(m.index.rarity(way.holders), most) * math.Pow(repeat, m.used[way.term])
+		m.used[way.term] += weight
+		for _, p := range way.holders {
+			score := worth * p.strength(saturation)
+			m.scores[p.doc] += echo*score + (1-echo)*max(0, score-m.best[p.doc])
+			m.best[p.doc] = max(m.best[p.doc], score)
+		}
+	}
+	add(own, saturation)
+	for _, way := range m.index.ways(w, m.stems) {
+		add(way, looseSaturation)
+	}
+	return m.scores
 }

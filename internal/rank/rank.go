@@ -73,7 +73,7 @@ func (x *Index) Search(query string, limit int) (hits []Hit) {
 		list := x.postings[term]
 		rarity := x.rarity(list)
 		for _, p := range list {
-			scores[p.doc] += rarity * p.strength()
+			scores[p.doc] += rarity * p.strength(saturation)
 		}
 	}
 	for doc, score := range scores {
@@ -94,4 +94,6 @@ func (x *Index) rarity(holders []posting) float64 {
 }
 
 // strength is how much a document is about a term, from 0 to 1.
-func (p posting) strength() float64 { return float64(p.weight) / (float64(p.weight) + saturation) }
+func (p posting) strength(saturation float64) float64 {
+	return float64(p.weight) / (float64(p.weight) + saturation)
+}

@@ -11,11 +11,11 @@ import (
 
 // What a word of a request counts for, beside 1 for an ordinary one.
 const (
-	impliedWeight   = 0.9  // the kind of a value
+	impliedWeight   = 0.7  // the kind of a value
 	valueWeight     = 0.15 // a word inside a value
 	inPhraseWeight  = 0.75 // the phrase itself counts too
 	lightWeight     = 0.5  // one that says little, such as "need"
-	characterWeight = 0.35 // a Chinese character alone
+	characterWeight = 0.45 // a Chinese character alone
 )
 
 // mostWants bounds the work for a long message, which mostly says what it is after at the start.
