@@ -15,7 +15,7 @@ import (
 const (
 	longestQuery = 2000 // bytes; what the user typed comes first, and attachments follow
 	longestField = 4000 // bytes of a description, or of the parameters, that are searched
-	farBehind    = 0.3  // a match with less than this share of the best score is none
+	farBehind    = 0.2  // a match with less than this share of the best score is none
 )
 
 // A catalog is the searchable form of the visible tools. Hidden ones are never in it.
@@ -30,7 +30,7 @@ const (
 	inToolName      = 5.0
 	inServerName    = 7.0
 	inLead          = 2.0
-	inRest          = 0.6
+	inRest          = 0.4
 	inParameterName = 2.0
 	inParameterText = 0.7
 )

@@ -40,6 +40,16 @@ func TestTheFirstRequestHasTheMatchWithinTheBudget(t *testing.T) {
 	}
 }
 
+func TestAParameterAloneFindsItsTool(t *testing.T) {
+	measure := tool("t", "")
+	measure.Schema = []byte(`{"properties":{"n":{"description":"The wingspan"}}}`)
+	list := append(filler(500), measure, tool("u", "Feeds a heron"))
+	measure.Server = &tools.Server{Name: "alone"}
+	if got := newRig(t, Options{ToolBudget: 3000}, list...).say("a heron's wingspan"); !slices.Contains(got, measure.Name) {
+		t.Errorf("offered %v", got)
+	}
+}
+
 func TestLoadingOnlyAppends(t *testing.T) {
 	list := filler(100)
 	r := newRig(t, Options{ToolBudget: 3000}, list...)

@@ -38,16 +38,18 @@ func New(docs [][]string, weights ...float64) *Index {
 	index := &Index{postings: map[string][]posting{}, size: len(docs)}
 	index.sorted = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(index.postings)) })
 	// Bytes stand in for terms as the measure of length, which spares a pass over the text.
-	totals := make([]float64, len(weights))
+	// Empty fields are left out of the mean, or a field that few documents have would count for nothing.
+	totals, filled := make([]float64, len(weights)), make([]float64, len(weights))
 	for _, doc := range docs {
 		for field, text := range doc {
 			totals[field] += float64(len(text))
+			filled[field] += float64(min(len(text), 1))
 		}
 	}
 	stems := stemmer{}
 	for i, doc := range docs {
 		for field, text := range doc {
-			relative := float64(len(text)) * float64(len(docs)) / (totals[field] + 1)
+			relative := float64(len(text)) * filled[field] / (totals[field] + 1)
 			each := float32(weights[field] / (1 - lengthCost + lengthCost*relative))
 			for term := range stems.terms(text) {
 				index.add(term, int32(i), each)
