@@ -18,7 +18,7 @@ func (b *Box) findTools(table *tools.Table) *tools.Tool {
 		Query string `json:"query" jsonschema:"what you want to do, or a tool's name"`
 	}
 	description := "Search for more tools and load them. Use it when no loaded tool fits. Available:\n" +
-		index(table.Visible, min(cmp.Or(b.options.ToolBudget, DefaultTools), 2*DefaultTools)/5)
+		index(table.Visible, min(cmp.Or(b.options.ToolBudget, DefaultTools), 2*DefaultTools)/6)
 	return tools.Define(findToolsName, description, tools.Hints{ReadOnly: true}, func(_ context.Context, a args) tools.Result {
 		b.mu.Lock()
 		defer b.mu.Unlock()

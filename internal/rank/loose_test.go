@@ -41,6 +41,7 @@ func TestLoosePutsTheMeantDocumentFirst(t *testing.T) {
 		"I have a layover":           "book_flight", // a cue
 		"opting out":                 "unsubscribe", // a phrase, inflected and with a stop word
 		"which time zone":            "timezone",
+		`remove "zone checkout"`:     "remove_directory", // quoted words are what to work on
 		"RFC9110":                    "rfc",
 		"https://a.test/b":           "fetch_url",
 		"~/music/play.txt":           "read_file",     // a path is not about its words

@@ -13,6 +13,7 @@ import (
 const (
 	impliedWeight   = 0.7  // the kind of a value
 	valueWeight     = 0.15 // a word inside a value
+	quotedWeight    = 0.4  // a word in quotes or after a colon, which is mostly what to work on
 	inPhraseWeight  = 0.75 // the phrase itself counts too
 	lightWeight     = 0.5  // one that says little, such as "need"
 	characterWeight = 0.45 // a Chinese character alone
@@ -25,7 +26,10 @@ const mostWants = 80
 const fillers = "的了吗呢吧啊我你他她它们这那个些是有在和与把被给帮请一下么什怎样想要能就都还也"
 
 var (
-	wordPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`) })
+	wordPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`) })
+	quotePattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`"[^"]+"|“[^”]+”|「[^」]+」|\B'[^']+'\B|(:\s|：)(?s:.+)`)
+	})
 	codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z]{2,})\d+\b`) })
 )
 
@@ -48,7 +52,10 @@ func (x *Index) read(query string, stems stemmer) []want {
 	r := request{index: x, stems: stems}
 	prose, implied, values := liftValues(query)
 	r.addTerms(implied, impliedWeight, nil)
-	r.addTerms(prose, 1, r.addPhrases(prose))
+	quoted := strings.Join(quotePattern().FindAllString(prose, -1), " ")
+	prose = quotePattern().ReplaceAllString(prose, " ")
+	r.addTerms(prose, 1, r.addPhrases(prose, 1))
+	r.addTerms(quoted, quotedWeight, r.addPhrases(quoted, quotedWeight))
 	for _, code := range codePattern().FindAllStringSubmatch(prose, -1) { // the letters of RFC9110 name its kind
 		r.addTerms(code[1], impliedWeight, nil)
 	}
@@ -57,7 +64,7 @@ func (x *Index) read(query string, stems stemmer) []want {
 }
 
 // addPhrases adds the longest phrases and Chinese words of text that the vocabulary has, and returns the terms in them.
-func (r *request) addPhrases(text string) (inPhrase map[string]bool) {
+func (r *request) addPhrases(text string, weight float64) (inPhrase map[string]bool) {
 	words := wordPattern().FindAllString(strings.ToLower(text), mostWants)
 	roots := make([]string, len(words))
 	for i, word := range words {
@@ -68,7 +75,7 @@ func (r *request) addPhrases(text string) (inPhrase map[string]bool) {
 		found := theVocabulary().lookUp(roots[i:], r.stems)
 		if size := slices.Max(append(slices.Collect(maps.Keys(found)), 0)); size > 1 && i+size > reach {
 			phrase := strings.Join(words[i:i+size], separator(words[i]))
-			r.add(r.stems.root(phrase), 1, found[size])
+			r.add(r.stems.root(phrase), weight, found[size])
 			for term := range r.stems.terms(phrase) {
 				inPhrase[term] = true
 			}
@@ -76,7 +83,7 @@ func (r *request) addPhrases(text string) (inPhrase map[string]bool) {
 		}
 		for end := i + 2; end <= min(i+3, len(words)) && !isChinese(words[i]); end++ { // "time zone" for timezone
 			if joined := strings.Join(words[i:end], ""); r.index.postings[r.stems.stem(joined)] != nil {
-				r.addTerms(joined, 1, nil)
+				r.addTerms(joined, weight, nil)
 			}
 		}
 	}

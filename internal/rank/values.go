@@ -21,9 +21,9 @@ var shapes = sync.OnceValue(func() []shape {
 	return []shape{
 		{"url web page", re(`(?:https?://|www\.)[!-~]+`), true},
 		{"email", re(`[\w.+-]+@[\w-]+\.[\w.]+`), true},
-		{"file path", re(rootedPath + `\.[A-Za-z]\w{0,4}\b`), true},
+		{"read file path", re(rootedPath + `\.[A-Za-z]\w{0,4}\b`), true},
 		{"directory path", re(rootedPath + `[\p{L}\d]`), true},
-		{"file", re(`[\w-]*\.(txt|md|log|json|ya?ml|toml|ini|conf|xml|csv|html|pdf|docx?|xlsx?|pptx?|png|jpe?g|svg|gif|mp[34]|wav|zip|go|py|ts|sh)\b`), true},
+		{"read file", re(`[\w-]*\.(txt|md|log|json|ya?ml|toml|ini|conf|xml|csv|html|pdf|docx?|xlsx?|pptx?|png|jpe?g|svg|gif|mp[34]|wav|zip|go|py|ts|sh)\b`), true},
 		{"id uuid", re(`\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b`), true},
 		{"ip", re(`\b\d+\.\d+\.\d+\.\d+\b`), true},
 		{"latitude coordinate", re(`\d\.\d{2,}[,，] ?-?\d{1,3}\.\d{2,}`), true},
