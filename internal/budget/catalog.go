@@ -29,7 +29,7 @@ type catalog struct {
 const (
 	inToolName      = 5.0
 	inServerName    = 7.0
-	inLead          = 2.0
+	inLead          = 2.6
 	inRest          = 0.4
 	inParameterName = 2.0
 	inParameterText = 0.7

@@ -6,12 +6,12 @@ import (
 )
 
 const (
-	echo            = 0.2 // of a document's ways to say one want, the best counts whole and the others by this much
-	ceiling         = 1.1 // a rare synonym is worth at most this many times the word that was used
-	repeat          = 0.5 // what is left of a term's worth for each earlier want that led to it
-	looseSaturation = 2.0 // a word that was not asked for must stand out more in a document
-	kinship         = 0.3 // the share of its family's score that a document gets
-	familyCost      = 0.3 // a large family matches more by chance, so its score is divided by its size to this power
+	echo            = 0.25 // of a document's ways to say one want, the best counts whole and the others by this much
+	ceiling         = 0.85 // no way to say a want, however rare, is worth more than this share of the want's own rarity
+	repeat          = 0.5  // what is left of a term's worth for each earlier want that led to it
+	looseSaturation = 2.0  // a word that was not asked for must stand out more in a document
+	kinship         = 0.3  // the share of its family's score that a document gets
+	familyCost      = 0.4  // a large family matches more by chance, so its score is divided by its size to this power
 )
 
 // Loose scores each document for a request that may not use its words, or its language.

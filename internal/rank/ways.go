@@ -14,7 +14,7 @@ const (
 	prefixWeight  = 0.8  // a longer word that the want begins
 	nameWeight    = 0.65 // a name on a line with cues
 	cueWeight     = 0.25
-	ambiguity     = 0.15 // those two are divided by the number of the want's lines to this power
+	ambiguity     = 0.25 // those two are divided by the number of the want's lines to this power
 	agreement     = 0.4  // where two lines give the same word, the weaker adds this share
 	mostWeight    = 0.9
 )
