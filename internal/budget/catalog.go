@@ -70,11 +70,11 @@ func parameters(tool *tools.Tool) (names, text string) {
 // search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
 func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 	query = trace.Clip(query, longestQuery)
-	scores := c.index.Loose(query, c.servers)
+	scores, names := c.index.Loose(query, c.servers), namesIn(query)
 	least := farBehind * slices.Max(append(scores, 0))
 	var hits []rank.Hit
 	for i, tool := range c.tools {
-		if names(query, tool) {
+		if slices.Contains(names, tool.Name) || slices.Contains(names, tool.OwnName) {
 			scores[i] += 1e6
 		}
 		if scores[i] > least {
@@ -88,16 +88,10 @@ func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 	return found
 }
 
-// names reports whether query is tool's name, or holds it where that could not be an ordinary word.
-func names(query string, tool *tools.Tool) bool {
-	for _, name := range []string{tool.Name, tool.OwnName} {
-		before, after, found := strings.Cut(query, name)
-		whole := found && strings.TrimRightFunc(before, inName) == before && strings.TrimLeftFunc(after, inName) == after
-		if whole && (query == name || strings.Contains(name, "_")) {
-			return true
-		}
-	}
-	return false
+// namesIn returns what in query may be a tool's name: all of it, and its words that could not be ordinary ones.
+func namesIn(query string) []string {
+	words := strings.FieldsFunc(query, func(r rune) bool { return !inName(r) })
+	return append(slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "_") }), query)
 }
 
 func inName(r rune) bool {

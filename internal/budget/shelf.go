@@ -26,8 +26,8 @@ type shelf struct {
 	loaded  []*entry
 	tight   bool                        // not everything fits
 	trimmed map[*tools.Tool]*tools.Tool // the form in which each tool is sent while that is so
-	catalog *catalog
-	step    int // counts requests
+	catalog *catalog                    // made at the first search
+	step    int                         // counts requests
 }
 
 type entry struct {
@@ -43,6 +43,9 @@ func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
 	limit := s.options.MaxTools
 	all := slices.Concat(table.Visible, own)
 	s.trim()
+	if s.catalog != nil && !slices.EqualFunc(s.catalog.tools, table.Visible, func(a, b *tools.Tool) bool { return a == s.sent(b) }) {
+		s.catalog = nil
+	}
 	s.loaded = slices.DeleteFunc(s.loaded, func(e *entry) bool {
 		i := slices.IndexFunc(all, func(t *tools.Tool) bool { return t.Name == e.tool.Name })
 		if i >= 0 {
@@ -128,11 +131,11 @@ func (s *shelf) loadFor(message string) {
 }
 
 func (s *shelf) search(query string, thrift float64) []*tools.Tool {
-	list := make([]*tools.Tool, len(s.table.Visible))
-	for i, tool := range s.table.Visible {
-		list[i] = s.sent(tool)
-	}
-	if s.catalog == nil || !slices.Equal(s.catalog.tools, list) {
+	if s.catalog == nil {
+		list := make([]*tools.Tool, len(s.table.Visible))
+		for i, tool := range s.table.Visible {
+			list[i] = s.sent(tool)
+		}
 		s.catalog = newCatalog(list)
 	}
 	return s.catalog.search(query, thrift)

@@ -14,6 +14,9 @@ const (
 	familyCost      = 0.4  // a large family matches more by chance, so its score is divided by its size to this power
 )
 
+// mostStems bounds what an index remembers. The whole vocabulary has about a fifth as many words.
+const mostStems = 100_000
+
 // Loose scores each document for a request that may not use its words, or its language.
 // families numbers each document's family, from 0. A match speaks for the rest of
 // its family: the subject is right, even if the verb is not.
@@ -21,9 +24,14 @@ func (x *Index) Loose(query string, families []int) []float64 {
 	if x.size == 0 {
 		return nil
 	}
-	m := matcher{x, stemmer{}, map[string]float64{}, make([]float64, x.size), make([]float64, x.size)}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.stems) > mostStems {
+		clear(x.stems)
+	}
+	m := matcher{x, map[string]float64{}, make([]float64, x.size), make([]float64, x.size)}
 	scores, kin := make([]float64, x.size), make([]family, slices.Max(families)+1)
-	for _, w := range x.read(query, m.stems) {
+	for _, w := range x.read(query) {
 		for doc, score := range m.match(w) {
 			if score > 0 {
 				scores[doc] += score
@@ -55,7 +63,6 @@ type family struct {
 // A matcher scores the wants of one request in turn.
 type matcher struct {
 	index        *Index
-	stems        stemmer
 	used         map[string]float64 // how much earlier wants have drawn on each term
 	scores, best []float64
 }
@@ -64,7 +71,7 @@ type matcher struct {
 func (m *matcher) match(w want) []float64 {
 	clear(m.scores)
 	clear(m.best)
-	own := way{w.term, 1, m.index.holders(w.term, m.stems)}
+	own := way{w.term, 1, m.index.holders(w.term)}
 	most := ceiling * m.index.rarity(own.holders)
 	add := func(way way, saturation float64) {
 		weight := w.weight * way.weight
@@ -77,7 +84,7 @@ func (m *matcher) match(w want) []float64 {
 		}
 	}
 	add(own, saturation)
-	for _, way := range m.index.ways(w, m.stems) {
+	for _, way := range m.index.ways(w) {
 		add(way, looseSaturation)
 	}
 	return m.scores

@@ -95,3 +95,13 @@ func FuzzLoose(f *testing.F) {
 		}
 	})
 }
+
+func TestAnIndexForgetsStemsPastItsLimit(t *testing.T) {
+	index := New([][]string{{"herons"}}, 1)
+	for i := range mostStems {
+		index.stems[fmt.Sprint(i)] = ""
+	}
+	if scores := index.Loose("heron", []int{0}); scores[0] <= 0 || len(index.stems) >= mostStems {
+		t.Errorf("got %v, with %d stems kept", scores, len(index.stems))
+	}
+}

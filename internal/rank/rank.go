@@ -20,6 +20,9 @@ type Index struct {
 	postings map[string][]posting
 	size     int
 	sorted   func() []string // the terms
+
+	mu    sync.Mutex
+	stems stemmer // kept for Loose, since stemming is the dearest part of it
 }
 
 type posting struct {
@@ -35,7 +38,7 @@ type Hit struct {
 
 // New indexes docs. Each document is a list of fields, and a term in field i counts weights[i] times.
 func New(docs [][]string, weights ...float64) *Index {
-	index := &Index{postings: map[string][]posting{}, size: len(docs)}
+	index := &Index{postings: map[string][]posting{}, size: len(docs), stems: stemmer{}}
 	index.sorted = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(index.postings)) })
 	// Bytes stand in for terms as the measure of length, which spares a pass over the text.
 	// Empty fields are left out of the mean, or a field that few documents have would count for nothing.
@@ -46,12 +49,11 @@ func New(docs [][]string, weights ...float64) *Index {
 			filled[field] += float64(min(len(text), 1))
 		}
 	}
-	stems := stemmer{}
 	for i, doc := range docs {
 		for field, text := range doc {
 			relative := float64(len(text)) * filled[field] / (totals[field] + 1)
 			each := float32(weights[field] / (1 - lengthCost + lengthCost*relative))
-			for term := range stems.terms(text) {
+			for term := range index.stems.terms(text) {
 				index.add(term, int32(i), each)
 			}
 		}

@@ -48,8 +48,8 @@ type request struct {
 }
 
 // read returns what query asks for.
-func (x *Index) read(query string, stems stemmer) []want {
-	r := request{index: x, stems: stems}
+func (x *Index) read(query string) []want {
+	r := request{index: x, stems: x.stems}
 	prose, implied, values := liftValues(query)
 	r.addTerms(implied, impliedWeight, nil)
 	quoted := strings.Join(quotePattern().FindAllString(prose, -1), " ")

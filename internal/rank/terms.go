@@ -19,7 +19,7 @@ func (s stemmer) stem(word string) string {
 		if lower := strings.ToLower(word); !english.IsStopWord(lower) {
 			stem = english.Stem(lower, true)
 		}
-		s[word] = stem
+		s[strings.Clone(word)] = stem // or the word would keep its whole text alive
 	}
 	return stem
 }

@@ -104,7 +104,7 @@ func (s stemmer) begins(words []string, phrase string) (size int) {
 		if 0 < size && size < len(words) && words[size] == "个" && part != "个" {
 			size++ // a measure word may split a verb from its object, as in 截个图
 		}
-		if size == len(words) || words[size] != s.root(part) {
+		if size == len(words) || !strings.HasPrefix(part, unchanged(words[size])) || words[size] != s.root(part) {
 			return 0
 		}
 		size++

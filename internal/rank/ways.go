@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -27,19 +26,19 @@ type way struct {
 }
 
 // ways returns the other ways in which the documents say w.
-func (x *Index) ways(w want, stems stemmer) (ways []way) {
+func (x *Index) ways(w want) (ways []way) {
 	at := map[string]int{}
 	add := func(term string, weight float64) {
 		if i, known := at[term]; known {
 			ways[i].weight = min(mostWeight, max(ways[i].weight, weight)+agreement*min(ways[i].weight, weight))
-		} else if holders := x.holders(term, stems); len(holders) > 0 && term != w.term {
+		} else if holders := x.holders(term); len(holders) > 0 && term != w.term {
 			at[term], ways = len(ways), append(ways, way{term, weight, holders})
 		}
 	}
 	addAll := func(words string, weight float64) {
 		for word := range strings.FieldsSeq(words) {
 			if utf8.RuneCountInString(word) > 1 { // one character is in too many words
-				add(stems.root(word), weight)
+				add(x.stems.root(word), weight)
 			}
 		}
 	}
@@ -65,7 +64,7 @@ func (x *Index) ways(w want, stems stemmer) (ways []way) {
 }
 
 // holders returns the documents that have a term, or all of a phrase.
-func (x *Index) holders(term string, stems stemmer) []posting {
+func (x *Index) holders(term string) []posting {
 	if isChinese(term) && utf8.RuneCountInString(term) > 2 { // only pairs are indexed, so the first and the last stand for it
 		word := []rune(term)
 		return common(x.postings[string(word[:2])], x.postings[string(word[len(word)-2:])])
@@ -74,20 +73,22 @@ func (x *Index) holders(term string, stems stemmer) []posting {
 	if !phrase {
 		return x.postings[term]
 	}
-	if joined := x.postings[stems.stem(strings.ReplaceAll(term, "-", ""))]; joined != nil {
+	if joined := x.postings[x.stems.stem(strings.ReplaceAll(term, "-", ""))]; joined != nil {
 		return joined
 	}
-	return common(x.postings[first], x.holders(rest, stems))
+	return common(x.postings[first], x.holders(rest))
 }
 
 // common returns the postings of a whose documents are in b.
 func common(a, b []posting) (both []posting) {
 	for _, p := range a {
-		at, found := slices.BinarySearchFunc(b, p.doc, func(q posting, doc int32) int { return cmp.Compare(q.doc, doc) })
-		if b = b[at:]; found {
-			both = append(both, p)
-		} else if len(b) == 0 {
+		for len(b) > 0 && b[0].doc < p.doc {
+			b = b[1:]
+		}
+		if len(b) == 0 {
 			break
+		} else if b[0].doc == p.doc {
+			both = append(both, p)
 		}
 	}
 	return both
