@@ -12,7 +12,9 @@ import (
 // Trim returns schema without the definitions that nothing refers to.
 // Servers made from an OpenAPI file repeat all of its definitions in every tool.
 func Trim(schema json.RawMessage) json.RawMessage {
-	if !bytes.Contains(schema, []byte(`"$defs"`)) && !bytes.Contains(schema, []byte(`"definitions"`)) {
+	has := func(key string) bool { return bytes.Contains(schema, []byte(`"`+key+`"`)) }
+	// With an id or an anchor, a reference need not be a path.
+	if !has("$defs") && !has("definitions") || has("$id") || has("$anchor") || has("$dynamicAnchor") {
 		return schema
 	}
 	root, holders := parseSchema(string(schema)), []string{"$defs", "definitions"}
@@ -22,11 +24,11 @@ func Trim(schema json.RawMessage) json.RawMessage {
 			reached = append(reached, member)
 		}
 	}
-	used := map[*node]bool{}
+	used, slashes := map[*node]bool{}, strings.NewReplacer("%2F", "/", "%2f", "/")
 	for i := 0; i < len(reached); i++ {
 		// Any text that reads as a reference counts as one, which at worst keeps a definition.
 		rawjson.MapText(reached[i].json.Raw, func(text string) string {
-			if steps := strings.SplitN(text, "/", 4); len(steps) > 2 {
+			if steps := strings.SplitN(slashes.Replace(text), "/", 4); len(steps) > 2 {
 				if target := root.resolve(strings.Join(steps[:3], "/")); target != nil && !used[target] {
 					used[target], reached = true, append(reached, target)
 				}

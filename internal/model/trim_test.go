@@ -14,6 +14,9 @@ func TestTrimDropsOnlyUnusedDefinitions(t *testing.T) {
 		{"a cycle", `{"$ref":"#/definitions/A","definitions":{"A":{"items":{"$ref":"#/definitions/A"}}}}`, ""},
 		{"a part of one", `{"properties":{"a":{"$ref":"#/$defs/A/items"}},"$defs":{"A":{"items":{}}}}`, ""},
 		{"an escaped name", `{"properties":{"a":{"$ref":"#\/%24defs/a~1b%20c"}},"$defs":{"a/b c":true}}`, ""},
+		{"an escaped slash", `{"$ref":"#/$defs%2FA","$defs":{"A":{}}}`, ""},
+		{"an anchor", `{"$ref":"#A","$defs":{"B":{"$anchor":"A"}}}`, ""},
+		{"an id", `{"$ref":"A","$defs":{"B":{"items":{"$id":"A"}}}}`, ""},
 		{"a parameter of that name", `{"properties":{"definitions":{"type":"string"}}}`, ""},
 	} {
 		if got, want := string(Trim([]byte(c.schema))), cmp.Or(c.want, c.schema); got != want {
