@@ -64,7 +64,7 @@ func parameters(tool *tools.Tool) (names, text string) {
 		named, described = append(named, name.Str, property.Get("enum").Raw), append(described, property.Get("description").Str)
 		return true
 	})
-	return trace.Clip(strings.Join(named, " "), longestField), trace.Clip(strings.Join(described, " "), longestField)
+	return trace.Clip(strings.Join(named, " "), longestField), trace.Clip(strings.TrimSpace(strings.Join(described, " ")), longestField)
 }
 
 // search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
@@ -91,6 +91,11 @@ func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 // namesIn returns what in query may be a tool's name: all of it, and its words that could not be ordinary ones.
 func namesIn(query string) []string {
 	words := strings.FieldsFunc(query, func(r rune) bool { return !inName(r) })
+	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return !inName(r) && r != '.' && r != '/' }) {
+		if word = strings.Trim(word, "./"); strings.ContainsAny(word, "./") { // as in admin.list_users
+			words = append(words, word)
+		}
+	}
 	return append(slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "_") }), query)
 }
 

@@ -23,10 +23,12 @@ func TestAllAreOfferedWhileTheyFit(t *testing.T) {
 }
 
 func TestTheFirstRequestHasTheMatchWithinTheBudget(t *testing.T) {
-	local := &tools.Tool{Name: "local", OwnName: "local"}
-	list := append(filler(500), local, tool("delete_directory", "Deletes a directory."))
+	local, dotted := &tools.Tool{Name: "local", OwnName: "local"}, tool("dotted", "")
+	dotted.OwnName = "a.to_do" // stop words, so only the name as a whole can match
+	list := append(filler(500), local, tool("delete_directory", "Deletes a directory."), dotted)
 	for message, want := range map[string]string{
 		"get rid of it: remove that folder":                    "depot__delete_directory",
+		"group1x group2x group3x group4x, but use a.to_do.":    "depot__dotted",
 		"删除这个文件夹":                                              "depot__delete_directory",
 		"group1x group2x group3x group4x, but use depot__t499": "depot__t499",
 	} {
@@ -44,6 +46,9 @@ func TestAParameterAloneFindsItsTool(t *testing.T) {
 	measure := tool("t", "")
 	measure.Schema = []byte(`{"properties":{"n":{"description":"The wingspan"}}}`)
 	list := append(filler(500), measure, tool("u", "Feeds a heron"))
+	for _, other := range list[:500] {
+		other.Schema = []byte(`{"properties":{"a":{},"b":{}}}`)
+	}
 	measure.Server = &tools.Server{Name: "alone"}
 	if got := newRig(t, Options{ToolBudget: 3000}, list...).say("a heron's wingspan"); !slices.Contains(got, measure.Name) {
 		t.Errorf("offered %v", got)

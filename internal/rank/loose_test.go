@@ -46,6 +46,8 @@ func TestLoosePutsTheMeantDocumentFirst(t *testing.T) {
 		"https://a.test/b":           "fetch_url",
 		"~/music/play.txt":           "read_file",     // a path is not about its words
 		`D:\music\play.pdf`:          "read_pdf_file", // but its extension speaks
+		"北京/上海明天的天气":                 "天气预报",          // no path
+		"看/tmp/a里的天气":                "天气预报",          // a path ends where Chinese begins
 		"what is at 48.858, 2.2945?": "geocode_coordinates",
 	} {
 		if got := loosely(query, names...); len(got) == 0 || got[0] != want {
@@ -78,6 +80,16 @@ func TestALongMessageIsReadFromItsStart(t *testing.T) {
 		padding += fmt.Sprintf(" %dx", i)
 	}
 	if got := loosely("xyzzy"+padding+" plugh", "xyzzy", "plugh"); !slices.Equal(got, []string{"xyzzy"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestPastedLinksLeaveRoomForTheRequest(t *testing.T) {
+	query := "xyzzy"
+	for i := range mostWants {
+		query += fmt.Sprintf(" https://host%d.test/", i)
+	}
+	if got := loosely(query, "xyzzy", "plugh"); !slices.Equal(got, []string{"xyzzy"}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -13,7 +13,16 @@ type shape struct {
 	opaque  bool // its own words mislead: ~/music/notes.txt is not about music
 }
 
-const rootedPath = `(?:^|[^\w/.~])(?:~?/|\.\.?/|[A-Za-z]:\\)[^\s,，。]*`
+// Chinese has no spaces to end a path, so a bare slash starts one only before a Latin name,
+// and a last folder with such a name ends where Chinese begins.
+const (
+	pathRoot   = `(?:\B(?:~/|\.\.?/|/\.?\b)|\b[A-Za-z]:\\)`
+	inPath     = `[^\s,，。]*`
+	lastFolder = `(?:[^\s,，。\p{Han}]*(?:[^\P{L}\p{Han}]|\d)|` + inPath + `[\p{L}\d])`
+)
+
+// mostTelling is how many values speak by their host or extension, or a list of links would crowd out the request.
+const mostTelling = 5
 
 // shapes are tried in order, and an opaque value is not seen by the later ones.
 var shapes = sync.OnceValue(func() []shape {
@@ -21,8 +30,8 @@ var shapes = sync.OnceValue(func() []shape {
 	return []shape{
 		{"url web page", re(`(?:https?://|www\.)[!-~]+`), true},
 		{"email", re(`[\w.+-]+@[\w-]+\.[\w.]+`), true},
-		{"read file path", re(rootedPath + `\.[A-Za-z]\w{0,4}\b`), true},
-		{"directory path", re(rootedPath + `[\p{L}\d]`), true},
+		{"read file path", re(pathRoot + inPath + `\.[A-Za-z]\w{0,4}\b`), true},
+		{"directory path", re(pathRoot + `(?:` + inPath + `[/\\])?` + lastFolder), true},
 		{"read file", re(`[\w-]*\.(txt|md|log|json|ya?ml|toml|ini|conf|xml|csv|html|pdf|docx?|xlsx?|pptx?|png|jpe?g|svg|gif|mp[34]|wav|zip|go|py|ts|sh)\b`), true},
 		{"id uuid", re(`\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b`), true},
 		{"ip", re(`\b\d+\.\d+\.\d+\.\d+\b`), true},
@@ -52,7 +61,9 @@ func liftValues(text string) (prose, implied, values string) {
 			if kinds = append(kinds, s.kind); !s.opaque {
 				return value
 			}
-			kinds, lifted = append(kinds, telling().FindAllString(value, -1)...), append(lifted, value)
+			if lifted = append(lifted, value); len(lifted) <= mostTelling {
+				kinds = append(kinds, telling().FindAllString(value, mostTelling)...)
+			}
 			return " "
 		})
 	}
