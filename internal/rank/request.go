@@ -43,13 +43,12 @@ type want struct {
 // A request is a query, as it is read for one index.
 type request struct {
 	index *Index
-	stems stemmer
 	wants []want
 }
 
 // read returns what query asks for.
 func (x *Index) read(query string) []want {
-	r := request{index: x, stems: x.stems}
+	r := request{index: x}
 	prose, implied, values := liftValues(query)
 	r.addTerms(implied, impliedWeight, nil)
 	quoted := strings.Join(quotePattern().FindAllString(prose, -1), " ")
@@ -68,21 +67,21 @@ func (r *request) addPhrases(text string, weight float64) (inPhrase map[string]b
 	words := wordPattern().FindAllString(strings.ToLower(text), mostWants)
 	roots := make([]string, len(words))
 	for i, word := range words {
-		roots[i] = r.stems.root(word)
+		roots[i] = r.index.stems.root(word)
 	}
 	inPhrase, reach := map[string]bool{}, 0
 	for i := range words {
-		found := theVocabulary().lookUp(roots[i:], r.stems)
+		found := theVocabulary().lookUp(roots[i:], r.index.stems)
 		if size := slices.Max(append(slices.Collect(maps.Keys(found)), 0)); size > 1 && i+size > reach {
 			phrase := strings.Join(words[i:i+size], separator(words[i]))
-			r.add(r.stems.root(phrase), weight, found[size])
-			for term := range r.stems.terms(phrase) {
+			r.add(r.index.stems.root(phrase), weight, found[size])
+			for term := range r.index.stems.terms(phrase) {
 				inPhrase[term] = true
 			}
 			reach = i + size
 		}
 		for end := i + 2; end <= min(i+3, len(words)) && !isChinese(words[i]); end++ { // "time zone" for timezone
-			if joined := strings.Join(words[i:end], ""); r.index.postings[r.stems.stem(joined)] != nil {
+			if joined := strings.Join(words[i:end], ""); r.index.postings[r.index.stems.stem(joined)] != nil {
 				r.addTerms(joined, weight, nil)
 			}
 		}
@@ -91,7 +90,7 @@ func (r *request) addPhrases(text string, weight float64) (inPhrase map[string]b
 }
 
 func (r *request) addTerms(text string, weight float64, inPhrase map[string]bool) {
-	for term := range r.stems.terms(text) {
+	for term := range r.index.stems.terms(text) {
 		share := 1.0
 		switch chinese := isChinese(term); {
 		case r.has(term) || chinese && (inPhrase[term] || strings.ContainsAny(term, fillers)):
@@ -102,7 +101,7 @@ func (r *request) addTerms(text string, weight float64, inPhrase map[string]bool
 			share = characterWeight
 		}
 		words := strings.Split(term, separator(term))
-		r.add(term, weight*share, theVocabulary().lookUp(words, r.stems)[len(words)])
+		r.add(term, weight*share, theVocabulary().lookUp(words, r.index.stems)[len(words)])
 	}
 }
 
