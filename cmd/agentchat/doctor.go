@@ -106,7 +106,8 @@ func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 	began := time.Now()
 	reply, err := client.Reply(ctx, loop.Request{Tools: []*tools.Tool{probe},
 		Messages: []*loop.Message{{Role: loop.User, Content: "What is the weather in Paris? Use the tool."}}}, trace.Discard)
-	if d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", client.Name(), time.Since(began).Seconds()), err); err != nil {
+	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", client.Name(), time.Since(began).Seconds()), err)
+	if err != nil {
 		return
 	}
 	if len(reply.Calls) == 0 {
@@ -119,7 +120,8 @@ func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 func (d *doctor) checkServers(ctx context.Context) {
 	quiet := *d.env // each start is reported below, once
 	quiet.Events = trace.Discard
-	d.options.NoDemoTools, d.options.Guard.NoPin = true, true
+	d.options.NoDemoTools = true
+	d.options.Guard.NoPin = true
 	host, err := app.NewHost(&quiet, d.options, app.Hooks{})
 	if err != nil {
 		d.report("servers", "", err)
@@ -137,7 +139,8 @@ func (d *doctor) checkServers(ctx context.Context) {
 	}
 	for _, server := range host.Bridge.Servers() {
 		d.secrets = append(d.secrets, server.Spec.Secrets()...)
-		status, name := server.Status(), "server "+cmp.Or(server.Spec.Name, trace.Brief(server.Spec.Label(), 60))
+		status := server.Status()
+		name := "server " + cmp.Or(server.Spec.Name, trace.Brief(server.Spec.Label(), 60))
 		if listing := server.Listing(); listing != nil {
 			d.report(name, fmt.Sprintf("started in %.1f s with %s", status.StartTime.Seconds(), listing.Summary(60)), nil)
 		} else {

@@ -32,7 +32,8 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&m.API, "api", "", "the `API`: chat (the default) or responses")
 	flags.Func("temperature", "the sampling temperature, a `NUMBER`", func(text string) error {
 		t, err := strconv.ParseFloat(text, 64)
-		if m.Temperature = &t; err != nil || t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
+		m.Temperature = &t
+		if err != nil || t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
 			return errors.New("it must be a number from 0 up")
 		}
 		return nil
@@ -50,7 +51,8 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 		if m.Body == nil {
 			m.Body = map[string]json.RawMessage{}
 		}
-		if m.Body[name] = json.RawMessage(value); !json.Valid(m.Body[name]) {
+		m.Body[name] = json.RawMessage(value)
+		if !json.Valid(m.Body[name]) {
 			m.Body[name] = rawjson.Encode(value)
 		}
 		return nil
@@ -61,7 +63,9 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 
 func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 	m := &c.options.Model
-	m.MaxSteps, m.ToolBudget, m.ResultBudget = 25, budget.DefaultTools, budget.DefaultResult
+	m.MaxSteps = 25
+	m.ToolBudget = budget.DefaultTools
+	m.ResultBudget = budget.DefaultResult
 	flags.StringVar(&m.System, "system", "", "the system prompt's `TEXT`")
 	flags.Var(count{&m.MaxSteps, 1}, "max-steps", "the most model requests in a turn")
 	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"), "for a turn's first request: auto, none, required or a tool's `NAME`")
@@ -74,7 +78,8 @@ func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 
 func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	s := &c.options.Servers
-	s.StartTimeout, s.ToolTimeout = mcpbridge.DefaultStartTimeout, mcpbridge.DefaultToolTimeout
+	s.StartTimeout = mcpbridge.DefaultStartTimeout
+	s.ToolTimeout = mcpbridge.DefaultToolTimeout
 	flags.StringArrayVar(&s.MCP, "mcp", nil, "use the server at a URL, or that `COMMAND` starts; repeatable")
 	flags.StringArrayVar(&s.MCPConfig, "mcp-config", nil, "use the servers listed in `FILE`; repeatable")
 	flags.BoolVar(&s.OnlyNamed, "no-mcp-config", false, "leave out the servers of your config file and of .mcp.json")
@@ -112,7 +117,8 @@ type count struct {
 func (count) Type() string     { return "N" }
 func (c count) String() string { return strconv.Itoa(*c.value) }
 func (c count) Set(text string) (err error) {
-	if *c.value, err = strconv.Atoi(text); err != nil || *c.value < c.least {
+	*c.value, err = strconv.Atoi(text)
+	if err != nil || *c.value < c.least {
 		return fmt.Errorf("it must be a whole number from %d up", c.least)
 	}
 	return nil
@@ -127,7 +133,8 @@ func (d duration) Set(text string) (err error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	if *d.value, err = time.ParseDuration(text); err != nil || *d.value <= 0 {
+	*d.value, err = time.ParseDuration(text)
+	if err != nil || *d.value <= 0 {
 		return errors.New("write it like 30s or 5m")
 	}
 	return nil
@@ -141,7 +148,8 @@ func (s size) String() string { return strconv.Itoa(*s.value) }
 func (s size) Set(text string) error {
 	digits, thousands := strings.CutSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "K")
 	n, err := strconv.ParseUint(digits, 10, 31)
-	if *s.value = int(n); thousands {
+	*s.value = int(n)
+	if thousands {
 		*s.value *= 1000
 	}
 	if err != nil {

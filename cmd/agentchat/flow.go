@@ -64,7 +64,8 @@ func flowCheckCommand(s streams) *cobra.Command {
 				if args[0] == "text" || args[0] == "mermaid" {
 					args[0], args[1] = args[1], args[0]
 				}
-				graph, args = args[1], args[:1]
+				graph = args[1]
+				args = args[:1]
 			}
 			if graph != "" && graph != "text" && graph != "mermaid" {
 				return fmt.Errorf("--graph takes text or mermaid, not %q", graph)

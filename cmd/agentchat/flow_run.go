@@ -86,7 +86,10 @@ func (c *flowRun) start(ctx context.Context, path string, end func(text string, 
 		if err != nil {
 			return err
 		}
-		options.Parallel, options.Rerun, options.Skip, options.Undo = c.parallel, c.rerun, c.skip, c.undo
+		options.Parallel = c.parallel
+		options.Rerun = c.rerun
+		options.Skip = c.skip
+		options.Undo = c.undo
 		outputs, err := f.Run(ctx, journal, options)
 		if errors.Is(err, flow.ErrUndone) {
 			c.env.Events.Report(trace.Note, err)
@@ -116,7 +119,8 @@ func (c *flowRun) end(text string, err error) error {
 	if err != nil && !errors.Is(err, app.ErrReported) && !errors.Is(err, context.Canceled) {
 		c.env.Events.Report(trace.Error, err)
 	}
-	if c.env.Events(trace.Event{Type: trace.Result, Text: text, Failed: err != nil}); text != "" && !c.output.JSON {
+	c.env.Events(trace.Event{Type: trace.Result, Text: text, Failed: err != nil})
+	if text != "" && !c.output.JSON {
 		c.terminal.Print("%s", text)
 	}
 	if err != nil {

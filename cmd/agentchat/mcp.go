@@ -43,7 +43,8 @@ func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) (*cobra.
 		cmd.Flags().Bool("no-pin", false, "changes nothing: the inspector pins nothing")
 	}
 	cmd.RunE = c.runE(func(ctx context.Context, args []string) error {
-		c.options.NoDemoTools, c.options.Guard.NoPin = true, !pins
+		c.options.NoDemoTools = true
+		c.options.Guard.NoPin = !pins
 		host, err := c.namedHost()
 		if err != nil {
 			return err
@@ -102,7 +103,8 @@ func listCommand(s streams) *cobra.Command {
 			for _, skipped := range entry.skipped {
 				c.env.Events.Sayf(trace.Warning, "%s: %s", entry.Name, skipped)
 			}
-			if entries = append(entries, entry); !asJSON {
+			entries = append(entries, entry)
+			if !asJSON {
 				c.terminal.Print("%s (%s)", entry.Name, strings.TrimSpace(entry.State+" "+entry.Protocol))
 				c.terminal.Table(rows)
 			}
@@ -128,7 +130,8 @@ func describe(server *mcpbridge.Server) (entry serverJSON, rows [][]string) {
 	if listing == nil {
 		listing = &mcpbridge.Listing{}
 	}
-	entry.Protocol, entry.skipped = listing.Protocol, listing.Skipped
+	entry.Protocol = listing.Protocol
+	entry.skipped = listing.Skipped
 	entry.Resources = append([]mcpbridge.Resource{}, listing.Resources...)
 	entry.Templates = append([]mcpbridge.Resource{}, listing.Templates...)
 	entry.Prompts = append([]mcpbridge.Prompt{}, listing.Prompts...)

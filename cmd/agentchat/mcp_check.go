@@ -54,7 +54,8 @@ works around and other hosts or providers may not.`,
 }
 
 func (c *invocation) checkServer(ctx context.Context, server *mcpbridge.Server) (faults, notes []string) {
-	listing, status := server.Listing(), server.Status()
+	listing := server.Listing()
+	status := server.Status()
 	if listing == nil {
 		c.terminal.Print("%s:", server.Name())
 		return []string{fmt.Sprintf("it did not start: %v", status.Err)}, nil
@@ -65,11 +66,13 @@ func (c *invocation) checkServer(ctx context.Context, server *mcpbridge.Server) 
 	for _, tool := range listing.OwnTools() {
 		size += tool.Size()
 		rows = append(rows, []string{"  " + tool.OwnName, fmt.Sprintf("%6d bytes", tool.Size())})
-		faults, notes = append(faults, schemaFaults(tool)...), append(notes, toolNotes(tool)...)
+		faults = append(faults, schemaFaults(tool)...)
+		notes = append(notes, toolNotes(tool)...)
 	}
 	c.terminal.Print("%s: started in %s, speaks %s, %s in %d bytes (about %d tokens)",
 		server.Name(), status.StartTime.Round(time.Millisecond), listing.Protocol, trace.Count(len(rows), "tool"), size, size/4)
-	if c.terminal.Table(rows); len(rows) > model.MaxTools {
+	c.terminal.Table(rows)
+	if len(rows) > model.MaxTools {
 		notes = append(notes, fmt.Sprintf("providers refuse more than %d tools in a request", model.MaxTools))
 	}
 	if graceful, err := server.Disable(ctx); err == nil && !graceful {

@@ -42,14 +42,18 @@ func addCommand(s streams) *cobra.Command {
 			if err != nil || strings.TrimSpace(args[0]) == "" {
 				return fault.Usage(cmp.Or(err, errors.New("the name is empty")), "see `agentchat mcp add --help`")
 			}
-			if entry.URL = spec.URL; spec.URL == "" {
+			entry.URL = spec.URL
+			if spec.URL == "" {
 				for _, variable := range variables {
 					name, value, found := strings.Cut(variable, "=")
-					if spec.Env[name] = value; !found { // passed on from the environment of each run
+					spec.Env[name] = value
+					if !found { // passed on from the environment of each run
 						spec.Env[name] = "${" + name + "}"
 					}
 				}
-				entry.Command, entry.Args, entry.Env = spec.Command[0], spec.Command[1:], spec.Env
+				entry.Command = spec.Command[0]
+				entry.Args = spec.Command[1:]
+				entry.Env = spec.Env
 			}
 			file = cmp.Or(file, c.env.File.Path)
 			if err := c.env.File.AddServer(file, args[0], entry); err != nil {

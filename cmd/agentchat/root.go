@@ -53,7 +53,8 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	cmd.SetIn(s.in)
 	cmd.SetOut(s.out)
 	cmd.SetErr(s.err)
-	flags, chat := cmd.Flags(), &c.options.Chat
+	flags := cmd.Flags()
+	chat := &c.options.Chat
 	flags.SortFlags = false
 	flags.StringVarP(&prompt, "prompt", "p", "", "run one turn on `TEXT` and any piped input, then exit")
 	flags.BoolVar(&noStdin, "no-stdin", false, "with -p, do not read stdin")
@@ -114,11 +115,13 @@ func (c *invocation) prepare(ctx context.Context, session *app.Session, prompt s
 		return "", err
 	}
 	if !noStdin {
-		if text, err = c.terminal.Piped(ctx); err != nil {
+		text, err = c.terminal.Piped(ctx)
+		if err != nil {
 			return "", err
 		}
 	}
-	if text = strings.Trim(prompt+"\n\n"+text, "\n"); strings.TrimSpace(text) == "" {
+	text = strings.Trim(prompt+"\n\n"+text, "\n")
+	if strings.TrimSpace(text) == "" {
 		return "", fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
 	}
 	return text, c.ready(ctx, session.Host)

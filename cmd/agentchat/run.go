@@ -44,7 +44,8 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 
 	c.terminal = repl.Open(c.in, c.out, c.err, c.output, cancel)
 	defer c.terminal.Close()
-	if c.env, err = app.LoadEnv(version, c.terminal.Show, c.terminal.Asker()); err == nil {
+	c.env, err = app.LoadEnv(version, c.terminal.Show, c.terminal.Asker())
+	if err == nil {
 		err = work(ctx)
 	}
 	if err != nil && ctx.Err() != nil {

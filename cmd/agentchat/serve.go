@@ -137,13 +137,15 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 
 // token is never a flag's value, which other users could read in the process list.
 func (f serveFlags) token() (string, error) {
-	source, text := serveTokenVariable, os.Getenv(serveTokenVariable)
+	source := serveTokenVariable
+	text := os.Getenv(serveTokenVariable)
 	if f.tokenFile != "" {
 		saved, err := store.ReadText(f.tokenFile)
 		if err != nil {
 			return "", fault.Usage(fmt.Errorf("cannot read the token: %w", err), "give --token-file a file that holds just the token")
 		}
-		source, text = f.tokenFile, string(saved)
+		source = f.tokenFile
+		text = string(saved)
 	} else if text == "" {
 		return "", nil
 	}

@@ -25,7 +25,8 @@ type attachment struct {
 func mentions(text string, listed []string) (uris []string) {
 	const punctuation = `.,;:!?)"'`
 	for _, match := range regexp.MustCompile(`(?:^|[^\w@])@((?:[\pL\d_-]+:)?[A-Za-z][\w+.-]*:[^\s，。；！？、）]+)`).FindAllStringSubmatch(text, -1) {
-		uri, known := strings.TrimRight(match[1], punctuation), ""
+		uri := strings.TrimRight(match[1], punctuation)
+		known := ""
 		for _, candidate := range listed { // Chinese goes on after it with no space
 			if rest, found := strings.CutPrefix(uri, candidate); found && (rest == "" || rest[0] >= utf8.RuneSelf) && len(candidate) > len(known) {
 				known = candidate
@@ -80,7 +81,8 @@ func (s *Session) withAttachments(ctx context.Context, typed string, messages ..
 		if slices.Contains(added, a) {
 			continue
 		}
-		if added = append(added, a); !slices.Contains(s.attached, a) {
+		added = append(added, a)
+		if !slices.Contains(s.attached, a) {
 			s.attached = append(s.attached, a)
 			a.server.Watch(ctx, uri)
 		}

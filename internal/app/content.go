@@ -19,7 +19,8 @@ import (
 
 // Call runs a call that the user typed. name is the tool's name in the chat or, if only one has it, its own.
 func (h *Host) Call(ctx context.Context, name, args string) (tools.Result, error) {
-	if args = strings.TrimSpace(args); args == "" {
+	args = strings.TrimSpace(args)
+	if args == "" {
 		args = "{}"
 	}
 	if !rawjson.IsObject(args) {
@@ -56,7 +57,8 @@ func (h *Host) Read(ctx context.Context, uri string) (_ tools.Result, _ *mcpbrid
 	}
 	server, rest, _ := strings.Cut(uri, ":")
 	if i := slices.IndexFunc(listings, func(l *mcpbridge.Listing) bool { return l.Origin.Name == server }); i >= 0 && !strings.HasPrefix(rest, "/") {
-		listings, uri = listings[i:i+1], rest
+		listings = listings[i : i+1]
+		uri = rest
 	}
 	slices.SortStableFunc(listings, func(a, b *mcpbridge.Listing) int { return b.Fit(uri) - a.Fit(uri) })
 	err = errors.New("no server has resources")
@@ -65,7 +67,8 @@ func (h *Host) Read(ctx context.Context, uri string) (_ tools.Result, _ *mcpbrid
 			break
 		}
 		var result tools.Result
-		if result, err = listing.Server.Read(ctx, uri); err == nil {
+		result, err = listing.Server.Read(ctx, uri)
+		if err == nil {
 			return h.Guard.RedactResult(result), listing, uri, nil
 		}
 	}
@@ -123,16 +126,20 @@ func (h *Host) Fill(ctx context.Context, prompt Prompt, words []string) ([]mcpbr
 		usage = "it takes no arguments"
 	}
 	args := map[string]string{}
-	last, anyNamed := "", false
+	last := ""
+	anyNamed := false
 	for _, word := range words {
 		name, value, named := strings.Cut(word, "=")
 		next := slices.IndexFunc(names, func(name string) bool { return args[name] == "" })
 		if !named && last != "" && (anyNamed || next < 0) { // the value goes on, as in topic=grey herons
-			name, value = last, args[last]+" "+word
+			name = last
+			value = args[last] + " " + word
 		} else if !named && next >= 0 {
-			name, value = names[next], word
+			name = names[next]
+			value = word
 		}
-		last, anyNamed = name, anyNamed || named
+		last = name
+		anyNamed = anyNamed || named
 		if !slices.Contains(names, name) {
 			return nil, fault.Usage(fmt.Errorf("the prompt %s has no argument %s", prompt.Name, name), usage)
 		}

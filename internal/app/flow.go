@@ -45,8 +45,10 @@ func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (h *
 	}
 	// The flow times its own calls, and a step may allow more than the flag does.
 	options.Servers.ToolTimeout = max(h.timeout, f.LongestTimeout())
-	options.Servers.Quiet, options.Chat.NoSave = true, true
-	if h.Host, err = NewHost(&own, options, Hooks{Transcript: func() string { return "There was no conversation: the flow " + f.Path + " asked." }}); err != nil {
+	options.Servers.Quiet = true
+	options.Chat.NoSave = true
+	h.Host, err = NewHost(&own, options, Hooks{Transcript: func() string { return "There was no conversation: the flow " + f.Path + " asked." }})
+	if err != nil {
 		return nil, err
 	}
 	h.Start(servers)
@@ -65,7 +67,8 @@ func (h *FlowHost) Check(ctx context.Context) (flow.Options, error) {
 // Prepare completes inputs, and opens the journal of a new run or of the last unfinished one.
 func (h *FlowHost) Prepare(ctx context.Context, inputs flow.Inputs, resume bool) (journal *flow.Journal, err error) {
 	if h.Flow.NeedsModel() {
-		if h.settings, err = h.Settings(ctx, h.options.Model.Model, h.options.Model.Profile); err != nil {
+		h.settings, err = h.Settings(ctx, h.options.Model.Model, h.options.Model.Profile)
+		if err != nil {
 			return nil, err
 		}
 		s, err := h.newSession()
@@ -75,16 +78,19 @@ func (h *FlowHost) Prepare(ctx context.Context, inputs flow.Inputs, resume bool)
 		s.models.client.Close()
 	}
 	if resume {
-		if journal, err = h.Flow.Resume(h.Paths.Flows(), inputs, h.Guard.Redact); err != nil {
+		journal, err = h.Flow.Resume(h.Paths.Flows(), inputs, h.Guard.Redact)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if err = h.Complete(ctx, inputs); err != nil && resume {
+	err = h.Complete(ctx, inputs)
+	if err != nil && resume {
 		journal.Close()
 	}
 	if err == nil && !resume {
 		var others bool
-		if journal, others, err = h.Flow.Begin(h.Paths.Flows(), inputs, h.Guard.Redact); others {
+		journal, others, err = h.Flow.Begin(h.Paths.Flows(), inputs, h.Guard.Redact)
+		if others {
 			h.Events.Sayf(trace.Note, "an earlier run of this file has not finished; without --resume, this one starts from the first step")
 		}
 	}
@@ -174,13 +180,15 @@ type stopwatch struct {
 func (w *stopwatch) start() (stop func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.running++; w.running == 1 {
+	w.running++
+	if w.running == 1 {
 		w.since = time.Now()
 	}
 	return func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		if w.running--; w.running == 0 {
+		w.running--
+		if w.running == 0 {
 			w.past += time.Since(w.since)
 		}
 	}

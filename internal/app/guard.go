@@ -57,7 +57,8 @@ func (e *Env) newGuard(flags GuardOptions) (*guard.Guard, error) {
 	}
 	show := e.Events
 	e.Events = func(event trace.Event) {
-		event.Text, event.Hint = g.Redact(event.Text), g.Redact(event.Hint)
+		event.Text = g.Redact(event.Text)
+		event.Hint = g.Redact(event.Hint)
 		if event.Arguments != nil {
 			event.Arguments = json.RawMessage(g.Redact(string(event.Arguments)))
 		}

@@ -52,7 +52,8 @@ func NewHost(env *Env, options Options, hooks Hooks) (h *Host, err error) {
 	if err := options.Servers.checkSandbox(); err != nil {
 		return nil, err
 	}
-	if h.Guard, err = env.newGuard(options.Guard); err != nil {
+	h.Guard, err = env.newGuard(options.Guard)
+	if err != nil {
 		return nil, err
 	}
 	if !options.NoDemoTools {
@@ -60,7 +61,8 @@ func NewHost(env *Env, options Options, hooks Hooks) (h *Host, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if h.local = desk.Tools(); hooks.Transcript != nil {
+		h.local = desk.Tools()
+		if hooks.Transcript != nil {
 			h.local = append(h.local, desk.Escalate(hooks.Transcript))
 		}
 	}
@@ -71,7 +73,8 @@ func NewHost(env *Env, options Options, hooks Hooks) (h *Host, err error) {
 		CacheDir: env.Paths.Cache(), MediaDir: env.Paths.Media(), TokenDir: env.Paths.Tokens(),
 	}
 	if env.Ask != nil {
-		bridge.Browse, bridge.LoginOnDemand = browse, !options.Servers.Background
+		bridge.Browse = browse
+		bridge.LoginOnDemand = !options.Servers.Background
 	}
 	for _, dir := range options.Servers.Roots {
 		root, err := filepath.Abs(dir)
@@ -81,7 +84,8 @@ func NewHost(env *Env, options Options, hooks Hooks) (h *Host, err error) {
 		bridge.Roots = append(bridge.Roots, root)
 	}
 	if path := options.Servers.WireLog; path != "" {
-		if h.wireLog, err = OpenWireLog(path); err != nil {
+		h.wireLog, err = OpenWireLog(path)
+		if err != nil {
 			return nil, err
 		}
 		bridge.Wire = func(line string) { _, _ = h.wireLog.WriteString(h.Guard.Redact(line) + "\n") }
@@ -100,7 +104,8 @@ func OpenWireLog(path string) (*os.File, error) {
 }
 
 func browse(url string) error {
-	browser.Stdout, browser.Stderr = nil, nil // the terminal is ours
+	browser.Stdout = nil
+	browser.Stderr = nil // the terminal is ours
 	return browser.OpenURL(url)
 }
 
@@ -175,7 +180,8 @@ func (h *Host) Table(ctx context.Context) (*tools.Table, error) {
 		if !known {
 			wrapped = h.Guard.Wrap(listing.Origin, h.settings[listing.Server.Spec.Name], listing.Tools)
 		}
-		guarded[listing], remote = wrapped, append(remote, wrapped.Tools...)
+		guarded[listing] = wrapped
+		remote = append(remote, wrapped.Tools...)
 		for _, skipped := range listing.Skipped {
 			warnings = append(warnings, listing.Origin.Name+": "+skipped)
 		}
@@ -184,7 +190,9 @@ func (h *Host) Table(ctx context.Context) (*tools.Table, error) {
 	for _, warning := range append(warnings, clashes...) {
 		h.sayOnce(trace.Warning, warning)
 	}
-	h.listings, h.guarded, h.table = listings, guarded, table
+	h.listings = listings
+	h.guarded = guarded
+	h.table = table
 	return table, nil
 }
 
@@ -192,7 +200,8 @@ func (h *Host) Table(ctx context.Context) (*tools.Table, error) {
 func (h *Host) Rewrap() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.table, h.guarded = nil, nil
+	h.table = nil
+	h.guarded = nil
 }
 
 // instructions returns what the servers of the last Table tell the model.

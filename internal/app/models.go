@@ -45,7 +45,8 @@ func (s *Session) use(settings config.Resolved) error {
 	s.models = models{settings, client}
 	protectKey(s.Guard, settings.APIKey)
 	for name, value := range settings.Headers {
-		if name = strings.ToLower(name); strings.Contains(name, "key") || strings.Contains(name, "auth") || strings.Contains(name, "token") {
+		name = strings.ToLower(name)
+		if strings.Contains(name, "key") || strings.Contains(name, "auth") || strings.Contains(name, "token") {
 			protectKey(s.Guard, value[strings.LastIndexByte(value, ' ')+1:])
 		}
 	}
@@ -58,7 +59,8 @@ func (s *Session) Model() *model.Client { return s.models.client }
 // SwitchModel goes on with a profile of the config file, a provider's preset (as provider or provider:model),
 // or another model of the same endpoint.
 func (s *Session) SwitchModel(ctx context.Context, name string) (err error) {
-	settings, flags := s.models.settings, s.options.Model.Model
+	settings := s.models.settings
+	flags := s.options.Model.Model
 	// The flags that were about the old endpoint or model do not follow the chat to a new one.
 	flags = config.Model{Temperature: flags.Temperature, MaxTokens: flags.MaxTokens, Vision: flags.Vision}
 	profile, isProfile := s.File.Profiles[name]
@@ -122,7 +124,8 @@ func (s *Session) sample(ctx context.Context, server *tools.Server, sampling mcp
 		if m.Role == string(loop.Assistant) {
 			message.Role = loop.Assistant
 		}
-		request.Messages, shown = append(request.Messages, message), append(shown, string(message.Role)+": "+message.Content)
+		request.Messages = append(request.Messages, message)
+		shown = append(shown, string(message.Role)+": "+message.Content)
 	}
 	allowed := slices.ContainsFunc(s.options.Guard.AllowSampling, func(glob string) bool {
 		matched, _ := path.Match(glob, server.Name)

@@ -78,10 +78,12 @@ type Env struct {
 // LoadEnv reads the config file and the working folder.
 func LoadEnv(version string, events trace.Sink, user ask.Func) (env *Env, err error) {
 	env = &Env{Version: version, Events: events, Ask: user}
-	if env.Paths, err = config.FindPaths(); err != nil {
+	env.Paths, err = config.FindPaths()
+	if err != nil {
 		return nil, err
 	}
-	if env.File, err = config.Load(env.Paths.Config()); err != nil {
+	env.File, err = config.Load(env.Paths.Config())
+	if err != nil {
 		return nil, err
 	}
 	for _, key := range env.File.Unknown() {

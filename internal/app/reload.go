@@ -21,7 +21,8 @@ func (h *Host) Reload(ctx context.Context, chosen []*mcpbridge.Server, added boo
 	entries = slices.DeleteFunc(entries, func(entry config.Server) bool { return entry.Name == "" })
 	for _, server := range chosen {
 		if i := slices.IndexFunc(entries, func(entry config.Server) bool { return entry.Name == server.Spec.Name }); i >= 0 {
-			if server, err = h.Bridge.Replace(ctx, server, h.specs(entries[i : i+1])[0]); err != nil {
+			server, err = h.Bridge.Replace(ctx, server, h.specs(entries[i : i+1])[0])
+			if err != nil {
 				return err
 			}
 		}

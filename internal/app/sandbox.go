@@ -29,7 +29,8 @@ func existing(paths []string) (absolute []string, err error) {
 		if _, err := os.Stat(path); err != nil {
 			return nil, fault.Usage(fmt.Errorf("the sandbox cannot grant %s: %w", path, errors.Unwrap(err)), "create it first, or correct the path")
 		}
-		if path, err = filepath.Abs(path); err != nil {
+		path, err = filepath.Abs(path)
+		if err != nil {
 			return nil, err
 		}
 		absolute = append(absolute, path)
@@ -58,15 +59,18 @@ func (h *Host) policy(server config.Server) (sandbox.Policy, error) {
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	flags, own := h.options.Servers.Grants, config.Grants{}
+	flags := h.options.Servers.Grants
+	own := config.Grants{}
 	if server.Grants != nil {
 		own = *server.Grants
 	}
 	policy := sandbox.Policy{Net: flags.Net || own.Net}
-	if policy.Read, err = existing(slices.Concat(flags.Read, own.Read)); err != nil {
+	policy.Read, err = existing(slices.Concat(flags.Read, own.Read))
+	if err != nil {
 		return policy, err
 	}
-	if policy.Write, err = existing(slices.Concat(flags.Write, own.Write)); err != nil {
+	policy.Write, err = existing(slices.Concat(flags.Write, own.Write))
+	if err != nil {
 		return policy, err
 	}
 	for _, file := range []string{h.Paths.Config(), h.Paths.Trust(), h.Paths.Audit()} {

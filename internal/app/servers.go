@@ -45,7 +45,8 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		if err != nil {
 			return nil, err
 		}
-		server.Required, server.Headers = true, options.Headers
+		server.Required = true
+		server.Headers = options.Headers
 		servers = append(servers, server)
 	}
 	return servers, nil

@@ -45,10 +45,12 @@ func Open(ctx context.Context, env *Env, options Options) (s *Session, err error
 	if env.Ask != nil || len(options.Guard.AllowSampling) > 0 {
 		hooks.Sample = s.sample
 	}
-	if s.Host, err = NewHost(env, options, hooks); err != nil {
+	s.Host, err = NewHost(env, options, hooks)
+	if err != nil {
 		return nil, err
 	}
-	if err = s.use(settings); err == nil {
+	err = s.use(settings)
+	if err == nil {
 		err = s.openChat()
 	}
 	if err != nil {
@@ -93,7 +95,9 @@ func (s *Session) begin(next *chat.Chat) {
 		s.Chat.Close()
 		s.Rewrap() // masks in the servers' instructions belong to a chat
 	}
-	s.Chat, s.attached, s.pending = next, nil, slices.Clone(s.options.Chat.Resources)
+	s.Chat = next
+	s.attached = nil
+	s.pending = slices.Clone(s.options.Chat.Resources)
 	next.SetWindow(s.models.settings.ContextWindow)
 	s.Guard.Begin(next.Notes(), next.Note)
 	s.box = s.newBox(next)
@@ -137,7 +141,8 @@ func (s *Session) SendPrompt(ctx context.Context, prompt Prompt, words []string)
 		}
 		var messages []*loop.Message
 		for _, m := range filled {
-			content, role := s.admit(prompt.From, "the prompt "+prompt.Name, m.Result), loop.User
+			content := s.admit(prompt.From, "the prompt "+prompt.Name, m.Result)
+			role := loop.User
 			if m.Role == string(loop.Assistant) {
 				role = loop.Assistant
 			}
@@ -183,7 +188,8 @@ func (s *Session) turn(ctx context.Context, input func() ([]*loop.Message, error
 	if err != nil && !errors.Is(err, context.Canceled) {
 		s.Events.Report(trace.Error, err)
 	}
-	if s.Events(trace.Event{Type: trace.Result, Text: answer, Failed: err != nil, Chat: s.Chat.ID()}); err != nil {
+	s.Events(trace.Event{Type: trace.Result, Text: answer, Failed: err != nil, Chat: s.Chat.ID()})
+	if err != nil {
 		return errors.Join(ErrReported, err)
 	}
 	return nil

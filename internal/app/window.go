@@ -29,13 +29,15 @@ func (s *Session) Window(ctx context.Context) (shares []Share, size int, err err
 	add := func(label string, bytes int) {
 		i := slices.IndexFunc(shares, func(share Share) bool { return share.Label == label })
 		if i < 0 {
-			i, shares = len(shares), append(shares, Share{Label: label})
+			i = len(shares)
+			shares = append(shares, Share{Label: label})
 		}
 		shares[i].Bytes += bytes
 		shares[i].Tokens = s.Chat.Tokens(shares[i].Bytes)
 	}
 	add("system", len(s.system()))
-	loaded, known := map[string]int{}, map[string]int{}
+	loaded := map[string]int{}
+	known := map[string]int{}
 	for _, tool := range offered {
 		loaded[tool.Origin()]++
 	}

@@ -71,7 +71,8 @@ func (b *Box) Offer(ctx context.Context, messages []*loop.Message) ([]*tools.Too
 	defer b.mu.Unlock()
 	first := b.shelf.step == 0 // the chat may be a resumed one
 	b.holding = b.holding || first && slices.ContainsFunc(messages, mentionsHeld)
-	if b.stock(table); first {
+	b.stock(table)
+	if first {
 		b.loadCalled(messages)
 	}
 	for _, m := range slices.Backward(messages) {
@@ -97,7 +98,8 @@ func (b *Box) stock(table *tools.Table) {
 		own = append(own, b.reader)
 	}
 	budget := b.options.ToolBudget
-	if b.finder = nil; budget > 0 && sizeOf(table.Visible) > budget || len(table.Visible)+len(own) > b.options.MaxTools {
+	b.finder = nil
+	if budget > 0 && sizeOf(table.Visible) > budget || len(table.Visible)+len(own) > b.options.MaxTools {
 		b.finder = b.findTools(table)
 		own = append(own, b.finder)
 	}
@@ -139,7 +141,8 @@ func (b *Box) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, t
 			batch := b.nextBatch(ctx, rest)
 			results := make([]chan tools.Result, len(batch))
 			for i, tool := range batch {
-				call, done := rest[i], make(chan tools.Result, 1)
+				call := rest[i]
+				done := make(chan tools.Result, 1)
 				results[i] = done
 				finish := Announce(b.options.Events, call.ID, tool, call.Args)
 				if len(batch) == 1 { // the usual case is spared a goroutine, whose stack would have to grow

@@ -36,7 +36,9 @@ const (
 )
 
 func newCatalog(list []*tools.Tool) *catalog {
-	docs, servers, numbers := make([][]string, len(list)), make([]int, len(list)), map[*tools.Server]int{}
+	docs := make([][]string, len(list))
+	servers := make([]int, len(list))
+	numbers := map[*tools.Server]int{}
 	for i, tool := range list {
 		server := ""
 		if tool.Server != nil {
@@ -52,7 +54,8 @@ func newCatalog(list []*tools.Tool) *catalog {
 			lead, _, _ = strings.Cut(lead, end)
 		}
 		names, text := parameters(tool)
-		docs[i], servers[i] = []string{tool.OwnName, server, lead, description[len(lead):], names, text}, numbers[tool.Server]
+		docs[i] = []string{tool.OwnName, server, lead, description[len(lead):], names, text}
+		servers[i] = numbers[tool.Server]
 	}
 	return &catalog{list, servers, rank.New(docs, inToolName, inServerName, inLead, inRest, inParameterName, inParameterText)}
 }
@@ -61,7 +64,8 @@ func newCatalog(list []*tools.Tool) *catalog {
 func parameters(tool *tools.Tool) (names, text string) {
 	var named, described []string
 	gjson.GetBytes(tool.Schema, "properties").ForEach(func(name, property gjson.Result) bool {
-		named, described = append(named, name.Str, property.Get("enum").Raw), append(described, property.Get("description").Str)
+		named = append(named, name.Str, property.Get("enum").Raw)
+		described = append(described, property.Get("description").Str)
 		return true
 	})
 	return trace.Clip(strings.Join(named, " "), longestField), trace.Clip(strings.TrimSpace(strings.Join(described, " ")), longestField)
@@ -70,7 +74,8 @@ func parameters(tool *tools.Tool) (names, text string) {
 // search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
 func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 	query = trace.Clip(query, longestQuery)
-	scores, names := c.index.Loose(query, c.servers), namesIn(query)
+	scores := c.index.Loose(query, c.servers)
+	names := namesIn(query)
 	least := farBehind * slices.Max(append(scores, 0))
 	var hits []rank.Hit
 	for i, tool := range c.tools {
@@ -92,7 +97,8 @@ func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 func namesIn(query string) []string {
 	words := strings.FieldsFunc(query, func(r rune) bool { return !inName(r) })
 	for word := range strings.FieldsFuncSeq(query, func(r rune) bool { return !inName(r) && r != '.' && r != '/' }) {
-		if word = strings.Trim(word, "./"); strings.ContainsAny(word, "./") { // as in admin.list_users
+		word = strings.Trim(word, "./")
+		if strings.ContainsAny(word, "./") { // as in admin.list_users
 			words = append(words, word)
 		}
 	}

@@ -64,7 +64,8 @@ func (b *Box) Hold(from *tools.Server, result tools.Result) tools.Result {
 		b.options.Events.Sayf(trace.Warning, "a large result could not be kept, so the model gets only its beginning: %v", err)
 		note = fmt.Sprintf("%s%d of %d bytes could be kept]", lostMark, len(beginning), len(whole.Text))
 	}
-	result.Structured, result.Text = nil, note+"\n"+beginning
+	result.Structured = nil
+	result.Text = note + "\n" + beginning
 	return result
 }
 
@@ -159,7 +160,8 @@ func matchesOf(text, pattern string, start, size int) string {
 			return out.String() + fmt.Sprintf("[more matches follow; go on with offset %d]", found)
 		}
 		fmt.Fprintf(&out, "@%d %s\n", from, line)
-		if at = from + len(line); ended {
+		at = from + len(line)
+		if ended {
 			at++
 		} else if at < len(text) { // back from the cut, which may have split the next match
 			at = len(trace.Clip(text, found+reach/2))

@@ -59,7 +59,8 @@ func index(visible []*tools.Tool, room int) string {
 	const framing = 8
 	more := ""
 	for i, l := range lines {
-		if room -= len(l.head) + framing; room < 0 {
+		room -= len(l.head) + framing
+		if room < 0 {
 			lines, more = lines[:i], "and "+trace.Count(len(lines)-i, "more server")
 			break
 		}
@@ -69,7 +70,8 @@ func index(visible []*tools.Tool, room int) string {
 		for _, l := range lines {
 			if round < len(l.tools) && len(l.tools[round].OwnName) < room {
 				room -= len(l.tools[round].OwnName) + 1
-				l.names, added = append(l.names, l.tools[round].OwnName), true
+				l.names = append(l.names, l.tools[round].OwnName)
+				added = true
 			}
 		}
 	}

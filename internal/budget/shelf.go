@@ -39,7 +39,8 @@ type entry struct {
 
 // stock takes a new table, and our own tools. What is loaded keeps its place.
 func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
-	s.table, s.tight = table, tight
+	s.table = table
+	s.tight = tight
 	limit := s.options.MaxTools
 	all := slices.Concat(table.Visible, own)
 	s.trim()
@@ -49,11 +50,13 @@ func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
 	s.loaded = slices.DeleteFunc(s.loaded, func(e *entry) bool {
 		i := slices.IndexFunc(all, func(t *tools.Tool) bool { return t.Name == e.tool.Name })
 		if i >= 0 {
-			e.tool, e.fixed = s.sent(all[i]), false
+			e.tool = s.sent(all[i])
+			e.fixed = false
 		}
 		return i < 0
 	})
-	pinned, left := 0, 0
+	pinned := 0
+	left := 0
 	for _, tool := range all {
 		switch {
 		case tool.Server == nil:
@@ -76,18 +79,21 @@ func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
 // trim makes the shorter form of each tool that has one. An unchanged tool keeps its own, and so its place in caches.
 func (s *shelf) trim() {
 	before := s.trimmed
-	if s.trimmed = nil; !s.tight {
+	s.trimmed = nil
+	if !s.tight {
 		return
 	}
 	s.trimmed = make(map[*tools.Tool]*tools.Tool, len(s.table.Visible))
 	for _, tool := range s.table.Visible {
-		if s.trimmed[tool] = before[tool]; before[tool] != nil {
+		s.trimmed[tool] = before[tool]
+		if before[tool] != nil {
 			continue
 		}
 		s.trimmed[tool] = tool
 		if schema := s.options.Trim(tool.Schema); len(schema) < len(tool.Schema) {
 			short := *tool
-			short.Schema, s.trimmed[tool] = schema, &short
+			short.Schema = schema
+			s.trimmed[tool] = &short
 		}
 	}
 }
@@ -149,7 +155,8 @@ func (s *shelf) loadBest(matches []*tools.Tool, most, room int) (found []*tools.
 			size = 0
 		}
 		if size <= room && len(found) < most {
-			room, found = room-size, append(found, s.load(tool).tool)
+			room = room - size
+			found = append(found, s.load(tool).tool)
 		}
 	}
 	return found
@@ -171,7 +178,8 @@ func (s *shelf) offer() []*tools.Tool {
 // evict makes room once the shelf is full: the least called go first, and among those the longest unwanted.
 // What was asked for since the last request goes last, and only to keep the provider's limit.
 func (s *shelf) evict() {
-	size, count := 0, len(s.loaded)
+	size := 0
+	count := len(s.loaded)
 	for _, e := range s.loaded {
 		if !e.fixed {
 			size += e.tool.Size()
@@ -199,7 +207,9 @@ func (s *shelf) evict() {
 		if count <= s.options.MaxTools && (i >= len(old) || !over(afterEviction)) {
 			break
 		}
-		size, count, gone[e] = size-e.tool.Size(), count-1, true
+		size = size - e.tool.Size()
+		count = count - 1
+		gone[e] = true
 	}
 	s.loaded = slices.DeleteFunc(s.loaded, func(e *entry) bool { return gone[e] })
 }

@@ -127,11 +127,14 @@ func (c *Chat) Folder() (string, error) {
 
 // Resume opens a saved chat. If another process has it open, this one goes on in a copy.
 func Resume(options Options, id string) (*Chat, error) {
-	c, path := New(options), pathOf(options.Dir, id)
+	c := New(options)
+	path := pathOf(options.Dir, id)
 	if !options.NoSave {
 		log, err := store.OpenLog(path)
 		if err == nil {
-			c.file.id, c.file.log, c.file.waiting = id, log, nil
+			c.file.id = id
+			c.file.log = log
+			c.file.waiting = nil
 		} else if !errors.Is(err, store.ErrBusy) {
 			return nil, fmt.Errorf("cannot open the chat %s: %w", id, err)
 		}
@@ -145,7 +148,8 @@ func Resume(options Options, id string) (*Chat, error) {
 			c.Close()
 			return nil, err
 		}
-		if c.apply(r); copied && r.Type != typeHeader {
+		c.apply(r)
+		if copied && r.Type != typeHeader {
 			c.file.write(r)
 		}
 	}

@@ -98,7 +98,8 @@ func (s *Saved) read(dir string, whole bool) error {
 	s.Version = version
 	for r, err := range store.ReadLog[record](pathOf(dir, s.ID)) {
 		if r.Type == typeHeader {
-			s.Folder, s.Created = r.Folder, r.Time
+			s.Folder = r.Folder
+			s.Created = r.Time
 			err = store.CheckVersion(pathOf(dir, s.ID), r.Version, version)
 		}
 		if err != nil {
@@ -113,7 +114,8 @@ func (s *Saved) read(dir string, whole bool) error {
 		if !whole {
 			break
 		}
-		s.Messages, s.Updated = append(s.Messages, r.Message), r.Time
+		s.Messages = append(s.Messages, r.Message)
+		s.Updated = r.Time
 	}
 	return nil
 }
@@ -129,7 +131,8 @@ func Standing(dir, id string) (messages []*loop.Message, _ error) {
 			return nil, err
 		}
 		before := len(replay.view)
-		if replay.apply(r); r.Type == typeMessage {
+		replay.apply(r)
+		if r.Type == typeMessage {
 			messages = append(messages, replay.view[before:]...)
 		} else if r.Type == typeUndo {
 			messages = messages[:max(0, len(messages)-before+len(replay.view))]
@@ -168,9 +171,11 @@ func (s Saved) Markdown() string {
 
 // fenced uses a fence that text cannot close.
 func fenced(text string) string {
-	longest, run := 2, 0
+	longest := 2
+	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -85,7 +85,8 @@ func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 		room := (limit - reserved) * recentShare / 100
 		first := len(turns) - 1
 		for kept := sizeOf(c.view[turns[first]:]); first > 1; first-- {
-			if kept += sizeOf(c.view[turns[first-1]:turns[first]]); kept > room {
+			kept += sizeOf(c.view[turns[first-1]:turns[first]])
+			if kept > room {
 				break
 			}
 		}
@@ -130,7 +131,8 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 	}
 	short := *m
 	if m.Role == loop.Tool {
-		short.Content, short.Images = cut(m.Content), nil
+		short.Content = cut(m.Content)
+		short.Images = nil
 	}
 	short.Calls = slices.Clone(m.Calls)
 	for i, call := range m.Calls {

@@ -86,7 +86,8 @@ func (x *expander) input(id string) (string, error) {
 	if answer == "" && x.ask != nil {
 		answer, _ = x.ask(cmp.Or(declared.Get("description").Str, id), declared.Get("password").Bool()) // no answer is reported below
 	}
-	if x.answers[id] = cmp.Or(answer, declared.Get("default").String()); x.answers[id] == "" {
+	x.answers[id] = cmp.Or(answer, declared.Get("default").String())
+	if x.answers[id] == "" {
 		return "", fault.WithHint(fmt.Errorf("the input %s has no value", id), "answer its question in a terminal, or set "+variable)
 	}
 	return x.answers[id], nil

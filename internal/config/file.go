@@ -45,7 +45,8 @@ func Load(path string) (*File, error) {
 	} else if err != nil {
 		return nil, fault.Usage(err, "make the config file readable, or remove it")
 	}
-	if file.JSON, err = standardise(path, text); err != nil {
+	file.JSON, err = standardise(path, text)
+	if err != nil {
 		return nil, err
 	}
 	if err := store.CheckVersion(path, int(gjson.GetBytes(file.JSON, "version").Int()), fileVersion); err != nil {

@@ -43,11 +43,13 @@ func OpenFolder(paths Paths) (*Folder, error) {
 		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() { // .env is often a Python environment
 			continue
 		}
-		if f.files[name], err = store.ReadText(name); err != nil {
+		f.files[name], err = store.ReadText(name)
+		if err != nil {
 			return nil, fault.Usage(err, "make the file readable, or run agentchat in another folder")
 		}
 	}
-	if f.env, err = parseDotEnv(f.files[DotEnv], setsOurs); err != nil {
+	f.env, err = parseDotEnv(f.files[DotEnv], setsOurs)
+	if err != nil {
 		return nil, fault.Usage(fmt.Errorf("%s: %w", DotEnv, err), "correct the line")
 	}
 	return f, nil

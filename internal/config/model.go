@@ -65,7 +65,8 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	if err := r.setEndpoint(endpoint, folder); err != nil {
 		return r, err
 	}
-	replaced, storedHeaders := false, false
+	replaced := false
+	storedHeaders := false
 	for _, l := range slices.Backward(layers) {
 		r.override(l)
 		// A key or a header that is stored with an endpoint is for that endpoint only.
@@ -85,7 +86,8 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 		return r, err
 	}
 	if r.BaseURL == "" && r.APIKey != "" {
-		r.BaseURL, r.Sources["base URL"] = Providers["openai"].BaseURL, "the default"
+		r.BaseURL = Providers["openai"].BaseURL
+		r.Sources["base URL"] = "the default"
 	}
 	if r.Sources["base URL"] == DotEnv {
 		if r.APIKey != "" && r.Sources["API key"] != DotEnv || storedHeaders {
@@ -151,7 +153,9 @@ func take[T comparable](setting *T, value T) bool {
 }
 
 func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
-	r.Provider, r.BaseURL, r.Sources["base URL"] = l.Provider, l.BaseURL, l.source
+	r.Provider = l.Provider
+	r.BaseURL = l.BaseURL
+	r.Sources["base URL"] = l.source
 	preset, known := Providers[l.Provider]
 	switch {
 	case l.Provider != "" && !known:
@@ -160,7 +164,8 @@ func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
 	case preset.URLVar == "":
 		r.BaseURL = preset.BaseURL
 	default:
-		if r.BaseURL, r.Sources["base URL"] = folder.Getenv(preset.URLVar); r.BaseURL == "" {
+		r.BaseURL, r.Sources["base URL"] = folder.Getenv(preset.URLVar)
+		if r.BaseURL == "" {
 			return fault.Usage(fmt.Errorf("the provider %s needs your own endpoint", l.Provider), "set "+preset.URLVar+", or give --base-url")
 		}
 		r.BaseURL = strings.TrimSuffix(strings.TrimRight(r.BaseURL, "/"), preset.URLSuffix) + preset.URLSuffix
@@ -170,9 +175,11 @@ func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
 
 func (r *Resolved) setKey(l layer, folder *Folder) {
 	if key, source := folder.Getenv(l.APIKeyEnv); key != "" {
-		r.APIKey, r.Sources["API key"] = strings.TrimSpace(key), source
+		r.APIKey = strings.TrimSpace(key)
+		r.Sources["API key"] = source
 	} else if l.APIKey != "" {
-		r.APIKey, r.Sources["API key"] = strings.TrimSpace(l.APIKey), l.source
+		r.APIKey = strings.TrimSpace(l.APIKey)
+		r.Sources["API key"] = l.source
 	}
 }
 
@@ -181,7 +188,8 @@ func (r *Resolved) setKey(l layer, folder *Folder) {
 func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) error {
 	variables := Providers[endpoint.Provider].KeyVars
 	if endpoint.APIKeyEnv != "" || endpoint.stored && isProfile && endpoint.APIKey != "" {
-		r.APIKey, variables = "", []string{endpoint.APIKeyEnv}
+		r.APIKey = ""
+		variables = []string{endpoint.APIKeyEnv}
 		r.setKey(endpoint, folder)
 	}
 	for _, name := range slices.Backward(variables) {
@@ -196,7 +204,9 @@ func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) err
 // With returns r changed by a profile that names no endpoint.
 func (r Resolved) With(profile Model) (Resolved, error) {
 	profile, err := profile.expanded()
-	r.Sources, r.Headers, r.Body = maps.Clone(r.Sources), maps.Clone(r.Headers), maps.Clone(r.Body)
+	r.Sources = maps.Clone(r.Sources)
+	r.Headers = maps.Clone(r.Headers)
+	r.Body = maps.Clone(r.Body)
 	r.override(layer{Model: profile, source: "a profile"})
 	maps.Copy(r.Headers, profile.Headers)
 	maps.Copy(r.Body, profile.Body)
@@ -210,7 +220,10 @@ func (m Model) expanded() (_ Model, failed error) {
 		failed = cmp.Or(failed, err)
 		return text
 	}
-	m.BaseURL, m.APIKey, m.Name, m.Headers = expand(m.BaseURL), expand(m.APIKey), expand(m.Name), maps.Clone(m.Headers)
+	m.BaseURL = expand(m.BaseURL)
+	m.APIKey = expand(m.APIKey)
+	m.Name = expand(m.Name)
+	m.Headers = maps.Clone(m.Headers)
 	for name, value := range m.Headers {
 		m.Headers[name] = expand(value)
 	}

@@ -79,7 +79,8 @@ func (r ServerReader) Own(file *File) []Server {
 func serverList(file gjson.Result) (list gjson.Result, pointer string) {
 	for _, key := range []string{"mcpServers", "servers", "mcp.servers", "context_servers", "mcp_servers", "mcp"} {
 		if found := file.Get(key); found.IsObject() && len(rawjson.Members(list)) == 0 && !strings.HasPrefix(pointer, "/"+key+"/") {
-			list, pointer = found, "/"+strings.ReplaceAll(key, ".", "/")
+			list = found
+			pointer = "/" + strings.ReplaceAll(key, ".", "/")
 		}
 	}
 	if !list.Exists() && slices.ContainsFunc(rawjson.Members(file), func(m rawjson.Member) bool {
@@ -106,7 +107,8 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 	for _, m := range rawjson.Members(list) {
 		entry := gjson.Parse(m.Raw)
 		server := Server{Spec: mcpbridge.Spec{Name: m.Key, Disabled: entry.Get("disabled").Bool() || entry.Get("enabled").Type == gjson.False}}
-		if x.ask = r.Input; server.Disabled {
+		x.ask = r.Input
+		if server.Disabled {
 			x.ask = nil
 		}
 		entry, err := x.expand(entry)
@@ -135,7 +137,9 @@ func (s *Server) fill(entry gjson.Result, x *expander) error {
 		if err != nil || remote.URL == "" {
 			return errors.New(`its "url" is not an http or https URL`)
 		}
-		s.URL, s.SSE, s.Headers = address, kind == "sse", stringMap(entry.Get("headers"), entry.Get("requestInit.headers"))
+		s.URL = address
+		s.SSE = kind == "sse"
+		s.Headers = stringMap(entry.Get("headers"), entry.Get("requestInit.headers"))
 		if oauth := entry.Get("oauth"); oauth.IsObject() && json.Unmarshal([]byte(oauth.Raw), &s.OAuth) != nil {
 			return errors.New(`its "oauth" takes clientId, clientSecret, a list of scopes, and callbackPort`)
 		}
@@ -148,7 +152,8 @@ func (s *Server) fill(entry gjson.Result, x *expander) error {
 }
 
 func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
-	command, args := entry.Get("command"), entry.Get("args")
+	command := entry.Get("command")
+	args := entry.Get("args")
 	if args.Exists() && !args.IsArray() && args.Type != gjson.Null {
 		return errors.New(`its "args" is not a list`)
 	}

@@ -25,7 +25,8 @@ func (f *Flow) Check(table *tools.Table, events trace.Sink) error {
 		}
 		schema, seen := schemas[tool]
 		if !seen {
-			if schema, _ = tools.Compile(tool.Schema); tool.Hidden {
+			schema, _ = tools.Compile(tool.Schema)
+			if tool.Hidden {
 				events.Sayf(trace.Warning, "%s:%d: the guard will refuse %s", f.Path, a.tool.line, tool.Name)
 			}
 			schemas[tool] = schema
@@ -74,13 +75,15 @@ func (f *Flow) blameArguments(a *action, failure *jsonschema.ValidationError) {
 func (f *Flow) sorted() (order []*step) {
 	waiting := make([]int, len(f.steps))
 	for i, s := range f.steps {
-		if waiting[i] = len(s.needs); waiting[i] == 0 {
+		waiting[i] = len(s.needs)
+		if waiting[i] == 0 {
 			order = append(order, s)
 		}
 	}
 	for i := 0; i < len(order); i++ {
 		for _, next := range order[i].dependents {
-			if waiting[next.position]--; waiting[next.position] == 0 {
+			waiting[next.position]--
+			if waiting[next.position] == 0 {
 				order = append(order, next)
 			}
 		}
@@ -94,7 +97,8 @@ func (f *Flow) findCycles() {
 	var path []*step
 	var visit func(*step)
 	visit = func(s *step) {
-		marks[s.position], path = onPath, append(path, s)
+		marks[s.position] = onPath
+		path = append(path, s)
 		for _, need := range s.needs {
 			if marks[need.position] == 0 {
 				visit(need)
@@ -106,7 +110,8 @@ func (f *Flow) findCycles() {
 				f.problem(need.line, "a cycle: %s", trace.Brief(strings.Join(append(ids, need.id), " needs "), 300))
 			}
 		}
-		marks[s.position], path = left, path[:len(path)-1]
+		marks[s.position] = left
+		path = path[:len(path)-1]
 	}
 	for _, s := range f.steps {
 		if marks[s.position] == 0 {

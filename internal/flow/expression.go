@@ -83,7 +83,8 @@ func (e *expression) findNames(root *ast.Node) error {
 		case *ast.MemberNode:
 			base, _ := n.Node.(*ast.IdentifierNode)
 			if key, fixed := n.Property.(*ast.StringNode); base != nil && fixed && (base.Value == "steps" || base.Value == "inputs") {
-				if names = names[:len(names)-1]; base.Value == "steps" {
+				names = names[:len(names)-1]
+				if base.Value == "steps" {
 					e.steps = append(e.steps, key.Value)
 				} else {
 					e.inputs = append(e.inputs, key.Value)
@@ -206,7 +207,8 @@ func (s scope) holds(e *expression) (bool, error) {
 // after returns s as expect and undo see it: result, and the step's own name, stand for one call's result.
 func (s scope) after(id string, result any) scope {
 	others := s.step
-	s.result, s.step = result, func(name string) any {
+	s.result = result
+	s.step = func(name string) any {
 		if name == id {
 			return result
 		}

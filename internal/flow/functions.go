@@ -150,7 +150,8 @@ func operate(operator string, a, b any) (any, error) {
 				return integer(x.String()), nil
 			}
 		default:
-			a, b = x.Cmp(y), 0
+			a = x.Cmp(y)
+			b = 0
 		}
 	}
 	switch operator {

@@ -38,8 +38,10 @@ func (f *Flow) Graph() string {
 	for _, s := range order {
 		joins := make([]bool, len(lanes)+1)
 		for i, from := range lanes {
-			if joins[i] = from != nil && slices.Contains(s.needs, from); joins[i] {
-				if open[from.position]--; open[from.position] == 0 {
+			joins[i] = from != nil && slices.Contains(s.needs, from)
+			if joins[i] {
+				open[from.position]--
+				if open[from.position] == 0 {
 					lanes[i] = nil
 				}
 			}
@@ -57,7 +59,8 @@ func (f *Flow) Graph() string {
 			lanes = append(lanes, nil)
 		}
 		out.WriteString(row(lanes, joins, at) + s.label() + "\n")
-		if open[s.position] = len(s.dependents); open[s.position] > 0 {
+		open[s.position] = len(s.dependents)
+		if open[s.position] > 0 {
 			lanes[at] = s
 		}
 		for len(lanes) > 0 && lanes[len(lanes)-1] == nil {
@@ -70,7 +73,8 @@ func (f *Flow) Graph() string {
 // row draws a step in column at, with a line across to each column that joins it.
 func row(lanes []*step, joins []bool, at int) (row string) {
 	joins[at] = true
-	first, last := slices.Index(joins, true), at
+	first := slices.Index(joins, true)
+	last := at
 	for i, joined := range joins {
 		if joined {
 			last = i

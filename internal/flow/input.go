@@ -31,19 +31,22 @@ func (f *Flow) input(name string) *input {
 
 func (f *Flow) parseInput(n *node) {
 	in := &input{name: n.key, typ: "string"}
-	if f.inputs = append(f.inputs, in); !namePattern().MatchString(in.name) {
+	f.inputs = append(f.inputs, in)
+	if !namePattern().MatchString(in.name) {
 		f.problem(n.line, "an input's name is made of letters, digits, _ and -")
 	}
 	if !f.isMap(n, "an input, such as {default: 3},", nil) || !f.isMap(n, "an input", inputKeys) {
 		return
 	}
 	if fallback := n.get("default"); fallback != nil {
-		if in.fallback = fallback.json(); !fallback.isNull() {
+		in.fallback = fallback.json()
+		if !fallback.isNull() {
 			in.typ = typeOf(in.fallback)
 		}
 	}
 	if typ := n.get("type"); typ != nil {
-		if in.typ = typ.text; !slices.Contains(inputTypes, in.typ) {
+		in.typ = typ.text
+		if !slices.Contains(inputTypes, in.typ) {
 			f.problem(typ.line, "unknown type %s; use %s", in.typ, strings.Join(inputTypes, ", "))
 		} else if fallback := n.get("default"); !fallback.isNull() && !in.takes(in.fallback) {
 			f.problem(fallback.line, "the default of %s is not of the type %s", in.name, in.typ)
@@ -53,7 +56,8 @@ func (f *Flow) parseInput(n *node) {
 		in.description = description.text
 	}
 	if secret := n.get("secret"); secret != nil {
-		if in.secret = secret.text == "true"; !in.secret && secret.text != "false" {
+		in.secret = secret.text == "true"
+		if !in.secret && secret.text != "false" {
 			f.problem(secret.line, "secret must be true or false")
 		}
 	}
@@ -114,7 +118,8 @@ func (f *Flow) Given(words []string) (Inputs, error) {
 			return nil, fault.Usage(fmt.Errorf("the flow has no input called %s", name), "it takes "+cmp.Or(strings.Join(names, ", "), "none"))
 		}
 		var err error
-		if given[name], err = in.read(text); err != nil {
+		given[name], err = in.read(text)
+		if err != nil {
 			return nil, err
 		}
 	}

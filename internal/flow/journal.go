@@ -114,7 +114,8 @@ func (f *Flow) Begin(dir string, inputs Inputs, redact func(string) string) (_ *
 		return nil, false, err
 	}
 	if entry, err := os.Open(folder); err == nil { // the file's name must survive a power cut too, where the system can see to that
-		_, _ = entry.Sync(), entry.Close()
+		_ = entry.Sync()
+		_ = entry.Close()
 	}
 	for _, old := range paths[min(len(paths), maxJournals-1):] {
 		_ = store.RemoveLog(old)
@@ -179,7 +180,8 @@ func readHeader(path string) record {
 
 func openJournal(path string, redact func(string) string) (j *Journal, err error) {
 	j = &Journal{path: path, redact: redact, sync: (*store.Log).Sync, calls: map[string]record{}}
-	if j.log, err = store.OpenLog(path); err != nil {
+	j.log, err = store.OpenLog(path)
+	if err != nil {
 		return nil, err
 	}
 	for r, err := range store.ReadLog[record](path) {

@@ -85,7 +85,8 @@ func (n *node) render(out []byte, fill func(*template) (json.RawMessage, error))
 		if n.kind == mapKind {
 			out = append(append(out, rawjson.Encode(child.key)...), ':')
 		}
-		if out, err = child.render(out, fill); err != nil {
+		out, err = child.render(out, fill)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +169,8 @@ func (r *yamlReader) read(from ast.Node, depth int) *node {
 	case *ast.BoolNode:
 		n.text = fmt.Sprint(from.Value)
 	case *ast.LiteralNode:
-		n.kind, n.text = textKind, from.Value.Value
+		n.kind = textKind
+		n.text = from.Value.Value
 	case *ast.AnchorNode:
 		n = r.read(from.Value, depth)
 		r.anchors[from.Name.GetToken().Value] = n
@@ -178,7 +180,8 @@ func (r *yamlReader) read(from ast.Node, depth int) *node {
 		}
 		r.fail(n.line, "there is no anchor called %s above", from.Value.GetToken().Value)
 	case *ast.TagNode:
-		if n = r.read(from.Value, depth+1); n.kind > textKind {
+		n = r.read(from.Value, depth+1)
+		if n.kind > textKind {
 			r.fail(n.line, "!!str takes neither a list nor a map")
 		}
 		n.kind = textKind
@@ -190,13 +193,16 @@ func (r *yamlReader) read(from ast.Node, depth int) *node {
 			n.children = append(n.children, r.read(value, depth+1))
 		}
 	case *ast.MappingNode:
-		n.kind, n.children = mapKind, r.members(from.Values, depth+1)
+		n.kind = mapKind
+		n.children = r.members(from.Values, depth+1)
 	case *ast.MappingValueNode:
-		n.kind, n.children = mapKind, r.members([]*ast.MappingValueNode{from}, depth+1)
+		n.kind = mapKind
+		n.children = r.members([]*ast.MappingValueNode{from}, depth+1)
 	default:
 		// A number keeps its digits, however many. What JSON would not take for one, such as 01234, is text.
 		t := from.GetToken()
-		if n.text = t.Value; t.Indicator == token.QuotedScalarIndicator || !isNumber(n.text) {
+		n.text = t.Value
+		if t.Indicator == token.QuotedScalarIndicator || !isNumber(n.text) {
 			n.kind = textKind
 		}
 	}
@@ -211,7 +217,8 @@ func (r *yamlReader) members(pairs []*ast.MappingValueNode, depth int) (members 
 	var merged []*node
 	seen := map[string]bool{}
 	for _, pair := range pairs {
-		key, value := r.read(pair.Key, depth), r.read(pair.Value, depth)
+		key := r.read(pair.Key, depth)
+		value := r.read(pair.Value, depth)
 		switch {
 		case pair.Key.IsMergeKey() && value.kind == listKind:
 			merged = append(merged, value.children...)
@@ -222,7 +229,9 @@ func (r *yamlReader) members(pairs []*ast.MappingValueNode, depth int) (members 
 		case seen[key.text]:
 			r.fail(key.line, "the key %s is written twice", key.text)
 		default:
-			seen[key.text], value.key, value.line = true, key.text, key.line
+			seen[key.text] = true
+			value.key = key.text
+			value.line = key.line
 			members = append(members, value)
 		}
 	}
@@ -232,7 +241,8 @@ func (r *yamlReader) members(pairs []*ast.MappingValueNode, depth int) (members 
 		}
 		for _, member := range source.children {
 			if !seen[member.key] {
-				seen[member.key], members = true, append(members, member)
+				seen[member.key] = true
+				members = append(members, member)
 			}
 		}
 	}
@@ -243,7 +253,8 @@ func (r *yamlReader) members(pairs []*ast.MappingValueNode, depth int) (members 
 func (r *yamlReader) copy(from *node, line, depth int) *node {
 	const overhead = 16
 	n := &node{kind: from.kind, line: line, key: from.key, text: from.text}
-	if r.copied += overhead + len(n.key) + len(n.text); r.copied > maxFile {
+	r.copied += overhead + len(n.key) + len(n.text)
+	if r.copied > maxFile {
 		r.fail(line, "aliases add more than the limit of %d MiB", maxFile>>20)
 	} else if depth > maxDepth {
 		r.fail(line, "%s", tooDeep(line).Text)

@@ -55,15 +55,18 @@ func walk(path, key string, v gjson.Result, visit func(source) bool) bool {
 
 // learn takes in a result, apart from what it only repeats of the call's arguments.
 func (r *recorder) learn(id string, m Moment) {
-	echoes, room := map[string]bool{}, maxSources
+	echoes := map[string]bool{}
+	room := maxSources
 	walk("", "", gjson.ParseBytes(m.Args), func(s source) bool {
 		echoes[canonical(s.value)] = true
 		return true
 	})
 	walk("steps."+id, "", gjson.ParseBytes(dataOf(m.Result)), func(s source) bool {
 		if value := canonical(s.value); !echoes[value] && !r.isSecret(s.path) {
-			s.step, s.since = id, r.now
-			r.known[value], r.sources = append(r.known[value], len(r.sources)), append(r.sources, s)
+			s.step = id
+			s.since = r.now
+			r.known[value] = append(r.known[value], len(r.sources))
+			r.sources = append(r.sources, s)
 		}
 		room--
 		return room > 0
@@ -108,9 +111,11 @@ func (r *recorder) origin(key string, v gjson.Result) string {
 
 // source returns the latest result that holds v, and prefers one that has it under a like key.
 func (r *recorder) source(key string, v gjson.Result) (best *source) {
-	text, rank := textOf(json.RawMessage(v.Raw)), 0
+	text := textOf(json.RawMessage(v.Raw))
+	rank := 0
 	for _, i := range r.known[canonical(v)] {
-		s, fit := &r.sources[i], 0
+		s := &r.sources[i]
+		fit := 0
 		switch {
 		case s.key == key:
 			fit = 3
@@ -120,7 +125,8 @@ func (r *recorder) source(key string, v gjson.Result) (best *source) {
 			fit = 1
 		}
 		if fit > rank || fit == rank && best != nil && s.since > best.since {
-			best, rank = s, fit
+			best = s
+			rank = fit
 		}
 	}
 	return best
@@ -150,7 +156,8 @@ func (r *recorder) buried(text string, number bool) *source {
 			if got, _ := capture([]any{s.value.Str, search}); got != text || r.isSecret(lead) || strings.Contains(search, "`") {
 				continue
 			}
-			if s.path = "capture(" + s.path + ", `" + search + "`)"; number {
+			s.path = "capture(" + s.path + ", `" + search + "`)"
+			if number {
 				s.path = "fromJSON(" + s.path + ")"
 			}
 			return &s
@@ -215,7 +222,9 @@ func (r *recorder) pieces(key, text string) (pieces []piece) {
 	taken := make([]bool, len(text))
 	mark := func(word string, find func(text, word string, from int) int, s span) {
 		for at := find(text, word, 0); at >= 0; at = find(text, word, at+len(word)) {
-			if s.start, s.end = at, at+len(word); !slices.Contains(taken[s.start:s.end], true) {
+			s.start = at
+			s.end = at + len(word)
+			if !slices.Contains(taken[s.start:s.end], true) {
 				spans = append(spans, s)
 				copy(taken[at:], slices.Repeat([]bool{true}, len(word)))
 			}
@@ -225,7 +234,8 @@ func (r *recorder) pieces(key, text string) (pieces []piece) {
 		mark(secret.value, indexSecret, span{secret: secret, value: gjson.Parse(string(rawjson.Encode(secret.value)))})
 	}
 	for _, v := range r.candidates(key, text) {
-		word, find := textOf(json.RawMessage(v.Raw)), indexWord
+		word := textOf(json.RawMessage(v.Raw))
+		find := indexWord
 		if strings.ContainsFunc(word, unicode.IsLetter) {
 			find = indexPart
 		}
@@ -236,10 +246,12 @@ func (r *recorder) pieces(key, text string) (pieces []piece) {
 	for _, s := range spans {
 		from := r.origin(key, s.value)
 		if from == "" && s.secret != nil {
-			from, s.value.Type = r.use(s.secret), gjson.Number
+			from = r.use(s.secret)
+			s.value.Type = gjson.Number
 		}
 		if from != "" {
-			pieces, copied = append(pieces, piece{text[copied:s.start], from, s.value.Type == gjson.String}), s.end
+			pieces = append(pieces, piece{text[copied:s.start], from, s.value.Type == gjson.String})
+			copied = s.end
 		}
 	}
 	return append(pieces, piece{text: text[copied:]})

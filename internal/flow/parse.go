@@ -85,7 +85,9 @@ func (f *Flow) parseSteps(list []*node) {
 		case f.byID[id.text] != nil:
 			f.problem(id.line, "duplicate id %s: line %d has it too", id.text, f.byID[id.text].line)
 		default:
-			s.id, s.line, f.byID[id.text] = id.text, id.line, s
+			s.id = id.text
+			s.line = id.line
+			f.byID[id.text] = s
 		}
 		f.steps = append(f.steps, s)
 	}
@@ -106,13 +108,15 @@ func (f *Flow) parseStep(s *step, n *node) {
 		if each.kind == textKind && !strings.Contains(each.text, opening) {
 			each.text = opening + each.text + closing
 		}
-		if f.templates(each, at); each.kind != listKind && each.kind != textKind {
+		f.templates(each, at)
+		if each.kind != listKind && each.kind != textKind {
 			f.problem(each.line, "for_each takes a list, or an expression that gives one")
 		}
 		at.item = true
 	}
 	if parallel := n.get("parallel"); parallel != nil {
-		if s.parallel = f.number(parallel, 1, MaxParallel); s.forEach == nil {
+		s.parallel = f.number(parallel, 1, MaxParallel)
+		if s.forEach == nil {
 			f.problem(parallel.line, "parallel goes with for_each")
 		}
 	}
@@ -127,7 +131,8 @@ func (f *Flow) parseStep(s *step, n *node) {
 		}
 	}
 	if prompt := n.get("prompt"); prompt != nil {
-		if s.prompt = f.templates(prompt, at); n.get("tool") != nil || n.get("args") != nil {
+		s.prompt = f.templates(prompt, at)
+		if n.get("tool") != nil || n.get("args") != nil {
 			f.problem(prompt.line, "a step with a prompt takes neither tool nor args")
 		} else if prompt.kind != textKind || strings.TrimSpace(prompt.text) == "" {
 			f.problem(prompt.line, "prompt must be text")
@@ -135,7 +140,8 @@ func (f *Flow) parseStep(s *step, n *node) {
 	}
 	f.parseAction(&s.action, n, at)
 	if undo := n.get("undo"); !undo.isNull() && f.isMap(undo, "undo", undoKeys) {
-		s.undo, at.result = &action{line: undo.line}, true
+		s.undo = &action{line: undo.line}
+		at.result = true
 		f.parseAction(s.undo, undo, at)
 	}
 }
@@ -148,7 +154,8 @@ func (f *Flow) parseAction(a *action, n *node, at place) {
 	}
 	a.args = &node{kind: mapKind, line: a.line}
 	if args := n.get("args"); !args.isNull() {
-		if a.args = f.templates(args, at); args.kind != mapKind && args.template.whole() == nil {
+		a.args = f.templates(args, at)
+		if args.kind != mapKind && args.template.whole() == nil {
 			f.problem(args.line, "args must be a map, or one ${{ }} that gives a map")
 		}
 	}
@@ -163,7 +170,8 @@ func (f *Flow) parseAction(a *action, n *node, at place) {
 		if times := retry.get("times"); times == nil {
 			f.problem(retry.line, "retry needs times")
 		} else {
-			a.retries, a.wait = f.number(times, 0, maxRetries), f.duration(retry.get("wait"))
+			a.retries = f.number(times, 0, maxRetries)
+			a.wait = f.duration(retry.get("wait"))
 		}
 	}
 }
@@ -214,7 +222,8 @@ func (f *Flow) templates(n *node, at place) *node {
 	}
 	if n.kind == textKind && strings.Contains(n.text, opening) {
 		var err error
-		if n.template, err = parseTemplate(n.text); err != nil {
+		n.template, err = parseTemplate(n.text)
+		if err != nil {
 			f.problem(n.line, "%v", err)
 		}
 		for _, e := range n.template.expressions {

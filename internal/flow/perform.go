@@ -39,7 +39,8 @@ func (r *run) perform(ctx, patience context.Context, name string, a *action, t *
 		} else if typeOf(payload) != "object" {
 			return nil, fmt.Errorf("line %d: args needs a map, and got %s", a.args.line, trace.Brief(string(payload), 100))
 		}
-		c.writes, c.timeout = !tool.ReadOnly, cmp.Or(a.timeout, r.Timeout)
+		c.writes = !tool.ReadOnly
+		c.timeout = cmp.Or(a.timeout, r.Timeout)
 		c.send = func(ctx context.Context) tools.Result { return r.Call(ctx, name, tool, payload) }
 	}
 	if !c.writes {
@@ -88,7 +89,8 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 
 	if result.Failed {
 		result.Caution = ""
-		if err = errors.New(trace.Clip(result.String(), 2000)); late {
+		err = errors.New(trace.Clip(result.String(), 2000))
+		if late {
 			err = fmt.Errorf("%s timed out after %s", c.action.name(), c.timeout)
 		}
 		if c.writes && result.Doubt == tools.Unknown {
@@ -103,7 +105,8 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 
 	kept := record{Type: done, Call: c.name, Result: dataOf(result), Flagged: result.Caution != ""}
 	value = r.scope.values.decode(kept.Result)
-	if err = c.meets(value, kept.Result); err != nil && !c.writes {
+	err = c.meets(value, kept.Result)
+	if err != nil && !c.writes {
 		return nil, true, err
 	} else if err != nil {
 		kept.Type = rejected
@@ -140,7 +143,8 @@ func (r *run) limit(ctx context.Context, timeout time.Duration) (context.Context
 		}
 		return r.Asking()
 	}
-	began, asked := time.Now(), asking()
+	began := time.Now()
+	asked := asking()
 	go func() {
 		defer cancel()
 		for left := timeout; left > 0; left = timeout - time.Since(began) + asking() - asked {

@@ -57,9 +57,11 @@ type variable struct {
 func Record(moments []Moment, options RecordOptions) (string, error) {
 	r := &recorder{RecordOptions: options, moments: moments, known: map[string][]int{}, names: map[string]bool{}}
 	r.findSecrets()
-	steps, last := &node{kind: listKind, key: "steps"}, ""
+	steps := &node{kind: listKind, key: "steps"}
+	last := ""
 	for i, m := range moments {
-		if r.now = i; m.Tool != "" {
+		r.now = i
+		if m.Tool != "" {
 			r.findSpoken("", gjson.ParseBytes(m.Args))
 		}
 	}
@@ -67,7 +69,8 @@ func Record(moments []Moment, options RecordOptions) (string, error) {
 		if m.Tool == "" {
 			continue
 		}
-		r.now, r.used = i, map[string]bool{}
+		r.now = i
+		r.used = map[string]bool{}
 		_, own, _ := strings.Cut(m.Tool, "__")
 		id := r.newName("steps.", cmp.Or(own, m.Tool))
 		step := &node{kind: mapKind, children: []*node{textNode("id", id), textNode("tool", m.Tool)}}
@@ -86,7 +89,8 @@ func Record(moments []Moment, options RecordOptions) (string, error) {
 			}
 			r.learn(id, m)
 		}
-		steps.children, last = append(steps.children, step), id
+		steps.children = append(steps.children, step)
+		last = id
 	}
 	if last == "" {
 		return "", fault.WithHint(errors.New("the chat has no successful tool call to make a flow of"), "`agentchat chats list` shows the other chats")
@@ -168,7 +172,8 @@ func (r *recorder) findSpoken(key string, args gjson.Result) {
 
 // said returns the variable for v, if the user has said it by now.
 func (r *recorder) said(key string, v gjson.Result) *variable {
-	text, typ := textOf(json.RawMessage(v.Raw)), typeOf([]byte(v.Raw))
+	text := textOf(json.RawMessage(v.Raw))
+	typ := typeOf([]byte(v.Raw))
 	if i := slices.IndexFunc(r.spoken, func(s *variable) bool {
 		return s.value == text && s.typ == typ && s.since < r.now && (s.key == key || len(text) >= shortest)
 	}); i >= 0 {
@@ -192,13 +197,15 @@ func (r *recorder) argument(key string, v gjson.Result) *node {
 	case from != "":
 		return textNode(key, opening+" "+from+" "+closing)
 	case v.Type == gjson.String:
-		n.kind, n.text = textKind, ""
+		n.kind = textKind
+		n.text = ""
 		pieces := r.pieces(key, v.Str)
 		for _, piece := range pieces {
 			if len(pieces) == 2 && pieces[0].text+pieces[1].text == "" && piece.from != "" && !piece.isText && !r.isSecret(v.Str) { // alone, it would keep its own type
 				piece.from = "string(" + piece.from + ")"
 			}
-			if n.text += escape(piece.text); piece.from != "" {
+			n.text += escape(piece.text)
+			if piece.from != "" {
 				n.text += opening + " " + piece.from + " " + closing
 			}
 		}
@@ -215,7 +222,8 @@ func (r *recorder) argument(key string, v gjson.Result) *node {
 
 // object is argument for each member of v.
 func (r *recorder) object(key string, v gjson.Result) *node {
-	n, members := &node{kind: mapKind, key: key}, rawjson.Members(v)
+	n := &node{kind: mapKind, key: key}
+	members := rawjson.Members(v)
 	if slices.ContainsFunc(members, func(m rawjson.Member) bool { return r.isSecret(m.Key) }) {
 		return textNode(key, opening+" "+r.use(&variable{key: key, typ: "object"})+" "+closing) // a key cannot hold a template
 	}

@@ -89,7 +89,8 @@ func (f *Flow) Run(ctx context.Context, journal *Journal, options Options) (json
 		return nil, err
 	}
 	for _, s := range f.steps {
-		if r.of(s).waiting = len(s.needs); len(s.needs) == 0 {
+		r.of(s).waiting = len(s.needs)
+		if len(s.needs) == 0 {
 			r.unlocked = append(r.unlocked, s)
 		}
 	}
@@ -151,7 +152,9 @@ func (r *run) take() *task {
 	s := r.ready[len(r.ready)-1]
 	p := r.of(s)
 	t := p.queue[0]
-	if p.queue, p.running = p.queue[1:], p.running+1; len(p.queue) == 0 || p.running == s.parallel {
+	p.queue = p.queue[1:]
+	p.running = p.running + 1
+	if len(p.queue) == 0 || p.running == s.parallel {
 		r.ready = r.ready[:len(r.ready)-1]
 	}
 	return t
@@ -175,7 +178,9 @@ func (r *run) unlock() {
 			r.fail(s.id, err)
 			continue
 		}
-		if p.left, p.results = len(p.tasks), make([]any, len(p.tasks)); p.left == 0 {
+		p.left = len(p.tasks)
+		p.results = make([]any, len(p.tasks))
+		if p.left == 0 {
 			r.finish(s)
 		}
 		for _, t := range p.tasks {
@@ -193,12 +198,14 @@ func (r *run) unlock() {
 // plan decides whether s is skipped and, if not, what its tasks are.
 func (r *run) plan(s *step) error {
 	p := r.of(s)
-	if p.skipped = slices.ContainsFunc(s.needs, func(need *step) bool { return r.of(need).skipped }); p.skipped {
+	p.skipped = slices.ContainsFunc(s.needs, func(need *step) bool { return r.of(need).skipped })
+	if p.skipped {
 		return nil
 	}
 	if !s.when.perItem() {
 		holds, err := r.scope.holds(s.when)
-		if p.skipped = !holds; p.skipped {
+		p.skipped = !holds
+		if p.skipped {
 			return err
 		}
 	}
@@ -218,7 +225,9 @@ func (r *run) plan(s *step) error {
 	}
 	for i, item := range items {
 		t := &task{name: s.id + "[" + strconv.Itoa(i) + "]", step: s, slot: len(p.tasks), scope: r.scope}
-		if t.scope.item, t.scope.index = item, i; s.when.perItem() {
+		t.scope.item = item
+		t.scope.index = i
+		if s.when.perItem() {
 			if holds, err := t.scope.holds(s.when); err != nil {
 				return err
 			} else if !holds {
@@ -232,14 +241,18 @@ func (r *run) plan(s *step) error {
 
 func (r *run) complete(t *task, value any) {
 	p := r.of(t.step)
-	if p.results[t.slot], p.left = value, p.left-1; p.left == 0 {
+	p.results[t.slot] = value
+	p.left = p.left - 1
+	if p.left == 0 {
 		r.finish(t.step)
 	}
 }
 
 func (r *run) finish(s *step) {
-	p, status := r.of(s), "done"
-	switch p.finished = true; {
+	p := r.of(s)
+	status := "done"
+	p.finished = true
+	switch {
 	case p.skipped:
 		status = "skipped"
 	case s.forEach != nil:
@@ -250,7 +263,8 @@ func (r *run) finish(s *step) {
 	r.finished++
 	r.announce(s.id, status)
 	for _, next := range s.dependents {
-		if r.of(next).waiting--; r.of(next).waiting == 0 {
+		r.of(next).waiting--
+		if r.of(next).waiting == 0 {
 			r.unlocked = append(r.unlocked, next)
 		}
 	}

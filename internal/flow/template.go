@@ -26,7 +26,8 @@ func parseTemplate(text string) (*template, error) {
 	t := &template{source: text}
 	for {
 		before, rest, found := strings.Cut(text, opening)
-		if t.texts = append(t.texts, before); !found {
+		t.texts = append(t.texts, before)
+		if !found {
 			return t, nil
 		}
 		end := findClosing(rest)
@@ -37,7 +38,8 @@ func parseTemplate(text string) (*template, error) {
 		if err != nil {
 			return t, err
 		}
-		t.expressions, text = append(t.expressions, e), rest[end+len(closing):]
+		t.expressions = append(t.expressions, e)
+		text = rest[end+len(closing):]
 	}
 }
 
@@ -90,7 +92,8 @@ func (s scope) fill(t *template) (json.RawMessage, error) {
 			return nil, err
 		}
 		text, err := s.values.text(value)
-		if out.WriteString(t.texts[i] + text); out.Len() > maxValue {
+		out.WriteString(t.texts[i] + text)
+		if out.Len() > maxValue {
 			err = errTooLarge
 		}
 		if err != nil {

@@ -32,7 +32,8 @@ func (r *run) settle() error {
 		case kept.Type == started && r.flow.byID[id] != nil && r.flow.byID[id].read && !r.Undo:
 			return fault.Usage(fmt.Errorf("the flow uses the result of %s, which was lost", name), "give it, as --skip '"+name+"=JSON'")
 		default:
-			verdict.Result, verdict.Flagged = kept.Result, kept.Flagged
+			verdict.Result = kept.Result
+			verdict.Flagged = kept.Flagged
 		}
 		verdicts = append(verdicts, verdict)
 	}
@@ -111,7 +112,8 @@ func (r *run) report(ctx context.Context) error {
 	var finished, undone, notUndone, standing, unknown, skipped, notRun []string
 	for _, kept := range r.effects() {
 		s := r.tasks[kept.Call].step
-		switch finished = append(finished, kept.Call); {
+		finished = append(finished, kept.Call)
+		switch {
 		case r.journal.state(undoPrefix+kept.Call).Type == done:
 			undone = append(undone, kept.Call)
 		case s.undo != nil && r.journal.undoing:

@@ -75,7 +75,8 @@ func integer(digits string) any {
 
 // object makes a map of keys and values in turn, and remembers their order.
 func (v *values) object(flat []any, raw string) map[string]any {
-	object, notes := make(map[string]any, len(flat)/2), objectNotes{raw: raw}
+	object := make(map[string]any, len(flat)/2)
+	notes := objectNotes{raw: raw}
 	for pair := range slices.Chunk(flat, 2) {
 		key := fmt.Sprint(pair[0])
 		if _, seen := object[key]; !seen {
@@ -120,7 +121,8 @@ func (v *values) encode(out []byte, value any) (_ json.RawMessage, err error) {
 			if i > 0 {
 				out = append(out, ',')
 			}
-			if out, err = v.encode(out, of.Index(i).Interface()); err != nil {
+			out, err = v.encode(out, of.Index(i).Interface())
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -135,7 +137,8 @@ func (v *values) encode(out []byte, value any) (_ json.RawMessage, err error) {
 				out = append(out, ',')
 			}
 			out = append(append(out, rawjson.Encode(fmt.Sprint(key))...), ':')
-			if out, err = v.encode(out, of.MapIndex(key).Interface()); err != nil {
+			out, err = v.encode(out, of.MapIndex(key).Interface())
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -74,7 +74,8 @@ func suitsBlock(text string) bool {
 
 func yamlBlock(text, indent string) string {
 	var out strings.Builder
-	if out.WriteString("|"); !strings.HasSuffix(text, "\n") {
+	out.WriteString("|")
+	if !strings.HasSuffix(text, "\n") {
 		out.WriteString("-")
 	}
 	for line := range strings.Lines(text) {

@@ -67,19 +67,22 @@ func (g *Guard) judge(ctx context.Context, c call, typed bool) (refusal string) 
 	f, from := g.gather(c)
 	f.typed = typed
 	v := decide(f)
-	rule, hint := v.rule, ""
+	rule := v.rule
+	hint := ""
 	switch {
 	case v.refuse:
 		refusal = v.rule
 	case !v.needsApproval && !v.needsCrossing:
 	case g.options.Ask == nil:
-		refusal, hint = "it needs the user's approval ("+v.rule+") and there is no terminal to ask on", remedy(c.tool, f, v, from)
+		refusal = "it needs the user's approval (" + v.rule + ") and there is no terminal to ask on"
+		hint = remedy(c.tool, f, v, from)
 		rule += "; no terminal"
 	default:
 		q := question(c, f, v, from)
 		answer, err := g.options.Ask(ctx, q)
 		if err != nil || answer == ask.No.Key || !slices.ContainsFunc(q.Choices, func(offered ask.Choice) bool { return offered.Key == answer }) {
-			refusal, rule = "the user declined", rule+"; the user declined"
+			refusal = "the user declined"
+			rule = rule + "; the user declined"
 			break
 		}
 		rule += "; the user approved"
@@ -141,7 +144,8 @@ func question(c call, f facts, v verdict, from []holding) ask.Question {
 	}
 	q := ask.Question{Text: strings.Join(append(lines, legible(c.args)), "\n"), Prompt: "Run it?", Choices: []ask.Choice{ask.Yes, ask.No}}
 	if v.needsApproval && !f.alarmed {
-		if q.Choices = append(q.Choices, always); f.askedBy == "" { // a lasting allow would lose to the ask rule
+		q.Choices = append(q.Choices, always)
+		if f.askedBy == "" { // a lasting allow would lose to the ask rule
 			q.Choices = append(q.Choices, forever)
 		}
 	}

@@ -71,7 +71,8 @@ func holdsAll(conditions map[string]Condition, args json.RawMessage) truth {
 		exact := false
 		for _, m := range rawjson.Members(gjson.ParseBytes(args)) {
 			if strings.EqualFold(m.Key, name) {
-				answers, exact = append(answers, condition.test(gjson.Parse(m.Raw))), exact || m.Key == name
+				answers = append(answers, condition.test(gjson.Parse(m.Raw)))
+				exact = exact || m.Key == name
 			}
 		}
 		if !exact {

@@ -53,9 +53,11 @@ func decide(f facts) verdict {
 	case f.yes && (v.needsApproval || v.needsCrossing):
 		v = verdict{rule: "--yes"}
 	case f.always && v.needsApproval:
-		v.needsApproval, v.rule = false, "always, in this chat"
+		v.needsApproval = false
+		v.rule = "always, in this chat"
 	case f.allowBy != "" && f.askedBy == "" && v.needsApproval:
-		v.needsApproval, v.rule = false, f.allowBy
+		v.needsApproval = false
+		v.rule = f.allowBy
 	}
 	if v.needsCrossing && !v.needsApproval {
 		v.rule = "it crosses between servers"

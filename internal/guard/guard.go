@@ -97,7 +97,9 @@ func (g *Guard) Wrap(origin *tools.Server, settings Settings, offered []*tools.T
 		s = &server{}
 		g.servers[origin.Name] = s
 	}
-	s.Server, s.Settings, s.flagged = origin, settings, false
+	s.Server = origin
+	s.Settings = settings
+	s.flagged = false
 	g.noteNamesakes(s)
 	withheld := g.comparePins(s, offered)
 
@@ -115,7 +117,8 @@ func (g *Guard) Wrap(origin *tools.Server, settings Settings, offered []*tools.T
 			tool.OpenWorld = *settings.OpenWorld
 		}
 		tool.Hidden = changed || g.options.hides(&tool, settings.Key)
-		tool.Description, tool.Schema = g.Redact(tool.Description), json.RawMessage(g.Redact(string(tool.Schema)))
+		tool.Description = g.Redact(tool.Description)
+		tool.Schema = json.RawMessage(g.Redact(string(tool.Schema)))
 		if !tool.Hidden && g.screenDefinition(s, "the definition of "+tool.Name, string(tool.Definition)) {
 			tool.Description = Caution + "\n" + tool.Description
 		}

@@ -55,7 +55,8 @@ func newMemory(save func(json.RawMessage)) memory {
 func (g *Guard) Begin(notes []json.RawMessage, save func(json.RawMessage)) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.memory, g.alarmed = newMemory(save), false
+	g.memory = newMemory(save)
+	g.alarmed = false
 	for _, raw := range notes {
 		var n note
 		if json.Unmarshal(raw, &n) == nil {
@@ -84,7 +85,8 @@ func (m *memory) apply(n note) {
 		entry := m.masks[n.Value]
 		if entry == nil {
 			entry = &masked{value: n.Value, placeholder: n.Name}
-			m.masks[n.Value], m.masks[n.Name] = entry, entry
+			m.masks[n.Value] = entry
+			m.masks[n.Name] = entry
 			kind, _, _ := strings.Cut(strings.TrimPrefix(n.Name, "["), "_")
 			m.counts[kind]++
 		}

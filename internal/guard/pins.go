@@ -72,18 +72,22 @@ type withheld struct {
 // comparePins pins a server that is new, and otherwise finds what has changed. The caller holds mu.
 func (g *Guard) comparePins(s *server, offered []*tools.Tool) withheld {
 	w := withheld{tools: map[string]bool{}}
-	if s.changes = nil; g.options.PinDir == "" {
+	s.changes = nil
+	if g.options.PinDir == "" {
 		return w
 	}
 	if s.pins.Tools == nil {
 		var err error
-		if s.pins, err = store.Load[pins](g.pinFile(s), pinsVersion); err != nil {
-			s.pins, g.refused = pins{}, true
+		s.pins, err = store.Load[pins](g.pinFile(s), pinsVersion)
+		if err != nil {
+			s.pins = pins{}
+			g.refused = true
 			g.sayOnce(fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.Name, err), fault.Hint(err))
 			return withheld{all: true, instructions: true}
 		}
 	}
-	name, instructions := g.Redact(s.OwnName), g.Redact(s.Instructions)
+	name := g.Redact(s.OwnName)
+	instructions := g.Redact(s.Instructions)
 	if s.pins.Tools == nil {
 		first := pins{Name: name, Instructions: instructions, Tools: map[string]json.RawMessage{}}
 		for _, tool := range offered {
@@ -96,11 +100,13 @@ func (g *Guard) comparePins(s *server, offered []*tools.Tool) withheld {
 	}
 
 	withhold := func(c Change, what string) {
-		s.changes, g.refused = append(s.changes, c), true
+		s.changes = append(s.changes, c)
+		g.refused = true
 		g.sayOnce(fmt.Sprintf("withheld %s: %s has changed", what, c.Title), "see the difference and accept it with /trust, or `agentchat mcp trust`")
 	}
 	if s.pins.Name != name {
-		w.all, w.instructions = true, true
+		w.all = true
+		w.instructions = true
 		withhold(Change{"the name of " + s.Name, s, s.pins.Name, name, func(p *pins) { p.Name = name }}, "all its tools")
 	}
 	if s.pins.Instructions != instructions {
@@ -111,7 +117,8 @@ func (g *Guard) comparePins(s *server, offered []*tools.Tool) withheld {
 		if tool.Definition == nil {
 			continue
 		}
-		pinned, now := s.pins.Tools[tool.OwnName], g.definition(tool)
+		pinned := s.pins.Tools[tool.OwnName]
+		now := g.definition(tool)
 		if pinned != nil && sameJSON(pinned, now) {
 			continue
 		}
@@ -122,7 +129,8 @@ func (g *Guard) comparePins(s *server, offered []*tools.Tool) withheld {
 			s.changes = append(s.changes, change)
 			g.sayOnce(fmt.Sprintf("%s is a new tool of %s; its first call asks", tool.Name, s.Name), "")
 		case pinned != nil:
-			if w.tools[tool.OwnName] = true; !denied {
+			w.tools[tool.OwnName] = true
+			if !denied {
 				withhold(change, tool.Name)
 			}
 		}

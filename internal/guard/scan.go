@@ -130,7 +130,8 @@ func fold(text string) (folded string, hidden bool) {
 	)
 	var out strings.Builder
 	out.Grow(len(text))
-	run, last := 0, ' '
+	run := 0
+	last := ' '
 	for _, r := range norm.NFKC.String(text) {
 		if trace.Invisible(r) && r != '\u2800' { // the blank Braille pattern fills text art
 			run++

@@ -62,9 +62,12 @@ type Loop struct {
 
 // Turn answers the last message of the history.
 func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
-	began, end := time.Now(), trace.Event{Type: trace.TurnEnd}
+	began := time.Now()
+	end := trace.Event{Type: trace.TurnEnd}
 	defer func() {
-		end.Text, end.Failed, end.Millis = answer, err != nil, time.Since(began).Milliseconds()
+		end.Text = answer
+		end.Failed = err != nil
+		end.Millis = time.Since(began).Milliseconds()
 		l.Events(end)
 	}()
 	for end.Step < l.MaxSteps {

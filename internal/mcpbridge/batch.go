@@ -34,7 +34,8 @@ func batchQuote(word string) string {
 		default:
 			out.WriteRune(r)
 		}
-		if backslashes++; r != '\\' {
+		backslashes++
+		if r != '\\' {
 			backslashes = 0
 		}
 	}

@@ -90,8 +90,10 @@ func (b *Bridge) newServer(spec Spec) *Server {
 func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	earlier, ready := b.ready, make(chan struct{})
-	b.servers, b.ready = append(b.servers, servers...), ready
+	earlier := b.ready
+	ready := make(chan struct{})
+	b.servers = append(b.servers, servers...)
+	b.ready = ready
 	all := slices.Clone(b.servers)
 	errs := make([]error, len(servers))
 	var starting sync.WaitGroup
@@ -141,7 +143,8 @@ func name(earlier, added []*Server) {
 			for n := 2; taken[s.name]; n++ {
 				s.name = fmt.Sprintf("%s-%d", base, n)
 			}
-			if taken[s.name] = true; enabled > 1 || s.Spec.Disabled || len(earlier) > 0 {
+			taken[s.name] = true
+			if enabled > 1 || s.Spec.Disabled || len(earlier) > 0 {
 				s.prefix = s.name + "__"
 			}
 			s.publish()
@@ -163,7 +166,8 @@ func (b *Bridge) Replace(ctx context.Context, old *Server, spec Spec) (*Server, 
 	}
 	next := b.newServer(spec)
 	old.mu.Lock()
-	next.name, next.prefix = old.name, old.prefix
+	next.name = old.name
+	next.prefix = old.prefix
 	old.mu.Unlock()
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -102,7 +102,8 @@ func (s *Server) attempt(ctx context.Context, c *conn, listing *Listing, send se
 		err = errForgotten
 		c.forgotten.Store(true)
 	} else if err != nil {
-		if err = c.why(limited, err); errors.Is(err, errForgotten) {
+		err = c.why(limited, err)
+		if errors.Is(err, errForgotten) {
 			err = errClosed // another call was refused; this one may have been taken
 		}
 		if c.outbox != nil && c.outbox.stuck(s.options.ToolTimeout/2) {
@@ -168,8 +169,10 @@ func (t *callTable) pause(limit time.Duration) (ctx context.Context, resume func
 	defer t.mu.Unlock()
 	oldest := t.last + 1
 	for token, call := range t.pending {
-		if call.clock.Stop(); token < oldest {
-			oldest, ctx = token, call.ctx
+		call.clock.Stop()
+		if token < oldest {
+			oldest = token
+			ctx = call.ctx
 		}
 	}
 	return ctx, func() {

@@ -126,7 +126,8 @@ func (s *Server) greet(ctx context.Context, how manner) (c *conn, err error) {
 	if err != nil && errors.Is(c.probeErr, context.DeadlineExceeded) && c.life.Err() == nil {
 		// A slow server of the newest revision gets the probe's answer out late, and then refuses the older greeting.
 		if hello, again := c.client.Initialize(c.life, request); again == nil {
-			c.hello, err = hello, nil
+			c.hello = hello
+			err = nil
 		}
 	}
 	if _, refused := errors.AsType[*challenge](c.probeErr); err != nil && refused {

@@ -24,7 +24,8 @@ import (
 func (r requests) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	ctx, done := r.turnToAsk()
 	defer done()
-	params, user := request.Params, r.options.Ask
+	params := request.Params
+	user := r.options.Ask
 	intro := fmt.Sprintf("The server %s asks: %s", r.Name(), params.Message)
 	result := &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}}
 	switch {
@@ -38,8 +39,10 @@ func (r requests) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mc
 		}
 	case user.Confirm(ctx, intro, "Answer?"):
 		content, err := fillForm(ctx, user, gjson.ParseBytes(rawjson.Encode(params.RequestedSchema)))
-		if result.Action = mcp.ElicitationResponseActionCancel; err == nil {
-			result.Action, result.Content = mcp.ElicitationResponseActionAccept, json.RawMessage(content.String())
+		result.Action = mcp.ElicitationResponseActionCancel
+		if err == nil {
+			result.Action = mcp.ElicitationResponseActionAccept
+			result.Content = json.RawMessage(content.String())
 		}
 	}
 	return result, nil

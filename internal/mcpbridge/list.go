@@ -92,7 +92,9 @@ func (c *conn) list(ctx context.Context, before offer, kinds uint32) (after offe
 // pages follows a list to its end. If the list goes wrong after the first page, what came so far is kept.
 func (c *conn) pages(key string, page func(mcp.PaginatedRequest) (gjson.Result, error)) (items []gjson.Result, _ error) {
 	var request mcp.PaginatedRequest
-	cursors, seen, size := map[string]bool{}, map[string]bool{}, 0
+	cursors := map[string]bool{}
+	seen := map[string]bool{}
+	size := 0
 	for {
 		result, err := page(request)
 		if err != nil && (len(cursors) == 0 || c.life.Err() != nil || errors.Is(err, context.Canceled)) {
@@ -100,11 +102,13 @@ func (c *conn) pages(key string, page func(mcp.PaginatedRequest) (gjson.Result, 
 		}
 		for _, item := range result.Get(key).Array() {
 			if !seen[item.Raw] {
-				seen[item.Raw], items = true, append(items, item)
+				seen[item.Raw] = true
+				items = append(items, item)
 			}
 		}
 		next := result.Get("nextCursor").String()
-		switch size += len(result.Raw); {
+		size += len(result.Raw)
+		switch {
 		case err != nil:
 		case next == "":
 			return items, nil
@@ -117,6 +121,7 @@ func (c *conn) pages(key string, page func(mcp.PaginatedRequest) (gjson.Result, 
 			c.server.options.Events.Sayf(trace.Warning, "%s: stopped listing %s after %d: %v", c.server.Name(), key, len(items), plain(err))
 			return items, nil
 		}
-		cursors[next], request.Params.Cursor = true, mcp.Cursor(next)
+		cursors[next] = true
+		request.Params.Cursor = mcp.Cursor(next)
 	}
 }

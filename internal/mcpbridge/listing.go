@@ -93,16 +93,19 @@ func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", cmp.Or(trace.Brief(tool.OwnName, 80), fmt.Sprintf("at position %d", i+1)), err))
 			continue
 		}
-		tool.Name, tool.Server = s.prefix+tool.OwnName, origin
+		tool.Name = s.prefix + tool.OwnName
+		tool.Server = origin
 		tool.Run = func(ctx context.Context, args json.RawMessage) tools.Result { return s.call(ctx, tool, args) }
-		l.Tools, l.byOwnName[tool.OwnName] = append(l.Tools, tool), tool
+		l.Tools = append(l.Tools, tool)
+		l.byOwnName[tool.OwnName] = tool
 	}
 	if len(l.Resources)+len(l.Templates) > 0 {
 		for _, tool := range s.resourceTools(l.OpenWorld()) {
 			for l.byOwnName[tool.OwnName] != nil {
 				tool.OwnName = "mcp_" + tool.OwnName
 			}
-			tool.Name, tool.Server = s.prefix+tool.OwnName, origin
+			tool.Name = s.prefix + tool.OwnName
+			tool.Server = origin
 			l.Tools = append(l.Tools, tool)
 		}
 	}
@@ -111,7 +114,8 @@ func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 
 func parseTool(item gjson.Result) (*tools.Tool, error) {
 	fields := rawjson.Members(item)
-	hints, schema := fields.Get("annotations"), fields.Get("inputSchema")
+	hints := fields.Get("annotations")
+	schema := fields.Get("inputSchema")
 	readOnly := hints.Get("readOnlyHint").Type == gjson.True
 	tool := &tools.Tool{
 		OwnName:     fields.Get("name").Str,

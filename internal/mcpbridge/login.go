@@ -71,7 +71,8 @@ func (s *Server) loginNeeded(demand *challenge) error {
 func (s *Server) loginHint() string {
 	name := s.Spec.Name
 	if name == "" {
-		if name = s.Spec.URL; name != s.Spec.Label() {
+		name = s.Spec.URL
+		if name != s.Spec.Label() {
 			name = "URL" // the rest of it may be secret
 		}
 	}
@@ -151,14 +152,17 @@ func (s *Server) authorize(ctx context.Context, demand *challenge) error {
 		if err := handler.RegisterClient(ctx, "agentchat"); err != nil {
 			return fault.WithHint(s.tidy(err), `register agentchat with the provider, and give "oauth": {"clientId": …, "callbackPort": …} in the server's entry; or give a key under "headers"`)
 		}
-		g.ClientID, g.ClientSecret, g.AuthMethod = handler.GetClientID(), handler.GetClientSecret(), handler.GetTokenEndpointAuthMethod()
+		g.ClientID = handler.GetClientID()
+		g.ClientSecret = handler.GetClientSecret()
+		g.AuthMethod = handler.GetTokenEndpointAuthMethod()
 	}
 	verifier, _ := transport.GenerateCodeVerifier() // crypto/rand does not fail
 	page, err := handler.GetAuthorizationURL(ctx, back.state, transport.GenerateCodeChallenge(verifier))
 	if err != nil {
 		return s.tidy(err)
 	}
-	if page, err = a.vet(page); err != nil {
+	page, err = a.vet(page)
+	if err != nil {
 		return err
 	}
 	answer, err := back.await(ctx, s.options, s.Name(), page)
@@ -182,7 +186,8 @@ func (s *Server) plan(ctx context.Context, a *authority, demand *challenge) (gra
 	if err != nil {
 		return grant{}, err
 	}
-	asked, given := *cmp.Or(demand, &challenge{}), s.Spec.OAuth
+	asked := *cmp.Or(demand, &challenge{})
+	given := s.Spec.OAuth
 	if err := a.discover(ctx, asked.metadataURL); err != nil {
 		return grant{}, err
 	} else if demand == nil && a.metadataURL == "" {

@@ -116,7 +116,9 @@ func (a *authority) discover(ctx context.Context, advertised string) error {
 		if !a.covers(metadata.Resource) {
 			return fault.WithHint(fmt.Errorf("its login is for another server, %s", trace.Brief(metadata.Resource, 200)), "give that address instead, if you trust it")
 		}
-		a.metadataURL, a.resource, a.scopes = place, metadata.Resource, metadata.Scopes
+		a.metadataURL = place
+		a.resource = metadata.Resource
+		a.scopes = metadata.Scopes
 		break
 	}
 	return nil

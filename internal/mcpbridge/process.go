@@ -38,12 +38,14 @@ func startProcess(spec Spec) (_ *process, err error) {
 		return nil, fault.WithHint(errors.New("it has no command"), `give "command" or "url" in its entry`)
 	}
 	p := &process{cmd: command(spec), cleanup: func() {}, exited: make(chan struct{}), silent: make(chan struct{})}
-	p.cmd.Env, p.cmd.Dir = spec.environment(), spec.Dir
+	p.cmd.Env = spec.environment()
+	p.cmd.Dir = spec.Dir
 	if spec.Dir != "" && !exists(spec.Dir) {
 		return nil, fault.WithHint(fmt.Errorf("its folder %s does not exist", spec.Dir), `correct "cwd" in its entry`)
 	}
 	if spec.Sandbox != nil && p.cmd.Err == nil {
-		if p.cleanup, err = spec.Sandbox.Confine(p.cmd); err != nil {
+		p.cleanup, err = spec.Sandbox.Confine(p.cmd)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -51,9 +53,14 @@ func startProcess(spec Spec) (_ *process, err error) {
 	stdin, toStdin, err1 := os.Pipe()
 	fromStdout, stdout, err2 := os.Pipe()
 	fromStderr, stderr, err3 := os.Pipe()
-	p.stdin, p.stdout, p.stderr = toStdin, fromStdout, fromStderr
-	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, stdout, stderr
-	if err = errors.Join(err1, err2, err3); err == nil {
+	p.stdin = toStdin
+	p.stdout = fromStdout
+	p.stderr = fromStderr
+	p.cmd.Stdin = stdin
+	p.cmd.Stdout = stdout
+	p.cmd.Stderr = stderr
+	err = errors.Join(err1, err2, err3)
+	if err == nil {
 		p.group, err = startInGroup(p.cmd)
 	}
 	closeAll(stdin, stdout, stderr)
@@ -105,7 +112,8 @@ func (p *process) obituary() error {
 
 // explain adds the end of the server's stderr to err, and the likeliest cure.
 func (p *process) explain(err error, spec Spec) error {
-	tail, hint := p.tail.String(), fault.Hint(err)
+	tail := p.tail.String()
+	hint := fault.Hint(err)
 	if tail != "" {
 		err = fmt.Errorf("%w; its stderr ended with:\n%s", err, tail)
 	}

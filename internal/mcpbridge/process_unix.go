@@ -30,17 +30,20 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 	}
 	g := &group{}
 	watchdog := exec.Command("/bin/sh", "-c", watch)
-	watchdog.Env, watchdog.Dir = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}, "/"
+	watchdog.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	watchdog.Dir = "/"
 	watchdog.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if _, err := watchdog.StdinPipe(); err == nil && watchdog.Start() == nil {
-		g.id, g.watchdog = watchdog.Process.Pid, watchdog
+		g.id = watchdog.Process.Pid
+		g.watchdog = watchdog
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
 	if err := cmd.Start(); err != nil {
 		g.kill()
 		return nil, err
 	}
-	if g.server = cmd.Process; g.id == 0 {
+	g.server = cmd.Process
+	if g.id == 0 {
 		g.id = cmd.Process.Pid
 	}
 	return g, nil

@@ -45,7 +45,8 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 		err = cmd.Start()
 	}
 	if err == nil {
-		if err = g.adopt(cmd.Process.Pid); err != nil {
+		err = g.adopt(cmd.Process.Pid)
+		if err != nil {
 			_ = cmd.Process.Kill()
 			_ = cmd.Wait()
 		}

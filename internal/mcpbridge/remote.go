@@ -86,7 +86,8 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	for name, value := range r.conn.server.Spec.Headers {
 		request.Header.Set(name, value)
 	}
-	send, ownKey := r.sendWithToken, request.Header.Get("Authorization") != ""
+	send := r.sendWithToken
+	ownKey := request.Header.Get("Authorization") != ""
 	if ownKey {
 		send = r.send
 	}
@@ -147,7 +148,8 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	response.Body = io.NopCloser(strings.NewReader(body))
 	refusal := errors.New(strings.TrimSpace("HTTP " + trace.Brief(response.Status+" "+body, 300)))
 	r.conn.refusal.Store(&refusal)
-	status, posted := response.StatusCode, request.Method == http.MethodPost
+	status := response.StatusCode
+	posted := request.Method == http.MethodPost
 	resumed := request.Header.Get("Last-Event-ID") != "" // the call behind it was taken, so it must not be sent again
 	switch demand := readChallenge(response, refusal); {
 	case demand != nil && !ownKey && !resumed:

@@ -36,7 +36,8 @@ func (x *valueIndex) news(text string) string {
 		return ""
 	}
 	// A sentence around a copy of the data keeps the sentence.
-	start, end := strings.IndexAny(text, "{["), strings.LastIndexAny(text, "}]")+1
+	start := strings.IndexAny(text, "{[")
+	end := strings.LastIndexAny(text, "}]") + 1
 	if 0 <= start && start < end && x.hash(rawjson.Decode([]byte(text[start:end])), false) == x.whole {
 		return strings.TrimSpace(text[:start] + text[end:])
 	}

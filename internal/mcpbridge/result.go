@@ -19,7 +19,9 @@ import (
 // toolResult reads the result of tools/call: structured content, else text, else the legacy field.
 func (o *Options) toolResult(reply gjson.Result) tools.Result {
 	fields := rawjson.Members(reply)
-	structured, content, legacy := fields.Get("structuredContent"), fields.Get("content"), fields.Get("toolResult")
+	structured := fields.Get("structuredContent")
+	content := fields.Get("content")
+	legacy := fields.Get("toolResult")
 	result := tools.Result{Failed: fields.Get("isError").Bool()}
 	if structured.Type != gjson.Null {
 		result.Structured = rawjson.Compact(structured.Raw)
@@ -66,7 +68,8 @@ func (o *Options) block(block gjson.Result, result *tools.Result) string {
 }
 
 func (o *Options) contents(resource gjson.Result, result *tools.Result) string {
-	blob, mime := resource.Get("blob"), resource.Get("mimeType").Str
+	blob := resource.Get("blob")
+	mime := resource.Get("mimeType").Str
 	if blob.Type != gjson.String {
 		return resource.Get("text").Str
 	}

@@ -68,7 +68,8 @@ func (s *Server) Status() Status {
 	defer s.mu.Unlock()
 	status := s.status
 	if status.State == "running" && s.conn.life.Err() != nil {
-		status.State, status.Err = "stopped", context.Cause(s.conn.life)
+		status.State = "stopped"
+		status.Err = context.Cause(s.conn.life)
 	}
 	return status
 }
@@ -99,12 +100,17 @@ func (s *Server) start(ctx context.Context) error {
 	began := time.Now()
 	c, offered, err := s.openOrLogIn(ctx)
 	s.mu.Lock()
-	if s.conn = c; err == nil {
-		s.offer, s.status.State, s.status.Err, s.status.StartTime = offered, "running", nil, time.Since(began)
+	s.conn = c
+	if err == nil {
+		s.offer = offered
+		s.status.State = "running"
+		s.status.Err = nil
+		s.status.StartTime = time.Since(began)
 		s.publish()
 		context.AfterFunc(c.life, c.close) // what is left of a dead server does not wait for the next call
 	} else {
-		s.status.State, s.status.Err = "failed", err
+		s.status.State = "failed"
+		s.status.Err = err
 	}
 	s.mu.Unlock()
 	if err != nil {
@@ -169,7 +175,9 @@ func (s *Server) current(ctx context.Context) (c *conn, listing *Listing, err er
 			}
 		}
 		s.refresh(ctx)
-		if c, listing = s.conn, s.Listing(); c == nil {
+		c = s.conn
+		listing = s.Listing()
+		if c == nil {
 			return s.Status().Err
 		}
 		return nil
@@ -216,7 +224,10 @@ func (s *Server) Disable(ctx context.Context) (graceful bool, err error) {
 		graceful = s.stop()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.status.State, s.status.Err, s.listing, s.conn = "disabled", nil, nil, nil
+		s.status.State = "disabled"
+		s.status.Err = nil
+		s.listing = nil
+		s.conn = nil
 		return nil
 	})
 	return graceful, err

@@ -81,7 +81,8 @@ func FromWords(words []string) (spec Spec, err error) {
 		}
 		spec.Env[key] = value
 	}
-	if spec.Command = words; len(words) == 0 || words[0] == "" {
+	spec.Command = words
+	if len(words) == 0 || words[0] == "" {
 		return spec, errors.New("there is no command")
 	}
 	return spec, nil
@@ -98,12 +99,14 @@ func SplitWords(line string) ([]string, error) {
 		case quote != 0 && r == quote:
 			quote = 0
 		case quote == 0 && (r == '"' || r == '\''):
-			quote, started = r, true
+			quote = r
+			started = true
 		case quote != 0 || !unicode.IsSpace(r):
 			word.WriteRune(r)
 			started = true
 		case started:
-			words, started = append(words, word.String()), false
+			words = append(words, word.String())
+			started = false
 			word.Reset()
 		}
 	}

@@ -53,7 +53,8 @@ func (s *olderSSE) RoundTrip(request *http.Request) (*http.Response, error) {
 // Write takes a copy of the stream. The library stops reading at a line over the limit.
 func (s *olderSSE) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
-		if s.line = append(s.line, part...); !bytes.HasSuffix(part, []byte("\n")) {
+		s.line = append(s.line, part...)
+		if !bytes.HasSuffix(part, []byte("\n")) {
 			break
 		}
 		var request transport.JSONRPCRequest
@@ -67,7 +68,8 @@ func (s *olderSSE) Write(p []byte) (int, error) {
 
 // answer reports no failure: it shows in the call that the server was serving.
 func (s *olderSSE) answer(request transport.JSONRPCRequest) {
-	handle, endpoint := s.handle.Load(), s.GetEndpoint()
+	handle := s.handle.Load()
+	endpoint := s.GetEndpoint()
 	if handle == nil || endpoint == nil {
 		return
 	}

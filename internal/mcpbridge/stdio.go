@@ -102,7 +102,8 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 	case len(line) == 0:
 		return nil
 	case isMessage(message) && json.Valid(message) && (start == 0 || isReply(message)):
-		line, out = line[:start], message
+		line = line[:start]
+		out = message
 		out = append(out, '\n') // over the line's own ending, which the scanner has passed
 	case start == 0 && isMessage(message) && isReply(message):
 		// The library would drop it, and the call would wait out its time. Python writes NaN, for one.

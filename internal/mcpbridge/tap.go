@@ -56,7 +56,8 @@ func (t tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) 
 	if !wanted || response.Error != nil || t.conn.modern.Load() && gjson.GetBytes(response.Result, "resultType").Str == string(mcp.ResultTypeInputRequired) {
 		return response, nil
 	}
-	*kept, response.Result = response.Result, t.standIn(request.Method, response.Result)
+	*kept = response.Result
+	response.Result = t.standIn(request.Method, response.Result)
 	return response, nil
 }
 

@@ -44,7 +44,9 @@ type grant struct {
 }
 
 func (g *grant) take(token *transport.Token) {
-	g.AccessToken, g.RefreshToken, g.Expires = token.AccessToken, token.RefreshToken, token.ExpiresAt
+	g.AccessToken = token.AccessToken
+	g.RefreshToken = token.RefreshToken
+	g.Expires = token.ExpiresAt
 }
 
 // fresh reports whether g's token can be sent without renewing it.
@@ -71,7 +73,8 @@ func (s *Server) loadGrant() (grant, error) {
 func (s *Server) token(ctx context.Context, rejected string) (string, error) {
 	g, err := s.loadGrant()
 	if err == nil && g.RefreshToken != "" && !g.fresh(rejected) {
-		if g, err = s.renew(ctx, g); err != nil {
+		g, err = s.renew(ctx, g)
+		if err != nil {
 			err = fault.WithHint(fmt.Errorf("its login could not be renewed: %w", s.tidy(err)), "try again, or "+s.loginHint())
 		}
 	}
@@ -89,13 +92,15 @@ func (s *Server) renew(ctx context.Context, old grant) (g grant, _ error) {
 		return old, err
 	}
 	defer a.close()
-	a.metadataURL, a.resource = old.MetadataURL, old.Resource
+	a.metadataURL = old.MetadataURL
+	a.resource = old.Resource
 	handler, _ := a.handler(old, s.Spec.OAuth, "")
 	if _, err := handler.GetServerMetadata(ctx); err != nil {
 		return old, err
 	}
 	err = store.Locked(s.grantPath(), func() (err error) {
-		if g, err = s.loadGrant(); err != nil || g.AccessToken != old.AccessToken || g.RefreshToken != old.RefreshToken {
+		g, err = s.loadGrant()
+		if err != nil || g.AccessToken != old.AccessToken || g.RefreshToken != old.RefreshToken {
 			return err // another request or process came first
 		}
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refreshWait)

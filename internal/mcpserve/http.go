@@ -139,7 +139,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	g.server.log("receive", body)
-	w, r.Body = loggedResponse{w, g.server}, io.NopCloser(bytes.NewReader(body))
+	w = loggedResponse{w, g.server}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	switch mcp.MCPMethod(gjson.GetBytes(body, "method").Str) {
 	case mcp.MethodNotificationCancelled:
 		// With no sessions the library would cancel any client's request of that id. Hanging up cancels.

@@ -29,7 +29,8 @@ func (s *Server) addPrompt(prompt offer.Prompt) {
 func fill(prompt offer.Prompt, given map[string]string) (string, error) {
 	var names []string
 	for _, a := range prompt.Arguments {
-		if names = append(names, a.Name); a.Required && given[a.Name] == "" {
+		names = append(names, a.Name)
+		if a.Required && given[a.Name] == "" {
 			return "", fmt.Errorf("%s needs the argument %s: %s", prompt.Name, a.Name, a.Description)
 		}
 	}

@@ -121,7 +121,8 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 // dispatch runs the handshake and writes in the order that they came, and all else concurrently.
 func (c *connection) dispatch(ctx, open context.Context, line []byte) {
 	core := c.server.core
-	id, method := gjson.GetBytes(line, "id"), mcp.MCPMethod(gjson.GetBytes(line, "method").Str)
+	id := gjson.GetBytes(line, "id")
+	method := mcp.MCPMethod(gjson.GetBytes(line, "method").Str)
 	switch {
 	case method == mcp.MethodNotificationCancelled:
 		if cancel, ok := c.cancels.Load(gjson.GetBytes(line, "params.requestId").Raw); ok {

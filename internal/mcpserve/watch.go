@@ -77,7 +77,8 @@ func (w *watcher) changed() (uris []string) {
 	defer w.mu.Unlock()
 	for uri, watch := range w.watched {
 		if now := watch.stamp(); now != watch.last {
-			watch.last, uris = now, append(uris, uri)
+			watch.last = now
+			uris = append(uris, uri)
 		}
 	}
 	return uris

@@ -78,7 +78,8 @@ func (c *Client) encode(request loop.Request) (*body, error) {
 	if c.body.quirks != c.quirks {
 		c.body = bodyCache{names: c.body.names, quirks: c.quirks}
 	}
-	toolsJSON, history := c.encodeTools(request.Tools), c.encodeHistory(request.Messages)
+	toolsJSON := c.encodeTools(request.Tools)
+	history := c.encodeHistory(request.Messages)
 	fields, list := c.dialect.head(c, request.System)
 	fields = append(rawjson.Object{{Key: "model", Raw: quote(c.Name())}, {Key: "stream", Raw: "true"}}, fields...)
 	if t := c.settings.Temperature; t != nil {
@@ -94,7 +95,8 @@ func (c *Client) encode(request loop.Request) (*body, error) {
 		return nil, fault.Usage(fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice), "give auto, none, required or a name from /tools")
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.settings.Body)) {
-		if fields.Set(key, string(c.settings.Body[key])); string(c.settings.Body[key]) == "null" {
+		fields.Set(key, string(c.settings.Body[key]))
+		if string(c.settings.Body[key]) == "null" {
 			fields.Delete(key)
 		}
 	}
@@ -113,14 +115,17 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 		cache.names.reserve(offered)
 		items := make([]string, len(offered))
 		for i, tool := range offered {
-			description, schema := tool.Description, repair(tool.Schema)
+			description := tool.Description
+			schema := repair(tool.Schema)
 			if c.quirks.plainSchemas {
-				description, schema = reduceDescription(description), reduce(schema)
+				description = reduceDescription(description)
+				schema = reduce(schema)
 			}
 			items[i] = c.dialect.tool(rawjson.Object{
 				{Key: "name", Raw: quote(cache.names.wire(tool.Name))}, {Key: "description", Raw: quote(description)}, {Key: "parameters", Raw: schema}})
 		}
-		cache.tools, cache.toolsJSON = slices.Clone(offered), []byte(`,"tools":`+array(items))
+		cache.tools = slices.Clone(offered)
+		cache.toolsJSON = []byte(`,"tools":` + array(items))
 	}
 	return cache.toolsJSON
 }
@@ -141,13 +146,16 @@ func (c *Client) encodeHistory(messages []*loop.Message) []byte {
 			end = cache.ends[same-1]
 		}
 		// Clipped, so that the next append copies: an abandoned request may still be reading the old bytes.
-		cache.messages, cache.ends, cache.history = cache.messages[:same], cache.ends[:same], slices.Clip(cache.history[:end])
+		cache.messages = cache.messages[:same]
+		cache.ends = cache.ends[:same]
+		cache.history = slices.Clip(cache.history[:end])
 	}
 	for i := same; i < len(messages); i++ {
 		for _, item := range c.items(messages, i) {
 			cache.history = append(append(cache.history, ','), rawjson.Encode(item)...)
 		}
-		cache.messages, cache.ends = append(cache.messages, messages[i]), append(cache.ends, len(cache.history))
+		cache.messages = append(cache.messages, messages[i])
+		cache.ends = append(cache.ends, len(cache.history))
 	}
 	return cache.history
 }

@@ -179,7 +179,8 @@ func (c *Client) warnIfCut(request loop.Request, usage trace.Usage, events trace
 	for _, message := range request.Messages {
 		sent += message.Size() - len(message.Extra) // endpoints do not count old reasoning
 	}
-	if c.warned = sent > smallRequest && sent/mostBytesPerToken > read; c.warned {
+	c.warned = sent > smallRequest && sent/mostBytesPerToken > read
+	if c.warned {
 		events(trace.Event{Type: trace.Warning,
 			Text: fmt.Sprintf("the endpoint counted %d tokens in a request of %d KB, so it probably truncated the prompt", read, sent/1000),
 			Hint: "raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH), and give it here as --context-window"})

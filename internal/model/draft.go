@@ -47,7 +47,8 @@ func newDraft(events trace.Sink) *draft {
 
 func (d *draft) say(text string) {
 	if text != "" {
-		d.spoke, d.size = true, d.size+len(text)
+		d.spoke = true
+		d.size = d.size + len(text)
 		d.tags.write(text)
 	}
 }
@@ -65,7 +66,8 @@ func (d *draft) keep(key string, value gjson.Result) {
 	d.size += len(value.Raw)
 	i := slices.IndexFunc(d.kept, func(f *keptField) bool { return f.key == key })
 	if i < 0 {
-		i, d.kept = len(d.kept), append(d.kept, &keptField{key: key})
+		i = len(d.kept)
+		d.kept = append(d.kept, &keptField{key: key})
 	}
 	switch field := d.kept[i]; {
 	case value.IsArray():

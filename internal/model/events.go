@@ -80,14 +80,16 @@ func (r *eventReader) next() error {
 	case "error": // older llama.cpp
 		return failureIn(value)
 	case "data":
-		if r.done = string(value) == "[DONE]"; r.done {
+		r.done = string(value) == "[DONE]"
+		if r.done {
 			if len(r.stray) > 0 && (!r.begun || isError(r.stray)) {
 				return failureIn(r.stray)
 			}
 			return r.dispatch()
 		}
 		// Some endpoints put no blank line between events.
-		if r.data = append(r.data, value...); len(r.data) == len(value) && isObject(value) {
+		r.data = append(r.data, value...)
+		if len(r.data) == len(value) && isObject(value) {
 			return r.emit()
 		}
 	default:
@@ -104,7 +106,8 @@ func (r *eventReader) dispatch() error {
 	case r.name != "ping" && !slices.Contains([]string{"", "null", "ping", "keep-alive"}, string(r.data)):
 		return failureIn(r.data)
 	}
-	r.name, r.data = "", r.data[:0]
+	r.name = ""
+	r.data = r.data[:0]
 	return nil
 }
 
@@ -116,7 +119,9 @@ func (r *eventReader) emit() error {
 	r.ready.WriteString("data: { ")
 	r.ready.Write(r.data[1:])
 	r.ready.WriteByte('\n')
-	r.begun, r.name, r.data = true, "", r.data[:0]
+	r.begun = true
+	r.name = ""
+	r.data = r.data[:0]
 	return nil
 }
 
@@ -134,7 +139,8 @@ func (r *eventReader) end() error {
 	}
 	// Some endpoints ignore "stream" and send the whole reply as one object.
 	if whole := r.stray; !r.begun && isObject(whole) && (gjson.GetBytes(whole, "choices").IsArray() || gjson.GetBytes(whole, "output").IsArray()) {
-		r.done, r.data = true, rawjson.Compact(string(whole))
+		r.done = true
+		r.data = rawjson.Compact(string(whole))
 		return r.emit()
 	}
 	return failureIn(r.stray)
@@ -150,9 +156,11 @@ func isError(event []byte) bool {
 		case "error":
 			failed = failed || says(value)
 		case "choices":
-			failed, reply = failed || says(value.Get("0.error")), reply || value.IsArray()
+			failed = failed || says(value.Get("0.error"))
+			reply = reply || value.IsArray()
 		case "type", "object":
-			failed, reply = failed || value.Str == "error", true
+			failed = failed || value.Str == "error"
+			reply = true
 		case "message", "msg", "detail":
 			remark = remark || value.Str != ""
 		}

@@ -136,7 +136,8 @@ func (f *failure) passing() bool {
 // shown returns the URL of path without the parts that may hold a secret.
 func (c *Client) shown(path string) string {
 	target := c.url(path)
-	target.User, target.RawQuery = nil, ""
+	target.User = nil
+	target.RawQuery = ""
 	return target.String()
 }
 
@@ -158,10 +159,12 @@ func (c *Client) describe(f *failure, path string) string {
 
 // explain turns f, from a request to path, into the error that the user reads.
 func (c *Client) explain(f *failure, path string) error {
-	err, hint := errors.New(c.describe(f, path)), f.hint
+	err := errors.New(c.describe(f, path))
+	hint := f.hint
 	switch {
 	case f.overflow():
-		err, hint = fmt.Errorf("%w: %w", loop.ErrOverflow, err), "send less at once, lower --tool-budget, or use a model with a larger window"
+		err = fmt.Errorf("%w: %w", loop.ErrOverflow, err)
+		hint = "send less at once, lower --tool-budget, or use a model with a larger window"
 	case errors.Is(f.cause, errIdle):
 		hint = "try again, or raise --idle-timeout"
 	case f.cause != nil && !f.started:

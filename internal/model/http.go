@@ -52,7 +52,8 @@ func (d doer) Do(request *http.Request) (*http.Response, error) { return d(reque
 // send makes request, but to path under our base URL and with our body. Any answer but a success is a *failure.
 // The library cannot keep a query in a base URL, or send fields that it does not know.
 func (c *Client) send(request *http.Request, path string, body *body) (*http.Response, error) {
-	request.URL, request.Host = c.url(path), ""
+	request.URL = c.url(path)
+	request.Host = ""
 	request.Header.Set("User-Agent", "agentchat")
 	// llama.cpp may close a connection just as it is used again. This header is not sent;
 	// it lets net/http try such a request again on a new connection, at once.
@@ -64,7 +65,8 @@ func (c *Client) send(request *http.Request, path string, body *body) (*http.Res
 		request.Header.Set(name, value)
 	}
 	if body != nil {
-		request.Body, request.ContentLength = body.open(), int64(body.size())
+		request.Body = body.open()
+		request.ContentLength = int64(body.size())
 		request.GetBody = func() (io.ReadCloser, error) { return body.open(), nil }
 	}
 	response, err := c.http.Do(request)
@@ -129,7 +131,8 @@ func (c *Client) receive(ctx context.Context, reply *draft, watch *watchdog, sen
 	config.HTTPClient = doer(func(request *http.Request) (*http.Response, error) {
 		response, err := send(request)
 		if err == nil {
-			watch.ReadCloser, response.Body = response.Body, events
+			watch.ReadCloser = response.Body
+			response.Body = events
 		}
 		return response, err
 	})

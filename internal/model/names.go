@@ -35,7 +35,8 @@ func (n *nameTable) wire(name string) string {
 		return wire
 	}
 	if n.toWire == nil {
-		n.toWire, n.toReal = map[string]string{}, map[string]string{}
+		n.toWire = map[string]string{}
+		n.toReal = map[string]string{}
 	}
 	clean := illegalRun.ReplaceAllString(name, "_")
 	if !legalStart.MatchString(clean) {
@@ -46,6 +47,7 @@ func (n *nameTable) wire(name string) string {
 		suffix := "_" + store.Digest(salt)[:6]
 		wire = strings.TrimRight(clean[:min(len(clean), maxNameLength-len(suffix))], "_") + suffix
 	}
-	n.toWire[name], n.toReal[wire] = wire, name
+	n.toWire[name] = wire
+	n.toReal[wire] = name
 	return wire
 }

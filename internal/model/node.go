@@ -56,7 +56,8 @@ func (n *node) list() []*node {
 			if key.Type != gjson.String {
 				child.key = strconv.Itoa(len(n.children))
 			}
-			n.children, n.byKey[child.key] = append(n.children, child), child
+			n.children = append(n.children, child)
+			n.byKey[child.key] = child
 			return true
 		})
 	}
@@ -152,7 +153,8 @@ func requiredBy(schemas []*node) (names []string) {
 	for _, schema := range schemas {
 		for _, item := range schema.get("required").list() {
 			if name := item.json.Str; item.json.Type == gjson.String && !seen[name] {
-				seen[name], names = true, append(names, name)
+				seen[name] = true
+				names = append(names, name)
 			}
 		}
 	}

@@ -33,9 +33,11 @@ type reducer struct{ budget int }
 
 // reduce returns the reduced n. The schemas in outer are being written out around it.
 func (r *reducer) reduce(n *node, outer []*node) string {
-	branches, parts := []*node{n}, []*node{n}
+	branches := []*node{n}
+	parts := []*node{n}
 	if r.budget > 0 {
-		branches, parts = expand(combinators, n), expand(conjunctions, n)
+		branches = expand(combinators, n)
+		parts = expand(conjunctions, n)
 	}
 	chosen := n
 	if i := slices.IndexFunc(branches, func(b *node) bool { return kindOf(b) != "" }); i >= 0 {
@@ -125,7 +127,8 @@ func choices(branches []*node) (values []string) {
 		}
 		for _, item := range listed {
 			if raw := item.json.Raw; item.json.Type == gjson.String && !seen[raw] {
-				seen[raw], values = true, append(values, raw)
+				seen[raw] = true
+				values = append(values, raw)
 			}
 		}
 	}

@@ -48,7 +48,8 @@ func flatten(top *rawjson.Object, root *node) {
 				properties = append(properties, m)
 			}
 			if !seen[m] {
-				seen[m], variants[m.Key] = true, append(variants[m.Key], m.Raw)
+				seen[m] = true
+				variants[m.Key] = append(variants[m.Key], m.Raw)
 			}
 		}
 	}

@@ -23,11 +23,13 @@ const (
 )
 
 func (t *thinkTags) write(text string) {
-	text, t.held = t.held+text, ""
+	text = t.held + text
+	t.held = ""
 	if t.state == atStart {
 		trimmed := strings.TrimLeft(text, " \t\r\n")
 		if rest, opened := strings.CutPrefix(trimmed, openThink); opened {
-			text, t.state = rest, thinking
+			text = rest
+			t.state = thinking
 		} else if strings.HasPrefix(openThink, trimmed) {
 			t.held = text
 			return
@@ -38,16 +40,19 @@ func (t *thinkTags) write(text string) {
 	if t.state == thinking {
 		thought, rest, closed := strings.Cut(text, closeThink)
 		if i := strings.LastIndexByte(text, '<'); !closed && i >= 0 && strings.HasPrefix(closeThink, text[i:]) {
-			thought, t.held = text[:i], text[i:]
+			thought = text[:i]
+			t.held = text[i:]
 		}
 		t.think(thought)
 		if !closed {
 			return
 		}
-		text, t.state = rest, afterThinking
+		text = rest
+		t.state = afterThinking
 	}
 	if t.state == afterThinking {
-		if text = strings.TrimLeft(text, " \t\r\n"); text == "" {
+		text = strings.TrimLeft(text, " \t\r\n")
+		if text == "" {
 			return
 		}
 		t.state = answering

@@ -17,20 +17,23 @@ func Trim(schema json.RawMessage) json.RawMessage {
 	if !has("$defs") && !has("definitions") || has("$id") || has("$anchor") || has("$dynamicAnchor") {
 		return schema
 	}
-	root, holders := parseSchema(string(schema)), []string{"$defs", "definitions"}
+	root := parseSchema(string(schema))
+	holders := []string{"$defs", "definitions"}
 	var reached []*node
 	for _, member := range root.list() {
 		if !slices.Contains(holders, member.key) {
 			reached = append(reached, member)
 		}
 	}
-	used, slashes := map[*node]bool{}, strings.NewReplacer("%2F", "/", "%2f", "/")
+	used := map[*node]bool{}
+	slashes := strings.NewReplacer("%2F", "/", "%2f", "/")
 	for i := 0; i < len(reached); i++ {
 		// Any text that reads as a reference counts as one, which at worst keeps a definition.
 		rawjson.MapText(reached[i].json.Raw, func(text string) string {
 			if steps := strings.SplitN(slashes.Replace(text), "/", 4); len(steps) > 2 {
 				if target := root.resolve(strings.Join(steps[:3], "/")); target != nil && !used[target] {
-					used[target], reached = true, append(reached, target)
+					used[target] = true
+					reached = append(reached, target)
 				}
 			}
 			return text

@@ -30,13 +30,15 @@ func (x *Index) Loose(query string, families []int) []float64 {
 		clear(x.stems)
 	}
 	m := matcher{x, map[string]float64{}, make([]float64, x.size), make([]float64, x.size)}
-	scores, kin := make([]float64, x.size), make([]family, slices.Max(families)+1)
+	scores := make([]float64, x.size)
+	kin := make([]family, slices.Max(families)+1)
 	for _, w := range x.read(query) {
 		for doc, score := range m.match(w) {
 			if score > 0 {
 				scores[doc] += score
 				f := &kin[families[doc]]
-				f.sum, f.best = f.sum+score, max(f.best, score)
+				f.sum = f.sum + score
+				f.best = max(f.best, score)
 			}
 		}
 		for i, f := range kin { // several matches say more than the best one, and less than their sum

@@ -42,7 +42,8 @@ func New(docs [][]string, weights ...float64) *Index {
 	index.sorted = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(index.postings)) })
 	// Bytes stand in for terms as the measure of length, which spares a pass over the text.
 	// Empty fields are left out of the mean, or a field that few documents have would count for nothing.
-	totals, filled := make([]float64, len(weights)), make([]float64, len(weights))
+	totals := make([]float64, len(weights))
+	filled := make([]float64, len(weights))
 	for _, doc := range docs {
 		for field, text := range doc {
 			totals[field] += float64(len(text))

@@ -69,7 +69,8 @@ func (r *request) addPhrases(text string, weight float64) (inPhrase map[string]b
 	for i, word := range words {
 		roots[i] = r.index.stems.root(word)
 	}
-	inPhrase, reach := map[string]bool{}, 0
+	inPhrase = map[string]bool{}
+	reach := 0
 	for i := range words {
 		found := theVocabulary().lookUp(roots[i:], r.index.stems)
 		if size := slices.Max(append(slices.Collect(maps.Keys(found)), 0)); size > 1 && i+size > reach {
@@ -111,7 +112,8 @@ func (r *request) has(term string) bool {
 
 func (r *request) add(term string, weight float64, lines []line) {
 	if slices.ContainsFunc(lines, func(l line) bool { return l.names == "" }) {
-		weight, lines = weight*lightWeight, nil // so that "thanks" matches nothing
+		weight = weight * lightWeight
+		lines = nil // so that "thanks" matches nothing
 	}
 	if len(r.wants) < mostWants && !r.has(term) {
 		r.wants = append(r.wants, want{term, weight, lines})

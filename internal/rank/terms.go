@@ -50,7 +50,9 @@ func (s stemmer) terms(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		more := true
 		emit := func(term string) { more = more && (term == "" || yield(term)) }
-		word, part, han := -1, -1, -1 // where the current word, its last part and the last Chinese character began
+		word := -1
+		part := -1
+		han := -1 // where the current word, its last part and the last Chinese character began
 		var previous rune
 		for i := 0; i <= len(text) && more; {
 			r, size := utf8.DecodeRuneInString(text[i:])
@@ -58,7 +60,8 @@ func (s stemmer) terms(text string) iter.Seq[string] {
 			inWord := !unspaced && (unicode.IsLetter(r) || unicode.IsDigit(r))
 			switch {
 			case inWord && word < 0:
-				word, part = i, i
+				word = i
+				part = i
 			case inWord && unicode.IsUpper(r) && unicode.IsLower(previous):
 				emit(s.stem(text[part:i]))
 				part = i

@@ -58,10 +58,12 @@ func liftValues(text string) (prose, implied, values string) {
 	var kinds, lifted []string
 	for _, s := range shapes() {
 		text = s.pattern.ReplaceAllStringFunc(text, func(value string) string {
-			if kinds = append(kinds, s.kind); !s.opaque {
+			kinds = append(kinds, s.kind)
+			if !s.opaque {
 				return value
 			}
-			if lifted = append(lifted, value); len(lifted) <= mostTelling {
+			lifted = append(lifted, value)
+			if len(lifted) <= mostTelling {
 				kinds = append(kinds, telling().FindAllString(value, mostTelling)...)
 			}
 			return " "

@@ -46,7 +46,8 @@ func newVocabulary(text string) *vocabulary {
 				starts = new([]int32)
 				v.drawers[drawer(word)] = starts
 			}
-			*starts, at = append(*starts, int32(at)), at+len(word)
+			*starts = append(*starts, int32(at))
+			at = at + len(word)
 		}
 	}
 	return v
@@ -87,7 +88,8 @@ func (v *vocabulary) lookUp(words []string, stems stemmer) map[int][]line {
 	if starts == nil {
 		return nil
 	}
-	found, beginning := map[int][]line{}, unchanged(words[0])
+	found := map[int][]line{}
+	beginning := unchanged(words[0])
 	for _, start := range *starts {
 		if strings.HasPrefix(v.text[start:], beginning) {
 			if size := stems.begins(words, v.wordAt(int(start))); size > 0 {

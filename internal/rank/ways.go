@@ -32,7 +32,8 @@ func (x *Index) ways(w want) (ways []way) {
 		if i, known := at[term]; known {
 			ways[i].weight = min(mostWeight, max(ways[i].weight, weight)+agreement*min(ways[i].weight, weight))
 		} else if holders := x.holders(term); len(holders) > 0 && term != w.term {
-			at[term], ways = len(ways), append(ways, way{term, weight, holders})
+			at[term] = len(ways)
+			ways = append(ways, way{term, weight, holders})
 		}
 	}
 	addAll := func(words string, weight float64) {

@@ -35,8 +35,10 @@ func (t *Terminal) Script(ctx context.Context, session *app.Session) (failure er
 	for next := t.pipedLines(); ; {
 		l, err := next(ctx)
 		if err == nil {
-			if err = c.handle(ctx, l); errors.Is(err, app.ErrReported) {
-				failure, err = cmp.Or(failure, err), nil
+			err = c.handle(ctx, l)
+			if errors.Is(err, app.ErrReported) {
+				failure = cmp.Or(failure, err)
+				err = nil
 			}
 		}
 		if errors.Is(err, io.EOF) || errors.Is(err, errExit) {
@@ -98,7 +100,8 @@ func (c chat) readMessage(ctx context.Context, past history) (message line, _ er
 		}
 		// A backslash that ends a word is left alone, since it may end a Windows path.
 		if l.typed != `\` && !strings.HasSuffix(l.typed, ` \`) {
-			if message = (line{message.typed + l.typed, message.text + l.text}); strings.TrimSpace(message.typed) != "" {
+			message = (line{message.typed + l.typed, message.text + l.text})
+			if strings.TrimSpace(message.typed) != "" {
 				past.add(message)
 			}
 			return message, nil

@@ -117,12 +117,14 @@ func (c chat) edit(ctx context.Context, draft string) error {
 		return err
 	}
 	_, err = file.WriteString(draft)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = c.editor().lend(exec.Command(words[0], append(words[1:], file.Name())...))
 	}
 	text, readErr := store.ReadText(file.Name())
 	message := strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))
-	if err = cmp.Or(err, readErr); err != nil && (message != draft || readErr != nil) {
+	err = cmp.Or(err, readErr)
+	if err != nil && (message != draft || readErr != nil) {
 		return fault.WithHint(fmt.Errorf("the editor failed: %w", err), "what you wrote is in "+file.Name())
 	}
 	_ = os.Remove(file.Name())
@@ -170,14 +172,16 @@ func (c chat) context(ctx context.Context, _ string) error {
 	}
 	total := app.Share{Label: "total"}
 	for _, share := range shares {
-		total.Bytes, total.Tokens = total.Bytes+share.Bytes, total.Tokens+share.Tokens
+		total.Bytes = total.Bytes + share.Bytes
+		total.Tokens = total.Tokens + share.Tokens
 	}
 	var rows [][]string
 	for _, share := range append(shares, total) {
 		rows = append(rows, []string{share.Label, bar(float64(share.Tokens)/float64(max(window, total.Tokens, 1)), 30),
 			fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000), fmt.Sprintf("about %d tokens", share.Tokens)})
 	}
-	if c.Table(rows); window > 0 {
+	c.Table(rows)
+	if window > 0 {
 		c.Print("the window holds %d tokens", window)
 	}
 	return nil

@@ -97,7 +97,8 @@ func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
 	e.library.SetPrompt(request.prompt)
 
 	// The library cannot be cancelled, so it is sent Ctrl-C until it returns.
-	returned, stopped := make(chan struct{}), make(chan struct{})
+	returned := make(chan struct{})
+	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
 		select {
@@ -192,7 +193,9 @@ func (e *editor) lend(cmd *exec.Cmd) error {
 	defer e.screen.hold(func() {})()
 	e.giveBack()
 	defer e.take()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.in, e.out, e.out
+	cmd.Stdin = e.in
+	cmd.Stdout = e.out
+	cmd.Stderr = e.out
 	return cmd.Run()
 }
 

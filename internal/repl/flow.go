@@ -16,7 +16,8 @@ import (
 func (c chat) flow(ctx context.Context, args string) error {
 	words, err := mcpbridge.SplitWords(args)
 	expect := slices.Contains(words, "--expect")
-	if words = slices.DeleteFunc(words, func(word string) bool { return word == "--expect" }); err != nil || len(words) != 2 || words[0] != "save" {
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "--expect" })
+	if err != nil || len(words) != 2 || words[0] != "save" {
 		return fault.WithHint(errors.New("write it as /flow save FILE"), "quote a name that has spaces; --expect adds checks on the results")
 	}
 	text, err := c.session.Flow(expect)

@@ -85,7 +85,9 @@ func (k *keys) Read(p []byte) (int, error) {
 		}
 		select {
 		case got := <-k.next():
-			if k.reading, k.unread = nil, got.data; len(got.data) == 0 && got.err != nil {
+			k.reading = nil
+			k.unread = got.data
+			if len(got.data) == 0 && got.err != nil {
 				return 0, io.EOF
 			}
 		case key := <-k.injected:
@@ -94,7 +96,8 @@ func (k *keys) Read(p []byte) (int, error) {
 			return 0, io.EOF
 		}
 	}
-	p[0], k.ready = k.ready[0], k.ready[1:]
+	p[0] = k.ready[0]
+	k.ready = k.ready[1:]
 	return 1, nil
 }
 
@@ -120,7 +123,8 @@ func (k *keys) next() <-chan chunk {
 func (k *keys) more(wait time.Duration) bool {
 	select {
 	case got := <-k.next():
-		k.reading, k.unread = nil, append(k.unread, got.data...)
+		k.reading = nil
+		k.unread = append(k.unread, got.data...)
 		return len(got.data) > 0
 	case <-time.After(wait):
 		return false
@@ -134,7 +138,8 @@ func (k *keys) discard() {
 	for k.more(keyWait) {
 		k.unread = nil
 	}
-	k.unread, k.ready = nil, nil
+	k.unread = nil
+	k.ready = nil
 }
 
 // translate moves one key, or one paste, from unread to ready.
@@ -165,13 +170,15 @@ func (k *keys) translate() {
 	case string(k.unread) == escape: // the Esc key itself, which would swallow the next one
 		k.unread = nil
 	default:
-		k.ready, k.unread = k.unread[:1:1], k.unread[1:]
+		k.ready = k.unread[:1:1]
+		k.unread = k.unread[1:]
 	}
 }
 
 func (k *keys) paste() string {
 	for searched := 0; !bytes.Contains(k.unread[searched:], []byte(pasteEnd)); {
-		if searched = max(0, len(k.unread)-len(pasteEnd)); !k.more(pasteWait) {
+		searched = max(0, len(k.unread)-len(pasteEnd))
+		if !k.more(pasteWait) {
 			break
 		}
 	}

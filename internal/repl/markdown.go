@@ -59,7 +59,9 @@ func (m *markdown) advance(ended bool) {
 	}
 	if ended {
 		m.write("\n")
-		m.begun, m.style, m.previous = false, nil, 0
+		m.begun = false
+		m.style = nil
+		m.previous = 0
 	}
 }
 
@@ -89,7 +91,8 @@ func (m *markdown) begin(ended bool) bool {
 	case len(bare) >= 3 && strings.Contains("-*_", bare[:1]) && strings.Trim(bare, bare[:1]) == "":
 		return m.wholeLine(strings.Repeat("─", 40))
 	case spaced && len(marker) <= 6 && strings.Trim(marker, "#") == "":
-		m.pending, m.style = rest, []color.Attribute{color.Bold, color.FgMagenta}
+		m.pending = rest
+		m.style = []color.Attribute{color.Bold, color.FgMagenta}
 	case spaced && (marker == "-" || marker == "*" || marker == "+"):
 		m.write(indent + "• ")
 		m.pending = rest
@@ -133,7 +136,8 @@ func (m *markdown) inline(ended bool) string {
 func (m *markdown) span(text string, final bool) (n int, styled string) {
 	rest := strings.TrimLeft(text, text[:1])
 	marker := text[:len(text)-len(rest)]
-	closer, style := marker, map[string][]color.Attribute{
+	closer := marker
+	style := map[string][]color.Attribute{
 		"*": {color.Italic}, "**": {color.Bold}, "***": {color.Bold, color.Italic}, "_": {color.Italic}, "__": {color.Bold},
 		"~~": {color.CrossedOut}, "`": {color.FgCyan}, "``": {color.FgCyan}, "[": {color.Underline},
 	}[marker]
@@ -143,7 +147,8 @@ func (m *markdown) span(text string, final bool) (n int, styled string) {
 	inWord := func(r rune) bool { return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
 	inner, after, closed := strings.Cut(rest, closer)
 	next, _ := utf8.DecodeRuneInString(after)
-	isCode, picky := marker[0] == '`', marker[0] == '_' || marker == "*" // snake_case and 2*3*4 are not emphasis
+	isCode := marker[0] == '`'
+	picky := marker[0] == '_' || marker == "*" // snake_case and 2*3*4 are not emphasis
 	switch {
 	case rest == "" && !final:
 		return 0, ""
@@ -164,7 +169,8 @@ func (m *markdown) span(text string, final bool) (n int, styled string) {
 }
 
 func (m *markdown) paint(text string, style ...color.Attribute) string {
-	if style = slices.Concat(m.style, style); len(style) == 0 {
+	style = slices.Concat(m.style, style)
+	if len(style) == 0 {
 		return text
 	}
 	return m.palette.Paint(text, style...)
@@ -188,12 +194,14 @@ func (m *markdown) addRow(text string) {
 }
 
 func (m *markdown) endTable() {
-	lines, widest := Align(m.table, m.palette.Paint(" │ ", color.Faint)), 0
+	lines := Align(m.table, m.palette.Paint(" │ ", color.Faint))
+	widest := 0
 	for _, line := range lines {
 		widest = max(widest, columns(line))
 	}
 	for i, line := range lines {
-		if m.write(line + "\n"); i == 0 && len(lines) > 1 {
+		m.write(line + "\n")
+		if i == 0 && len(lines) > 1 {
 			m.write(m.palette.Paint(strings.Repeat("─", widest), color.Faint) + "\n")
 		}
 	}

@@ -42,7 +42,8 @@ func newScreen(out, errOut io.Writer, options Options) *Screen {
 	capable := os.Getenv("TERM") != "dumb"
 	colour := capable && os.Getenv("NO_COLOR") == ""
 	s := &Screen{out: &checkedWriter{Writer: out}, err: errOut, live: isTerminal(out)}
-	s.outPalette, s.errPalette = trace.Palette(colour && s.live), trace.Palette(colour && isTerminal(errOut))
+	s.outPalette = trace.Palette(colour && s.live)
+	s.errPalette = trace.Palette(colour && isTerminal(errOut))
 	if isTerminal(errOut) {
 		s.quiet = trace.Calls
 		if capable {
@@ -60,7 +61,8 @@ func newScreen(out, errOut io.Writer, options Options) *Screen {
 func (s *Screen) SetTrace(on bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.detail = s.quiet; on {
+	s.detail = s.quiet
+	if on {
 		s.detail = trace.Full
 	}
 }
@@ -93,7 +95,8 @@ func (s *Screen) Show(e trace.Event) {
 	case trace.Request, trace.Retry:
 		s.endReply(false)
 	case trace.TurnEnd:
-		if s.endReply(false); !s.live && s.json == nil && !e.Failed {
+		s.endReply(false)
+		if !s.live && s.json == nil && !e.Failed {
 			fmt.Fprintln(s.out, strings.TrimRight(trace.Safe(e.Text), "\n"))
 		}
 	}
@@ -130,10 +133,13 @@ func (s *Screen) stream(to io.Writer, text string, thought bool) {
 	if text == "" {
 		return
 	}
-	if s.spinner.stop(); s.thought != thought {
+	s.spinner.stop()
+	if s.thought != thought {
 		s.endLine()
 	}
-	if s.open, s.thought = to, thought; strings.HasSuffix(text, "\n") {
+	s.open = to
+	s.thought = thought
+	if strings.HasSuffix(text, "\n") {
 		s.open = nil
 	}
 	if thought {

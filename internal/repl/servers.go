@@ -26,7 +26,8 @@ func (c chat) tools(ctx context.Context, _ string) error {
 	for _, tool := range table.Visible {
 		rows = append(rows, []string{tool.Name, tool.Origin(), tool.Effect(), trace.Brief(tool.Description, 60)})
 	}
-	if c.Table(rows); rows == nil {
+	c.Table(rows)
+	if rows == nil {
 		c.Print("there are no tools; add a server with /mcp add COMMAND")
 	}
 	return nil
@@ -55,7 +56,8 @@ func (c chat) resources(ctx context.Context, _ string) error {
 			rows = append(rows, []string{"@" + r.URI + r.URITemplate, listing.Origin.Name, trace.Brief(r.Name, 60)})
 		}
 	}
-	if c.Table(rows); rows == nil && err == nil {
+	c.Table(rows)
+	if rows == nil && err == nil {
 		c.Print("no server has resources")
 	}
 	return err
@@ -66,7 +68,8 @@ var mcpActions = []string{"add", "disable", "enable", "login", "reload"}
 func (c chat) mcp(ctx context.Context, line string) error {
 	s := c.session
 	action, name, _ := strings.Cut(line, " ")
-	if name = strings.TrimSpace(name); action != "" && !slices.Contains(mcpActions, action) {
+	name = strings.TrimSpace(name)
+	if action != "" && !slices.Contains(mcpActions, action) {
 		return fault.WithHint(fmt.Errorf("unknown action %s", action), "use /mcp reload|enable|disable|login NAME, or /mcp add COMMAND")
 	}
 	if _, err := s.Bridge.Listings(ctx); err != nil {
@@ -98,11 +101,13 @@ func (c chat) mcp(ctx context.Context, line string) error {
 	case len(chosen) == 0:
 		return fault.WithHint(fmt.Errorf("there is no server called %q", name), "/mcp lists them")
 	case action == "disable":
-		if _, err = chosen[0].Disable(ctx); err == nil {
+		_, err = chosen[0].Disable(ctx)
+		if err == nil {
 			s.Events.Sayf(trace.Note, "%s is disabled", name)
 		}
 	case action == "login":
-		if err = s.Bridge.Login(ctx, chosen[0].Spec); err != nil {
+		err = s.Bridge.Login(ctx, chosen[0].Spec)
+		if err != nil {
 			break
 		}
 		fallthrough
@@ -121,14 +126,16 @@ func (c chat) serverStates() {
 		status := server.Status()
 		row := []string{server.Name(), status.State, "", ""}
 		if listing := server.Listing(); listing != nil {
-			row[2], row[3] = listing.Protocol, listing.Summary(100)
+			row[2] = listing.Protocol
+			row[3] = listing.Summary(100)
 		}
 		if status.Err != nil {
 			row[3] = trace.Brief(status.Err.Error(), 100)
 		}
 		rows = append(rows, row)
 	}
-	if c.Table(rows); rows == nil {
+	c.Table(rows)
+	if rows == nil {
 		c.Print("there are no servers; add one with /mcp add COMMAND")
 	}
 }
@@ -149,7 +156,8 @@ func (c chat) guard(_ context.Context, args string) error {
 	for i, entry := range s.Guard.Standing() {
 		rows = append(rows, []string{strconv.Itoa(i + 1), entry})
 	}
-	if c.Table(rows); rows == nil {
+	c.Table(rows)
+	if rows == nil {
 		c.Print("no rules and no approvals: read-only tools run, and the others ask")
 	}
 	return nil

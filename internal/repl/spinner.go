@@ -30,9 +30,11 @@ func (s *spinner) follow(e trace.Event) {
 	case trace.Request:
 		s.label = "waiting for the model"
 	case trace.ToolCall:
-		s.calls, s.label = s.calls+1, "running "+e.Tool
+		s.calls = s.calls + 1
+		s.label = "running " + e.Tool
 	case trace.ToolResult:
-		if s.calls--; s.calls == 0 {
+		s.calls--
+		if s.calls == 0 {
 			s.label = ""
 		}
 	case trace.Progress:
@@ -73,7 +75,8 @@ func (s *spinner) start() {
 			return
 		}
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-		s.frame, s.drawn = s.frame+1, true
+		s.frame = s.frame + 1
+		s.drawn = true
 		fmt.Fprintf(s.out, "\r%c %s\x1b[K", frames[s.frame%len(frames)], fit(trace.Brief(s.label, 200), width(s.out)-4))
 		timer.Reset(frameTime)
 	})

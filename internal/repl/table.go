@@ -17,7 +17,8 @@ func columns(text string) int {
 // fit cuts text to at most width columns.
 func fit(text string, width int) string {
 	for i, r := range text {
-		if width -= (readline.Runes{}).Width(r); width < 0 {
+		width -= (readline.Runes{}).Width(r)
+		if width < 0 {
 			return text[:i]
 		}
 	}

@@ -105,7 +105,8 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 				return choice.Key, nil
 			}
 		}
-		request.intro, request.fresh = "Answer with one of the letters; Enter alone is no.\n", false
+		request.intro = "Answer with one of the letters; Enter alone is no.\n"
+		request.fresh = false
 	}
 }
 

@@ -21,7 +21,8 @@ func queueKeys(tty *os.File) (restore func()) {
 	queued := *before
 	queued.Lflag &^= unix.ICANON | unix.ECHO
 	queued.Iflag &^= unix.ICRNL
-	queued.Cc[unix.VMIN], queued.Cc[unix.VTIME] = 1, 0
+	queued.Cc[unix.VMIN] = 1
+	queued.Cc[unix.VTIME] = 0
 	_ = unix.IoctlSetTermios(fd, setTermios, &queued)
 	return func() { _ = unix.IoctlSetTermios(fd, setTermios, before) }
 }

@@ -78,12 +78,14 @@ func (p Policy) Confine(cmd *exec.Cmd) (cleanup func(), err error) {
 		return nil, fault.WithHint(err, "set TMPDIR to a folder that you can write")
 	}
 	l.Home, _ = os.UserHomeDir() // with none there is none to close
-	l.Write, l.Program = append(slices.Clone(p.Write), temp), programFiles(l.Path, dir, cmd.Args[1:], cmd.Environ())
+	l.Write = append(slices.Clone(p.Write), temp)
+	l.Program = programFiles(l.Path, dir, cmd.Args[1:], cmd.Environ())
 	cmd.Env = append(cmd.Environ(), "TMPDIR="+temp, "TMP="+temp, "TEMP="+temp)
 	if !p.Net {
 		cmd.Env = append(cmd.Env, "npm_config_fetch_retries=0") // or npx keeps trying for minutes before it says why
 	}
-	cmd.Path, cmd.Args = "/proc/self/exe", []string{"agentchat", launcher, string(rawjson.Encode(l))}
+	cmd.Path = "/proc/self/exe"
+	cmd.Args = []string{"agentchat", launcher, string(rawjson.Encode(l))}
 	return func() { _ = os.RemoveAll(temp) }, nil
 }
 

@@ -61,7 +61,8 @@ func (l *Log) flush() error {
 		return nil
 	}
 	n, err := l.file.Write(l.pending)
-	if l.pending = l.pending[n:]; len(l.pending) == 0 {
+	l.pending = l.pending[n:]
+	if len(l.pending) == 0 {
 		l.pending = nil
 	}
 	return err
@@ -100,7 +101,8 @@ func ReadLog[T any](path string) iter.Seq2[T, error] {
 		for lines := bufio.NewReader(file); err == nil; {
 			var line []byte
 			var record T
-			if line, err = lines.ReadBytes('\n'); json.Unmarshal(line, &record) == nil && !yield(record, nil) {
+			line, err = lines.ReadBytes('\n')
+			if json.Unmarshal(line, &record) == nil && !yield(record, nil) {
 				return
 			}
 		}

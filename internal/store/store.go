@@ -60,7 +60,8 @@ func Write(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -84,7 +85,8 @@ func Load[T any](path string, version int) (T, error) {
 	} else if err != nil {
 		return value, err
 	}
-	if err = json.Unmarshal(data, &stored); err == nil {
+	err = json.Unmarshal(data, &stored)
+	if err == nil {
 		if err := CheckVersion(path, stored.Version, version); err != nil {
 			return value, err
 		}

@@ -90,14 +90,16 @@ type stdio struct {
 }
 
 func (s *stdio) send(message object) {
-	if message["jsonrpc"] = "2.0"; s.err == nil {
+	message["jsonrpc"] = "2.0"
+	if s.err == nil {
 		s.err = json.NewEncoder(s.in).Encode(message)
 	}
 }
 
 func (s *stdio) ask(method string, params object) (answer []byte) {
 	s.id++
-	if s.send(object{"id": s.id, "method": method, "params": params}); s.err == nil {
+	s.send(object{"id": s.id, "method": method, "params": params})
+	if s.err == nil {
 		answer, s.err = s.out.ReadBytes('\n')
 	}
 	return answer

@@ -76,7 +76,8 @@ func load(ctx context.Context, binary, root string, clients int, length time.Dur
 }
 
 func read(ctx context.Context, client *http.Client, url string, modern bool) error {
-	params, header := readParams, http.Header{"Content-Type": {"application/json"}, "Mcp-Protocol-Version": {"2025-06-18"}}
+	params := readParams
+	header := http.Header{"Content-Type": {"application/json"}, "Mcp-Protocol-Version": {"2025-06-18"}}
 	if modern {
 		params += modernMeta
 		header.Set("Mcp-Protocol-Version", "2026-07-28")

@@ -28,7 +28,8 @@ func main() {
 	count := flag.Int("files", 100_000, "how many files the tree has")
 	clients := flag.Int("clients", 50, "how many HTTP clients call at once")
 	length := flag.Duration("load", time.Minute, "how long they call; 0 skips it")
-	if flag.Parse(); flag.NArg() != 1 || *rounds < 1 || *count < 1 {
+	flag.Parse()
+	if flag.NArg() != 1 || *rounds < 1 || *count < 1 {
 		fmt.Fprintln(os.Stderr, "usage: bench-serve [flags] BINARY")
 		flag.PrintDefaults()
 		os.Exit(2)
@@ -80,7 +81,8 @@ func installPeer(ctx context.Context) (script string, err error) {
 // plant makes a tree of count files, fifty to a folder, and two files to read. It returns how many match the search.
 func plant(root string, count int) (matches int, err error) {
 	for i := range count {
-		dir, extension := filepath.Join(root, fmt.Sprint("pkg", i/2000), fmt.Sprint("dir", i/50)), "ts"
+		dir := filepath.Join(root, fmt.Sprint("pkg", i/2000), fmt.Sprint("dir", i/50))
+		extension := "ts"
 		if i%1000 == 0 {
 			extension = marker
 			matches++

@@ -28,13 +28,16 @@ func plainWords(text string) []string {
 func newBM25(list []*tools.Tool) *bm25 {
 	b := &bm25{tools: list, holders: map[string]float64{}}
 	for _, tool := range list {
-		words, counts := plainWords(tool.OwnName+" "+tool.Description), map[string]float64{}
+		words := plainWords(tool.OwnName + " " + tool.Description)
+		counts := map[string]float64{}
 		for _, word := range words {
-			if counts[word]++; counts[word] == 1 {
+			counts[word]++
+			if counts[word] == 1 {
 				b.holders[word]++
 			}
 		}
-		b.counts, b.lengths = append(b.counts, counts), append(b.lengths, float64(len(words)))
+		b.counts = append(b.counts, counts)
+		b.lengths = append(b.lengths, float64(len(words)))
 		b.average += float64(len(words)) / float64(len(list))
 	}
 	return b

@@ -32,7 +32,8 @@ func scenes(catalog []server) []scene {
 	if catalog == nil {
 		catalog = synthetic(6, 20)
 	}
-	count, one := 0, withEcho(synthetic(1, 0))
+	count := 0
+	one := withEcho(synthetic(1, 0))
 	for _, s := range catalog {
 		count += len(s.Tools)
 	}
@@ -49,7 +50,8 @@ func scenes(catalog []server) []scene {
 
 // compare runs every scene with the floor, the binary and the peers.
 func compare(o options, binary string, catalog []server) (err error) {
-	if binary, err = locate(binary); err != nil {
+	binary, err = locate(binary)
+	if err != nil {
 		return err
 	}
 	peers, err := findPeers(o.peers)
@@ -58,7 +60,8 @@ func compare(o options, binary string, catalog []server) (err error) {
 	}
 	dir := os.Getenv(isolatedVariable)
 	if dir == "" {
-		if dir, err = os.MkdirTemp("", "agentchat-bench-"); err != nil {
+		dir, err = os.MkdirTemp("", "agentchat-bench-")
+		if err != nil {
 			return err
 		}
 		defer os.RemoveAll(dir)
@@ -79,11 +82,13 @@ func compare(o options, binary string, catalog []server) (err error) {
 	}
 	fmt.Println("| Scene | Program | Start, ms | Step, ms | Peak, MiB | First request, KB |\n|---|---|--:|--:|--:|--:|")
 	for i, s := range scenes(catalog) {
-		programs, runs := []program{floor(filepath.Join(dir, "floor")), agentchat(binary)}, min(o.runs, 3)
+		programs := []program{floor(filepath.Join(dir, "floor")), agentchat(binary)}
+		runs := min(o.runs, 3)
 		if s.large && o.quick {
 			continue
 		} else if !s.large {
-			programs, runs = append(programs, peers...), o.runs
+			programs = append(programs, peers...)
+			runs = o.runs
 		}
 		programs = slices.DeleteFunc(programs, func(p program) bool { return p.noMCP && len(s.servers) > 0 })
 		if err := s.play(filepath.Join(dir, strconv.Itoa(i)), stub, programs, runs); err != nil {
@@ -105,7 +110,9 @@ func isolated(words ...string) *exec.Cmd {
 }
 
 func attended(cmd *exec.Cmd, variable string) error {
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), variable), os.Stdout, os.Stderr
+	cmd.Env = append(os.Environ(), variable)
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 
@@ -120,7 +127,8 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 		}
 		j.servers[server.Name] = append(slices.Clone(stub), path)
 	}
-	samples, failures := make([][]sample, len(programs)), make([]error, len(programs))
+	samples := make([][]sample, len(programs))
+	failures := make([]error, len(programs))
 	for run := range runs + 1 {
 		for i, p := range programs {
 			if failures[i] != nil {
@@ -131,7 +139,8 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 				return err
 			}
 			got, err := measure(p, j, s.steps)
-			if failures[i] = err; err != nil && !slices.Contains(peerNames(), p.name) {
+			failures[i] = err
+			if err != nil && !slices.Contains(peerNames(), p.name) {
 				return err
 			} else if run > 0 { // the first run makes the program's files
 				samples[i] = append(samples[i], got)
@@ -143,7 +152,8 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 			fmt.Fprintf(os.Stderr, "warning: %s: %v\n", s.name, failures[i])
 			continue
 		}
-		got, base := medians(samples[i]), medians(samples[0])
+		got := medians(samples[i])
+		base := medians(samples[0])
 		if i == 0 {
 			base = sample{}
 		}

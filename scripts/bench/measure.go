@@ -45,17 +45,22 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.body.Reset()
 	_, _ = s.body.ReadFrom(r.Body) // a cut request fails the run's checks
 	body := s.body.Bytes()
-	delta, finish := `"content":"done"`, "stop"
+	delta := `"content":"done"`
+	finish := "stop"
 	// A request without tools is a peer's aside, such as for a title.
 	if !s.needTools || bytes.Contains(body, []byte(`"tools":`)) {
-		if s.requests++; s.requests == 1 {
-			s.first, s.size = arrived, len(body)
+		s.requests++
+		if s.requests == 1 {
+			s.first = arrived
+			s.size = len(body)
 			s.echo = gjson.GetBytes(body, `tools.#(function.name%"*echo").function.name`).Str
 		}
 		if s.requests <= s.steps {
-			delta, finish = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":"{\"n\":%[1]d}"}}]`, s.requests, s.echo), "tool_calls"
+			delta = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":"{\"n\":%[1]d}"}}]`, s.requests, s.echo)
+			finish = "tool_calls"
 		} else {
-			s.last, s.peak = arrived, peakMemory(s.pid)
+			s.last = arrived
+			s.peak = peakMemory(s.pid)
 			s.echoed = bytes.Count(body, []byte("echo:{")) == s.steps
 		}
 	}
@@ -87,15 +92,20 @@ func measure(p program, j job, steps int) (sample, error) {
 	defer cancel()
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, p.path, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = j.home, &output, &output, time.Second
+	cmd.Dir = j.home
+	cmd.Stdout = &output
+	cmd.Stderr = &output
+	cmd.WaitDelay = time.Second
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + j.home, "DO_NOT_TRACK=1",
 		"OPENAI_BASE_URL=" + j.url, "OPENAI_MODEL=scripted", "OPENAI_API_KEY=sk-bench-0123456789abcdef"}, env...)
 	model.mu.Lock()
 	began := time.Now()
-	if err = cmd.Start(); err == nil {
+	err = cmd.Start()
+	if err == nil {
 		model.pid = cmd.Process.Pid
 	}
-	if model.mu.Unlock(); err == nil {
+	model.mu.Unlock()
+	if err == nil {
 		err = cmd.Wait()
 	}
 	model.mu.Lock()

@@ -84,12 +84,14 @@ func findPeers(given []string) (peers []program, err error) {
 		if !slices.Contains(peerNames(), name) {
 			return nil, fmt.Errorf("%s is not a known peer; its file must be called %s", path, strings.Join(peerNames(), " or "))
 		}
-		if paths[name], err = locate(path); err != nil {
+		paths[name], err = locate(path)
+		if err != nil {
 			return nil, err
 		}
 	}
 	for _, peer := range knownPeers {
-		if peer.path = paths[peer.name]; peer.path == "" {
+		peer.path = paths[peer.name]
+		if peer.path == "" {
 			peer.path, _ = locate(peer.name)
 		}
 		if peer.path != "" {

@@ -13,8 +13,10 @@ import (
 func repeated(servers []server, count int) (all []server) {
 	for i := 0; count > 0; i++ {
 		s := servers[i%len(servers)]
-		s.Name, s.Tools = fmt.Sprintf("%s-%d", s.Name, i), s.Tools[:min(count, len(s.Tools))]
-		all, count = append(all, s), count-max(1, len(s.Tools))
+		s.Name = fmt.Sprintf("%s-%d", s.Name, i)
+		s.Tools = s.Tools[:min(count, len(s.Tools))]
+		all = append(all, s)
+		count = count - max(1, len(s.Tools))
 	}
 	return all
 }
@@ -40,7 +42,8 @@ func timeSearch(kind string, servers []server) error {
 	indexing := time.Since(began)
 	times := make([]time.Duration, 300)
 	for i := range times {
-		words, began := query(), time.Now()
+		words := query()
+		began := time.Now()
 		if len(findTools(box, table, words)) == 0 {
 			return fmt.Errorf("the search for %q found nothing", words)
 		}

@@ -41,13 +41,18 @@ func run(version, binary string) error {
 	var checksums []byte
 	for _, system := range []string{"linux", "darwin", "windows"} {
 		for _, arch := range []string{"amd64", "arm64"} {
-			program, extension, pack := "agentchat", "tar.gz", tarball
+			program := "agentchat"
+			extension := "tar.gz"
+			pack := tarball
 			if system == "windows" {
-				program, extension, pack = "agentchat.exe", "zip", zipped
+				program = "agentchat.exe"
+				extension = "zip"
+				pack = zipped
 			}
 			program = filepath.Join(stage, program)
 			build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", program, "./cmd/agentchat")
-			build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch), os.Stderr
+			build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
+			build.Stderr = os.Stderr
 			if err := build.Run(); err != nil {
 				return err
 			}

@@ -98,7 +98,8 @@ func evaluate(node ast.Node) (*big.Rat, error) {
 func apply(name string, operands ...ast.Node) (result *big.Rat, err error) {
 	values := make([]*big.Rat, len(operands))
 	for i, operand := range operands {
-		if values[i], err = evaluate(operand); err != nil {
+		values[i], err = evaluate(operand)
+		if err != nil {
 			return nil, err
 		}
 	}

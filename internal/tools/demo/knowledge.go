@@ -58,7 +58,8 @@ func (k *knowledge) load() (*library, error) {
 	files, err := fs.Sub(embedded, "kb")
 	if k.dir != "" {
 		var root *os.Root // so that a link in the folder cannot publish a file outside it
-		if root, err = os.OpenRoot(k.dir); err == nil {
+		root, err = os.OpenRoot(k.dir)
+		if err == nil {
 			defer root.Close()
 			files = root.FS()
 		}
@@ -105,7 +106,8 @@ func survey(files fs.FS) (found listing) {
 			return fs.SkipAll
 		default:
 			total += info.Size()
-			found.names, found.stamps = append(found.names, name), append(found.stamps, offer.Stamp(info, nil))
+			found.names = append(found.names, name)
+			found.stamps = append(found.stamps, offer.Stamp(info, nil))
 		}
 		return nil
 	})

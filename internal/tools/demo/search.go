@@ -75,7 +75,8 @@ func (l *library) add(name, text string) {
 			l.passages = append(l.passages, passage{DocID: a.id, Title: a.title, Section: part.heading, Text: piece})
 		}
 	}
-	l.articles, l.byID[a.id] = append(l.articles, a), a
+	l.articles = append(l.articles, a)
+	l.byID[a.id] = a
 }
 
 type section struct{ heading, body string }
@@ -91,7 +92,8 @@ func sections(text string) (parts []section) {
 		}
 		if rest := strings.TrimLeft(line, "#"); !fenced && rest != line && strings.IndexFunc(rest, unicode.IsSpace) == 0 {
 			parts = append(parts, section{heading, text[start:at]})
-			heading, start = strings.TrimSpace(rest), at+len(line)
+			heading = strings.TrimSpace(rest)
+			start = at + len(line)
 		}
 		at += len(line)
 	}
@@ -111,7 +113,8 @@ func pieces(text string) (out []string) {
 				break
 			}
 		}
-		out, text = append(out, strings.TrimSpace(text[:end])), strings.TrimSpace(text[end:])
+		out = append(out, strings.TrimSpace(text[:end]))
+		text = strings.TrimSpace(text[end:])
 	}
 	if text != "" {
 		out = append(out, text)

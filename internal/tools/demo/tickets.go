@@ -76,7 +76,9 @@ func (t *tickets) file(r record) (ticket, error) {
 		if err := store.Save(counter, ticketFormat, next); err != nil {
 			return err
 		}
-		r.ID, r.Status, r.Created = ticketID(next), statusOpen, time.Now().UTC().Truncate(time.Second)
+		r.ID = ticketID(next)
+		r.Status = statusOpen
+		r.Created = time.Now().UTC().Truncate(time.Second)
 		return store.Save(t.path(r.ID), ticketFormat, r)
 	})
 	return r.ticket, err

@@ -116,7 +116,8 @@ func (w *Workspace) open(name string) (*os.File, fs.FileInfo, error) {
 	if err != nil {
 		return nil, nil, explain(name, err)
 	}
-	if info, err = file.Stat(); err != nil || isSpecial(info) {
+	info, err = file.Stat()
+	if err != nil || isSpecial(info) {
 		_ = file.Close()
 		return nil, nil, refusal(name, err)
 	}

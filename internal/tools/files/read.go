@@ -52,7 +52,8 @@ func (w *Workspace) readFile(args readArgs) (readResult, error) {
 	if err != nil {
 		return readResult{}, err
 	}
-	result, used := readResult{Path: p.name, Size: p.size}, len(p.data)
+	result := readResult{Path: p.name, Size: p.size}
+	used := len(p.data)
 	if strings.EqualFold(args.Encoding, "base64") {
 		result.Content = base64.StdEncoding.EncodeToString(p.data)
 	} else if result.Content, used, err = p.text(args.Encoding); err != nil {
@@ -95,7 +96,8 @@ func (w *Workspace) read(path string, offset, limit int64) (page, error) {
 	}
 	limit = min(max(cmp.Or(limit, maxRead), utf8.UTFMax), maxRead) // room for one character, so that paging advances
 	p.last = offset+limit >= p.size
-	if p.data, err = readAt(file, offset, min(limit, p.size-offset)); err == nil && offset > 0 {
+	p.data, err = readAt(file, offset, min(limit, p.size-offset))
+	if err == nil && offset > 0 {
 		p.head, err = readAt(file, 0, utf8.UTFMax)
 	}
 	if err != nil {
@@ -143,7 +145,8 @@ func (p page) text(encoding string) (text string, used int, err error) {
 	}
 	for i := 1; i < utf8.UTFMax && !p.last && i <= len(out); i++ {
 		if !utf8.FullRune(out[len(out)-i:]) {
-			out, used = out[:len(out)-i], used-i
+			out = out[:len(out)-i]
+			used = used - i
 			break
 		}
 	}

@@ -124,7 +124,9 @@ func parseGoMod(text []byte, m *manifest) error {
 	if err != nil {
 		return err
 	}
-	m.Name, m.Direct, m.Indirect = modfile.ModulePath(text), map[string]string{}, map[string]string{}
+	m.Name = modfile.ModulePath(text)
+	m.Direct = map[string]string{}
+	m.Indirect = map[string]string{}
 	for _, required := range file.Require {
 		group := m.Direct
 		if required.Indirect {

@@ -61,12 +61,15 @@ levels:
 				if k.skips(entry.Name()) {
 					continue
 				}
-				relative, mark := dir+entry.Name(), ""
+				relative := dir + entry.Name()
+				mark := ""
 				if entry.IsDir() {
-					next, mark = append(next, relative+"/"), "/"
+					next = append(next, relative+"/")
+					mark = "/"
 				}
 				kept := k.keep == nil || k.keep(relative)
-				if visited++; visited > maxVisited || kept && len(result.Paths) == maxListed {
+				visited++
+				if visited > maxVisited || kept && len(result.Paths) == maxListed {
 					result.Truncated = true
 					break levels
 				}

@@ -43,7 +43,8 @@ func (w *Workspace) writeFile(_ context.Context, args writeArgs) (writeResult, e
 	case exists && old.Mode()&0o222 == 0:
 		err = fmt.Errorf("%q is read-only; ask the user to make it writable, or write to another path", name)
 	default:
-		if err = w.replace(target, args.Content, old); err != nil {
+		err = w.replace(target, args.Content, old)
+		if err != nil {
 			err = explain(name, err)
 		}
 	}
@@ -68,7 +69,8 @@ func (w *Workspace) replace(name, content string, old fs.FileInfo) error {
 	if err == nil && old != nil {
 		err = file.Chmod(mode)
 	}
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
 		err = w.root.Rename(draft, name)
 	}
 	if err != nil {

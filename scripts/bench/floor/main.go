@@ -55,7 +55,8 @@ func main() {
 
 	for {
 		reply := read(must(model.CreateChatCompletionStream(ctx, request)))
-		if request.Messages = append(request.Messages, reply); len(reply.ToolCalls) == 0 {
+		request.Messages = append(request.Messages, reply)
+		if len(reply.ToolCalls) == 0 {
 			fmt.Println(reply.Content)
 			return
 		}
