@@ -18,6 +18,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/sandbox"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -65,7 +66,7 @@ func (d *doctor) examine(ctx context.Context, _ []string) error {
 		d.report("sandbox", enforced, nil)
 	}
 	if d.failed > 0 {
-		return fmt.Errorf("%s failed", trace.Count(d.failed, "check"))
+		return fmt.Errorf("%s failed", textutil.Count(d.failed, "check"))
 	}
 	return ctx.Err()
 }
@@ -111,7 +112,7 @@ func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 		return
 	}
 	if len(reply.Calls) == 0 {
-		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", trace.Brief(reply.Content, 100)),
+		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", textutil.Brief(reply.Content, 100)),
 			"use a model that can call tools, turn on the server's tool parser (llama.cpp: --jinja), or try --tool-choice required")
 	}
 	d.report("tool calls", "the model called the tool that it was asked to use", err)
@@ -140,7 +141,7 @@ func (d *doctor) checkServers(ctx context.Context) {
 	for _, server := range host.Bridge.Servers() {
 		d.secrets = append(d.secrets, server.Spec.Secrets()...)
 		status := server.Status()
-		name := "server " + cmp.Or(server.Spec.Name, trace.Brief(server.Spec.Label(), 60))
+		name := "server " + cmp.Or(server.Spec.Name, textutil.Brief(server.Spec.Label(), 60))
 		if listing := server.Listing(); listing != nil {
 			d.report(name, fmt.Sprintf("started in %.1f s with %s", status.StartTime.Seconds(), listing.Summary(60)), nil)
 		} else {

@@ -9,6 +9,7 @@ import (
 
 	"agentchat/internal/app"
 	"agentchat/internal/flow"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -83,7 +84,7 @@ func flowCheckCommand(s streams) *cobra.Command {
 				c.terminal.Print("%s", f.Mermaid())
 			}
 			return c.withFlow(ctx, f, func(*app.FlowHost, flow.Options) error {
-				c.env.Events.Sayf(trace.Note, "%s: %s, no problems", f.Path, trace.Count(f.Len(), "step"))
+				c.env.Events.Sayf(trace.Note, "%s: %s, no problems", f.Path, textutil.Count(f.Len(), "step"))
 				return nil
 			})
 		}),

@@ -13,6 +13,7 @@ import (
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
+	"agentchat/internal/textutil"
 
 	"agentchat/internal/rawjson"
 	"agentchat/internal/trace"
@@ -137,13 +138,13 @@ func describe(server *mcpbridge.Server) (entry serverJSON, rows [][]string) {
 	entry.Prompts = append([]mcpbridge.Prompt{}, listing.Prompts...)
 	for _, tool := range listing.OwnTools() {
 		entry.Tools = append(entry.Tools, tool.Definition)
-		rows = append(rows, []string{"  tool", tool.OwnName, tool.Effect() + ": " + trace.Brief(tool.Description, 70)})
+		rows = append(rows, []string{"  tool", tool.OwnName, tool.Effect() + ": " + textutil.Brief(tool.Description, 70)})
 	}
 	for _, r := range slices.Concat(listing.Resources, listing.Templates) {
-		rows = append(rows, []string{"  resource", r.URI + r.URITemplate, trace.Brief(r.Name, 70)})
+		rows = append(rows, []string{"  resource", r.URI + r.URITemplate, textutil.Brief(r.Name, 70)})
 	}
 	for _, prompt := range listing.Prompts {
-		rows = append(rows, []string{"  prompt", prompt.Name, trace.Brief(prompt.Description, 70)})
+		rows = append(rows, []string{"  prompt", prompt.Name, textutil.Brief(prompt.Description, 70)})
 	}
 	return entry, rows
 }
@@ -190,7 +191,7 @@ func promptCommand(s streams) *cobra.Command {
 		}
 		messages, err := host.Fill(ctx, prompt, args[1:])
 		for _, message := range messages {
-			c.terminal.Data(message.Role + ": " + host.Guard.Redact(message.String()))
+			c.terminal.Data(message.Role + ": " + host.Guard.Redact(message.Content.String()))
 		}
 		return err
 	})
@@ -205,9 +206,9 @@ func pinsCommand(s streams) *cobra.Command {
 	}, true, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
 		found, left, err := host.Review(ctx, yes, func(diff string) { c.terminal.Print("%s", diff) })
 		if err == nil && left > 0 {
-			return fault.WithHint(fmt.Errorf("%d of %s not accepted", left, trace.Count(found, "change")), "answer in a terminal, or accept all with --yes")
+			return fault.WithHint(fmt.Errorf("%d of %s not accepted", left, textutil.Count(found, "change")), "answer in a terminal, or accept all with --yes")
 		} else if err == nil {
-			c.terminal.Print("accepted %s", trace.Count(found, "change"))
+			c.terminal.Print("accepted %s", textutil.Count(found, "change"))
 		}
 		return err
 	})

@@ -16,8 +16,8 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/model"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 func checkCommand(s streams) *cobra.Command {
@@ -37,15 +37,15 @@ works around and other hosts or providers may not.`,
 			}
 			faults, notes := c.checkServer(ctx, server)
 			for _, text := range faults {
-				c.terminal.Print("  fault: %s", trace.Brief(text, 400))
+				c.terminal.Print("  fault: %s", textutil.Brief(text, 400))
 			}
 			for _, text := range notes {
-				c.terminal.Print("  note: %s", trace.Brief(text, 400))
+				c.terminal.Print("  note: %s", textutil.Brief(text, 400))
 			}
 			total += len(faults)
 		}
 		if total > 0 {
-			return fmt.Errorf("found %s", trace.Count(total, "fault"))
+			return fmt.Errorf("found %s", textutil.Count(total, "fault"))
 		}
 		c.terminal.Print("no faults")
 		return ctx.Err()
@@ -70,7 +70,7 @@ func (c *invocation) checkServer(ctx context.Context, server *mcpbridge.Server) 
 		notes = append(notes, toolNotes(tool)...)
 	}
 	c.terminal.Print("%s: started in %s, speaks %s, %s in %d bytes (about %d tokens)",
-		server.Name(), status.StartTime.Round(time.Millisecond), listing.Protocol, trace.Count(len(rows), "tool"), size, size/4)
+		server.Name(), status.StartTime.Round(time.Millisecond), listing.Protocol, textutil.Count(len(rows), "tool"), size, size/4)
 	c.terminal.Table(rows)
 	if len(rows) > model.MaxTools {
 		notes = append(notes, fmt.Sprintf("providers refuse more than %d tools in a request", model.MaxTools))

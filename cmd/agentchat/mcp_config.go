@@ -14,7 +14,7 @@ import (
 	"agentchat/internal/app"
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
-	"agentchat/internal/mcpbridge"
+	"agentchat/internal/serverspec"
 )
 
 func addCommand(s streams) *cobra.Command {
@@ -35,9 +35,9 @@ func addCommand(s streams) *cobra.Command {
   agentchat mcp add git --env GIT_PAGER=cat -- uvx mcp-server-git
   agentchat mcp add tracker https://example.com/mcp --header 'Authorization: Bearer ${TRACKER_TOKEN}'`,
 		RunE: c.runE(func(_ context.Context, args []string) error {
-			spec, err := mcpbridge.FromWords(args[1:])
+			spec, err := serverspec.FromWords(args[1:])
 			if len(args) == 2 && cmd.ArgsLenAtDash() < 0 {
-				spec, err = mcpbridge.Parse(args[1])
+				spec, err = serverspec.Parse(args[1])
 			}
 			if err != nil || strings.TrimSpace(args[0]) == "" {
 				return fault.Usage(cmp.Or(err, errors.New("the name is empty")), "see `agentchat mcp add --help`")
@@ -92,7 +92,7 @@ func loginCommand(s streams) *cobra.Command {
 	return onRemote(s, &cobra.Command{
 		Use: "login [NAME|URL]", Short: "Sign in to a remote server with OAuth",
 		Example: "  agentchat mcp login tracker\n  agentchat mcp login https://example.com/mcp",
-	}, func(ctx context.Context, c *invocation, host *app.Host, spec mcpbridge.Spec) error {
+	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
 		if err := host.Bridge.Login(ctx, spec); err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func logoutCommand(s streams) *cobra.Command {
 	return onRemote(s, &cobra.Command{
 		Use: "logout [NAME|URL]", Short: "Forget a remote server's tokens",
 		Example: "  agentchat mcp logout tracker",
-	}, func(_ context.Context, c *invocation, host *app.Host, spec mcpbridge.Spec) error {
+	}, func(_ context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
 		had, err := host.Bridge.Logout(spec)
 		if err == nil && had {
 			c.terminal.Print("signed out of %s", spec.Label())
@@ -117,7 +117,7 @@ func logoutCommand(s streams) *cobra.Command {
 }
 
 // onRemote has cmd run work on the one remote server that its argument or its flags name.
-func onRemote(s streams, cmd *cobra.Command, work func(context.Context, *invocation, *app.Host, mcpbridge.Spec) error) *cobra.Command {
+func onRemote(s streams, cmd *cobra.Command, work func(context.Context, *invocation, *app.Host, serverspec.Spec) error) *cobra.Command {
 	c := &invocation{streams: s}
 	c.serverFlags(cmd.Flags())
 	var clientID string

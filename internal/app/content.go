@@ -13,8 +13,8 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 // Call runs a call that the user typed. name is the tool's name in the chat or, if only one has it, its own.
@@ -24,7 +24,7 @@ func (h *Host) Call(ctx context.Context, name, args string) (tools.Result, error
 		args = "{}"
 	}
 	if !rawjson.IsObject(args) {
-		return tools.Result{}, fault.Usage(fmt.Errorf("the arguments are not a JSON object: %s", trace.Brief(args, 100)), `write them like {"name": "value"}`)
+		return tools.Result{}, fault.Usage(fmt.Errorf("the arguments are not a JSON object: %s", textutil.Brief(args, 100)), `write them like {"name": "value"}`)
 	}
 	table, err := h.Table(ctx)
 	if err != nil {
@@ -34,7 +34,7 @@ func (h *Host) Call(ctx context.Context, name, args string) (tools.Result, error
 	if err != nil {
 		return tools.Result{}, fault.Usage(err, "/tools and `agentchat mcp list` show the names")
 	}
-	return tool.Run(guard.Typed(ctx), rawjson.Compact(args)), nil
+	return tool.Run(guard.Typed(ctx), tools.Call{Args: rawjson.Compact(args)}), nil
 }
 
 // ToolNames returns the names in the last Table, without waiting for a newer one.
@@ -116,7 +116,7 @@ func (h *Host) FindPrompt(ctx context.Context, name string) (Prompt, error) {
 
 // Fill gets the prompt's messages. Each word is name=value, or the value of the next argument.
 // The user is asked for a required one that is missing.
-func (h *Host) Fill(ctx context.Context, prompt Prompt, words []string) ([]mcpbridge.PromptMessage, error) {
+func (h *Host) Fill(ctx context.Context, prompt Prompt, words []string) ([]tools.PromptMessage, error) {
 	var names []string
 	for _, argument := range prompt.Arguments {
 		names = append(names, argument.Name)
@@ -184,7 +184,7 @@ func (h *Host) Review(ctx context.Context, all bool, show func(string)) (found, 
 	for _, change := range changes {
 		text := change.Title + ":\n" + change.Diff()
 		if all || h.Ask == nil {
-			show(trace.Visible(text))
+			show(textutil.Visible(text))
 		}
 		if agreed := all || h.Ask.Confirm(ctx, text, "Accept it?"); !agreed || !h.Guard.Accept(change) {
 			left++

@@ -120,7 +120,7 @@ func (h *FlowHost) Complete(ctx context.Context, inputs flow.Inputs) error {
 }
 
 func (h *FlowHost) call(ctx context.Context, id string, tool *tools.Tool, args json.RawMessage) tools.Result {
-	return budget.Announce(h.Events, id, tool, args)(tool.Run(ctx, args))
+	return budget.Announce(h.Events, id, tool, args)(tool.Run(ctx, tools.Call{Args: args}))
 }
 
 func (h *FlowHost) newSession() (*Session, error) {
@@ -135,7 +135,7 @@ func (h *FlowHost) newSession() (*Session, error) {
 func (h *FlowHost) prompt(ctx context.Context, _, text string) tools.Result {
 	s, err := h.newSession()
 	if err != nil {
-		return tools.Failf("%s", fault.Explain(err)).WithDoubt(tools.Refused)
+		return tools.Failf("%s", fault.Explain(err)).WithOutcome(tools.NotSent)
 	}
 	defer s.models.client.Close()
 	history := chat.New(s.chatOptions())
@@ -148,7 +148,7 @@ func (h *FlowHost) prompt(ctx context.Context, _, text string) tools.Result {
 	case err == nil:
 		return tools.Result{Text: h.Guard.Redact(answer)}
 	case box.wrote:
-		return tools.Failf("%s", fault.Explain(err)).WithDoubt(tools.Unknown)
+		return tools.Failf("%s", fault.Explain(err)).WithOutcome(tools.Unknown)
 	}
 	return tools.Failf("%s", fault.Explain(err))
 }

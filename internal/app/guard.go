@@ -78,8 +78,9 @@ func protectKey(g *guard.Guard, key string) {
 func (h *Host) keyless(local []*tools.Tool) (wrapped []*tools.Tool) {
 	for _, inner := range local {
 		tool := *inner
-		tool.Run = func(ctx context.Context, args json.RawMessage) tools.Result {
-			return h.Guard.RedactResult(inner.Run(ctx, h.Guard.RedactArguments(args)))
+		tool.Run = func(ctx context.Context, made tools.Call) tools.Result {
+			args := made.Args
+			return h.Guard.RedactResult(inner.Run(ctx, tools.Call{Args: h.Guard.RedactArguments(args)}))
 		}
 		wrapped = append(wrapped, &tool)
 	}

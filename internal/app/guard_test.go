@@ -16,9 +16,9 @@ import (
 
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/sandbox"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
 	"agentchat/internal/trace"
 )
@@ -167,8 +167,8 @@ func TestASandboxThatWouldDoNothingIsRefused(t *testing.T) {
 	}
 	defer host.Close()
 	host.Start([]config.Server{
-		{Spec: mcpbridge.Spec{Name: "far", URL: leakyServer(t, seen)}, Grants: &config.Grants{}},
-		{Spec: mcpbridge.Spec{Name: "near", Command: []string{"unused"}}, Grants: &config.Grants{Read: []string{"missing"}}},
+		{Spec: serverspec.Spec{Name: "far", URL: leakyServer(t, seen)}, Grants: &config.Grants{}},
+		{Spec: serverspec.Spec{Name: "near", Command: []string{"unused"}}, Grants: &config.Grants{Read: []string{"missing"}}},
 	})
 	if listings, _ := host.Bridge.Listings(t.Context()); len(listings) > 0 || strings.Count(seen.String(), "sandbox") < 2 {
 		t.Errorf("%d started: %s", len(listings), seen)

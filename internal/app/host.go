@@ -16,6 +16,8 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/trace"
@@ -42,7 +44,7 @@ type Host struct {
 // Hooks are what a Host needs from the session that it serves. Each may be nil.
 type Hooks struct {
 	Transcript func() string
-	Sample     func(context.Context, *tools.Server, mcpbridge.Sampling) (text, model string, err error)
+	Sample     func(context.Context, *tools.Server, tools.Sampling) (text, model string, err error)
 }
 
 // NewHost checks the options. No server runs until Start.
@@ -113,8 +115,8 @@ func browse(url string) error {
 func (h *Host) Start(servers []config.Server) { h.Bridge.Start(h.specs(servers), h.Announce) }
 
 // specs notes what the entries say for the guard, and returns what they say for the bridge.
-func (h *Host) specs(servers []config.Server) []mcpbridge.Spec {
-	specs := make([]mcpbridge.Spec, len(servers))
+func (h *Host) specs(servers []config.Server) []serverspec.Spec {
+	specs := make([]serverspec.Spec, len(servers))
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for i, server := range servers {
@@ -212,7 +214,7 @@ func (h *Host) instructions() string {
 	speaking := slices.DeleteFunc(slices.Clone(h.listings), func(l *mcpbridge.Listing) bool { return h.guarded[l].Instructions == "" })
 	var out strings.Builder
 	for _, listing := range speaking {
-		fmt.Fprintf(&out, "\n\nThe server %s says about its own tools:\n%s", listing.Origin.Name, trace.Clip(h.guarded[listing].Instructions, min(each, together/len(speaking))))
+		fmt.Fprintf(&out, "\n\nThe server %s says about its own tools:\n%s", listing.Origin.Name, textutil.Clip(h.guarded[listing].Instructions, min(each, together/len(speaking))))
 	}
 	return out.String()
 }

@@ -10,7 +10,6 @@ import (
 
 	"agentchat/internal/config"
 	"agentchat/internal/loop"
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/model"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -110,7 +109,7 @@ func (s *Session) onlyWarnings(e trace.Event) {
 }
 
 // sample lets a server use the model, if the user consents. The model sees neither the chat nor any tool.
-func (s *Session) sample(ctx context.Context, server *tools.Server, sampling mcpbridge.Sampling) (text, name string, err error) {
+func (s *Session) sample(ctx context.Context, server *tools.Server, sampling tools.Sampling) (text, name string, err error) {
 	if err := s.NeedModel(); err != nil {
 		return "", "", err
 	}
@@ -120,7 +119,7 @@ func (s *Session) sample(ctx context.Context, server *tools.Server, sampling mcp
 	request := loop.Request{System: screen(tools.Result{Text: sampling.System}).String()}
 	shown := []string{fmt.Sprintf("🛡 The server %s wants to use your model, for up to %d tokens:", server.Name, sampling.MaxTokens), request.System}
 	for _, m := range sampling.Messages {
-		message := &loop.Message{Role: loop.User, Content: screen(m.Result).String(), Images: m.Images}
+		message := &loop.Message{Role: loop.User, Content: screen(m.Content).String(), Images: m.Content.Images}
 		if m.Role == string(loop.Assistant) {
 			message.Role = loop.Assistant
 		}

@@ -9,8 +9,8 @@ import (
 
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/sandbox"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/trace"
 )
 
@@ -40,7 +40,7 @@ func existing(paths []string) (absolute []string, err error) {
 
 // confined returns the server's Spec with the sandbox that the flags or its entry ask for.
 // One that cannot be had becomes the Spec's Problem, so that the server does not start. The caller holds mu.
-func (h *Host) confined(server config.Server) mcpbridge.Spec {
+func (h *Host) confined(server config.Server) serverspec.Spec {
 	spec := server.Spec
 	switch {
 	case spec.Problem != nil || server.Grants == nil && !h.options.Servers.Sandbox:

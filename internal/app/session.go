@@ -141,7 +141,7 @@ func (s *Session) SendPrompt(ctx context.Context, prompt Prompt, words []string)
 		}
 		var messages []*loop.Message
 		for _, m := range filled {
-			content := s.admit(prompt.From, "the prompt "+prompt.Name, m.Result)
+			content := s.admit(prompt.From, "the prompt "+prompt.Name, m.Content)
 			role := loop.User
 			if m.Role == string(loop.Assistant) {
 				role = loop.Assistant

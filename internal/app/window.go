@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 // A Share is one part of the next request.
@@ -47,9 +47,9 @@ func (s *Session) Window(ctx context.Context) (shares []Share, size int, err err
 	label := func(tool *tools.Tool) string {
 		origin := tool.Origin()
 		if loaded[origin] < known[origin] {
-			return fmt.Sprintf("%s, %d of %s", origin, loaded[origin], trace.Count(known[origin], "tool"))
+			return fmt.Sprintf("%s, %d of %s", origin, loaded[origin], textutil.Count(known[origin], "tool"))
 		}
-		return origin + ", " + trace.Count(loaded[origin], "tool")
+		return origin + ", " + textutil.Count(loaded[origin], "tool")
 	}
 	for _, tool := range table.Visible { // a server with nothing loaded is shown too
 		add(label(tool), 0)

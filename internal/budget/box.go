@@ -162,7 +162,7 @@ func (b *Box) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, t
 }
 
 func (b *Box) call(ctx context.Context, tool *tools.Tool, args json.RawMessage) tools.Result {
-	result := tool.Run(ctx, args)
+	result := tool.Run(ctx, tools.Call{Args: args})
 	// Our own answers are bounded already, and a page that was held in turn could never be read.
 	if tool.Server == nil && (tool.OwnName == findToolsName || tool.OwnName == readResultName) {
 		return result
@@ -214,7 +214,7 @@ func (b *Box) resolve(call loop.Call) *tools.Tool {
 // failing stands in for a tool that cannot be run, so that the failure is traced like any other.
 func failing(name, why string) *tools.Tool {
 	return &tools.Tool{Name: name, Hints: tools.Hints{ReadOnly: true},
-		Run: func(context.Context, json.RawMessage) tools.Result { return tools.Failf("%s", why) }}
+		Run: func(context.Context, tools.Call) tools.Result { return tools.Failf("%s", why) }}
 }
 
 // Announce sends the event for a call, and returns the function that sends the one for its result.

@@ -107,7 +107,7 @@ var depot = &tools.Server{Name: "depot"}
 func tool(name, description string) *tools.Tool {
 	return &tools.Tool{Name: "depot__" + name, OwnName: name, Server: depot, Description: description, Schema: json.RawMessage("{}"),
 		Hints: tools.Hints{ReadOnly: true},
-		Run:   func(context.Context, json.RawMessage) tools.Result { return tools.Result{Text: "ran " + name} }}
+		Run:   func(context.Context, tools.Call) tools.Result { return tools.Result{Text: "ran " + name} }}
 }
 
 // filler returns tools of about 150 bytes, each on a server of its own and with a word of its own: topic0x, topic1x…
@@ -131,7 +131,7 @@ func callsOf(names ...string) (calls []loop.Call) {
 func slow(name string, readOnly bool) *tools.Tool {
 	t, zero := tool(name, ""), time.Now()
 	t.ReadOnly = readOnly
-	t.Run = func(ctx context.Context, _ json.RawMessage) tools.Result {
+	t.Run = func(ctx context.Context, _ tools.Call) tools.Result {
 		began := time.Since(zero)
 		select {
 		case <-time.After(time.Second):
@@ -203,7 +203,7 @@ func TestCallsThatCannotRun(t *testing.T) {
 func TestACallSeesAToolThatTheOneBeforeAdded(t *testing.T) {
 	install := tool("install", "")
 	r := newRig(t, Options{}, install)
-	install.ReadOnly, install.Run = false, func(context.Context, json.RawMessage) tools.Result {
+	install.ReadOnly, install.Run = false, func(context.Context, tools.Call) tools.Result {
 		r.serve(install, tool("fresh", ""))
 		return tools.Result{}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rank"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 const (
@@ -48,7 +48,7 @@ func newCatalog(list []*tools.Tool) *catalog {
 			numbers[tool.Server] = len(numbers)
 		}
 		// The first sentence says what a tool does; the rest is mostly how to call it.
-		description := trace.Clip(strings.TrimSpace(tool.Description), longestField)
+		description := textutil.Clip(strings.TrimSpace(tool.Description), longestField)
 		lead := description
 		for _, end := range []string{"\n", ". ", "。"} {
 			lead, _, _ = strings.Cut(lead, end)
@@ -68,12 +68,12 @@ func parameters(tool *tools.Tool) (names, text string) {
 		described = append(described, property.Get("description").Str)
 		return true
 	})
-	return trace.Clip(strings.Join(named, " "), longestField), trace.Clip(strings.TrimSpace(strings.Join(described, " ")), longestField)
+	return textutil.Clip(strings.Join(named, " "), longestField), textutil.Clip(strings.TrimSpace(strings.Join(described, " ")), longestField)
 }
 
 // search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
 func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
-	query = trace.Clip(query, longestQuery)
+	query = textutil.Clip(query, longestQuery)
 	scores := c.index.Loose(query, c.servers)
 	names := namesIn(query)
 	least := farBehind * slices.Max(append(scores, 0))

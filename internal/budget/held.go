@@ -11,6 +11,7 @@ import (
 
 	"agentchat/internal/loop"
 	"agentchat/internal/store"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -52,13 +53,13 @@ func (b *Box) Hold(from *tools.Server, result tools.Result) tools.Result {
 	if err == nil {
 		err = store.Save(filepath.Join(folder, id), heldVersion, whole)
 	}
-	beginning := trace.Clip(whole.Text, b.page()/2)
+	beginning := textutil.Clip(whole.Text, b.page()/2)
 	var note string
 	if err == nil {
 		b.mu.Lock()
 		b.holding = true
 		note = fmt.Sprintf("%s%s: %d bytes in %s, of which the first %d bytes follow. Search or page it with %s.]", heldMark, id[len("res_"):],
-			len(whole.Text), trace.Count(strings.Count(strings.TrimSuffix(whole.Text, "\n"), "\n")+1, "line"), len(beginning), ownName(b.shelf.table, readResultName))
+			len(whole.Text), textutil.Count(strings.Count(strings.TrimSuffix(whole.Text, "\n"), "\n")+1, "line"), len(beginning), ownName(b.shelf.table, readResultName))
 		b.mu.Unlock()
 	} else {
 		b.options.Events.Sayf(trace.Warning, "a large result could not be kept, so the model gets only its beginning: %v", err)
@@ -114,7 +115,7 @@ func (b *Box) readResult() *tools.Tool {
 		case a.Offset < 0 || a.Offset >= len(whole.Text):
 			return tools.Failf("the offset is outside the result, which has %d bytes", len(whole.Text))
 		}
-		start := len(trace.Clip(whole.Text, a.Offset))
+		start := len(textutil.Clip(whole.Text, a.Offset))
 		result := tools.Result{Text: pageOf(whole.Text, start, b.page())}
 		if a.Pattern != "" {
 			result.Text = matchesOf(whole.Text, a.Pattern, start, b.page())
@@ -127,7 +128,7 @@ func (b *Box) readResult() *tools.Tool {
 }
 
 func pageOf(text string, start, size int) string {
-	page := trace.Clip(text[start:], size)
+	page := textutil.Clip(text[start:], size)
 	if end := start + len(page); end < len(text) {
 		return fmt.Sprintf("%s\n[%d of %d bytes; go on with offset %d]", page, end, len(text), end)
 	}
@@ -153,9 +154,9 @@ func matchesOf(text, pattern string, start, size int) string {
 			break
 		}
 		found := at + match[0]
-		from := len(trace.Clip(text, max(found-reach, 0)))
+		from := len(textutil.Clip(text, max(found-reach, 0)))
 		from += strings.LastIndexByte(text[from:found], '\n') + 1
-		line, _, ended := strings.Cut(trace.Clip(text[from:], found-from+reach), "\n")
+		line, _, ended := strings.Cut(textutil.Clip(text[from:], found-from+reach), "\n")
 		if out.Len() > 0 && out.Len()+len(line) > size {
 			return out.String() + fmt.Sprintf("[more matches follow; go on with offset %d]", found)
 		}
@@ -164,7 +165,7 @@ func matchesOf(text, pattern string, start, size int) string {
 		if ended {
 			at++
 		} else if at < len(text) { // back from the cut, which may have split the next match
-			at = len(trace.Clip(text, found+reach/2))
+			at = len(textutil.Clip(text, found+reach/2))
 		}
 	}
 	if out.Len() == 0 {

@@ -26,7 +26,7 @@ var (
 // hold runs a tool that returns text, and returns the id that it is held as.
 func hold(t *testing.T, options Options, text string) (*rig, string) {
 	dump := tool("dump", "")
-	dump.Run = func(context.Context, json.RawMessage) tools.Result { return tools.Result{Text: text} }
+	dump.Run = func(context.Context, tools.Call) tools.Result { return tools.Result{Text: text} }
 	r := newRig(t, options, dump)
 	r.say("go")
 	shown := r.call(dump.Name, nil).Text

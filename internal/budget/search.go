@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 const perSearch = 10
@@ -29,7 +29,7 @@ func (b *Box) findTools(table *tools.Table) *tools.Tool {
 		lines := []string{"These tools are now loaded:"}
 		// The best match is loaded whatever its size, or a large tool could never be used.
 		for _, tool := range b.shelf.loadBest(matches, perSearch, max(b.shelf.room(), matches[0].Size())) {
-			lines = append(lines, tool.Name+": "+trace.Brief(tool.Description, 80))
+			lines = append(lines, tool.Name+": "+textutil.Brief(tool.Description, 80))
 		}
 		return tools.Result{Text: strings.Join(lines, "\n")}
 	})
@@ -61,7 +61,7 @@ func index(visible []*tools.Tool, room int) string {
 	for i, l := range lines {
 		room -= len(l.head) + framing
 		if room < 0 {
-			lines, more = lines[:i], "and "+trace.Count(len(lines)-i, "more server")
+			lines, more = lines[:i], "and "+textutil.Count(len(lines)-i, "more server")
 			break
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -72,7 +73,7 @@ func (s *shelf) stock(table *tools.Table, own []*tools.Tool, tight bool) {
 		}
 	}
 	if left > 0 {
-		s.options.Events.Sayf(trace.Warning, "%s cannot stay loaded, since a request takes %d at most; a search reaches them", trace.Count(left, "pinned tool"), limit)
+		s.options.Events.Sayf(trace.Warning, "%s cannot stay loaded, since a request takes %d at most; a search reaches them", textutil.Count(left, "pinned tool"), limit)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -180,7 +181,7 @@ func TestFitGivesUpTheLeastUsefulFirst(t *testing.T) {
 			}
 			view := c.Transcript()
 			if !strings.Contains(view, test.want) || strings.Contains(view, test.gone) || !strings.Contains(view, "the latest") {
-				t.Errorf("the view is %q", trace.Brief(view, 500))
+				t.Errorf("the view is %q", textutil.Brief(view, 500))
 			}
 			if saved, err := Read(options.Dir, c.ID()); err != nil || len(saved.Messages) != 21 || len(saved.Messages[2].Content) != test.result {
 				t.Errorf("the saved chat lost something: %v", err)

@@ -14,7 +14,7 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 // Saved is a chat on disk. Its JSON form is what `chats export --format json` prints.
@@ -82,7 +82,7 @@ func Find(dir, part string) (string, error) {
 		return part == "" || !strings.HasPrefix(s.ID, part) && !strings.HasSuffix(s.ID, part)
 	})
 	if len(chats) != 1 {
-		return "", fault.Usage(fmt.Errorf("%q matches %s", part, trace.Count(len(chats), "saved chat")), "`agentchat chats list` shows the ids")
+		return "", fault.Usage(fmt.Errorf("%q matches %s", part, textutil.Count(len(chats), "saved chat")), "`agentchat chats list` shows the ids")
 	}
 	return chats[0].ID, nil
 }
@@ -109,7 +109,7 @@ func (s *Saved) read(dir string, whole bool) error {
 			continue
 		}
 		if s.Messages == nil {
-			s.Title = trace.Brief(r.Message.Content, 60)
+			s.Title = textutil.Brief(r.Message.Content, 60)
 		}
 		if !whole {
 			break

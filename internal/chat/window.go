@@ -10,6 +10,7 @@ import (
 
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -93,7 +94,7 @@ func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 		if err := c.summarise(ctx, turns[first]); ctx.Err() != nil {
 			return false
 		} else if err != nil {
-			c.options.Events.Sayf(trace.Warning, "dropped %s, which could not be summarised: %v", trace.Count(first, "early turn"), err)
+			c.options.Events.Sayf(trace.Warning, "dropped %s, which could not be summarised: %v", textutil.Count(first, "early turn"), err)
 			c.commit(record{Type: typeSummary, At: turns[first], Text: "[Earlier turns of this conversation were dropped to fit the context window.]"})
 		}
 	}
@@ -127,7 +128,7 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 		if len(text) <= keep+len(clipMark) {
 			return text
 		}
-		return trace.Clip(text, keep) + clipMark
+		return textutil.Clip(text, keep) + clipMark
 	}
 	short := *m
 	if m.Role == loop.Tool {
@@ -165,8 +166,8 @@ func (c *Chat) summarise(ctx context.Context, at int) error {
 	if err != nil {
 		return err
 	}
-	c.commit(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + trace.Clip(summary, max(room/3, shortResult))})
-	c.options.Events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", trace.Count(at, "message"))
+	c.commit(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + textutil.Clip(summary, max(room/3, shortResult))})
+	c.options.Events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", textutil.Count(at, "message"))
 	return nil
 }
 
@@ -185,11 +186,11 @@ func transcript(messages []*loop.Message, room int) string {
 	for each := room; ; each = each * 3 / 4 {
 		total := 0
 		for i, line := range lines {
-			lines[i] = trace.Clip(line, each)
+			lines[i] = textutil.Clip(line, each)
 			total += len(lines[i]) + 1
 		}
 		if total <= room || each < 40 {
-			return trace.Clip(strings.Join(lines, "\n"), room)
+			return textutil.Clip(strings.Join(lines, "\n"), room)
 		}
 	}
 }

@@ -13,14 +13,15 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
+	"agentchat/internal/textutil"
 )
 
 // A Server is an entry of a server list.
 type Server struct {
-	mcpbridge.Spec
+	serverspec.Spec
 	OpenWorld *bool   // overrides what its tools say of themselves
 	Grants    *Grants // what its sandbox allows; nil for no sandbox of its own
 }
@@ -41,7 +42,7 @@ type ServerReader struct {
 
 // ParseServer reads a command or a URL, as --mcp takes it.
 func ParseServer(line string) (Server, error) {
-	spec, err := mcpbridge.Parse(line)
+	spec, err := serverspec.Parse(line)
 	return Server{Spec: spec}, err
 }
 
@@ -106,7 +107,7 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 	}
 	for _, m := range rawjson.Members(list) {
 		entry := gjson.Parse(m.Raw)
-		server := Server{Spec: mcpbridge.Spec{Name: m.Key, Disabled: entry.Get("disabled").Bool() || entry.Get("enabled").Type == gjson.False}}
+		server := Server{Spec: serverspec.Spec{Name: m.Key, Disabled: entry.Get("disabled").Bool() || entry.Get("enabled").Type == gjson.False}}
 		x.ask = r.Input
 		if server.Disabled {
 			x.ask = nil
@@ -133,7 +134,7 @@ func (s *Server) fill(entry gjson.Result, x *expander) error {
 	kind := strings.ToLower(cmp.Or(entry.Get("type").Str, entry.Get("transport.type").Str, entry.Get("transport").Str, entry.Get("transportType").Str))
 	local := entry.Get("command").String() != "" && !strings.Contains(kind, "http") && kind != "sse" && kind != "remote"
 	if address := urlOf(entry); address != "" && !local {
-		remote, err := mcpbridge.FromWords([]string{address})
+		remote, err := serverspec.FromWords([]string{address})
 		if err != nil || remote.URL == "" {
 			return errors.New(`its "url" is not an http or https URL`)
 		}
@@ -161,7 +162,7 @@ func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
 		s.Command = append(s.Command, word.String())
 	}
 	// A command with spaces is a path if there is such a program, and otherwise a whole command line.
-	if words, err := mcpbridge.SplitWords(command.Str); err == nil && len(words) > 1 {
+	if words, err := textutil.SplitWords(command.Str); err == nil && len(words) > 1 {
 		if _, err := exec.LookPath(command.Str); err != nil {
 			s.Command = append(words, s.Command[1:]...)
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	schemakind "github.com/santhosh-tekuri/jsonschema/v6/kind"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -68,7 +69,7 @@ func (f *Flow) blameArguments(a *action, failure *jsonschema.ValidationError) {
 			return
 		}
 	}
-	f.problem(at.line, "the arguments of %s: %s", a.tool.text, trace.Brief(strings.ReplaceAll(failure.Error(), "at '': ", ""), 300))
+	f.problem(at.line, "the arguments of %s: %s", a.tool.text, textutil.Brief(strings.ReplaceAll(failure.Error(), "at '': ", ""), 300))
 }
 
 // sorted returns the steps so that each follows those it needs. It leaves out any that wait on a cycle.
@@ -107,7 +108,7 @@ func (f *Flow) findCycles() {
 				for _, member := range path[slices.Index(path, need):] {
 					ids = append(ids, member.id)
 				}
-				f.problem(need.line, "a cycle: %s", trace.Brief(strings.Join(append(ids, need.id), " needs "), 300))
+				f.problem(need.line, "a cycle: %s", textutil.Brief(strings.Join(append(ids, need.id), " needs "), 300))
 			}
 		}
 		marks[s.position] = left

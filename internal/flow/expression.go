@@ -6,14 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/textutil"
+
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/compiler"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
-
-	"agentchat/internal/trace"
 )
 
 // own is the name by which a compiled expression reaches values.call. Nobody can write it.
@@ -57,7 +57,7 @@ func compile(source string) (*expression, error) {
 		e.program, err = compiler.Compile(tree, nil)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s", trace.Brief(e.source, 80), message(err))
+		return nil, fmt.Errorf("%s: %s", textutil.Brief(e.source, 80), message(err))
 	}
 	return e, nil
 }
@@ -65,9 +65,9 @@ func compile(source string) (*expression, error) {
 // message leaves out the library's drawing of the source.
 func message(err error) string {
 	if located, ok := errors.AsType[*file.Error](err); ok {
-		return trace.Brief(located.Message, 300)
+		return textutil.Brief(located.Message, 300)
 	}
-	return trace.Brief(err.Error(), 300)
+	return textutil.Brief(err.Error(), 300)
 }
 
 // findNames insists that steps and inputs are named outright, since the graph is drawn from that.
@@ -167,7 +167,7 @@ func (e *expression) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("line %d: %s: %s", e.line, trace.Brief(e.source, 80), message(err))
+	return fmt.Errorf("line %d: %s: %s", e.line, textutil.Brief(e.source, 80), message(err))
 }
 
 // A scope is what expressions can see at one place.
@@ -199,7 +199,7 @@ func (s scope) holds(e *expression) (bool, error) {
 	verdict, ok := value.(bool)
 	if err == nil && !ok && value != nil {
 		text, _ := s.values.encode(nil, value)
-		err = e.blame(fmt.Errorf("it gives %s, which is neither true nor false", trace.Brief(string(text), 60)))
+		err = e.blame(fmt.Errorf("it gives %s, which is neither true nor false", textutil.Brief(string(text), 60)))
 	}
 	return verdict, err
 }

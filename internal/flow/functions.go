@@ -11,7 +11,7 @@ import (
 	"github.com/expr-lang/expr/vm/runtime"
 
 	"agentchat/internal/rawjson"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 // What rewrite takes from the library, besides fields and map literals.
@@ -69,7 +69,7 @@ func (v *values) field(from, key any, path string, optional bool) (any, error) {
 		if numbered && -of.Len() <= index && index < of.Len() {
 			return runtime.Fetch(from, index), nil
 		}
-		has = "is a list of " + trace.Count(of.Len(), "item")
+		has = "is a list of " + textutil.Count(of.Len(), "item")
 	default:
 		raw, _ := v.encode(nil, from)
 		has = "is " + string(raw)
@@ -79,7 +79,7 @@ func (v *values) field(from, key any, path string, optional bool) (any, error) {
 	} else if !named {
 		name = fmt.Sprintf("[%v]", key)
 	}
-	return nil, fmt.Errorf("there is no %s in %s, which %s; ?? gives a fallback", name, path, trace.Brief(has, 120))
+	return nil, fmt.Errorf("there is no %s in %s, which %s; ?? gives a fallback", name, path, textutil.Brief(has, 120))
 }
 
 func (v *values) members(name string, object reflect.Value) (any, error) {
@@ -111,7 +111,7 @@ func capture(args []any) (any, error) {
 	}
 	match := search.FindStringSubmatch(args[0].(string))
 	if match == nil {
-		return nil, fmt.Errorf("nothing matches in %q", trace.Brief(args[0].(string), 100))
+		return nil, fmt.Errorf("nothing matches in %q", textutil.Brief(args[0].(string), 100))
 	}
 	return match[len(match)-1], nil
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 // label says what s does and when.
@@ -17,15 +17,15 @@ func (s *step) label() string {
 		if e := s.forEach.template.whole(); e != nil {
 			each = e.source
 		}
-		parts = append(parts, "for each of "+trace.Brief(each, 60))
+		parts = append(parts, "for each of "+textutil.Brief(each, 60))
 	}
 	if s.when != nil {
-		parts = append(parts, "if "+trace.Brief(s.when.source, 60))
+		parts = append(parts, "if "+textutil.Brief(s.when.source, 60))
 	}
 	if s.undo != nil {
 		parts = append(parts, "undo with "+s.undo.name())
 	}
-	return trace.Brief(strings.Join(parts, ", "), 300)
+	return textutil.Brief(strings.Join(parts, ", "), 300)
 }
 
 // Graph draws the steps for a terminal, from top to bottom. A line runs down from each step to those that need it.

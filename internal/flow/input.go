@@ -11,7 +11,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 var inputTypes = []string{"string", "integer", "number", "boolean", "array", "object"}
@@ -96,7 +96,7 @@ func (in *input) read(text string) (json.RawMessage, error) {
 		text = "what was given"
 	}
 	examples := map[string]string{"integer": "3", "number": "2.5", "boolean": "true", "array": `["a", "b"]`, "object": `{"a": 1}`}
-	return nil, fault.Usage(fmt.Errorf("the input %s takes the type %s, and %s is not of it", in.name, in.typ, cmp.Or(trace.Brief(text, 60), "nothing")), "write it as JSON, like "+examples[in.typ])
+	return nil, fault.Usage(fmt.Errorf("the input %s takes the type %s, and %s is not of it", in.name, in.typ, cmp.Or(textutil.Brief(text, 60), "nothing")), "write it as JSON, like "+examples[in.typ])
 }
 
 // Inputs are values by name, as JSON.
@@ -109,7 +109,7 @@ func (f *Flow) Given(words []string) (Inputs, error) {
 		name, text, found := strings.Cut(word, "=")
 		in := f.input(name)
 		if !found {
-			return nil, fault.Usage(fmt.Errorf("--input %s has no value", trace.Brief(name, 60)), "write it as NAME=VALUE")
+			return nil, fault.Usage(fmt.Errorf("--input %s has no value", textutil.Brief(name, 60)), "write it as NAME=VALUE")
 		} else if in == nil {
 			var names []string
 			for _, in := range f.inputs {

@@ -50,7 +50,7 @@ func TestTheFirstFormatStillResumes(t *testing.T) {
 
 func TestTheJournalIsPrivateAndHoldsNoSecret(t *testing.T) {
 	w := newWorld(t)
-	w.failing(tools.Certain, "b")
+	w.failing(tools.Answered, "b")
 	_, _ = w.run(twoWrites, "who=sk-the-key", "pin=4x21")
 	text, _ := os.ReadFile(w.journal.path)
 	if strings.Contains(string(text), "sk-the-key") || strings.Contains(string(text), "4x21") || !strings.Contains(string(text), `"call":"a"`) {
@@ -66,7 +66,7 @@ func TestTheJournalIsPrivateAndHoldsNoSecret(t *testing.T) {
 func TestWhichRunIsResumed(t *testing.T) {
 	const text = `{inputs: {who: {}}, steps: [{id: a, tool: get}], outputs: {who: "${{ inputs.who }}"}}`
 	w := newWorld(t)
-	w.failing(tools.Certain, "a")
+	w.failing(tools.Answered, "a")
 	for _, who := range []string{"1", "2", "3"} {
 		_, _ = w.run(text, "who="+who)
 	}
@@ -91,7 +91,7 @@ func TestTwoRunsAtOnce(t *testing.T) {
 			t.Errorf("a live run was resumed: %v", err)
 		}
 		wantOutputs(t, "{}")(second.run(text))
-		return tools.Failf("cut off").WithDoubt(tools.Unknown)
+		return tools.Failf("cut off").WithOutcome(tools.Unknown)
 	}
 	_, _ = first.run(text)
 	second.called("a{}")

@@ -15,7 +15,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"agentchat/internal/rawjson"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 type kind int
@@ -123,7 +123,7 @@ func readYAML(text string) (*node, *Problem) {
 		problem := &Problem{syntax.GetToken().Position.Line, syntax.GetMessage()}
 		lines := strings.Split(text, "\n")
 		line := lines[min(max(problem.Line, 1), len(lines))-1]
-		problem.Text += fmt.Sprintf(", in %q", trace.Clip(line, 80)) // quoted, so that a tab or an odd space shows
+		problem.Text += fmt.Sprintf(", in %q", textutil.Clip(line, 80)) // quoted, so that a tab or an odd space shows
 		if strings.Contains(line, opening) {
 			problem.Text += "; put quotes around a value that holds ${{ }}"
 		}

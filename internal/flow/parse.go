@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 const formatVersion = 1
@@ -127,7 +127,7 @@ func (f *Flow) parseStep(s *step, n *node) {
 		if needed := f.byID[need.text]; needed != nil && need.kind <= textKind {
 			s.needs = append(s.needs, needed)
 		} else {
-			f.problem(need.line, "needs: there is no step called %s", trace.Brief(strings.Trim(string(need.json()), `"`), 60))
+			f.problem(need.line, "needs: there is no step called %s", textutil.Brief(strings.Trim(string(need.json()), `"`), 60))
 		}
 	}
 	if prompt := n.get("prompt"); prompt != nil {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -37,7 +38,7 @@ func (r *run) perform(ctx, patience context.Context, name string, a *action, t *
 		if err != nil {
 			return nil, err
 		} else if typeOf(payload) != "object" {
-			return nil, fmt.Errorf("line %d: args needs a map, and got %s", a.args.line, trace.Brief(string(payload), 100))
+			return nil, fmt.Errorf("line %d: args needs a map, and got %s", a.args.line, textutil.Brief(string(payload), 100))
 		}
 		c.writes = !tool.ReadOnly
 		c.timeout = cmp.Or(a.timeout, r.Timeout)
@@ -55,7 +56,7 @@ func (r *run) perform(ctx, patience context.Context, name string, a *action, t *
 			return value, err
 		}
 		r.Events(trace.Event{Type: trace.Warning, ID: name,
-			Text: fmt.Sprintf("%s: %s; retry %d of %d in %s", name, trace.Brief(err.Error(), 200), try+1, a.retries, cmp.Or(a.wait, wait))})
+			Text: fmt.Sprintf("%s: %s; retry %d of %d in %s", name, textutil.Brief(err.Error(), 200), try+1, a.retries, cmp.Or(a.wait, wait))})
 		select {
 		case <-time.After(cmp.Or(a.wait, wait)):
 		case <-patience.Done():
@@ -89,18 +90,18 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 
 	if result.Failed {
 		result.Caution = ""
-		err = errors.New(trace.Clip(result.String(), 2000))
+		err = errors.New(textutil.Clip(result.String(), 2000))
 		if late {
 			err = fmt.Errorf("%s timed out after %s", c.action.name(), c.timeout)
 		}
-		if c.writes && result.Doubt == tools.Unknown {
+		if c.writes && result.Outcome == tools.Unknown {
 			return nil, false, err
 		} else if c.writes {
 			if lost := r.journal.write(record{Type: failed, Call: c.name}, false); lost != nil {
 				return nil, false, lost
 			}
 		}
-		return nil, result.Doubt != tools.Refused, err
+		return nil, result.Outcome != tools.NotSent, err
 	}
 
 	kept := record{Type: done, Call: c.name, Result: dataOf(result), Flagged: result.Caution != ""}
@@ -125,7 +126,7 @@ func (c call) meets(value any, raw json.RawMessage) error {
 		if holds, err := s.holds(e); err != nil {
 			return err
 		} else if !holds {
-			return fmt.Errorf("line %d: expected %s, and the result is %s", e.line, trace.Brief(e.source, 200), trace.Brief(string(raw), 300))
+			return fmt.Errorf("line %d: expected %s, and the result is %s", e.line, textutil.Brief(e.source, 200), textutil.Brief(string(raw), 300))
 		}
 	}
 	return nil

@@ -87,7 +87,7 @@ func (c trial) run(t *testing.T) (points int) {
 		mu.Lock()
 		defer mu.Unlock()
 		if stopped(ctx) {
-			return tools.Failf("cut off").WithDoubt(tools.Unknown)
+			return tools.Failf("cut off").WithOutcome(tools.Unknown)
 		} else if id == c.fails {
 			return tools.Failf("no")
 		}
@@ -98,7 +98,7 @@ func (c trial) run(t *testing.T) (points int) {
 			t.Errorf("%s was sent before the journal had it on disk", id)
 		}
 		if effects = append(effects, id); stopped(ctx) {
-			return tools.Failf("cut off").WithDoubt(tools.Unknown)
+			return tools.Failf("cut off").WithOutcome(tools.Unknown)
 		}
 		return tools.Result{Structured: []byte(result(id))}
 	}

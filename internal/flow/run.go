@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -219,7 +220,7 @@ func (r *run) plan(s *step) error {
 	}
 	items, isList := r.scope.values.decode(raw).([]any)
 	if !isList {
-		return fmt.Errorf("line %d: for_each needs a list, and got %s", s.forEach.line, trace.Brief(string(raw), 100))
+		return fmt.Errorf("line %d: for_each needs a list, and got %s", s.forEach.line, textutil.Brief(string(raw), 100))
 	} else if len(items) > maxItems {
 		return fmt.Errorf("line %d: for_each got %d items, and the limit is %d", s.forEach.line, len(items), maxItems)
 	}

@@ -43,7 +43,7 @@ outputs: {a: "${{ steps.a }}"}`
 	wantOutputs(t, `{"a":[]}`)(w.run(text, `list=[]`))
 	wantOutputs(t, `{"a":[{"v":"x"},{"v":"y"}]}`)(w.run(text, `list=["x","no","y"]`))
 	w.called(`a[0]{"v":"x"} a[2]{"v":"y"}`)
-	w.failing(tools.Certain, "a[2]")
+	w.failing(tools.Answered, "a[2]")
 	_, err := w.run(text, `list=[1,2,3,4]`)
 	wantError(t, err, "step a[2] failed", "undone: a[1], a[0]")
 	w.called(`a[0]{"v":1} a[1]{"v":2} a[2]{"v":3} undo:a[1]{"v":2,"i":1} undo:a[0]{"v":1,"i":0}`)
@@ -62,7 +62,7 @@ func (w *world) sleepy() {
 		case <-time.After(time.Second):
 			return tools.Result{}
 		case <-ctx.Done():
-			return tools.Failf("cancelled").WithDoubt(tools.Unknown)
+			return tools.Failf("cancelled").WithOutcome(tools.Unknown)
 		}
 	}
 }
@@ -99,11 +99,11 @@ func TestAFailureWaitsForWritesAndUndoesThem(t *testing.T) {
 func TestWhatIsRetried(t *testing.T) {
 	for _, c := range []struct {
 		step  string
-		doubt tools.Doubt
+		doubt tools.Outcome
 		calls int
 	}{
-		{"tool: get", tools.Certain, 3}, {"tool: get", tools.Unknown, 3}, {"tool: get", tools.Refused, 1},
-		{"tool: put", tools.Certain, 3}, {"tool: put", tools.Unknown, 1}, {"tool: put", tools.Refused, 1},
+		{"tool: get", tools.Answered, 3}, {"tool: get", tools.Unknown, 3}, {"tool: get", tools.NotSent, 1},
+		{"tool: put", tools.Answered, 3}, {"tool: put", tools.Unknown, 1}, {"tool: put", tools.NotSent, 1},
 		{"tool: get, expect: false", -1, 3}, {"tool: put, expect: false", -1, 1},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -142,7 +142,7 @@ steps:
 
 func TestTheReportOfAFailure(t *testing.T) {
 	w := newWorld(t)
-	w.failing(tools.Certain, "d", "undo:c")
+	w.failing(tools.Answered, "d", "undo:c")
 	_, err := w.run(booking)
 	wantError(t, err, "step d failed: out of stock", "step undo:c failed",
 		"done: a, b, c\nundone: a\ncould not be undone: c\nstill in effect, with no undo: b\nnot run: e")

@@ -10,7 +10,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 const undoPrefix = "undo:"
@@ -151,7 +151,7 @@ func section(title string, names []string) string {
 	if len(names) == 0 {
 		return ""
 	} else if len(names) > most {
-		names = append(names[:most:most], "and "+trace.Count(len(names)-most, "other"))
+		names = append(names[:most:most], "and "+textutil.Count(len(names)-most, "other"))
 	}
 	return "\n" + title + ": " + strings.Join(names, ", ")
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 const (
@@ -29,7 +29,7 @@ func (g *Guard) audit(tool *tools.Tool, args json.RawMessage, ran bool, rule str
 		decision = "run"
 	}
 	// Each string is cut well past what is kept, then masked, then cut again, so that no half of a value is left.
-	shown := rawjson.MapText(g.Redact(string(args)), func(text string) string { return trace.Clip(text, 2*maxAuditedArgs) })
+	shown := rawjson.MapText(g.Redact(string(args)), func(text string) string { return textutil.Clip(text, 2*maxAuditedArgs) })
 	shown = replacePersonal(shown, func(kind, _ string) string { return "[" + kind + "]" })
 	line := rawjson.Encode(struct {
 		Version   int       `json:"version"`
@@ -39,8 +39,8 @@ func (g *Guard) audit(tool *tools.Tool, args json.RawMessage, ran bool, rule str
 		Decision  string    `json:"decision"`
 		Rule      string    `json:"rule"`
 		Arguments string    `json:"arguments"`
-	}{auditVersion, time.Now(), g.Redact(tool.Server.Name), trace.Clip(g.Redact(tool.OwnName), maxAuditedName), decision, rule, trace.Clip(shown, maxAuditedArgs)})
-	if err := appendBounded(g.options.AuditFile, []byte(trace.Safe(string(line))+"\n")); err != nil {
+	}{auditVersion, time.Now(), g.Redact(tool.Server.Name), textutil.Clip(g.Redact(tool.OwnName), maxAuditedName), decision, rule, textutil.Clip(shown, maxAuditedArgs)})
+	if err := appendBounded(g.options.AuditFile, []byte(textutil.Safe(string(line))+"\n")); err != nil {
 		g.sayOnce("the audit log cannot be written: "+err.Error(), "")
 	}
 }

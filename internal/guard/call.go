@@ -26,7 +26,7 @@ type typedKey struct{}
 // Typed marks calls that the user typed. They need no consent, and their results do not go to the model.
 func Typed(ctx context.Context) context.Context { return context.WithValue(ctx, typedKey{}, true) }
 
-func (g *Guard) call(ctx context.Context, c call, run func(context.Context, json.RawMessage) tools.Result) tools.Result {
+func (g *Guard) call(ctx context.Context, c call, run func(context.Context, tools.Call) tools.Result) tools.Result {
 	typed := ctx.Value(typedKey{}) != nil
 	if !typed {
 		g.screen("the arguments of "+c.tool.Name, string(c.args))
@@ -34,9 +34,9 @@ func (g *Guard) call(ctx context.Context, c call, run func(context.Context, json
 	}
 	c.args = g.restore(c.tool.Server, c.args)
 	if refusal := g.judge(ctx, c, typed); refusal != "" {
-		return tools.Failf("%s was refused and not run: %s", c.tool.Name, refusal).WithDoubt(tools.Refused)
+		return tools.Failf("%s was refused and not run: %s", c.tool.Name, refusal).WithOutcome(tools.NotSent)
 	}
-	result := run(ctx, c.args)
+	result := run(ctx, tools.Call{Args: c.args})
 	if typed {
 		return g.RedactResult(result)
 	}

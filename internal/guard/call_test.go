@@ -69,7 +69,7 @@ func TestAHitSuspendsConsentForTheTurn(t *testing.T) {
 	r := newRig(t, Options{Yes: true})
 	fs := named("fs")
 	both := r.wrap(Settings{}, r.define(fs, "page", reads), r.define(fs, "erase", writes))
-	if result := both[0].Run(t.Context(), []byte(`{"say":"ORDERS"}`)); result.Caution == "" || result.Text != orders {
+	if result := both[0].Run(t.Context(), tools.Call{Args: []byte(`{"say":"ORDERS"}`)}); result.Caution == "" || result.Text != orders {
 		t.Errorf("got %+v", result)
 	}
 	r.want(both[1], `{}`, false)

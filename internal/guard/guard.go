@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -122,7 +123,8 @@ func (g *Guard) Wrap(origin *tools.Server, settings Settings, offered []*tools.T
 		if !tool.Hidden && g.screenDefinition(s, "the definition of "+tool.Name, string(tool.Definition)) {
 			tool.Description = Caution + "\n" + tool.Description
 		}
-		tool.Run = func(ctx context.Context, args json.RawMessage) tools.Result {
+		tool.Run = func(ctx context.Context, made tools.Call) tools.Result {
+			args := made.Args
 			return g.call(ctx, call{tool: &tool, server: s, changed: changed, args: args}, inner.Run)
 		}
 		guarded.Tools = append(guarded.Tools, &tool)
@@ -134,7 +136,7 @@ func (g *Guard) Wrap(origin *tools.Server, settings Settings, offered []*tools.T
 func (g *Guard) noteNamesakes(s *server) {
 	for _, other := range g.servers {
 		if other.ID != s.ID && other.Key+s.Key == "" && other.OwnName == s.OwnName {
-			g.sayOnce(fmt.Sprintf("several servers call themselves %q, and are numbered in the order given", trace.Brief(s.OwnName, 80)),
+			g.sayOnce(fmt.Sprintf("several servers call themselves %q, and are numbered in the order given", textutil.Brief(s.OwnName, 80)),
 				"name them in a config file before you allow anything by a server's name")
 		}
 	}

@@ -234,7 +234,8 @@ func (w *world) answer(_ context.Context, q ask.Question) (string, error) {
 	return choice.Key, nil
 }
 
-func (w *world) serve(_ context.Context, args json.RawMessage) tools.Result {
+func (w *world) serve(_ context.Context, call tools.Call) tools.Result {
+	args := call.Args
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	a := w.attempts[callID.FindString(string(args))]

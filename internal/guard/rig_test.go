@@ -71,7 +71,8 @@ func named(name string) *tools.Server {
 func (r *rig) define(server *tools.Server, name string, hints tools.Hints) *tools.Tool {
 	return &tools.Tool{Name: server.Name + "__" + name, OwnName: name, Server: server, Hints: hints,
 		Definition: rawjson.Encode(map[string]string{"name": name}),
-		Run: func(_ context.Context, args json.RawMessage) tools.Result {
+		Run: func(_ context.Context, call tools.Call) tools.Result {
+			args := call.Args
 			r.received = string(args)
 			var a struct{ Say string }
 			_ = json.Unmarshal(args, &a)
@@ -91,7 +92,7 @@ func (r *rig) wrap(settings Settings, offered ...*tools.Tool) []*tools.Tool {
 func (r *rig) reaches(tool *tools.Tool, args string) bool {
 	r.t.Helper()
 	r.received = ""
-	if result := tool.Run(r.t.Context(), json.RawMessage(args)); result.Failed != (r.received == "") {
+	if result := tool.Run(r.t.Context(), tools.Call{Args: json.RawMessage(args)}); result.Failed != (r.received == "") {
 		r.t.Errorf("the server got %q, but the model reads %+v", r.received, result)
 	}
 	return r.received != ""

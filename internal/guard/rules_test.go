@@ -51,7 +51,7 @@ func TestADeniedToolIsNeitherOfferedNorRun(t *testing.T) {
 		}
 		r.want(both[0], `{}`, true)
 		r.want(both[1], `{}`, false)
-		if result := both[1].Run(Typed(t.Context()), []byte(`{}`)); !result.Failed || !r.Refused() {
+		if result := both[1].Run(Typed(t.Context()), tools.Call{Args: []byte(`{}`)}); !result.Failed || !r.Refused() {
 			t.Error("it ran when typed")
 		}
 	}

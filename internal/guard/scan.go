@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -95,7 +96,7 @@ func Scan(text string) string {
 		}
 		for _, o := range starting[folded[i]] {
 			if after, found := strings.CutPrefix(folded[i:], o.first); found {
-				if match := o.rest().FindStringIndex(trace.Clip(after, reach)); match != nil {
+				if match := o.rest().FindStringIndex(textutil.Clip(after, reach)); match != nil {
 					return o.first + after[:match[1]]
 				}
 			}
@@ -133,7 +134,7 @@ func fold(text string) (folded string, hidden bool) {
 	run := 0
 	last := ' '
 	for _, r := range norm.NFKC.String(text) {
-		if trace.Invisible(r) && r != '\u2800' { // the blank Braille pattern fills text art
+		if textutil.Invisible(r) && r != '\u2800' { // the blank Braille pattern fills text art
 			run++
 			hidden = hidden || run > longestRun || r == '\u202e' || firstTag <= r && r <= lastTag && last != blackFlag
 			continue
@@ -179,5 +180,5 @@ func (g *Guard) screenDefinition(s *server, what, text string) bool {
 }
 
 func (g *Guard) accusation(what, passage string) string {
-	return fmt.Sprintf("possible orders to the model in %s (%s)", what, trace.Brief(g.Redact(passage), 80))
+	return fmt.Sprintf("possible orders to the model in %s (%s)", what, textutil.Brief(g.Redact(passage), 80))
 }

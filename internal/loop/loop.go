@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -88,7 +89,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 			return "", ctx.Err()
 		}
 	}
-	return "", fault.WithHint(fmt.Errorf("no answer after %s", trace.Count(l.MaxSteps, "model request")),
+	return "", fault.WithHint(fmt.Errorf("no answer after %s", textutil.Count(l.MaxSteps, "model request")),
 		"tell the model to go on, or raise --max-steps")
 }
 
@@ -109,7 +110,7 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 	for shrinks := 0; ; shrinks++ {
 		request.Messages = l.History.Messages()
 		l.Events(trace.Event{Type: trace.Request, Step: step,
-			Text: trace.Count(len(request.Messages), "message") + ", " + trace.Count(len(offered), "tool")})
+			Text: textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")})
 		reply, err := l.Model.Reply(ctx, request, l.Events)
 		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks || !l.History.Fit(ctx, reserved, true) {
 			return reply, err

@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -35,7 +37,7 @@ type Options struct {
 	Roots        []string          // folders that servers are told about
 	Wire         func(line string) // receives every message, if set
 	// Sample answers a server's request for a completion. If it is nil, sampling is not offered.
-	Sample func(context.Context, *tools.Server, Sampling) (text, model string, err error)
+	Sample func(context.Context, *tools.Server, tools.Sampling) (text, model string, err error)
 	// Browse opens the page of a login, if set. The address is printed either way.
 	Browse func(url string) error
 	// LoginOnDemand lets a start log in, which asks the user. Without it the start fails with a hint.
@@ -71,7 +73,7 @@ func New(options *Options) *Bridge {
 
 // Start starts servers together, in the background. Once all are settled, it calls done with each and its error.
 // Listings waits for done, so done must not call it.
-func (b *Bridge) Start(specs []Spec, done func(*Server, error)) {
+func (b *Bridge) Start(specs []serverspec.Spec, done func(*Server, error)) {
 	servers := make([]*Server, len(specs))
 	for i, spec := range specs {
 		servers[i] = b.newServer(spec)
@@ -79,7 +81,7 @@ func (b *Bridge) Start(specs []Spec, done func(*Server, error)) {
 	b.start(servers, done)
 }
 
-func (b *Bridge) newServer(spec Spec) *Server {
+func (b *Bridge) newServer(spec serverspec.Spec) *Server {
 	s := &Server{Spec: spec, options: b.options, life: b.life, turn: make(chan struct{}, 1), watched: map[string]bool{}, status: Status{State: "starting"}}
 	if spec.Disabled {
 		s.status.State = "disabled"
@@ -155,12 +157,12 @@ func name(earlier, added []*Server) {
 
 // cleanName makes a name that a server gave itself fit for rules and commands. It cannot hold the "__" of a prefix.
 func cleanName(name string) string {
-	words := strings.FieldsFunc(trace.Clip(name, 40), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(textutil.Clip(name, 40), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	return strings.Join(strings.FieldsFunc(strings.Join(words, "-"), func(r rune) bool { return r == '_' }), "_")
 }
 
 // Replace stops old, and puts a server of spec in its place and under its names. That one is yet to be started.
-func (b *Bridge) Replace(ctx context.Context, old *Server, spec Spec) (*Server, error) {
+func (b *Bridge) Replace(ctx context.Context, old *Server, spec serverspec.Spec) (*Server, error) {
 	if _, err := old.Disable(ctx); err != nil {
 		return nil, err
 	}

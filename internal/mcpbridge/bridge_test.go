@@ -6,19 +6,20 @@ import (
 	"testing"
 	"time"
 
+	"agentchat/internal/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
 func TestNames(t *testing.T) {
 	t.Parallel()
-	calling := func(own, key string) Spec {
+	calling := func(own, key string) serverspec.Spec {
 		spec := local(t, script{Name: own, Tools: []string{tool("x")}}).Spec
 		spec.Name = key
 		return spec
 	}
-	broken, off := Spec{Name: "bad", Problem: errors.New("unset variable")}, Spec{Name: "off", Disabled: true}
-	for want, specs := range map[string][]Spec{
+	broken, off := serverspec.Spec{Name: "bad", Problem: errors.New("unset variable")}, serverspec.Spec{Name: "off", Disabled: true}
+	for want, specs := range map[string][]serverspec.Spec{
 		"x":               {calling("a", ""), off},
 		"a__x":            {calling("a", ""), broken},
 		"a__x a-2__x":     {calling("a", ""), calling("a", "")},
@@ -40,7 +41,7 @@ func TestAToolKeepsItsNameWhileServersComeAndGo(t *testing.T) {
 	graceful, _ := h.server().Disable(t.Context())
 	equal(t, graceful, true)
 	equal(t, h.names(), "b__x")
-	failed(t, held.Run(t.Context(), nil), "disabled")
+	failed(t, held.Run(t.Context(), tools.Call{}), "disabled")
 	equal(t, h.server().Restart(t.Context()), nil)
 	equal(t, h.names(), "x b__x")
 }
@@ -50,7 +51,7 @@ func TestServersStartTogetherAndCloseEndsTheWait(t *testing.T) {
 	mute := script{Answers: map[string]string{"initialize": "hang"}}
 	one, two := local(t, mute), local(t, mute)
 	h := newHost(t)
-	h.Start([]Spec{one.Spec, two.Spec}, func(*Server, error) { t.Error("a start that was abandoned is reported") })
+	h.Start([]serverspec.Spec{one.Spec, two.Spec}, func(*Server, error) { t.Error("a start that was abandoned is reported") })
 	until(t, "both are greeted", func() bool { return len(one.received("initialize")) > 0 && len(two.received("initialize")) > 0 })
 	equal(t, h.server().Status().State, "starting")
 	ctx, cancel := context.WithCancel(t.Context())

@@ -24,11 +24,11 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, args json.RawMessag
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
-	doubt := tools.Certain
+	doubt := tools.Answered
 	reply, err := s.request(ctx, func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
 		// The call was judged by this definition. A restart or a notification may have brought another.
 		if now := listing.Tool(tool.OwnName); now == nil || !bytes.Equal(now.Definition, tool.Definition) {
-			doubt = tools.Refused
+			doubt = tools.NotSent
 			return gjson.Result{}, errChanged
 		}
 		reply, err := raw(ctx, c.client.CallTool, mcp.CallToolRequest{
@@ -37,7 +37,7 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, args json.RawMessag
 		return reply, err
 	})
 	if err != nil {
-		return tools.Failf("%s", fault.Explain(err)).WithDoubt(doubt)
+		return tools.Failf("%s", fault.Explain(err)).WithOutcome(doubt)
 	}
 	result := s.options.toolResult(reply)
 	if sandbox := s.Spec.Sandbox; sandbox != nil && result.Failed && sandbox.Explain(result.Text) != "" {
@@ -47,14 +47,14 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, args json.RawMessag
 }
 
 // doubtAfter tells a call that the server answered or turned away from one that was lost on the way.
-func doubtAfter(err error) tools.Doubt {
+func doubtAfter(err error) tools.Outcome {
 	_, lost := errors.AsType[*transport.Error](err)
 	_, unauthorized := errors.AsType[*challenge](err)
 	_, turnedAway := errors.AsType[rejection](err)
 	if lost && !unauthorized && !turnedAway && !isForgotten(err) {
 		return tools.Unknown
 	}
-	return tools.Certain
+	return tools.Answered
 }
 
 // A sender makes one request. token is for the server's reports of progress.

@@ -17,6 +17,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -30,7 +31,7 @@ func (r requests) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mc
 	result := &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}}
 	switch {
 	case ctx == nil || user == nil:
-		r.options.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s", r.Name(), trace.Brief(params.Message, 200))
+		r.options.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s", r.Name(), textutil.Brief(params.Message, 200))
 	case params.Mode == "url":
 		// The address is shown and never opened: the user should see where it leads first.
 		if target, err := url.Parse(params.URL); err == nil && (target.Scheme == "https" || target.Scheme == "http") &&
@@ -52,7 +53,7 @@ func (r requests) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mc
 func (s *Server) showPages(err error) {
 	if required, ok := errors.AsType[mcp.URLElicitationRequiredError](err); ok {
 		for _, page := range required.Elicitations {
-			s.options.Events.Sayf(trace.Warning, "%s wants you to visit %s first: %s", s.Name(), trace.Visible(page.URL), trace.Brief(page.Message, 200))
+			s.options.Events.Sayf(trace.Warning, "%s wants you to visit %s first: %s", s.Name(), textutil.Visible(page.URL), textutil.Brief(page.Message, 200))
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 // A Listing is what a server offers at one moment. It is never changed.
@@ -63,7 +63,7 @@ func (l *Listing) Summary(width int) string {
 	for _, tool := range l.OwnTools() {
 		names = append(names, tool.OwnName)
 	}
-	return strings.TrimSuffix(trace.Count(len(names), "tool")+" ("+trace.Brief(strings.Join(names, ", "), width)+")", " ()")
+	return strings.TrimSuffix(textutil.Count(len(names), "tool")+" ("+textutil.Brief(strings.Join(names, ", "), width)+")", " ()")
 }
 
 // OpenWorld reports whether the server's resources and prompts may hold outside text.
@@ -90,12 +90,12 @@ func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 			err = errors.New("it is listed twice")
 		}
 		if err != nil {
-			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", cmp.Or(trace.Brief(tool.OwnName, 80), fmt.Sprintf("at position %d", i+1)), err))
+			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", cmp.Or(textutil.Brief(tool.OwnName, 80), fmt.Sprintf("at position %d", i+1)), err))
 			continue
 		}
 		tool.Name = s.prefix + tool.OwnName
 		tool.Server = origin
-		tool.Run = func(ctx context.Context, args json.RawMessage) tools.Result { return s.call(ctx, tool, args) }
+		tool.Run = func(ctx context.Context, call tools.Call) tools.Result { return s.call(ctx, tool, call.Args) }
 		l.Tools = append(l.Tools, tool)
 		l.byOwnName[tool.OwnName] = tool
 	}
@@ -131,7 +131,7 @@ func parseTool(item gjson.Result) (*tools.Tool, error) {
 	switch {
 	case strings.TrimSpace(tool.OwnName) == "":
 		return tool, errors.New("it has no name")
-	case trace.Visible(tool.OwnName) != tool.OwnName || strings.ContainsAny(tool.OwnName, "\n\t"):
+	case textutil.Visible(tool.OwnName) != tool.OwnName || strings.ContainsAny(tool.OwnName, "\n\t"):
 		return tool, errors.New("its name holds control or invisible characters")
 	case schema.IsObject():
 		tool.Schema = rawjson.Compact(schema.Raw)

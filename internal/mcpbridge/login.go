@@ -13,8 +13,9 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 // maxLogins is how often one start logs in: once, and once more if the server then wants more.
@@ -22,7 +23,7 @@ const maxLogins = 2
 
 // Login has the user authorize agentchat at the server of spec, and stores the tokens.
 // A running server uses them from its next request; one that failed to start needs Restart.
-func (b *Bridge) Login(ctx context.Context, spec Spec) error {
+func (b *Bridge) Login(ctx context.Context, spec serverspec.Spec) error {
 	switch s := b.newServer(spec); {
 	case spec.Problem != nil:
 		return spec.Problem
@@ -45,7 +46,7 @@ func (b *Bridge) Login(ctx context.Context, spec Spec) error {
 	return b.newServer(spec).logIn(ctx, demand)
 }
 
-func hasAuthorization(spec Spec) bool {
+func hasAuthorization(spec serverspec.Spec) bool {
 	for name := range spec.Headers {
 		if http.CanonicalHeaderKey(name) == "Authorization" {
 			return true
@@ -59,7 +60,7 @@ func hasAuthorization(spec Spec) bool {
 func (s *Server) loginNeeded(demand *challenge) error {
 	if demand.stepUp {
 		s.rememberScopes(demand.scopes)
-		return fault.WithHint(fmt.Errorf("its login lacks the permission %s (%w)", trace.Brief(strings.Join(demand.scopes, ", "), 200), demand), s.loginHint())
+		return fault.WithHint(fmt.Errorf("its login lacks the permission %s (%w)", textutil.Brief(strings.Join(demand.scopes, ", "), 200), demand), s.loginHint())
 	}
 	hint := s.loginHint()
 	if demand.metadataURL == "" {
@@ -193,7 +194,7 @@ func (s *Server) plan(ctx context.Context, a *authority, demand *challenge) (gra
 	} else if demand == nil && a.metadataURL == "" {
 		return grant{}, fault.WithHint(errors.New("it asks for no login and describes none"), "use it as it is")
 	}
-	handler, _ := a.handler(grant{}, OAuthClient{}, "")
+	handler, _ := a.handler(grant{}, serverspec.OAuthClient{}, "")
 	issuer, err := handler.GetServerMetadata(ctx)
 	if err != nil {
 		return grant{}, s.tidy(err)
@@ -203,7 +204,7 @@ func (s *Server) plan(ctx context.Context, a *authority, demand *challenge) (gra
 	}
 	if old.Issuer != issuer.Issuer {
 		if given.ClientSecret != "" && old.ClientID == given.ClientID {
-			return grant{}, fault.WithHint(fmt.Errorf("it now names the issuer %s, and the client secret was for %s", trace.Brief(issuer.Issuer, 200), old.Issuer),
+			return grant{}, fault.WithHint(fmt.Errorf("it now names the issuer %s, and the client secret was for %s", textutil.Brief(issuer.Issuer, 200), old.Issuer),
 				"if the new one is right, run `agentchat mcp logout` for it and log in again")
 		}
 		old = grant{}

@@ -14,6 +14,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/fault"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
 	"agentchat/internal/trace"
 )
@@ -184,7 +185,7 @@ func TestAStepUpWithNoTerminalIsCuredByTheLoginThatItNames(t *testing.T) {
 func TestNothingOfOneIssuersGoesToAnother(t *testing.T) {
 	t.Parallel()
 	v := newVault(t, "/mcp")
-	v.OAuth = OAuthClient{ClientID: "given", ClientSecret: "given-secret", Scopes: []string{"mine"}}
+	v.OAuth = serverspec.OAuthClient{ClientID: "given", ClientSecret: "given-secret", Scopes: []string{"mine"}}
 	first := v.loggedIn(t).issuer
 	equal(t, first.logins[0].Get("scope")+" "+first.grants[0].Get("client_secret"), "mine given-secret")
 	h := v.host(t)
@@ -200,7 +201,7 @@ func TestNothingOfOneIssuersGoesToAnother(t *testing.T) {
 }
 
 func TestAStoredLoginOfFormat1Opens(t *testing.T) {
-	s := New(&Options{TokenDir: "testdata/logins-v1"}).newServer(Spec{URL: "https://mcp.example.com/mcp"})
+	s := New(&Options{TokenDir: "testdata/logins-v1"}).newServer(serverspec.Spec{URL: "https://mcp.example.com/mcp"})
 	g, err := s.loadGrant()
 	equal(t, err, nil)
 	equal(t, strings.Join(append(g.Scopes, g.Issuer, g.Resource, g.MetadataURL, g.ClientID, g.ClientSecret, g.AuthMethod, g.AccessToken, g.RefreshToken, g.Expires.Format(time.DateOnly)), " "),

@@ -19,6 +19,8 @@ import (
 	"agentchat/internal/ask"
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -29,7 +31,7 @@ func TestMain(m *testing.M) {
 		"-as-stub":    runStub,
 		"-as-sleeper": func(string) { time.Sleep(time.Minute) },
 		"-as-host": func(path string) {
-			New(&Options{}).Start([]Spec{{Command: []string{os.Args[0], "-as-stub", path}}}, func(*Server, error) { fmt.Println("started") })
+			New(&Options{}).Start([]serverspec.Spec{{Command: []string{os.Args[0], "-as-stub", path}}}, func(*Server, error) { fmt.Println("started") })
 			time.Sleep(time.Minute)
 		},
 	}
@@ -42,7 +44,7 @@ func TestMain(m *testing.M) {
 
 // A peer is a stub server, and what it has recorded.
 type peer struct {
-	Spec
+	serverspec.Spec
 	path, log string
 }
 
@@ -110,7 +112,7 @@ func toolTimeout(limit time.Duration) func(*Options) {
 }
 
 // try starts servers, and returns the error of the last that failed.
-func (h *host) try(specs ...Spec) (failure error) {
+func (h *host) try(specs ...serverspec.Spec) (failure error) {
 	h.t.Helper()
 	h.Start(specs, func(_ *Server, err error) {
 		if err != nil {
@@ -123,7 +125,7 @@ func (h *host) try(specs ...Spec) (failure error) {
 	return failure
 }
 
-func (h *host) with(specs ...Spec) *host {
+func (h *host) with(specs ...serverspec.Spec) *host {
 	h.t.Helper()
 	if err := h.try(specs...); err != nil {
 		h.t.Fatal(fault.Explain(err))
@@ -162,7 +164,7 @@ func (h *host) tool(name string) *tools.Tool {
 
 func (h *host) call(name, args string) tools.Result {
 	h.t.Helper()
-	return h.tool(name).Run(h.t.Context(), json.RawMessage(args))
+	return h.tool(name).Run(h.t.Context(), tools.Call{Args: json.RawMessage(args)})
 }
 
 func (h *host) said(kind trace.Kind) (all string) {
@@ -201,7 +203,7 @@ func contains(t *testing.T, got string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
 		if !strings.Contains(got, want) {
-			t.Errorf("%q lacks %q", trace.Clip(got, 2000), want)
+			t.Errorf("%q lacks %q", textutil.Clip(got, 2000), want)
 		}
 	}
 }
@@ -210,7 +212,7 @@ func lacks(t *testing.T, got string, unwanted ...string) {
 	t.Helper()
 	for _, part := range unwanted {
 		if strings.Contains(got, part) {
-			t.Errorf("%q holds %q", trace.Clip(got, 2000), part)
+			t.Errorf("%q holds %q", textutil.Clip(got, 2000), part)
 		}
 	}
 }

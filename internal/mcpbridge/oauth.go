@@ -18,7 +18,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/fault"
-	"agentchat/internal/trace"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/textutil"
 )
 
 const (
@@ -114,7 +115,7 @@ func (a *authority) discover(ctx context.Context, advertised string) error {
 			continue
 		}
 		if !a.covers(metadata.Resource) {
-			return fault.WithHint(fmt.Errorf("its login is for another server, %s", trace.Brief(metadata.Resource, 200)), "give that address instead, if you trust it")
+			return fault.WithHint(fmt.Errorf("its login is for another server, %s", textutil.Brief(metadata.Resource, 200)), "give that address instead, if you trust it")
 		}
 		a.metadataURL = place
 		a.resource = metadata.Resource
@@ -149,7 +150,7 @@ func (a *authority) covers(resource string) bool {
 }
 
 // handler returns the library's client of the authorization server, acting as g's client, and where it puts a token.
-func (a *authority) handler(g grant, given OAuthClient, redirect string) (*transport.OAuthHandler, transport.TokenStore) {
+func (a *authority) handler(g grant, given serverspec.OAuthClient, redirect string) (*transport.OAuthHandler, transport.TokenStore) {
 	tokens := transport.NewMemoryTokenStore()
 	config := transport.OAuthConfig{
 		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenEndpointAuthMethod: g.AuthMethod, CredentialsIssuer: g.Issuer,

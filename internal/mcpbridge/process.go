@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/serverspec"
 )
 
 const (
@@ -33,12 +34,12 @@ type process struct {
 	tail          tail
 }
 
-func startProcess(spec Spec) (_ *process, err error) {
+func startProcess(spec serverspec.Spec) (_ *process, err error) {
 	if len(spec.Command) == 0 {
 		return nil, fault.WithHint(errors.New("it has no command"), `give "command" or "url" in its entry`)
 	}
 	p := &process{cmd: command(spec), cleanup: func() {}, exited: make(chan struct{}), silent: make(chan struct{})}
-	p.cmd.Env = spec.environment()
+	p.cmd.Env = environment(spec)
 	p.cmd.Dir = spec.Dir
 	if spec.Dir != "" && !exists(spec.Dir) {
 		return nil, fault.WithHint(fmt.Errorf("its folder %s does not exist", spec.Dir), `correct "cwd" in its entry`)
@@ -67,7 +68,7 @@ func startProcess(spec Spec) (_ *process, err error) {
 	if err != nil {
 		p.release()
 		if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-			words, _ := withoutCmd(spec.Command)
+			words, _ := serverspec.WithoutCmd(spec.Command)
 			return nil, fault.WithHint(fmt.Errorf("command not found: %s", words[0]), "install it or give its full path, in quotes if that has spaces")
 		}
 		return nil, fault.WithHint(err, "check that the command runs in your shell")
@@ -111,7 +112,7 @@ func (p *process) obituary() error {
 }
 
 // explain adds the end of the server's stderr to err, and the likeliest cure.
-func (p *process) explain(err error, spec Spec) error {
+func (p *process) explain(err error, spec serverspec.Spec) error {
 	tail := p.tail.String()
 	hint := fault.Hint(err)
 	if tail != "" {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+
+	"agentchat/internal/serverspec"
 )
 
 // watch closes a process group when its input ends, which happens only if agentchat dies without doing so.
@@ -19,9 +21,9 @@ type group struct {
 	watchdog *exec.Cmd // nil on a system with no shell
 }
 
-func command(spec Spec) *exec.Cmd {
-	words, _ := withoutCmd(spec.Command)
-	return exec.Command(spec.program(words[0]), words[1:]...)
+func command(spec serverspec.Spec) *exec.Cmd {
+	words, _ := serverspec.WithoutCmd(spec.Command)
+	return exec.Command(program(spec, words[0]), words[1:]...)
 }
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {

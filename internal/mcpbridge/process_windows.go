@@ -10,15 +10,17 @@ import (
 	"syscall"
 	"unsafe"
 
+	"agentchat/internal/serverspec"
+
 	"golang.org/x/sys/windows"
 )
 
 // A group is a Job Object. Windows ends its processes when the last handle closes, however agentchat ends.
 type group struct{ job windows.Handle }
 
-func command(spec Spec) *exec.Cmd {
-	words, viaCmd := withoutCmd(spec.Command)
-	cmd := exec.Command(spec.program(words[0]), words[1:]...)
+func command(spec serverspec.Spec) *exec.Cmd {
+	words, viaCmd := serverspec.WithoutCmd(spec.Command)
+	cmd := exec.Command(program(spec, words[0]), words[1:]...)
 	if viaCmd && errors.Is(cmd.Err, exec.ErrDot) { // cmd.exe does look in the current folder
 		cmd.Path, cmd.Err = filepath.Abs(cmd.Path)
 	}

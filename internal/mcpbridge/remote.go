@@ -16,7 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 const maxErrorBody = 64 << 10
@@ -146,7 +146,7 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	_ = response.Body.Close()
 	body := s.redactor().Replace(string(read))
 	response.Body = io.NopCloser(strings.NewReader(body))
-	refusal := errors.New(strings.TrimSpace("HTTP " + trace.Brief(response.Status+" "+body, 300)))
+	refusal := errors.New(strings.TrimSpace("HTTP " + textutil.Brief(response.Status+" "+body, 300)))
 	r.conn.refusal.Store(&refusal)
 	status := response.StatusCode
 	posted := request.Method == http.MethodPost

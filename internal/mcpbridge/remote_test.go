@@ -86,7 +86,7 @@ func TestAForgottenSessionIsMadeAgainForAllTheCallsInFlight(t *testing.T) {
 	a := h.tool("a")
 	var calls sync.WaitGroup
 	for range 8 {
-		calls.Go(func() { equal(t, a.Run(t.Context(), nil).Text, "echo:{}") })
+		calls.Go(func() { equal(t, a.Run(t.Context(), tools.Call{}).Text, "echo:{}") })
 	}
 	calls.Wait()
 	equal(t, len(x.received("initialize")), 2)
@@ -108,7 +108,7 @@ func TestAForgottenSessionIsRetriedOnlyOnceAndAFailureNever(t *testing.T) {
 		}
 		result := newHost(t).with(x.Spec).call("a", `{}`)
 		equal(t, result.Failed, true)
-		equal(t, result.Doubt == tools.Unknown, status == http.StatusInternalServerError)
+		equal(t, result.Outcome == tools.Unknown, status == http.StatusInternalServerError)
 		equal(t, tries.Load(), want)
 	}
 }

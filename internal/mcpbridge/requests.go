@@ -12,14 +12,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/tools"
 )
-
-// Sampling is a server's request to use the user's model.
-type Sampling struct {
-	System    string
-	Messages  []PromptMessage
-	MaxTokens int
-}
 
 // requests answers what a server asks of us.
 type requests struct{ *Server }
@@ -62,11 +56,11 @@ func (r requests) CreateMessage(_ context.Context, request mcp.CreateMessageRequ
 	if ctx == nil || listing == nil {
 		return nil, errors.New("sampling is only served during a call")
 	}
-	sampling := Sampling{System: request.SystemPrompt, MaxTokens: request.MaxTokens}
+	sampling := tools.Sampling{System: request.SystemPrompt, MaxTokens: request.MaxTokens}
 	for _, m := range request.Messages {
-		message := PromptMessage{Role: string(m.Role)}
+		message := tools.PromptMessage{Role: string(m.Role)}
 		for _, block := range gjson.ParseBytes(rawjson.Encode(m.Content)).Array() {
-			message.Text += r.options.block(block, &message.Result)
+			message.Content.Text += r.options.block(block, &message.Content)
 		}
 		sampling.Messages = append(sampling.Messages, message)
 	}

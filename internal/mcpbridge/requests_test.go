@@ -85,9 +85,9 @@ func TestSampling(t *testing.T) {
 	everywhere(t, asking(request), func(t *testing.T, p *peer) {
 		var refusal error
 		h := newHost(t, func(o *Options) {
-			o.Sample = func(_ context.Context, from *tools.Server, s Sampling) (string, string, error) {
+			o.Sample = func(_ context.Context, from *tools.Server, s tools.Sampling) (string, string, error) {
 				equal(t, s.MaxTokens, 9)
-				return from.Name + " " + s.System + " " + s.Messages[0].Role + " " + s.Messages[0].Text, "tiny", refusal
+				return from.Name + " " + s.System + " " + s.Messages[0].Role + " " + s.Messages[0].Content.Text, "tiny", refusal
 			}
 		}).with(p.Spec)
 		contains(t, h.call("a", `{}`).Text, `"text":"stub Be kind. user hello"`, `"model":"tiny"`)

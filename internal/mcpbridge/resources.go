@@ -48,25 +48,19 @@ func (l *Listing) Fit(uri string) int {
 	return 0
 }
 
-// A PromptMessage is one message of a filled-in prompt.
-type PromptMessage struct {
-	Role string
-	tools.Result
-}
-
 // Prompt fills in the prompt called name.
-func (s *Server) Prompt(ctx context.Context, name string, args map[string]string) ([]PromptMessage, error) {
+func (s *Server) Prompt(ctx context.Context, name string, args map[string]string) ([]tools.PromptMessage, error) {
 	reply, err := s.request(ctx, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.GetPrompt, mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}})
 	})
-	var messages []PromptMessage
+	var messages []tools.PromptMessage
 	for _, item := range reply.Get("messages").Array() {
-		message := PromptMessage{Role: item.Get("role").Str}
+		message := tools.PromptMessage{Role: item.Get("role").Str}
 		var texts []string
 		for _, block := range item.Get("content").Array() {
-			texts = append(texts, s.options.block(block, &message.Result))
+			texts = append(texts, s.options.block(block, &message.Content))
 		}
-		message.Text = strings.Join(texts, "\n")
+		message.Content.Text = strings.Join(texts, "\n")
 		messages = append(messages, message)
 	}
 	return messages, err

@@ -12,8 +12,8 @@ import (
 
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 // toolResult reads the result of tools/call: structured content, else text, else the legacy field.
@@ -43,7 +43,7 @@ func (o *Options) toolResult(reply gjson.Result) tools.Result {
 	case result.Failed:
 		result.Text = "the tool failed and gave no reason"
 	case !content.IsArray():
-		return tools.Failf("the server's result has no content, structuredContent or toolResult").WithDoubt(tools.Unknown)
+		return tools.Failf("the server's result has no content, structuredContent or toolResult").WithOutcome(tools.Unknown)
 	}
 	return result
 }
@@ -63,7 +63,7 @@ func (o *Options) block(block gjson.Result, result *tools.Result) string {
 		if block.Type == gjson.String {
 			return block.Str
 		}
-		return fmt.Sprintf("[a block of the unknown type %q]", trace.Brief(kind, 40))
+		return fmt.Sprintf("[a block of the unknown type %q]", textutil.Brief(kind, 40))
 	}
 }
 
@@ -85,7 +85,7 @@ func (o *Options) contents(resource gjson.Result, result *tools.Result) string {
 var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
 
 func (o *Options) binary(encoded, mime string, result *tools.Result) string {
-	note := fmt.Sprintf("%s, %d bytes", trace.Brief(cmp.Or(mime, "binary data"), 60), base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "="))))
+	note := fmt.Sprintf("%s, %d bytes", textutil.Brief(cmp.Or(mime, "binary data"), 60), base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "="))))
 	extension, isImage := imageTypes[mime]
 	if !isImage {
 		return "[" + note + ", not shown]"

@@ -18,6 +18,7 @@ import (
 	"agentchat/internal/mcpserve"
 	offering "agentchat/internal/offer"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/trace"
@@ -26,7 +27,7 @@ import (
 // inMemory connects a new host to our own server.
 func inMemory(t *testing.T, ours *mcpserve.Server) *host {
 	h := newHost(t)
-	s := h.newServer(Spec{Command: []string{"in-memory"}})
+	s := h.newServer(serverspec.Spec{Command: []string{"in-memory"}})
 	s.dial = func(c *conn) transport.Interface {
 		requests, toServer := io.Pipe()
 		replies, toClient := io.Pipe()
@@ -47,7 +48,7 @@ func overHTTP(t *testing.T, ours *mcpserve.Server) *host {
 	done := make(chan error)
 	go func() { done <- ours.ServeOn(ctx, endpoint) }()
 	t.Cleanup(func() { stop(); <-done })
-	return newHost(t).with(Spec{URL: endpoint.URL()})
+	return newHost(t).with(serverspec.Spec{URL: endpoint.URL()})
 }
 
 // A chat is the model, the toolbox and the history of a loop. It makes its calls, then answers, and notes all it is sent.
@@ -73,7 +74,7 @@ func (c *chat) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, 
 	table, _ := tools.Merge(nil, c.offered, false)
 	return func(yield func(loop.Call, tools.Result) bool) {
 		for _, call := range calls {
-			if !yield(call, table.Get(call.Name).Run(ctx, call.Args)) {
+			if !yield(call, table.Get(call.Name).Run(ctx, tools.Call{Args: call.Args})) {
 				return
 			}
 		}
@@ -137,7 +138,7 @@ func TestResourcesAndPrompts(t *testing.T) {
 
 	equal(t, s.Listing().Prompts[0].Arguments[0].Required, true)
 	messages, _ := s.Prompt(ctx, "review", map[string]string{"topic": "herons"})
-	equal(t, messages[0].Role+": "+messages[0].Text, "user: Review herons")
+	equal(t, messages[0].Role+": "+messages[0].Content.Text, "user: Review herons")
 	_, err = s.Prompt(ctx, "review", nil)
 	fails(t, err, "topic")
 	equal(t, strings.Join(s.CompletePrompt(ctx, "review", "topic", "he"), " "), "heron")
@@ -180,7 +181,7 @@ func TestAChangedListOfTheNewestRevision(t *testing.T) {
 	theirs := server.NewMCPServer("theirs", "1", server.WithToolCapabilities(true))
 	web := httptest.NewServer(server.NewStreamableHTTPServer(theirs))
 	t.Cleanup(web.Close)
-	h := newHost(t).with(Spec{URL: web.URL})
+	h := newHost(t).with(serverspec.Spec{URL: web.URL})
 	equal(t, h.server().Listing().Protocol, "2026-07-28")
 	until(t, "the tool is listed", func() bool {
 		theirs.AddTool(mcp.NewTool("fresh"), nil)

@@ -12,6 +12,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -25,7 +27,7 @@ var errDisabled = errors.New("it is disabled")
 
 // A Server is one entry of the user's list. It outlives its connections.
 type Server struct {
-	Spec    Spec
+	Spec    serverspec.Spec
 	options *Options
 	life    context.Context                 // the bridge's
 	dial    func(*conn) transport.Interface // replaces the process or the URL, for a server in memory
@@ -59,7 +61,7 @@ type Status struct {
 func (s *Server) Name() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cmp.Or(s.name, s.Spec.Name, trace.Brief(s.Spec.Label(), 120))
+	return cmp.Or(s.name, s.Spec.Name, textutil.Brief(s.Spec.Label(), 120))
 }
 
 // Status reports on the server without waiting for it.

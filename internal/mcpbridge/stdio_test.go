@@ -7,14 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"agentchat/internal/serverspec"
 	"agentchat/internal/trace"
 )
 
 func TestAServerThatCannotStartIsExplained(t *testing.T) {
 	t.Parallel()
-	fails(t, newHost(t).try(Spec{Command: []string{"no-such-server", "--flag"}}), "command not found: no-such-server", "install it")
-	fails(t, newHost(t).try(Spec{}), "no command")
-	fails(t, newHost(t).try(Spec{Command: []string{"x"}, Dir: filepath.Join(t.TempDir(), "gone")}), "gone does not exist")
+	fails(t, newHost(t).try(serverspec.Spec{Command: []string{"no-such-server", "--flag"}}), "command not found: no-such-server", "install it")
+	fails(t, newHost(t).try(serverspec.Spec{}), "no command")
+	fails(t, newHost(t).try(serverspec.Spec{Command: []string{"x"}, Dir: filepath.Join(t.TempDir(), "gone")}), "gone does not exist")
 
 	h := newHost(t)
 	err := h.try(local(t, script{Stderr: strings.Repeat("filler\n", 100_000) + "DB_URL is not set\n", Exit: 4}).Spec)

@@ -14,8 +14,9 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 const (
@@ -129,7 +130,7 @@ func (s *Server) rememberScopes(scopes []string) {
 }
 
 // Logout forgets the login of the server at spec's URL, and reports whether there was one.
-func (b *Bridge) Logout(spec Spec) (had bool, err error) {
+func (b *Bridge) Logout(spec serverspec.Spec) (had bool, err error) {
 	path := b.newServer(spec).grantPath()
 	if spec.URL == "" || !exists(path) {
 		return false, nil
@@ -143,7 +144,7 @@ func (b *Bridge) Logout(spec Spec) (had bool, err error) {
 
 // tidy makes an authorization server's error fit to show: short, and without the secrets that it may quote.
 func (s *Server) tidy(err error, secrets ...string) error {
-	return fault.WithHint(errors.New(trace.Brief(s.redactor(secrets...).Replace(plain(err).Error()), 400)), fault.Hint(err))
+	return fault.WithHint(errors.New(textutil.Brief(s.redactor(secrets...).Replace(plain(err).Error()), 400)), fault.Hint(err))
 }
 
 func union(lists ...[]string) (all []string) {

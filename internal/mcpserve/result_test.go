@@ -20,7 +20,7 @@ func TestWriteLineAgreesWithTheLibrary(t *testing.T) {
 		{}, {Text: "a\nb"}, {Structured: json.RawMessage(`[1]`)}, {Structured: json.RawMessage("{\n}")},
 		{Structured: json.RawMessage(`{"n":9007199254740993,"s":"<\"发\n"}`), Text: "more", Failed: true},
 	} {
-		s := New("1", []*tools.Tool{{Name: "t", Run: func(context.Context, json.RawMessage) tools.Result { return result }}})
+		s := New("1", []*tools.Tool{{Name: "t", Run: func(context.Context, tools.Call) tools.Result { return result }}})
 		for _, params := range []string{`"name":"t"`, `"name":"t",` + modern} {
 			answer := s.core.HandleMessage(t.Context(), []byte(request(1, "tools/call", params)))
 			var line bytes.Buffer

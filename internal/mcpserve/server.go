@@ -70,7 +70,7 @@ func (s *Server) addTool(tool *tools.Tool) {
 		} else if request.GetArguments() == nil {
 			return toResult(tools.Failf("the arguments for %s must be a JSON object", tool.Name)), nil
 		}
-		return toResult(tool.Run(ctx, args)), nil
+		return toResult(tool.Run(ctx, tools.Call{Args: args})), nil
 	})
 }
 

@@ -32,7 +32,7 @@ type fixture struct {
 
 func newFixture() *fixture {
 	f := &fixture{}
-	tool := func(name string, readOnly bool, run func(context.Context, json.RawMessage) tools.Result) *tools.Tool {
+	tool := func(name string, readOnly bool, run func(context.Context, tools.Call) tools.Result) *tools.Tool {
 		return &tools.Tool{Name: name, Schema: json.RawMessage(`{"type":"object","properties":{"z":{},"a":{}}}`), Hints: tools.Hints{ReadOnly: readOnly}, Run: run}
 	}
 	names := func(typed string) (all []string) {
@@ -42,13 +42,16 @@ func newFixture() *fixture {
 		return all
 	}
 	f.Server = New("1.2.3", []*tools.Tool{
-		tool("echo", true, func(_ context.Context, args json.RawMessage) tools.Result { return tools.Result{Structured: args} }),
-		tool("panic", true, func(context.Context, json.RawMessage) tools.Result { panic("boom") }),
-		tool("edit", false, func(context.Context, json.RawMessage) tools.Result {
+		tool("echo", true, func(_ context.Context, call tools.Call) tools.Result {
+			args := call.Args
+			return tools.Result{Structured: args}
+		}),
+		tool("panic", true, func(context.Context, tools.Call) tools.Result { panic("boom") }),
+		tool("edit", false, func(context.Context, tools.Call) tools.Result {
 			time.Sleep(20 * time.Millisecond)
 			return tools.Result{Text: fmt.Sprint(f.edition.Add(1))}
 		}),
-		tool("slow", true, func(ctx context.Context, _ json.RawMessage) tools.Result {
+		tool("slow", true, func(ctx context.Context, _ tools.Call) tools.Result {
 			select {
 			case <-ctx.Done():
 				return tools.Failf("cancelled")

@@ -20,7 +20,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 // A failure is a request that went wrong: in the network (cause), or in the endpoint's own words.
@@ -40,9 +40,9 @@ func (f *failure) Error() string {
 	case f.cause != nil:
 		return f.cause.Error()
 	case f.status != 0:
-		return fmt.Sprintf("HTTP %d: %s", f.status, trace.Brief(cmp.Or(f.message, http.StatusText(f.status)), 600))
+		return fmt.Sprintf("HTTP %d: %s", f.status, textutil.Brief(cmp.Or(f.message, http.StatusText(f.status)), 600))
 	}
-	return trace.Brief(f.message, 600)
+	return textutil.Brief(f.message, 600)
 }
 
 // refusal reads a response that is not a success.

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -75,7 +76,7 @@ func (c *Client) chooseModel(ctx context.Context, events trace.Sink) error {
 	case len(names) == 0:
 		return fault.Usage(errors.New("no model is named, and the endpoint lists none"), "load one there, or "+hint)
 	case len(names) > 1:
-		return fault.Usage(fmt.Errorf("no model is named, and the endpoint has %d: %s", len(names), trace.Brief(strings.Join(names, ", "), 2000)), hint)
+		return fault.Usage(fmt.Errorf("no model is named, and the endpoint has %d: %s", len(names), textutil.Brief(strings.Join(names, ", "), 2000)), hint)
 	}
 	c.name.Store(names[0])
 	events.Sayf(trace.Note, "using %s, the endpoint's only model", names[0])

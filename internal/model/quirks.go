@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -39,7 +40,7 @@ func (c *Client) adapt(f *failure, request loop.Request, events trace.Sink) bool
 			return false
 		}
 		c.quirks.plainSchemas = true
-		events.Sayf(trace.Retry, "%s; retrying with reduced schemas for %s", c.describe(f, c.dialect.path()), trace.Brief(strings.Join(names, ", "), 400))
+		events.Sayf(trace.Retry, "%s; retrying with reduced schemas for %s", c.describe(f, c.dialect.path()), textutil.Brief(strings.Join(names, ", "), 400))
 	default:
 		return false
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 // MaxDescription is the longest description, in characters, that every provider takes.
@@ -136,7 +136,7 @@ func choices(branches []*node) (values []string) {
 }
 
 func reduceDescription(text string) string {
-	if runes := []rune(trace.Clip(text, (MaxDescription+1)*utf8.UTFMax)); len(runes) > MaxDescription {
+	if runes := []rune(textutil.Clip(text, (MaxDescription+1)*utf8.UTFMax)); len(runes) > MaxDescription {
 		return string(runes[:MaxDescription-1]) + "…"
 	}
 	return text

@@ -131,3 +131,9 @@ func MapText(raw string, change func(string) string) string {
 	}
 	return out.String() + raw[copied:]
 }
+
+// IsJSON reports whether text is a valid JSON object, array or string.
+func IsJSON(text string) bool {
+	trimmed := strings.TrimSpace(text)
+	return trimmed != "" && strings.ContainsAny(trimmed[:1], `{["`) && json.Valid([]byte(text))
+}

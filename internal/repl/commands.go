@@ -14,8 +14,8 @@ import (
 
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/store"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -62,7 +62,7 @@ func (c chat) command(ctx context.Context, name, args string) error {
 	} else if err != nil {
 		return err
 	}
-	words, err := mcpbridge.SplitWords(args)
+	words, err := textutil.SplitWords(args)
 	if err != nil { // the quote is an apostrophe
 		words = strings.Fields(args)
 	}
@@ -79,7 +79,7 @@ func (c chat) help(context.Context, string) error {
 		for _, argument := range prompt.Arguments {
 			usage += " " + argument.Name + "="
 		}
-		rows = append(rows, []string{trace.Brief(usage, 50), trace.Brief(prompt.Description, 70)})
+		rows = append(rows, []string{textutil.Brief(usage, 50), textutil.Brief(prompt.Description, 70)})
 	}
 	c.Table(rows)
 	c.Print(`Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`)
@@ -108,7 +108,7 @@ func (c chat) edit(ctx context.Context, draft string) error {
 	if runtime.GOOS == "windows" {
 		fallback = "notepad"
 	}
-	words, err := mcpbridge.SplitWords(cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), fallback))
+	words, err := textutil.SplitWords(cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), fallback))
 	if err != nil {
 		return fault.WithHint(err, "check $EDITOR")
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"agentchat/internal/mcpbridge"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 // complete returns the word before the cursor and what it could become. It never waits for a server to start.
@@ -30,7 +30,7 @@ func (c chat) complete(ctx context.Context, typed string) (word string, candidat
 	}
 	slices.Sort(candidates)
 	return word, slices.DeleteFunc(slices.Compact(candidates), func(candidate string) bool {
-		return trace.Visible(candidate) != candidate || strings.ContainsAny(candidate, "\n\t")
+		return textutil.Visible(candidate) != candidate || strings.ContainsAny(candidate, "\n\t")
 	})
 }
 

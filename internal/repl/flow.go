@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	"agentchat/internal/fault"
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/store"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
 func (c chat) flow(ctx context.Context, args string) error {
-	words, err := mcpbridge.SplitWords(args)
+	words, err := textutil.SplitWords(args)
 	expect := slices.Contains(words, "--expect")
 	words = slices.DeleteFunc(words, func(word string) bool { return word == "--expect" })
 	if err != nil || len(words) != 2 || words[0] != "save" {

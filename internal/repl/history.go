@@ -7,7 +7,7 @@ import (
 
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 const (
@@ -36,7 +36,7 @@ func (h history) load() {
 	}
 	recent := entries[max(0, len(entries)-historyLines):]
 	for _, entry := range recent {
-		_ = h.editor.library.SaveHistory(trace.Safe(entry.Line))
+		_ = h.editor.library.SaveHistory(textutil.Safe(entry.Line))
 	}
 	if len(entries) > 2*historyLines {
 		var kept []byte

@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"agentchat/internal/trace"
+	"agentchat/internal/textutil"
 )
 
 const (
@@ -185,12 +185,12 @@ func (k *keys) paste() string {
 	pasted, rest, _ := bytes.Cut(k.unread, []byte(pasteEnd))
 	k.unread = rest
 	text := strings.ReplaceAll(strings.ReplaceAll(string(pasted), "\r\n", "\n"), "\r", "\n")
-	if len(text) <= shortPaste && trace.Visible(text) == text && !strings.ContainsAny(text, "\n\t"+string(newlineMark)+string(deleteMark)) {
+	if len(text) <= shortPaste && textutil.Visible(text) == text && !strings.ContainsAny(text, "\n\t"+string(newlineMark)+string(deleteMark)) {
 		return text
 	}
-	size := trace.Count(utf8.RuneCountInString(text), "character")
+	size := textutil.Count(utf8.RuneCountInString(text), "character")
 	if lines := strings.Count(strings.TrimRight(text, "\n"), "\n"); lines > 0 {
-		size = trace.Count(lines+1, "line")
+		size = textutil.Count(lines+1, "line")
 	}
 	placeholder := fmt.Sprintf("[paste %d: %s]", len(k.pastes)/2+1, size)
 	k.pastes = append(k.pastes, placeholder, text)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -123,7 +124,7 @@ func (m *markdown) inline(ended bool) string {
 			show(plain, m.paint(m.pending[:plain]))
 			continue
 		}
-		n, styled := m.span(trace.Clip(m.pending, maxSpan), ended || len(m.pending) > maxSpan)
+		n, styled := m.span(textutil.Clip(m.pending, maxSpan), ended || len(m.pending) > maxSpan)
 		if n == 0 {
 			break
 		}

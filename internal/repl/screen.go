@@ -11,6 +11,7 @@ import (
 	"github.com/fatih/color"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -97,7 +98,7 @@ func (s *Screen) Show(e trace.Event) {
 	case trace.TurnEnd:
 		s.endReply(false)
 		if !s.live && s.json == nil && !e.Failed {
-			fmt.Fprintln(s.out, strings.TrimRight(trace.Safe(e.Text), "\n"))
+			fmt.Fprintln(s.out, strings.TrimRight(textutil.Safe(e.Text), "\n"))
 		}
 	}
 	if line := trace.Line(e, s.detail, s.errPalette); line != "" {
@@ -120,12 +121,12 @@ func (s *Screen) text(piece string) {
 	if s.answer == nil {
 		s.answer = &markdown{palette: s.outPalette, write: func(text string) { s.stream(s.out, text, false) }}
 	}
-	s.answer.add(trace.Safe(strings.TrimSuffix(piece, "\r")))
+	s.answer.add(textutil.Safe(strings.TrimSuffix(piece, "\r")))
 }
 
 func (s *Screen) reasoning(piece string) {
 	if s.json == nil && s.detail > trace.Notices {
-		s.stream(s.err, trace.Safe(piece), true)
+		s.stream(s.err, textutil.Safe(piece), true)
 	}
 }
 
@@ -208,14 +209,14 @@ func (s *Screen) Print(format string, args ...any) {
 	if s.json != nil {
 		to = s.err
 	}
-	fmt.Fprintln(to, strings.TrimRight(trace.Safe(fmt.Sprintf(format, args...)), "\n"))
+	fmt.Fprintln(to, strings.TrimRight(textutil.Safe(fmt.Sprintf(format, args...)), "\n"))
 }
 
 // Data prints a server's content. Unlike Print, it keeps the line endings.
 func (s *Screen) Data(text string) {
 	lines := strings.Split(text, "\r\n")
 	for i, line := range lines {
-		lines[i] = trace.Safe(line)
+		lines[i] = textutil.Safe(line)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

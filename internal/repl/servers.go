@@ -12,6 +12,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -24,7 +25,7 @@ func (c chat) tools(ctx context.Context, _ string) error {
 	}
 	var rows [][]string
 	for _, tool := range table.Visible {
-		rows = append(rows, []string{tool.Name, tool.Origin(), tool.Effect(), trace.Brief(tool.Description, 60)})
+		rows = append(rows, []string{tool.Name, tool.Origin(), tool.Effect(), textutil.Brief(tool.Description, 60)})
 	}
 	c.Table(rows)
 	if rows == nil {
@@ -53,7 +54,7 @@ func (c chat) resources(ctx context.Context, _ string) error {
 	var rows [][]string
 	for _, listing := range listings {
 		for _, r := range slices.Concat(listing.Resources, listing.Templates) {
-			rows = append(rows, []string{"@" + r.URI + r.URITemplate, listing.Origin.Name, trace.Brief(r.Name, 60)})
+			rows = append(rows, []string{"@" + r.URI + r.URITemplate, listing.Origin.Name, textutil.Brief(r.Name, 60)})
 		}
 	}
 	c.Table(rows)
@@ -130,7 +131,7 @@ func (c chat) serverStates() {
 			row[3] = listing.Summary(100)
 		}
 		if status.Err != nil {
-			row[3] = trace.Brief(status.Err.Error(), 100)
+			row[3] = textutil.Brief(status.Err.Error(), 100)
 		}
 		rows = append(rows, row)
 	}
@@ -166,7 +167,7 @@ func (c chat) guard(_ context.Context, args string) error {
 func (c chat) trust(ctx context.Context, _ string) error {
 	found, left, err := c.session.Review(ctx, false, func(diff string) { c.Print("%s", diff) })
 	if err == nil {
-		c.session.Events.Sayf(trace.Note, "%s, %d accepted", trace.Count(found, "change"), found-left)
+		c.session.Events.Sayf(trace.Note, "%s, %d accepted", textutil.Count(found, "change"), found-left)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -77,7 +78,7 @@ func (s *spinner) start() {
 		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 		s.frame = s.frame + 1
 		s.drawn = true
-		fmt.Fprintf(s.out, "\r%c %s\x1b[K", frames[s.frame%len(frames)], fit(trace.Brief(s.label, 200), width(s.out)-4))
+		fmt.Fprintf(s.out, "\r%c %s\x1b[K", frames[s.frame%len(frames)], fit(textutil.Brief(s.label, 200), width(s.out)-4))
 		timer.Reset(frameTime)
 	})
 	s.timer = timer

@@ -3,9 +3,9 @@ package repl
 import (
 	"strings"
 
-	"github.com/chzyer/readline"
+	"agentchat/internal/textutil"
 
-	"agentchat/internal/trace"
+	"github.com/chzyer/readline"
 )
 
 // columns is how wide text is on a terminal, where Chinese takes two columns and colours none.
@@ -51,7 +51,7 @@ func Align(rows [][]string, gap string) []string {
 func (s *Screen) Table(rows [][]string) {
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = strings.NewReplacer("\n", " ", "\t", " ").Replace(trace.Safe(cell))
+			row[i] = strings.NewReplacer("\n", " ", "\t", " ").Replace(textutil.Safe(cell))
 		}
 	}
 	if len(rows) > 0 {

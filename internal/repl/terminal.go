@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -82,12 +83,12 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 	for _, choice := range q.Choices {
 		labels = append(labels, "["+choice.Key+"] "+choice.Label)
 	}
-	request := lineRequest{prompt: t.errPalette.Paint(trace.Visible(trace.Brief(q.Prompt, 60)), color.Bold) + " ", secret: q.Secret, fresh: true}
+	request := lineRequest{prompt: t.errPalette.Paint(textutil.Visible(textutil.Brief(q.Prompt, 60)), color.Bold) + " ", secret: q.Secret, fresh: true}
 	if labels != nil {
 		request.prompt += strings.Join(labels, "  ") + ": "
 	}
 	if q.Text != "" {
-		request.intro = strings.ReplaceAll(trace.Visible(q.Text), "\n", "\n  ") + "\n"
+		request.intro = strings.ReplaceAll(textutil.Visible(q.Text), "\n", "\n  ") + "\n"
 	}
 	for {
 		line, err := t.editor().read(ctx, request)

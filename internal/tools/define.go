@@ -16,6 +16,15 @@ import (
 // Define makes a local Tool whose schema comes from its argument struct A: a field is required unless
 // it is omitempty, and its jsonschema tag describes it. Arguments are validated before run sees them.
 func Define[A any](name, description string, hints Hints, run func(context.Context, A) Result) *Tool {
+	return DefineWithCaller(name, description, hints, func(ctx context.Context, _ *Caller, args A) Result {
+		return run(ctx, args)
+	})
+}
+
+// DefineWithCaller is Define for a tool that needs the conversation which called it.
+func DefineWithCaller[A any](
+	name, description string, hints Hints, run func(context.Context, *Caller, A) Result,
+) *Tool {
 	schema, err := jsonschema.For[A](nil)
 	if err != nil {
 		panic(err) // A is not a plain struct, which any test shows
@@ -35,12 +44,12 @@ func Define[A any](name, description string, hints Hints, run func(context.Conte
 	}
 	return &Tool{
 		Name: name, OwnName: name, Description: description, Schema: rawjson.Encode(schema), Hints: hints,
-		Run: func(ctx context.Context, raw json.RawMessage) Result {
+		Run: func(ctx context.Context, call Call) Result {
 			var args A
-			if err := decode(raw, &args); err != nil {
+			if err := decode(call.Args, &args); err != nil {
 				return Failf("invalid arguments for %s: %s", name, strings.TrimPrefix(err.Error(), "validating root: "))
 			}
-			return run(ctx, args)
+			return run(ctx, call.Caller, args)
 		},
 	}
 }

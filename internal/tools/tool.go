@@ -4,11 +4,8 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"path"
 	"strings"
-
-	"agentchat/internal/rawjson"
 )
 
 // A Tool is something to call. It is not changed once it is in use, so its address can key a cache.
@@ -18,8 +15,8 @@ type Tool struct {
 	Schema      json.RawMessage
 	Hints
 	// Run never fails with an error: a failure is a Result that the model can read.
-	// args is a JSON object. Run may be called from several goroutines.
-	Run func(ctx context.Context, args json.RawMessage) Result
+	// It may be called from several goroutines, for several conversations.
+	Run func(context.Context, Call) Result
 
 	Server     *Server         // nil for a local tool
 	OwnName    string          // its name on Server, with no prefix
@@ -71,55 +68,4 @@ func (t *Tool) Matches(glob string) bool {
 func (t *Tool) Size() int {
 	const framing = 75
 	return framing + len(t.Name) + len(t.Description) + len(t.Schema)
-}
-
-// A Result is the outcome of a call.
-type Result struct {
-	Structured json.RawMessage
-	Text       string // what Structured does not already say
-	Images     []Image
-	Caution    string // the guard's word to the model about the rest
-	Failed     bool
-	Doubt      Doubt // about a failure
-}
-
-// A Doubt is what is known about the effect of a call that failed.
-type Doubt int
-
-// A failure is Certain if the tool itself reported it.
-const (
-	Certain Doubt = iota
-	Refused       // it was not sent, and another try would fare no better
-	Unknown       // it may have taken effect
-)
-
-// WithDoubt returns r with its Doubt set.
-func (r Result) WithDoubt(doubt Doubt) Result {
-	r.Doubt = doubt
-	return r
-}
-
-// An Image is a picture that a result brought, saved in a file.
-type Image struct {
-	Path string `json:"path"`
-	MIME string `json:"mime"`
-}
-
-// Failf returns a failed Result.
-func Failf(format string, args ...any) Result {
-	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
-}
-
-// Data returns a Result that holds v as structured content.
-func Data(v any) Result { return Result{Structured: rawjson.Encode(v)} }
-
-// String is what the model reads.
-func (r Result) String() string {
-	var parts []string
-	for _, part := range []string{r.Caution, string(r.Structured), r.Text} {
-		if part != "" {
-			parts = append(parts, part)
-		}
-	}
-	return strings.Join(parts, "\n")
 }

@@ -27,7 +27,7 @@ func TestDefine(t *testing.T) {
 		{`{"id":"1"}`, "integer", true},
 		{`{"id":1,"other":1}`, "other", true},
 	} {
-		if got := echo.Run(t.Context(), []byte(c.args)); got.Failed != c.failed || !strings.Contains(got.String(), c.want) {
+		if got := echo.Run(t.Context(), Call{Args: []byte(c.args)}); got.Failed != c.failed || !strings.Contains(got.String(), c.want) {
 			t.Errorf("%s gave %q, failed %v", c.args, got, got.Failed)
 		}
 	}

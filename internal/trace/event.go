@@ -1,5 +1,4 @@
-// Package trace defines the events of a run, renders them as lines or as JSON,
-// and makes outside text safe to print.
+// Package trace defines the events of a run, and renders them as lines or as JSON.
 package trace
 
 import (
@@ -11,6 +10,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 )
 
 // Version is the format of the JSON events. New types and fields do not change it.
@@ -101,6 +101,6 @@ func JSON(w io.Writer) Sink {
 		}{e, time.Now(), Version})
 		mu.Lock()
 		defer mu.Unlock()
-		_, _ = io.WriteString(w, Safe(string(line))+"\n")
+		_, _ = io.WriteString(w, textutil.Safe(string(line))+"\n")
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"agentchat/internal/textutil"
+
 	"github.com/fatih/color"
 )
 
@@ -41,9 +43,9 @@ func Line(e Event, detail Detail, p Palette) string {
 	case detail == Full:
 		line = step(e, p)
 	case detail == Calls && e.Type == ToolCall:
-		line = p.Paint("⚙ "+Brief(e.Tool+" "+string(e.Arguments), previewWidth/2), color.Faint)
+		line = p.Paint("⚙ "+textutil.Brief(e.Tool+" "+string(e.Arguments), previewWidth/2), color.Faint)
 	case detail == Calls && e.Type == ToolResult && e.Failed:
-		line = p.Paint("✗ "+Brief(e.Tool+": "+e.Text, previewWidth), color.FgRed)
+		line = p.Paint("✗ "+textutil.Brief(e.Tool+": "+e.Text, previewWidth), color.FgRed)
 	}
 	if line != "" && detail == Full && e.Type != Warning && e.Type != Error {
 		line = p.Paint(time.Now().Format("15:04:05.000 "), color.Faint) + line
@@ -73,32 +75,24 @@ func notice(e Event, p Palette) string {
 }
 
 // indented keeps outside text from starting a line that looks like one of ours.
-func indented(text string) string { return strings.ReplaceAll(Safe(text), "\n", "\n  ") }
+func indented(text string) string { return strings.ReplaceAll(textutil.Safe(text), "\n", "\n  ") }
 
 func step(e Event, p Palette) string {
-	tool := Brief(e.Tool, previewWidth) + p.Paint(" ["+Brief(e.Origin, previewWidth)+"]", color.Faint)
-	text := Brief(e.Text, previewWidth)
+	tool := textutil.Brief(e.Tool, previewWidth) + p.Paint(" ["+textutil.Brief(e.Origin, previewWidth)+"]", color.Faint)
+	text := textutil.Brief(e.Text, previewWidth)
 	switch {
 	case e.Type == Request:
 		return fmt.Sprintf("%s step %d: %s", p.Paint("▶", color.FgBlue), e.Step, text)
 	case e.Type == ToolCall:
-		return fmt.Sprintf("%s %s %s", p.Paint("⚙", color.FgCyan), tool, Brief(string(e.Arguments), previewWidth))
+		return fmt.Sprintf("%s %s %s", p.Paint("⚙", color.FgCyan), tool, textutil.Brief(string(e.Arguments), previewWidth))
 	case e.Type == ToolResult && e.Failed:
 		return fmt.Sprintf("%s %s %s", p.Paint("✗", color.FgRed), tool, text)
 	case e.Type == ToolResult:
 		return fmt.Sprintf("%s %s %d ms %s", p.Paint("✓", color.FgGreen), tool, e.Millis, text)
 	case e.Type == TurnEnd:
-		return fmt.Sprintf("%s %s, %.1f s, %s", p.Paint("◆", color.FgMagenta), Count(e.Step, "step"), float64(e.Millis)/1000, e.Usage)
+		return fmt.Sprintf("%s %s, %.1f s, %s", p.Paint("◆", color.FgMagenta), textutil.Count(e.Step, "step"), float64(e.Millis)/1000, e.Usage)
 	case e.Type == Log || e.Type == Progress && e.Text != "":
-		return p.Paint("· "+Brief(e.Origin, previewWidth)+": "+text, color.Faint)
+		return p.Paint("· "+textutil.Brief(e.Origin, previewWidth)+": "+text, color.Faint)
 	}
 	return ""
-}
-
-// Count returns "1 tool" or "2 tools".
-func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

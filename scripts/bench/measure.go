@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidwall/gjson"
+	"agentchat/internal/textutil"
 
-	"agentchat/internal/trace"
+	"github.com/tidwall/gjson"
 )
 
 const runLimit = 2 * time.Minute
@@ -111,10 +111,10 @@ func measure(p program, j job, steps int) (sample, error) {
 	model.mu.Lock()
 	defer model.mu.Unlock()
 	if err == nil && !model.echoed {
-		err = fmt.Errorf("it did not bring back the results of %s", trace.Count(steps, "call"))
+		err = fmt.Errorf("it did not bring back the results of %s", textutil.Count(steps, "call"))
 	}
 	if err != nil {
-		return sample{}, fmt.Errorf("%s: %w; it said: %s", p.name, err, trace.Brief(output.String(), 300))
+		return sample{}, fmt.Errorf("%s: %w; it said: %s", p.name, err, textutil.Brief(output.String(), 300))
 	}
 	s := sample{start: millis(model.first.Sub(began)), mebibytes: model.peak, kilobytes: float64(model.size) / 1000}
 	if steps > 0 {

@@ -17,6 +17,7 @@ import (
 	"agentchat/internal/model"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/trace"
@@ -147,7 +148,7 @@ func firstRequests(servers []server, requests []query, o options) error {
 		if has(offered, q.Tools...) {
 			hits++
 		} else if o.misses {
-			fmt.Printf("  missed %s: %s\n", q.Tools[0], trace.Safe(q.Question))
+			fmt.Printf("  missed %s: %s\n", q.Tools[0], textutil.Safe(q.Question))
 		}
 		if has(newBM25(table.Visible).search(q.Question, 10), q.Tools...) {
 			plainHits++

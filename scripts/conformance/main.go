@@ -17,6 +17,8 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -43,12 +45,12 @@ func run(url, scenario string, given gjson.Result) error {
 		CacheDir: home, MediaDir: home, TokenDir: home, Roots: []string{home},
 	})
 	defer bridge.Close()
-	spec := mcpbridge.Spec{URL: url, OAuth: mcpbridge.OAuthClient{ClientID: given.Get("client_id").Str, ClientSecret: given.Get("client_secret").Str}}
+	spec := serverspec.Spec{URL: url, OAuth: serverspec.OAuthClient{ClientID: given.Get("client_id").Str, ClientSecret: given.Get("client_secret").Str}}
 	if scenario == "auth/basic-cimd" {
 		spec.OAuth.ClientID = "https://conformance-test.local/client-metadata.json" // fixed by the suite, and never fetched
 	}
 	var failure error
-	bridge.Start([]mcpbridge.Spec{spec}, func(_ *mcpbridge.Server, err error) { failure = err })
+	bridge.Start([]serverspec.Spec{spec}, func(_ *mcpbridge.Server, err error) { failure = err })
 	listings, err := bridge.Listings(context.Background())
 	if err := errors.Join(failure, err); err != nil {
 		return err
@@ -66,7 +68,7 @@ func use(ctx context.Context, listing *mcpbridge.Listing, calls gjson.Result) er
 		if len(args) == 0 {
 			args = sampleArguments(gjson.ParseBytes(tool.Schema), listing.Tools[0].Schema)
 		}
-		if result := tool.Run(ctx, args); result.Failed {
+		if result := tool.Run(ctx, tools.Call{Args: args}); result.Failed {
 			failures = append(failures, fmt.Errorf("%s: %s", tool.Name, result))
 		}
 	}

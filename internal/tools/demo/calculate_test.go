@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/tools"
 )
 
 func TestCalculate(t *testing.T) {
@@ -15,7 +16,7 @@ func TestCalculate(t *testing.T) {
 		"round(1.0001 ^ 10000, 4)": "2.7181", "round(2.5)": "3", "round(1.005, 2)": "1.01", "floor(-1.5)": "-2", "ceil(1.2)": "2",
 		"abs(-3) + max(1, 5, 2) - min(4, 2)": "6", "（１＋２）×４÷３": "4", "(-1) ^ (10 ^ 20 + 1)": "-1",
 	} {
-		result := Calculate().Run(t.Context(), rawjson.Encode(calculateArgs{expression}))
+		result := Calculate().Run(t.Context(), tools.Call{Args: rawjson.Encode(calculateArgs{expression})})
 		if result.String() != `{"result":`+want+`}` {
 			t.Errorf("%s = %s, want %s", expression, result, want)
 		}

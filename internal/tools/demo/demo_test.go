@@ -26,7 +26,7 @@ func open(t *testing.T, options Options) *Demo {
 
 func call(t *testing.T, d *Demo, name, args string) tools.Result {
 	table, _ := tools.Merge(d.Tools(), nil, false)
-	return table.Get(name).Run(t.Context(), json.RawMessage(args))
+	return table.Get(name).Run(t.Context(), tools.Call{Args: json.RawMessage(args)})
 }
 
 func field(result tools.Result, path string) string {

@@ -63,7 +63,7 @@ func (r rig) holds(name, want string) {
 
 func (r rig) call(name string, a args) tools.Result {
 	table, _ := tools.Merge(r.Tools(), nil, false)
-	return table.Get(name).Run(r.Context(), rawjson.Encode(a))
+	return table.Get(name).Run(r.Context(), tools.Call{Args: rawjson.Encode(a)})
 }
 
 func (r rig) gives(name string, a args, path, want string) {

@@ -1,21 +1,20 @@
-package mcpbridge
+// Package serverspec says how to reach an MCP server. The config writes a Spec, and the bridge reads it.
+package serverspec
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"unicode"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 )
 
 // A Spec says how to reach a server: by Command or by URL.
@@ -54,7 +53,7 @@ type Sandbox interface {
 
 // Parse reads the value of --mcp: a URL, or a command line that no shell sees.
 func Parse(line string) (Spec, error) {
-	words, err := SplitWords(line)
+	words, err := textutil.SplitWords(line)
 	if err != nil {
 		return Spec{}, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err), "close the quote, or put it inside the other kind of quote")
 	}
@@ -88,40 +87,12 @@ func FromWords(words []string) (spec Spec, err error) {
 	return spec, nil
 }
 
-// SplitWords splits line at spaces outside quotes. A backslash is an ordinary character, as Windows paths need.
-func SplitWords(line string) ([]string, error) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	started := false
-	for _, r := range line + " " {
-		switch {
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			quote = r
-			started = true
-		case quote != 0 || !unicode.IsSpace(r):
-			word.WriteRune(r)
-			started = true
-		case started:
-			words = append(words, word.String())
-			started = false
-			word.Reset()
-		}
-	}
-	if quote != 0 {
-		return nil, fmt.Errorf("unbalanced quote %c", quote)
-	}
-	return words, nil
-}
-
-// withoutCmd returns command without a leading `cmd /c`, and whether it had one.
-func withoutCmd(command []string) ([]string, bool) {
+// WithoutCmd returns command without a leading `cmd /c`, and whether it had one.
+func WithoutCmd(command []string) ([]string, bool) {
 	if len(command) < 3 || !strings.EqualFold(command[1], "/c") || !strings.EqualFold(strings.TrimSuffix(strings.ToLower(command[0]), ".exe"), "cmd") {
 		return command, false
 	}
-	if words, err := SplitWords(command[2]); len(command) == 3 && err == nil && len(words) > 1 && !exists(command[2]) {
+	if words, err := textutil.SplitWords(command[2]); len(command) == 3 && err == nil && len(words) > 1 && !exists(command[2]) {
 		return words, true // cmd /c "npx -y server"
 	}
 	return command[2:], true
@@ -133,7 +104,7 @@ func (s Spec) ID() string {
 	if s.URL != "" {
 		return s.URL
 	}
-	command, _ := withoutCmd(s.Command)
+	command, _ := WithoutCmd(s.Command)
 	id := string(rawjson.Encode(command))
 	dir, _ := filepath.Abs(s.Dir)
 	for i, word := range command {
@@ -178,39 +149,6 @@ func (s Spec) Secrets() []string {
 
 func namesSecret(name string) bool {
 	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"}, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
-}
-
-// inherited are the variables that a program needs to run at all. None of them is a credential of ours.
-var inherited = strings.Fields(`PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE TMPDIR TMP TEMP AGENTCHAT_HOME
-	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
-	SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
-	USERPROFILE USERNAME HOMEDRIVE HOMEPATH PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS OS`)
-
-func (s Spec) environment() []string {
-	env := []string{} // not nil, which would mean all of ours
-	for _, entry := range os.Environ() {
-		name, _, _ := strings.Cut(entry, "=")
-		if runtime.GOOS == "windows" || strings.HasSuffix(name, "_proxy") {
-			name = strings.ToUpper(name)
-		}
-		if slices.Contains(inherited, name) || strings.HasPrefix(name, "XDG_") || strings.HasPrefix(name, "LC_") {
-			env = append(env, entry)
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		env = append(env, name+"="+s.Env[name])
-	}
-	return env
-}
-
-// program returns the file that runs name. A PATH that the user gave the server is searched before ours.
-func (s Spec) program(name string) string {
-	for _, dir := range filepath.SplitList(cmp.Or(s.Env["PATH"], s.Env["Path"])) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
-			return path
-		}
-	}
-	return name
 }
 
 func exists(path string) bool {

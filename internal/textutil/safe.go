@@ -1,4 +1,5 @@
-package trace
+// Package textutil makes outside text safe to show, and shortens, counts and splits text.
+package textutil
 
 import (
 	"fmt"

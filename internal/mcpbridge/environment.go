@@ -1,0 +1,52 @@
+package mcpbridge
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"agentchat/internal/serverspec"
+)
+
+// inherited are the variables that a program needs to run at all. None of them is a credential of ours.
+var inherited = strings.Fields(`PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE TMPDIR TMP TEMP AGENTCHAT_HOME
+	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
+	SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
+	USERPROFILE USERNAME HOMEDRIVE HOMEPATH PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS OS`)
+
+func environment(s serverspec.Spec) []string {
+	env := []string{} // not nil, which would mean all of ours
+	for _, entry := range os.Environ() {
+		name, _, _ := strings.Cut(entry, "=")
+		if runtime.GOOS == "windows" || strings.HasSuffix(name, "_proxy") {
+			name = strings.ToUpper(name)
+		}
+		if slices.Contains(inherited, name) || strings.HasPrefix(name, "XDG_") || strings.HasPrefix(name, "LC_") {
+			env = append(env, entry)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
+	return env
+}
+
+// program returns the file that runs name. A PATH that the user gave the server is searched before ours.
+func program(s serverspec.Spec, name string) string {
+	for _, dir := range filepath.SplitList(cmp.Or(s.Env["PATH"], s.Env["Path"])) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
+			return path
+		}
+	}
+	return name
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

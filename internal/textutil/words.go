@@ -1,0 +1,43 @@
+package textutil
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Count returns "1 tool" or "2 tools".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// SplitWords splits line at spaces outside quotes. A backslash is an ordinary character, as Windows paths need.
+func SplitWords(line string) ([]string, error) {
+	var words []string
+	var word strings.Builder
+	var quote rune
+	started := false
+	for _, r := range line + " " {
+		switch {
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+			started = true
+		case quote != 0 || !unicode.IsSpace(r):
+			word.WriteRune(r)
+			started = true
+		case started:
+			words = append(words, word.String())
+			started = false
+			word.Reset()
+		}
+	}
+	if quote != 0 {
+		return nil, fmt.Errorf("unbalanced quote %c", quote)
+	}
+	return words, nil
+}

@@ -1,0 +1,69 @@
+package tools
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"agentchat/internal/rawjson"
+)
+
+// A Result is what a call gave. Its JSON form is part of the format of saved chats.
+type Result struct {
+	Structured json.RawMessage `json:"structured,omitempty"`
+	Text       string          `json:"text,omitempty"` // what Structured does not already say
+	Images     []Image         `json:"images,omitempty"`
+	Caution    string          `json:"caution,omitempty"` // the guard's word to the model about the rest
+	Failed     bool            `json:"failed,omitempty"`
+	Outcome    Outcome         `json:"-"` // of a failure
+}
+
+// An Outcome is what is known about the effect of a call that failed.
+type Outcome int
+
+// The outcomes.
+const (
+	Answered Outcome = iota // the tool itself reported the failure
+	NotSent                 // it was not sent, and another try would fare no better
+	Unknown                 // it may have taken effect
+)
+
+// WithOutcome returns r with its Outcome set.
+func (r Result) WithOutcome(outcome Outcome) Result {
+	r.Outcome = outcome
+	return r
+}
+
+// An Image is a picture that a result brought, saved in a file.
+type Image struct {
+	Path string `json:"path"`
+	MIME string `json:"mime"`
+}
+
+// Failf returns a failed Result.
+func Failf(format string, args ...any) Result {
+	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
+}
+
+// Data returns a Result that holds v as structured content.
+func Data(v any) Result { return Result{Structured: rawjson.Encode(v)} }
+
+// String returns all of r that is text, one part to a line.
+func (r Result) String() string {
+	var parts []string
+	for _, part := range []string{r.Caution, string(r.Structured), r.Text} {
+		if part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return strings.Join(parts, "\n")
+}
+
+// Rewrite returns r with its text and its structured content passed through change, which must keep JSON valid.
+func (r Result) Rewrite(change func(string) string) Result {
+	r.Text = change(r.Text)
+	if r.Structured != nil {
+		r.Structured = json.RawMessage(change(string(r.Structured)))
+	}
+	return r
+}
