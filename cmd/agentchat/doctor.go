@@ -145,7 +145,7 @@ func (d *doctor) checkServers(ctx context.Context) {
 		if listing := server.Listing(); listing != nil {
 			d.report(name, fmt.Sprintf("started in %.1f s with %s", status.StartTime.Seconds(), listing.Summary(60)), nil)
 		} else {
-			d.report(name, status.State, status.Err)
+			d.report(name, string(status.State), status.Err)
 		}
 	}
 }

@@ -123,7 +123,7 @@ func listCommand(s streams) *cobra.Command {
 
 func describe(server *mcpbridge.Server) (entry serverJSON, rows [][]string) {
 	status := server.Status()
-	entry = serverJSON{Name: server.Name(), State: status.State, Tools: []json.RawMessage{}}
+	entry = serverJSON{Name: server.Name(), State: string(status.State), Tools: []json.RawMessage{}}
 	if status.Err != nil {
 		entry.Error = status.Err.Error()
 	}

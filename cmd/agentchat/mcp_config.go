@@ -93,7 +93,7 @@ func loginCommand(s streams) *cobra.Command {
 		Use: "login [NAME|URL]", Short: "Sign in to a remote server with OAuth",
 		Example: "  agentchat mcp login tracker\n  agentchat mcp login https://example.com/mcp",
 	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
-		if err := host.Bridge.Login(ctx, spec); err != nil {
+		if err := host.Bridge.Login(ctx, host.Caller, spec); err != nil {
 			return err
 		}
 		c.terminal.Print("signed in to %s", spec.Label())

@@ -59,7 +59,8 @@ func (s *Session) withAttachments(ctx context.Context, typed string, messages ..
 	const most = 50
 	due := slices.Concat(s.pending, s.mentioned(ctx, typed))
 	for _, a := range s.attached {
-		if a.server.Changed(a.uri) {
+		if version := a.server.ResourceVersion(a.uri); version != s.versions[a] {
+			s.versions[a] = version
 			due = append(due, a.server.Name()+":"+a.uri)
 		}
 	}
@@ -85,6 +86,7 @@ func (s *Session) withAttachments(ctx context.Context, typed string, messages ..
 		if !slices.Contains(s.attached, a) {
 			s.attached = append(s.attached, a)
 			a.server.Watch(ctx, uri)
+			s.versions[a] = a.server.ResourceVersion(uri)
 		}
 		content = s.box.Hold(from.Origin, s.admit(from, "the resource "+uri, content))
 		last.Content += fmt.Sprintf("\n\n<resource uri=%q>\n%s\n</resource>", uri, content)

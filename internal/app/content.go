@@ -67,7 +67,7 @@ func (h *Host) Read(ctx context.Context, uri string) (_ tools.Result, _ *mcpbrid
 			break
 		}
 		var result tools.Result
-		result, err = listing.Server.Read(ctx, uri)
+		result, err = listing.Server.Read(ctx, h.Caller, uri)
 		if err == nil {
 			return h.Guard.RedactResult(result), listing, uri, nil
 		}
@@ -158,7 +158,7 @@ func (h *Host) Fill(ctx context.Context, prompt Prompt, words []string) ([]tools
 		}
 		args[argument.Name] = answer
 	}
-	return prompt.From.Server.Prompt(ctx, prompt.Name, args)
+	return prompt.From.Server.Prompt(ctx, h.Caller, prompt.Name, args)
 }
 
 // admit passes a resource or a prompt through the guard, as a result would be.

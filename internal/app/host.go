@@ -31,6 +31,7 @@ type Host struct {
 	options Options
 	local   []*tools.Tool
 	wireLog *os.File
+	Caller  *tools.Caller
 
 	mu       sync.Mutex
 	settings map[string]guard.Settings // by config key
@@ -69,8 +70,9 @@ func NewHost(env *Env, options Options, hooks Hooks) (h *Host, err error) {
 		}
 	}
 	h.local = h.keyless(h.local)
+	h.Caller = &tools.Caller{Events: env.Events, Ask: env.Ask, Sample: hooks.Sample}
 	bridge := &mcpbridge.Options{
-		Version: env.Version, Events: env.Events, Ask: env.Ask, Sample: hooks.Sample,
+		Version: env.Version, Events: env.Events, Ask: env.Ask, Sampling: hooks.Sample != nil,
 		StartTimeout: options.Servers.StartTimeout, ToolTimeout: options.Servers.ToolTimeout,
 		CacheDir: env.Paths.Cache(), MediaDir: env.Paths.Media(), TokenDir: env.Paths.Tokens(),
 	}
@@ -180,7 +182,7 @@ func (h *Host) Table(ctx context.Context) (*tools.Table, error) {
 	for _, listing := range listings {
 		wrapped, known := h.guarded[listing]
 		if !known {
-			wrapped = h.Guard.Wrap(listing.Origin, h.settings[listing.Server.Spec.Name], listing.Tools)
+			wrapped = h.Guard.Wrap(listing.Origin, h.settings[listing.Server.Spec.Name], h.withCaller(listing.Tools))
 		}
 		guarded[listing] = wrapped
 		remote = append(remote, wrapped.Tools...)
@@ -196,6 +198,19 @@ func (h *Host) Table(ctx context.Context) (*tools.Table, error) {
 	h.guarded = guarded
 	h.table = table
 	return table, nil
+}
+
+// withCaller returns tools whose calls are made for the host's one conversation.
+func (h *Host) withCaller(remote []*tools.Tool) (wrapped []*tools.Tool) {
+	for _, inner := range remote {
+		tool := *inner
+		tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
+			call.Caller = h.Caller
+			return inner.Run(ctx, call)
+		}
+		wrapped = append(wrapped, &tool)
+	}
+	return wrapped
 }
 
 // Rewrap makes the next Table take in a change of the guard's rules or pins.

@@ -28,6 +28,7 @@ type Session struct {
 	box      *budget.Box
 	pending  []string     // resources to attach to the next message
 	attached []attachment // resources that the chat holds
+	versions map[attachment]int
 }
 
 // Open starts the servers in the background and opens the chat. It sends nothing to the model.
@@ -97,6 +98,7 @@ func (s *Session) begin(next *chat.Chat) {
 	}
 	s.Chat = next
 	s.attached = nil
+	s.versions = map[attachment]int{}
 	s.pending = slices.Clone(s.options.Chat.Resources)
 	next.SetWindow(s.models.settings.ContextWindow)
 	s.Guard.Begin(next.Notes(), next.Note)

@@ -14,7 +14,6 @@ import (
 	"agentchat/internal/ask"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
-	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -26,9 +25,9 @@ const (
 
 // Options are what all servers share.
 type Options struct {
-	Version      string // agentchat's own
-	Events       trace.Sink
-	Ask          ask.Func
+	Version      string     // agentchat's own
+	Events       trace.Sink // for what belongs to no call
+	Ask          ask.Func   // only for a login during a start
 	StartTimeout time.Duration
 	ToolTimeout  time.Duration
 	CacheDir     string
@@ -36,8 +35,8 @@ type Options struct {
 	TokenDir     string            // where logins are kept
 	Roots        []string          // folders that servers are told about
 	Wire         func(line string) // receives every message, if set
-	// Sample answers a server's request for a completion. If it is nil, sampling is not offered.
-	Sample func(context.Context, *tools.Server, tools.Sampling) (text, model string, err error)
+	// Sampling offers servers the use of a model. A request goes to the Sample of the call's Caller.
+	Sampling bool
 	// Browse opens the page of a login, if set. The address is printed either way.
 	Browse func(url string) error
 	// LoginOnDemand lets a start log in, which asks the user. Without it the start fails with a hint.
@@ -82,9 +81,9 @@ func (b *Bridge) Start(specs []serverspec.Spec, done func(*Server, error)) {
 }
 
 func (b *Bridge) newServer(spec serverspec.Spec) *Server {
-	s := &Server{Spec: spec, options: b.options, life: b.life, turn: make(chan struct{}, 1), watched: map[string]bool{}, status: Status{State: "starting"}}
+	s := &Server{Spec: spec, options: b.options, life: b.life, turn: make(chan struct{}, 1), watched: map[string]int{}, status: Status{State: Starting}}
 	if spec.Disabled {
-		s.status.State = "disabled"
+		s.status.State = Disabled
 	}
 	return s
 }

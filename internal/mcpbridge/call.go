@@ -20,12 +20,12 @@ import (
 
 var errChanged = errors.New("the server has changed or removed this tool, so the call was not sent")
 
-func (s *Server) call(ctx context.Context, tool *tools.Tool, args json.RawMessage) tools.Result {
+func (s *Server) call(ctx context.Context, caller *tools.Caller, tool *tools.Tool, args json.RawMessage) tools.Result {
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
 	doubt := tools.Answered
-	reply, err := s.request(ctx, func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
+	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
 		// The call was judged by this definition. A restart or a notification may have brought another.
 		if now := listing.Tool(tool.OwnName); now == nil || !bytes.Equal(now.Definition, tool.Definition) {
 			doubt = tools.NotSent
@@ -62,7 +62,8 @@ type sender func(ctx context.Context, c *conn, listing *Listing, token int64) (g
 
 // request runs send on a live connection, within the tool timeout. It is sent again
 // only if the server said that it did not take it.
-func (s *Server) request(ctx context.Context, send sender) (gjson.Result, error) {
+func (s *Server) request(ctx context.Context, caller *tools.Caller, send sender) (gjson.Result, error) {
+	ctx = context.WithValue(ctx, callerKey{}, caller)
 	for reconnected, loggedIn := false, false; ; {
 		c, listing, err := s.current(ctx)
 		if err != nil {
@@ -123,6 +124,18 @@ func (s *Server) died(c *conn, err error) error {
 		s.options.Events.Sayf(trace.Warning, "%v; its stderr ended with:\n%s", err, c.process.tail.String())
 	}
 	return fmt.Errorf("%w. The call may or may not have taken effect and was not repeated; the server restarts for the next one", err)
+}
+
+type callerKey struct{}
+
+// callerOf returns the Caller of the call that ctx belongs to, or an empty one.
+func callerOf(ctx context.Context) *tools.Caller {
+	if ctx != nil {
+		if caller, _ := ctx.Value(callerKey{}).(*tools.Caller); caller != nil {
+			return caller
+		}
+	}
+	return &tools.Caller{}
 }
 
 // A callTable is a server's requests in flight.

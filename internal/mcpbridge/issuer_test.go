@@ -145,7 +145,7 @@ func (v *vault) host(t *testing.T, change ...func(*Options)) *host {
 
 func (v *vault) loggedIn(t *testing.T) *vault {
 	t.Helper()
-	if err := v.host(t).Login(t.Context(), v.Spec); err != nil {
+	if err := v.host(t).Login(t.Context(), nil, v.Spec); err != nil {
 		t.Fatal(err)
 	}
 	return v

@@ -95,7 +95,9 @@ func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 		}
 		tool.Name = s.prefix + tool.OwnName
 		tool.Server = origin
-		tool.Run = func(ctx context.Context, call tools.Call) tools.Result { return s.call(ctx, tool, call.Args) }
+		tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
+			return s.call(ctx, call.Caller, tool, call.Args)
+		}
 		l.Tools = append(l.Tools, tool)
 		l.byOwnName[tool.OwnName] = tool
 	}

@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
 )
 
 // maxLogins is how often one start logs in: once, and once more if the server then wants more.
@@ -23,7 +24,7 @@ const maxLogins = 2
 
 // Login has the user authorize agentchat at the server of spec, and stores the tokens.
 // A running server uses them from its next request; one that failed to start needs Restart.
-func (b *Bridge) Login(ctx context.Context, spec serverspec.Spec) error {
+func (b *Bridge) Login(ctx context.Context, _ *tools.Caller, spec serverspec.Spec) error {
 	switch s := b.newServer(spec); {
 	case spec.Problem != nil:
 		return spec.Problem

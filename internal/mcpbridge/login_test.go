@@ -28,7 +28,7 @@ func TestLoginAndLogout(t *testing.T) {
 		fails(t, h.try(v.Spec), "needs a login", "`agentchat mcp login vault`", "`/mcp login vault`")
 		equal(t, len(asked)+len(v.issuer.logins), 0)
 
-		equal(t, h.Login(t.Context(), v.Spec), nil)
+		equal(t, h.Login(t.Context(), nil, v.Spec), nil)
 		contains(t, h.said(trace.Note), v.issuer.URL+"/login?tenant=1&")
 		login := v.issuer.logins[0]
 		equal(t, login.Get("client_id")+" "+login.Get("scope")+" "+login.Get("resource"), "registered read "+v.base)
@@ -80,7 +80,7 @@ func TestAPastedAddress(t *testing.T) {
 			return ` "` + response.Header.Get("Location") + "#_=_\"\r", response.Body.Close()
 		}
 	})
-	equal(t, h.Login(t.Context(), v.Spec), nil)
+	equal(t, h.Login(t.Context(), nil, v.Spec), nil)
 	equal(t, h.with(v.Spec).names(), "a write")
 }
 
@@ -97,13 +97,13 @@ func TestALoginThatGoesWrongStoresNothing(t *testing.T) {
 		"Authorization": func(v *vault, _ *Options) { v.Headers = map[string]string{"authorization": "Bearer k"} },
 	} {
 		v := newVault(t, "/mcp")
-		err := v.host(t, func(o *Options) { spoil(v, o) }).Login(t.Context(), v.Spec)
+		err := v.host(t, func(o *Options) { spoil(v, o) }).Login(t.Context(), nil, v.Spec)
 		fails(t, err, want)
 		lacks(t, fault.Explain(err), "-secret")
 		files, _ := os.ReadDir(v.tokens)
 		equal(t, len(files), 0)
 	}
-	fails(t, newHost(t).Login(t.Context(), newSite(t, oneTool, "/mcp").Spec), "asks for no login")
+	fails(t, newHost(t).Login(t.Context(), nil, newSite(t, oneTool, "/mcp").Spec), "asks for no login")
 }
 
 func TestWhereALoginMayLead(t *testing.T) {
@@ -194,7 +194,7 @@ func TestNothingOfOneIssuersGoesToAnother(t *testing.T) {
 
 	v.change(func() { v.issuer = newIssuer(t) })
 	fails(t, h.try(v.Spec), "needs a login")
-	fails(t, h.Login(t.Context(), v.Spec), "secret was for "+first.URL, "logout")
+	fails(t, h.Login(t.Context(), nil, v.Spec), "secret was for "+first.URL, "logout")
 	equal(t, len(v.issuer.grants), 0)
 	_, _ = h.Logout(v.Spec)
 	v.loggedIn(t)

@@ -88,6 +88,7 @@ func (p *peer) received(method string) []gjson.Result {
 type host struct {
 	*Bridge
 	t      *testing.T
+	caller *tools.Caller // has the bridge's own Events and Ask
 	mu     sync.Mutex
 	events []trace.Event
 }
@@ -103,6 +104,7 @@ func newHost(t *testing.T, change ...func(*Options)) *host {
 		apply(options)
 	}
 	h.Bridge = New(options)
+	h.caller = &tools.Caller{Events: options.Events, Ask: options.Ask}
 	t.Cleanup(h.Close)
 	return h
 }
@@ -164,7 +166,7 @@ func (h *host) tool(name string) *tools.Tool {
 
 func (h *host) call(name, args string) tools.Result {
 	h.t.Helper()
-	return h.tool(name).Run(h.t.Context(), tools.Call{Args: json.RawMessage(args)})
+	return h.tool(name).Run(h.t.Context(), tools.Call{Args: json.RawMessage(args), Caller: h.caller})
 }
 
 func (h *host) said(kind trace.Kind) (all string) {

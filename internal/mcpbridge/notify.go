@@ -26,7 +26,7 @@ func (s *Server) notified(notification mcp.JSONRPCNotification) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if _, watched := s.watched[params.Get("uri").Str]; watched {
-			s.watched[params.Get("uri").Str] = true
+			s.watched[params.Get("uri").Str]++
 		}
 	case "notifications/progress":
 		s.options.Events(trace.Event{Type: trace.Progress, Origin: s.Name(), Text: params.Get("message").Str, Done: params.Get("progress").Num, Total: params.Get("total").Num})

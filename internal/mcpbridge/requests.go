@@ -27,7 +27,7 @@ func (s *Server) clientOptions() []client.ClientOption {
 	if len(s.options.Roots) > 0 {
 		options = append(options, client.WithRootsHandler(requests{s}))
 	}
-	if s.options.Sample != nil {
+	if s.options.Sampling {
 		options = append(options, client.WithSamplingHandler(requests{s}))
 	}
 	return options
@@ -37,7 +37,7 @@ func (s *Server) clientOptions() []client.ClientOption {
 func (s *Server) serves(method mcp.MCPMethod) bool {
 	return method == mcp.MethodElicitationCreate ||
 		method == mcp.MethodListRoots && len(s.options.Roots) > 0 ||
-		method == mcp.MethodSamplingCreateMessage && s.options.Sample != nil
+		method == mcp.MethodSamplingCreateMessage && s.options.Sampling
 }
 
 func (r requests) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRootsResult, error) {
@@ -56,6 +56,10 @@ func (r requests) CreateMessage(_ context.Context, request mcp.CreateMessageRequ
 	if ctx == nil || listing == nil {
 		return nil, errors.New("sampling is only served during a call")
 	}
+	sample := callerOf(ctx).Sample
+	if sample == nil {
+		return nil, errors.New("there is no model to answer with")
+	}
 	sampling := tools.Sampling{System: request.SystemPrompt, MaxTokens: request.MaxTokens}
 	for _, m := range request.Messages {
 		message := tools.PromptMessage{Role: string(m.Role)}
@@ -64,7 +68,7 @@ func (r requests) CreateMessage(_ context.Context, request mcp.CreateMessageRequ
 		}
 		sampling.Messages = append(sampling.Messages, message)
 	}
-	text, model, err := r.options.Sample(ctx, listing.Origin, sampling)
+	text, model, err := sample(ctx, listing.Origin, sampling)
 	if err != nil {
 		return nil, err
 	}

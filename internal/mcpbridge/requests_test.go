@@ -84,12 +84,12 @@ func TestSampling(t *testing.T) {
 	request := `"method":"sampling/createMessage","params":{"systemPrompt":"Be kind.","maxTokens":9,"messages":[{"role":"user","content":{"type":"text","text":"hello"}}]}`
 	everywhere(t, asking(request), func(t *testing.T, p *peer) {
 		var refusal error
-		h := newHost(t, func(o *Options) {
-			o.Sample = func(_ context.Context, from *tools.Server, s tools.Sampling) (string, string, error) {
-				equal(t, s.MaxTokens, 9)
-				return from.Name + " " + s.System + " " + s.Messages[0].Role + " " + s.Messages[0].Content.Text, "tiny", refusal
-			}
-		}).with(p.Spec)
+		h := newHost(t, func(o *Options) { o.Sampling = true }).with(p.Spec)
+		contains(t, h.call("a", `{}`).Text, "no model")
+		h.caller.Sample = func(_ context.Context, from *tools.Server, s tools.Sampling) (string, string, error) {
+			equal(t, s.MaxTokens, 9)
+			return from.Name + " " + s.System + " " + s.Messages[0].Role + " " + s.Messages[0].Content.Text, "tiny", refusal
+		}
 		contains(t, h.call("a", `{}`).Text, `"text":"stub Be kind. user hello"`, `"model":"tiny"`)
 		refusal = errors.New("the user said no")
 		contains(t, h.call("a", `{}`).Text, "the user said no")

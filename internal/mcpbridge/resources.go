@@ -19,8 +19,8 @@ import (
 const completeWait = 2 * time.Second
 
 // Read returns the resource at uri.
-func (s *Server) Read(ctx context.Context, uri string) (result tools.Result, err error) {
-	reply, err := s.request(ctx, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (result tools.Result, err error) {
+	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.ReadResource, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
 	})
 	var texts []string
@@ -49,8 +49,8 @@ func (l *Listing) Fit(uri string) int {
 }
 
 // Prompt fills in the prompt called name.
-func (s *Server) Prompt(ctx context.Context, name string, args map[string]string) ([]tools.PromptMessage, error) {
-	reply, err := s.request(ctx, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+func (s *Server) Prompt(ctx context.Context, caller *tools.Caller, name string, args map[string]string) ([]tools.PromptMessage, error) {
+	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.GetPrompt, mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}})
 	})
 	var messages []tools.PromptMessage
@@ -77,7 +77,7 @@ func (s *Server) CompleteTemplate(ctx context.Context, template, variable, typed
 }
 
 func (s *Server) complete(ctx context.Context, ref any, name, typed string) []string {
-	if s.Status().State != "running" { // a key press is too short a time to start a server in
+	if s.Status().State != Running { // a key press is too short a time to start a server in
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, completeWait)
@@ -97,25 +97,21 @@ func (s *Server) complete(ctx context.Context, ref any, name, typed string) []st
 func (s *Server) Watch(ctx context.Context, uri string) {
 	_ = s.exclusively(ctx, func() error {
 		s.mu.Lock()
-		_, known := s.watched[uri]
-		s.watched[uri] = false
+		version, known := s.watched[uri]
+		s.watched[uri] = version
 		s.mu.Unlock()
-		if !known && s.Status().State == "running" {
+		if !known && s.Status().State == Running {
 			s.subscribe(ctx, s.conn, []string{uri})
 		}
 		return nil
 	})
 }
 
-// Changed reports whether a watched resource has changed since the last call.
-func (s *Server) Changed(uri string) bool {
+// ResourceVersion returns a number that rises with each update of a resource that is watched.
+func (s *Server) ResourceVersion(uri string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed := s.watched[uri]
-	if changed {
-		s.watched[uri] = false
-	}
-	return changed
+	return s.watched[uri]
 }
 
 func (s *Server) watchedURIs() []string {
@@ -142,8 +138,8 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 			}
 			return tools.Result{Text: strings.Join(lines, "\n")}
 		}),
-		tools.Define("read_resource", "Read a resource of the server "+s.name+" by its URI.", hints, func(ctx context.Context, args readArgs) tools.Result {
-			result, err := s.Read(ctx, args.URI)
+		tools.DefineWithCaller("read_resource", "Read a resource of the server "+s.name+" by its URI.", hints, func(ctx context.Context, caller *tools.Caller, args readArgs) tools.Result {
+			result, err := s.Read(ctx, caller, args.URI)
 			if err != nil {
 				return tools.Failf("%s", fault.Explain(err))
 			}

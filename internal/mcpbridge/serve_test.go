@@ -128,18 +128,18 @@ func TestResourcesAndPrompts(t *testing.T) {
 	for uri, want := range map[string]int{"memo://today": 3, "bird://kind/otter": 2, "other://x": 1} {
 		equal(t, s.Listing().Fit(uri), want)
 	}
-	result, _ := s.Read(ctx, "memo://today")
+	result, _ := s.Read(ctx, nil, "memo://today")
 	equal(t, result.Text, "the memo")
-	_, err := s.Read(ctx, "other://x")
+	_, err := s.Read(ctx, nil, "other://x")
 	fails(t, err, "other://x")
 	contains(t, h.call("list_resources", `{}`).Text, "memo://today (Today)", "bird://kind/{name}")
 	equal(t, h.call("read_resource", `{"uri":"bird://kind/heron"}`).Text, "heron")
 	equal(t, strings.Join(s.CompleteTemplate(ctx, "bird://kind/{name}", "name", "he"), " "), "heron")
 
 	equal(t, s.Listing().Prompts[0].Arguments[0].Required, true)
-	messages, _ := s.Prompt(ctx, "review", map[string]string{"topic": "herons"})
+	messages, _ := s.Prompt(ctx, nil, "review", map[string]string{"topic": "herons"})
 	equal(t, messages[0].Role+": "+messages[0].Content.Text, "user: Review herons")
-	_, err = s.Prompt(ctx, "review", nil)
+	_, err = s.Prompt(ctx, nil, "review", nil)
 	fails(t, err, "topic")
 	equal(t, strings.Join(s.CompletePrompt(ctx, "review", "topic", "he"), " "), "heron")
 }
@@ -150,8 +150,8 @@ func TestASubscriptionOfTheNewestRevision(t *testing.T) {
 		var looks atomic.Int32
 		s := connect(t, memos(func() string { return strings.Repeat("x", int(min(looks.Add(1), 2))) })).server() // it changes once
 		s.Watch(t.Context(), "memo://today")
-		until(t, "the change is heard of", func() bool { return s.Changed("memo://today") })
-		equal(t, s.Changed("memo://today"), false)
+		until(t, "the change is heard of", func() bool { return s.ResourceVersion("memo://today") > 0 })
+		equal(t, s.ResourceVersion("memo://today"), 1)
 	}
 }
 
@@ -172,8 +172,8 @@ func TestAnOlderSubscriptionOutlivesARestart(t *testing.T) {
 	equal(t, s.Restart(t.Context()), nil)
 	equal(t, len(p.received("resources/subscribe")), 2)
 	h.call("read_resource", `{}`)
-	equal(t, s.Changed("memo://a"), true)
-	equal(t, s.Changed("memo://b"), false)
+	equal(t, s.ResourceVersion("memo://a"), 1)
+	equal(t, s.ResourceVersion("memo://b"), 0)
 }
 
 func TestAChangedListOfTheNewestRevision(t *testing.T) {

@@ -46,12 +46,24 @@ type Server struct {
 	offer   offer
 	listing *Listing
 	status  Status
-	watched map[string]bool // resources that are subscribed to, and whether each has changed
+	watched map[string]int // the version of each resource that is subscribed to
 }
+
+// A State is where a server is in its life.
+type State string
+
+// The states of a server.
+const (
+	Starting State = "starting"
+	Running  State = "running"
+	Stopped  State = "stopped" // it restarts when it is called
+	Failed   State = "failed"
+	Disabled State = "disabled"
+)
 
 // Status is what is known about a server's health.
 type Status struct {
-	State     string // "starting", "running", "stopped" (it restarts when called), "failed" or "disabled"
+	State     State
 	Err       error
 	StartTime time.Duration
 	Noise     []string // stdout lines that were not protocol
@@ -69,8 +81,8 @@ func (s *Server) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := s.status
-	if status.State == "running" && s.conn.life.Err() != nil {
-		status.State = "stopped"
+	if status.State == Running && s.conn.life.Err() != nil {
+		status.State = Stopped
 		status.Err = context.Cause(s.conn.life)
 	}
 	return status
@@ -105,13 +117,13 @@ func (s *Server) start(ctx context.Context) error {
 	s.conn = c
 	if err == nil {
 		s.offer = offered
-		s.status.State = "running"
+		s.status.State = Running
 		s.status.Err = nil
 		s.status.StartTime = time.Since(began)
 		s.publish()
 		context.AfterFunc(c.life, c.close) // what is left of a dead server does not wait for the next call
 	} else {
-		s.status.State = "failed"
+		s.status.State = Failed
 		s.status.Err = err
 	}
 	s.mu.Unlock()
@@ -168,9 +180,9 @@ func (s *Server) stop() (graceful bool) {
 func (s *Server) current(ctx context.Context) (c *conn, listing *Listing, err error) {
 	err = s.exclusively(ctx, func() error {
 		switch status := s.Status(); {
-		case status.State == "disabled":
+		case status.State == Disabled:
 			return errDisabled
-		case status.State != "running":
+		case status.State != Running:
 			s.options.Events.Sayf(trace.Note, "reconnecting to %s", s.Name())
 			if err := s.start(ctx); err != nil {
 				return err
@@ -189,7 +201,7 @@ func (s *Server) current(ctx context.Context) (c *conn, listing *Listing, err er
 
 // refresh reads again the lists that have changed. If that fails, the old ones stay.
 func (s *Server) refresh(ctx context.Context) {
-	if s.stale.Load() == 0 || s.Status().State != "running" {
+	if s.stale.Load() == 0 || s.Status().State != Running {
 		return
 	}
 	limited, cancel := context.WithTimeout(ctx, s.options.ToolTimeout)
@@ -226,7 +238,7 @@ func (s *Server) Disable(ctx context.Context) (graceful bool, err error) {
 		graceful = s.stop()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.status.State = "disabled"
+		s.status.State = Disabled
 		s.status.Err = nil
 		s.listing = nil
 		s.conn = nil

@@ -107,7 +107,7 @@ func (c chat) mcp(ctx context.Context, line string) error {
 			s.Events.Sayf(trace.Note, "%s is disabled", name)
 		}
 	case action == "login":
-		err = s.Bridge.Login(ctx, chosen[0].Spec)
+		err = s.Bridge.Login(ctx, s.Caller, chosen[0].Spec)
 		if err != nil {
 			break
 		}
@@ -125,7 +125,7 @@ func (c chat) serverStates() {
 	var rows [][]string
 	for _, server := range c.session.Bridge.Servers() {
 		status := server.Status()
-		row := []string{server.Name(), status.State, "", ""}
+		row := []string{server.Name(), string(status.State), "", ""}
 		if listing := server.Listing(); listing != nil {
 			row[2] = listing.Protocol
 			row[3] = listing.Summary(100)

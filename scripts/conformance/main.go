@@ -59,6 +59,7 @@ func run(url, scenario string, given gjson.Result) error {
 }
 
 func use(ctx context.Context, listing *mcpbridge.Listing, calls gjson.Result) error {
+	caller := &tools.Caller{Events: trace.JSON(os.Stderr), Ask: agree}
 	var failures []error
 	for _, tool := range listing.Tools {
 		if tool.Definition == nil { // the bridge's own, for resources
@@ -68,16 +69,16 @@ func use(ctx context.Context, listing *mcpbridge.Listing, calls gjson.Result) er
 		if len(args) == 0 {
 			args = sampleArguments(gjson.ParseBytes(tool.Schema), listing.Tools[0].Schema)
 		}
-		if result := tool.Run(ctx, tools.Call{Args: args}); result.Failed {
+		if result := tool.Run(ctx, tools.Call{Args: args, Caller: caller}); result.Failed {
 			failures = append(failures, fmt.Errorf("%s: %s", tool.Name, result))
 		}
 	}
 	for _, resource := range listing.Resources {
-		_, err := listing.Server.Read(ctx, resource.URI)
+		_, err := listing.Server.Read(ctx, caller, resource.URI)
 		failures = append(failures, err)
 	}
 	for _, prompt := range listing.Prompts {
-		_, err := listing.Server.Prompt(ctx, prompt.Name, nil)
+		_, err := listing.Server.Prompt(ctx, caller, prompt.Name, nil)
 		failures = append(failures, err)
 	}
 	return errors.Join(failures...)
