@@ -18,17 +18,13 @@ func parseDotEnv(text []byte, matters func(line string) bool) (map[string]string
 	}
 	// The library would take the rest of pa$SWORD for a variable. ${NAME} still refers to an earlier line.
 	const dollar = "\uf8f1"
-	hidden := strings.NewReplacer("${", "${", "$", dollar).Replace(string(text))
-	variables, err := godotenv.Unmarshal(hidden)
-	if err != nil { // which quotes the rest of the file, secrets included
-		variables = map[string]string{}
-		for i, line := range strings.Split(hidden, "\n") {
-			one, err := godotenv.Unmarshal(line + "\n")
-			if err != nil && matters(line) {
-				return nil, fmt.Errorf("line %d is not NAME=value with its quotes closed", i+1)
-			}
-			maps.Copy(variables, one)
-		}
+	escaped := strings.NewReplacer("${", "${", "$", dollar).Replace(string(text))
+	variables, err := godotenv.Unmarshal(escaped)
+	if err != nil { // it is not shown, since it quotes the rest of the file, secrets included
+		variables, err = parseEachLine(escaped, matters)
+	}
+	if err != nil {
+		return nil, err
 	}
 	for name, value := range variables {
 		variables[name] = strings.ReplaceAll(value, dollar, "$")
@@ -36,8 +32,20 @@ func parseDotEnv(text []byte, matters func(line string) bool) (map[string]string
 	return variables, nil
 }
 
-// setsOurs reports whether a line of ./.env is about a variable that agentchat reads.
-func setsOurs(line string) bool {
+func parseEachLine(text string, matters func(line string) bool) (map[string]string, error) {
+	variables := map[string]string{}
+	for i, line := range strings.Split(text, "\n") {
+		parsed, err := godotenv.Unmarshal(line + "\n")
+		if err != nil && matters(line) {
+			return nil, fmt.Errorf("line %d is not NAME=value with its quotes closed", i+1)
+		}
+		maps.Copy(variables, parsed)
+	}
+	return variables, nil
+}
+
+// setsOurVariable reports whether a line of ./.env is about a variable that agentchat reads.
+func setsOurVariable(line string) bool {
 	name := regexp.MustCompile(`^\s*(?:export\s+)?(\w*)`).FindStringSubmatch(line)[1]
 	for _, provider := range Providers {
 		if slices.Contains(provider.KeyVars, name) {

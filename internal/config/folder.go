@@ -40,7 +40,8 @@ func OpenFolder(paths Paths) (*Folder, error) {
 	}
 	f := &Folder{Dir: dir, trustFile: paths.Trust(), files: map[string][]byte{}}
 	for _, name := range []string{DotEnv, DotMCP} {
-		if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() { // .env is often a Python environment
+		info, err := os.Stat(name)
+		if err != nil || !info.Mode().IsRegular() { // .env is often a Python environment
 			continue
 		}
 		f.files[name], err = store.ReadText(name)
@@ -48,7 +49,7 @@ func OpenFolder(paths Paths) (*Folder, error) {
 			return nil, fault.Usage(err, "make the file readable, or run agentchat in another folder")
 		}
 	}
-	f.env, err = parseDotEnv(f.files[DotEnv], setsOurs)
+	f.env, err = parseDotEnv(f.files[DotEnv], setsOurVariable)
 	if err != nil {
 		return nil, fault.Usage(fmt.Errorf("%s: %w", DotEnv, err), "correct the line")
 	}

@@ -45,6 +45,7 @@ type Resolved struct {
 	Risk string
 }
 
+// A layer is the settings from one source.
 type layer struct {
 	Model
 	source string
@@ -57,7 +58,10 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	if err != nil {
 		return Resolved{}, err
 	}
-	r := Resolved{Model: Model{Headers: map[string]string{}, Body: map[string]json.RawMessage{}}, Sources: map[string]string{}}
+	r := Resolved{
+		Model:   Model{Headers: map[string]string{}, Body: map[string]json.RawMessage{}},
+		Sources: map[string]string{},
+	}
 	var endpoint layer
 	if i := slices.IndexFunc(layers, layer.HasEndpoint); i >= 0 {
 		endpoint = layers[i]
@@ -65,20 +69,22 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	if err := r.setEndpoint(endpoint, folder); err != nil {
 		return r, err
 	}
-	replaced := false
-	storedHeaders := false
+	endpointReplaced := false
+	hasHeaders := false
+	usesOpenAIKey := endpoint.Provider == "" || endpoint.Provider == "openai"
 	for _, l := range slices.Backward(layers) {
 		r.override(l)
 		// A key or a header that is stored with an endpoint is for that endpoint only.
-		same := l.BaseURL == r.BaseURL || l.BaseURL == endpoint.BaseURL && l.Provider == endpoint.Provider
-		if l.stored && l.HasEndpoint() && !same {
-			replaced = true
+		sameEndpoint := l.BaseURL == r.BaseURL || (l.BaseURL == endpoint.BaseURL && l.Provider == endpoint.Provider)
+		storesEndpoint := l.stored && l.HasEndpoint()
+		if storesEndpoint && !sameEndpoint {
+			endpointReplaced = true
 			continue
 		}
 		maps.Copy(r.Headers, l.Headers)
 		maps.Copy(r.Body, l.Body)
-		storedHeaders = storedHeaders || len(l.Headers) > 0
-		if endpoint.Provider == "" || endpoint.Provider == "openai" || l.stored && l.HasEndpoint() {
+		hasHeaders = hasHeaders || len(l.Headers) > 0
+		if usesOpenAIKey || storesEndpoint {
 			r.setKey(l, folder)
 		}
 	}
@@ -89,16 +95,26 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 		r.BaseURL = Providers["openai"].BaseURL
 		r.Sources["base URL"] = "the default"
 	}
-	if r.Sources["base URL"] == DotEnv {
-		if r.APIKey != "" && r.Sources["API key"] != DotEnv || storedHeaders {
-			r.Risk = "it would receive an API key or headers that are set elsewhere"
-		} else if replaced {
-			r.Risk = "it would replace the endpoint in your config file"
-		}
-	}
+	r.Risk = r.dotEnvRisk(hasHeaders, endpointReplaced)
 	return r, nil
 }
 
+// dotEnvRisk says why a base URL from ./.env needs the user's trust, or "" if it does not.
+func (r *Resolved) dotEnvRisk(hasHeaders, endpointReplaced bool) string {
+	if r.Sources["base URL"] != DotEnv {
+		return ""
+	}
+	keyFromElsewhere := r.APIKey != "" && r.Sources["API key"] != DotEnv
+	if keyFromElsewhere || hasHeaders {
+		return "it would receive an API key or headers that are set elsewhere"
+	}
+	if endpointReplaced {
+		return "it would replace the endpoint in your config file"
+	}
+	return ""
+}
+
+// layersOf returns the sources of settings, the strongest first.
 func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer, error) {
 	variables := func(get func(string) string) Model {
 		return Model{Name: get("OPENAI_MODEL"), BaseURL: get("OPENAI_BASE_URL"), APIKey: get("OPENAI_API_KEY")}
@@ -111,7 +127,7 @@ func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer,
 		{Model: flags, source: fromFlags},
 		{Model: variables(os.Getenv), source: fromEnvironment},
 		{Model: variables(func(name string) string { return folder.env[name] }), source: DotEnv},
-		{top, file.Path, true},
+		{Model: top, source: file.Path, stored: true},
 	}
 	name := cmp.Or(profile, file.Profile)
 	if name == "" {
@@ -119,57 +135,63 @@ func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer,
 	}
 	chosen, found := file.Profiles[name]
 	if !found {
-		return nil, fault.Usage(fmt.Errorf("%s has no profile called %q", file.Path, name), "its profiles: "+cmp.Or(keys(file.Profiles), "none"))
+		hint := "its profiles: " + cmp.Or(listKeys(file.Profiles), "none")
+		return nil, fault.Usage(fmt.Errorf("%s has no profile called %q", file.Path, name), hint)
 	}
-	at := len(layers) - 1
+	position := len(layers) - 1 // just above the config file
 	if profile != "" {
-		at = 1
+		position = 1 // just below the flags
 	}
 	chosen, err = chosen.expanded()
-	return slices.Insert(layers, at, layer{chosen, "the profile " + name, true}), err
+	return slices.Insert(layers, position, layer{Model: chosen, source: "the profile " + name, stored: true}), err
 }
 
+// override takes the settings that l gives, other than its endpoint and what belongs to that.
 func (r *Resolved) override(l layer) {
-	for name, given := range map[string]bool{
-		"model":            take(&r.Name, l.Name),
-		"API":              take(&r.API, l.API),
-		"temperature":      take(&r.Temperature, l.Temperature),
-		"max tokens":       take(&r.MaxTokens, l.MaxTokens),
-		"reasoning effort": take(&r.ReasoningEffort, l.ReasoningEffort),
-		"context window":   take(&r.ContextWindow, l.ContextWindow),
-		"vision":           take(&r.Vision, l.Vision),
-	} {
-		if given {
-			r.Sources[name] = l.source
-		}
-	}
+	overrideSetting(r, "model", &r.Name, l.Name, l.source)
+	overrideSetting(r, "API", &r.API, l.API, l.source)
+	overrideSetting(r, "temperature", &r.Temperature, l.Temperature, l.source)
+	overrideSetting(r, "max tokens", &r.MaxTokens, l.MaxTokens, l.source)
+	overrideSetting(r, "reasoning effort", &r.ReasoningEffort, l.ReasoningEffort, l.source)
+	overrideSetting(r, "context window", &r.ContextWindow, l.ContextWindow, l.source)
+	overrideSetting(r, "vision", &r.Vision, l.Vision, l.source)
 }
 
-// take replaces a setting if value is set, and reports whether it is.
-func take[T comparable](setting *T, value T) bool {
+// overrideSetting replaces a setting if value is set, and records its source.
+func overrideSetting[T comparable](r *Resolved, name string, setting *T, value T, source string) {
 	var unset T
-	*setting = cmp.Or(value, *setting)
-	return value != unset
+	if value != unset {
+		*setting = value
+		r.Sources[name] = source
+	}
 }
 
 func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
 	r.Provider = l.Provider
 	r.BaseURL = l.BaseURL
 	r.Sources["base URL"] = l.source
-	preset, known := Providers[l.Provider]
-	switch {
-	case l.Provider != "" && !known:
-		return fault.Usage(fmt.Errorf("unknown provider %q", l.Provider), "use one of "+keys(Providers)+", or --base-url")
-	case l.BaseURL != "" || l.Provider == "":
-	case preset.URLVar == "":
-		r.BaseURL = preset.BaseURL
-	default:
-		r.BaseURL, r.Sources["base URL"] = folder.Getenv(preset.URLVar)
-		if r.BaseURL == "" {
-			return fault.Usage(fmt.Errorf("the provider %s needs your own endpoint", l.Provider), "set "+preset.URLVar+", or give --base-url")
-		}
-		r.BaseURL = strings.TrimSuffix(strings.TrimRight(r.BaseURL, "/"), preset.URLSuffix) + preset.URLSuffix
+	if l.Provider == "" {
+		return nil
 	}
+	preset, known := Providers[l.Provider]
+	if !known {
+		hint := "use one of " + listKeys(Providers) + ", or --base-url"
+		return fault.Usage(fmt.Errorf("unknown provider %q", l.Provider), hint)
+	}
+	if l.BaseURL != "" {
+		return nil
+	}
+	if preset.URLVar == "" {
+		r.BaseURL = preset.BaseURL
+		return nil
+	}
+	address, source := folder.Getenv(preset.URLVar)
+	r.Sources["base URL"] = source
+	if address == "" {
+		hint := "set " + preset.URLVar + ", or give --base-url"
+		return fault.Usage(fmt.Errorf("the provider %s needs your own endpoint", l.Provider), hint)
+	}
+	r.BaseURL = strings.TrimSuffix(strings.TrimRight(address, "/"), preset.URLSuffix) + preset.URLSuffix
 	return nil
 }
 
@@ -177,7 +199,9 @@ func (r *Resolved) setKey(l layer, folder *Folder) {
 	if key, source := folder.Getenv(l.APIKeyEnv); key != "" {
 		r.APIKey = strings.TrimSpace(key)
 		r.Sources["API key"] = source
-	} else if l.APIKey != "" {
+		return
+	}
+	if l.APIKey != "" {
 		r.APIKey = strings.TrimSpace(l.APIKey)
 		r.Sources["API key"] = l.source
 	}
@@ -187,7 +211,8 @@ func (r *Resolved) setKey(l layer, folder *Folder) {
 // it or its provider names. OPENAI_API_KEY is never sent in place of such a key.
 func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) error {
 	variables := Providers[endpoint.Provider].KeyVars
-	if endpoint.APIKeyEnv != "" || endpoint.stored && isProfile && endpoint.APIKey != "" {
+	profileHasKey := endpoint.stored && isProfile && endpoint.APIKey != ""
+	if endpoint.APIKeyEnv != "" || profileHasKey {
 		r.APIKey = ""
 		variables = []string{endpoint.APIKeyEnv}
 		r.setKey(endpoint, folder)
@@ -195,8 +220,10 @@ func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) err
 	for _, name := range slices.Backward(variables) {
 		r.setKey(layer{Model: Model{APIKeyEnv: name}}, folder)
 	}
-	if r.APIKey == "" && len(variables) > 0 && (endpoint.BaseURL == "" || endpoint.APIKeyEnv != "") {
-		return fault.Usage(fmt.Errorf("%s needs an API key", cmp.Or(endpoint.Provider, endpoint.source)), "set "+variables[0])
+	needsKey := len(variables) > 0 && (endpoint.BaseURL == "" || endpoint.APIKeyEnv != "")
+	if needsKey && r.APIKey == "" {
+		err := fmt.Errorf("%s needs an API key", cmp.Or(endpoint.Provider, endpoint.source))
+		return fault.Usage(err, "set "+variables[0])
 	}
 	return nil
 }
@@ -214,10 +241,11 @@ func (r Resolved) With(profile Model) (Resolved, error) {
 }
 
 // expanded fills in ${VAR}, as in a server's entry.
-func (m Model) expanded() (_ Model, failed error) {
+func (m Model) expanded() (_ Model, firstErr error) {
+	x := &expander{answers: map[string]string{}}
 	expand := func(text string) string {
-		text, err := (&expander{answers: map[string]string{}}).text(text)
-		failed = cmp.Or(failed, err)
+		text, err := x.expandText(text)
+		firstErr = cmp.Or(firstErr, err)
 		return text
 	}
 	m.BaseURL = expand(m.BaseURL)
@@ -227,10 +255,12 @@ func (m Model) expanded() (_ Model, failed error) {
 	for name, value := range m.Headers {
 		m.Headers[name] = expand(value)
 	}
-	if failed != nil {
-		failed = fault.Usage(fmt.Errorf("in the config file, %w", failed), fault.Hint(failed))
+	if firstErr != nil {
+		firstErr = fault.Usage(fmt.Errorf("in the config file, %w", firstErr), fault.Hint(firstErr))
 	}
-	return m, failed
+	return m, firstErr
 }
 
-func keys[T any](m map[string]T) string { return strings.Join(slices.Sorted(maps.Keys(m)), ", ") }
+func listKeys[T any](m map[string]T) string {
+	return strings.Join(slices.Sorted(maps.Keys(m)), ", ")
+}

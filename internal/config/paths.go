@@ -1,4 +1,5 @@
-// Package config finds the user's settings and servers: in flags, the environment, the working folder and the config file.
+// Package config finds the user's settings and servers: in flags, the environment, the working folder
+// and the config file.
 package config
 
 import (
@@ -15,10 +16,14 @@ type Paths struct{ config, data, state, cache string }
 func FindPaths() (Paths, error) {
 	if home := os.Getenv("AGENTCHAT_HOME"); home != "" {
 		home, err := filepath.Abs(home)
-		return Paths{home, home, home, filepath.Join(home, "cache")}, err
+		return Paths{config: home, data: home, state: home, cache: filepath.Join(home, "cache")}, err
 	}
-	in := func(base string) string { return filepath.Join(base, "agentchat") }
-	return Paths{in(xdg.ConfigHome), in(xdg.DataHome), in(xdg.StateHome), in(xdg.CacheHome)}, nil
+	return Paths{
+		config: filepath.Join(xdg.ConfigHome, "agentchat"),
+		data:   filepath.Join(xdg.DataHome, "agentchat"),
+		state:  filepath.Join(xdg.StateHome, "agentchat"),
+		cache:  filepath.Join(xdg.CacheHome, "agentchat"),
+	}, nil
 }
 
 // Config is the user's config file.

@@ -10,15 +10,40 @@ type Provider struct {
 
 // Providers are the presets by name. Where a provider has several regions, the preset is the Chinese one.
 var Providers = map[string]Provider{
-	"openai":     {BaseURL: "https://api.openai.com/v1", KeyVars: []string{"OPENAI_API_KEY"}},
-	"azure":      {URLVar: "AZURE_OPENAI_ENDPOINT", URLSuffix: "/openai/v1", KeyVars: []string{"AZURE_OPENAI_API_KEY"}},
-	"deepseek":   {BaseURL: "https://api.deepseek.com", KeyVars: []string{"DEEPSEEK_API_KEY"}},
-	"zhipu":      {BaseURL: "https://open.bigmodel.cn/api/paas/v4", KeyVars: []string{"ZAI_API_KEY", "ZHIPUAI_API_KEY", "ZHIPU_API_KEY"}},
-	"dashscope":  {BaseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1", KeyVars: []string{"DASHSCOPE_API_KEY"}},
-	"kimi":       {BaseURL: "https://api.moonshot.cn/v1", KeyVars: []string{"MOONSHOT_API_KEY"}},
-	"gemini":     {BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai", KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
-	"openrouter": {BaseURL: "https://openrouter.ai/api/v1", KeyVars: []string{"OPENROUTER_API_KEY"}},
-	"ollama":     {BaseURL: "http://localhost:11434/v1"},
-	"lmstudio":   {BaseURL: "http://localhost:1234/v1"},
-	"llamacpp":   {BaseURL: "http://localhost:8080/v1"},
+	"openai": {
+		BaseURL: "https://api.openai.com/v1",
+		KeyVars: []string{"OPENAI_API_KEY"},
+	},
+	"azure": {
+		URLVar:    "AZURE_OPENAI_ENDPOINT",
+		URLSuffix: "/openai/v1",
+		KeyVars:   []string{"AZURE_OPENAI_API_KEY"},
+	},
+	"deepseek": {
+		BaseURL: "https://api.deepseek.com",
+		KeyVars: []string{"DEEPSEEK_API_KEY"},
+	},
+	"zhipu": {
+		BaseURL: "https://open.bigmodel.cn/api/paas/v4",
+		KeyVars: []string{"ZAI_API_KEY", "ZHIPUAI_API_KEY", "ZHIPU_API_KEY"},
+	},
+	"dashscope": {
+		BaseURL: "https://dashscope.aliyuncs.com/compatible-mode/v1",
+		KeyVars: []string{"DASHSCOPE_API_KEY"},
+	},
+	"kimi": {
+		BaseURL: "https://api.moonshot.cn/v1",
+		KeyVars: []string{"MOONSHOT_API_KEY"},
+	},
+	"gemini": {
+		BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
+		KeyVars: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"},
+	},
+	"openrouter": {
+		BaseURL: "https://openrouter.ai/api/v1",
+		KeyVars: []string{"OPENROUTER_API_KEY"},
+	},
+	"ollama":   {BaseURL: "http://localhost:11434/v1"},
+	"lmstudio": {BaseURL: "http://localhost:1234/v1"},
+	"llamacpp": {BaseURL: "http://localhost:8080/v1"},
 }

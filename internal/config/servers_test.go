@@ -106,7 +106,7 @@ func FuzzExpand(f *testing.F) {
 			return
 		}
 		x := &expander{answers: map[string]string{"v": value}}
-		if entry, _ := x.expand(gjson.ParseBytes(rawjson.Encode(map[string]any{"command": text, "args": []string{"${input:v}"}}))); !gjson.Valid(entry.Raw) || entry.Get("args.0").Str != value {
+		if entry, _ := x.expandEntry(gjson.ParseBytes(rawjson.Encode(map[string]any{"command": text, "args": []string{"${input:v}"}}))); !gjson.Valid(entry.Raw) || entry.Get("args.0").Str != value {
 			t.Errorf("%q and %q gave %s", text, value, entry.Raw)
 		}
 		_, _ = ServerReader{}.Read("list.json", []byte(text)) // must not panic

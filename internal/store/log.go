@@ -31,9 +31,11 @@ func OpenLog(path string) (*Log, error) {
 		return nil, err
 	}
 	lock := flock.New(path + lockSuffix)
-	if locked, err := lock.TryLock(); err != nil {
+	locked, err := lock.TryLock()
+	if err != nil {
 		return nil, err
-	} else if !locked {
+	}
+	if !locked {
 		return nil, ErrBusy
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
@@ -41,18 +43,26 @@ func OpenLog(path string) (*Log, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	log := &Log{file: file, lock: lock}
-	if info, err := file.Stat(); err == nil && info.Size() > 0 {
-		var last [1]byte
-		if _, err := file.ReadAt(last[:], info.Size()-1); err != nil || last[0] != '\n' {
-			log.pending = []byte("\n") // a torn line must not swallow the next one
-		}
+	if endsMidLine(file) {
+		log.pending = []byte("\n") // a torn line must not swallow the next one
 	}
 	return log, nil
 }
 
+func endsMidLine(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || info.Size() == 0 {
+		return false
+	}
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err != nil || last[0] != '\n'
+}
+
 // Append adds one line. If that fails, the next Append carries on from the very byte where it stopped.
 func (l *Log) Append(line []byte) error {
-	l.pending = append(append(l.pending, line...), '\n')
+	l.pending = append(l.pending, line...)
+	l.pending = append(l.pending, '\n')
 	return l.flush()
 }
 
@@ -98,11 +108,15 @@ func ReadLog[T any](path string) iter.Seq2[T, error] {
 			return
 		}
 		defer file.Close()
-		for lines := bufio.NewReader(file); err == nil; {
+		lines := bufio.NewReader(file)
+		for err == nil {
 			var line []byte
 			var record T
 			line, err = lines.ReadBytes('\n')
-			if json.Unmarshal(line, &record) == nil && !yield(record, nil) {
+			if json.Unmarshal(line, &record) != nil {
+				continue
+			}
+			if !yield(record, nil) {
 				return
 			}
 		}

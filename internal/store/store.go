@@ -82,20 +82,24 @@ func Load[T any](path string, version int) (T, error) {
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return value, nil
-	} else if err != nil {
-		return value, err
-	}
-	err = json.Unmarshal(data, &stored)
-	if err == nil {
-		if err := CheckVersion(path, stored.Version, version); err != nil {
-			return value, err
-		}
-		err = json.Unmarshal(stored.Data, &value)
 	}
 	if err != nil {
-		return value, fault.Usage(fmt.Errorf("%s is damaged: %w", path, err), "repair the file or remove it")
+		return value, err
+	}
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return value, damaged(path, err)
+	}
+	if err := CheckVersion(path, stored.Version, version); err != nil {
+		return value, err
+	}
+	if err := json.Unmarshal(stored.Data, &value); err != nil {
+		return value, damaged(path, err)
 	}
 	return value, nil
+}
+
+func damaged(path string, err error) error {
+	return fault.Usage(fmt.Errorf("%s is damaged: %w", path, err), "repair the file or remove it")
 }
 
 // Save writes value at path with its format version.
@@ -133,7 +137,8 @@ func Locked(path string, work func() error) error {
 // CheckVersion refuses a file that a later release wrote, so that it is not misread or overwritten.
 func CheckVersion(path string, found, known int) error {
 	if found > known {
-		return fault.Usage(fmt.Errorf("%s has format %d, and this release reads up to %d", path, found, known), "upgrade agentchat")
+		err := fmt.Errorf("%s has format %d, and this release reads up to %d", path, found, known)
+		return fault.Usage(err, "upgrade agentchat")
 	}
 	return nil
 }
