@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	openai "github.com/sashabaranov/go-openai"
+	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
@@ -22,8 +23,8 @@ import (
 // A dialect is one of the two APIs: how a request is spelled and how its stream is read.
 type dialect interface {
 	path() string
-	// head returns the fields that come before the tools, and how the list of messages opens.
-	head(c *Client, system string) (fields rawjson.Object, list string)
+	// head returns the library's request, without tools or messages, and how the list of messages opens.
+	head(c *Client, system string) (request any, list string)
 	tool(function rawjson.Object) string
 	message(m outgoing) []any
 	open(context.Context, *openai.Client) (chunks, error)
@@ -80,8 +81,9 @@ func (c *Client) encode(request loop.Request) (*body, error) {
 	}
 	toolsJSON := c.encodeTools(request.Tools)
 	history := c.encodeHistory(request.Messages)
-	fields, list := c.dialect.head(c, request.System)
-	fields = append(rawjson.Object{{Key: "model", Raw: quote(c.Name())}, {Key: "stream", Raw: "true"}}, fields...)
+	head, list := c.dialect.head(c, request.System)
+	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(head)))
+	fields.Delete("messages", "input")
 	if t := c.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
 	}

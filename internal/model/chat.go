@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strconv"
 
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -20,23 +19,21 @@ type chatAPI struct{}
 
 func (chatAPI) path() string { return chatPath }
 
-func (chatAPI) head(c *Client, system string) (fields rawjson.Object, list string) {
+func (chatAPI) head(c *Client, system string) (any, string) {
+	request := openai.ChatCompletionRequest{Model: c.Name(), Stream: true, ReasoningEffort: c.settings.ReasoningEffort}
 	if !c.quirks.noUsage {
-		fields.Set("stream_options", `{"include_usage":true}`)
+		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	if n := c.settings.MaxTokens; n > 0 && c.quirks.completionTokens {
-		fields.Set("max_completion_tokens", strconv.Itoa(n))
-	} else if n > 0 {
-		fields.Set("max_tokens", strconv.Itoa(n))
+	if c.quirks.completionTokens {
+		request.MaxCompletionTokens = c.settings.MaxTokens
+	} else {
+		request.MaxTokens = c.settings.MaxTokens
 	}
-	if effort := c.settings.ReasoningEffort; effort != "" {
-		fields.Set("reasoning_effort", quote(effort))
-	}
-	list = `"messages":[`
+	list := `"messages":[`
 	if system != "" {
 		list += `{"role":"system","content":` + quote(system) + "}"
 	}
-	return fields, list
+	return request, list
 }
 
 func (chatAPI) tool(function rawjson.Object) string {
@@ -115,7 +112,7 @@ func (chatAPI) read(chunk []byte, reply *draft) error {
 	reply.ended = cmp.Or(choice.Get("finish_reason").Str, reply.ended)
 	switch reply.ended {
 	case "error", "network_error", "insufficient_system_resource", "model_context_window_exceeded":
-		return &failure{message: "the model stopped with the reason " + reply.ended}
+		return newFailure("the model stopped with the reason "+reply.ended, "")
 	}
 	return reply.check()
 }

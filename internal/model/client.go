@@ -1,4 +1,15 @@
 // Package model talks to OpenAI-compatible endpoints, and is the only place that knows their quirks.
+//
+// go-openai builds the request's head, URL and authorization, opens and reads the stream, and has the types of calls,
+// content parts, Responses items and errors. It cannot carry the rest:
+//
+//   - Its client encodes the whole chat at every step, and refuses settings by the model's name, even for a local
+//     "o3-local". So it is called with an empty request, and send puts in a body whose history was encoded once.
+//   - Its types drop temperature 0, empty content and descriptions, "strict": false, reasoning and extra_content. They
+//     fail on arguments sent as an object, content sent as a list and model lists of other shapes, which gjson reads.
+//   - Its stream reader takes a cut stream or a web page for a normal end, and gives up after many keep-alives.
+//     So eventReader tidies the stream first.
+//   - Its error handling reads one shape of body, without a limit, and loses Retry-After. So we fill in the APIError.
 package model
 
 import (
@@ -19,6 +30,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
+	"agentchat/internal/redact"
 	"agentchat/internal/store"
 	"agentchat/internal/trace"
 )
@@ -53,6 +65,7 @@ type Client struct {
 	settings Settings
 	base     *url.URL
 	http     *http.Client
+	secrets  redact.Redactor
 	backoff  time.Duration
 	name     atomic.Value // the model's, which may be read during a reply
 
@@ -80,10 +93,12 @@ func New(settings Settings) (*Client, error) {
 			return nil, fault.Usage(fmt.Errorf("the extra body field %q would replace the chat's own", key), "remove it from the settings")
 		}
 	}
+	settings.MaxTokens = max(settings.MaxTokens, 0)
 	settings.Key = strings.TrimSpace(settings.Key)
 	settings.IdleTimeout = cmp.Or(settings.IdleTimeout, DefaultIdleTimeout)
 	c := &Client{settings: settings, base: base, backoff: firstBackoff, http: newHTTPClient()}
 	c.name.Store(settings.Model)
+	c.secrets.AddKey(settings.Key)
 	switch settings.API {
 	case "", "chat":
 		c.dialect = chatAPI{}

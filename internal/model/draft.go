@@ -88,7 +88,7 @@ func (d *draft) check() error {
 	case d.size > maxReply:
 		return tooLarge()
 	case len(d.calls) > maxCalls:
-		return &failure{message: fmt.Sprintf("the reply is over the limit of %d tool calls", maxCalls), hint: "set --max-tokens"}
+		return newFailure(fmt.Sprintf("the reply is over the limit of %d tool calls", maxCalls), "set --max-tokens")
 	}
 	return nil
 }

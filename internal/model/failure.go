@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
@@ -23,35 +24,37 @@ import (
 	"agentchat/internal/textutil"
 )
 
-// A failure is a request that went wrong: in the network (cause), or in the endpoint's own words.
+// A failure is a request that went wrong: in the network (cause), or in the endpoint's own words (api).
 type failure struct {
 	cause      error
 	started    bool // the endpoint had taken the request
-	status     int
-	code       string
-	message    string
+	api        openai.APIError
 	hint       string
 	tool       string // the one that a refused schema belongs to, if it is known
 	retryAfter time.Duration
+}
+
+func newFailure(message, hint string) *failure {
+	return &failure{api: openai.APIError{Message: message}, hint: hint}
 }
 
 func (f *failure) Error() string {
 	switch {
 	case f.cause != nil:
 		return f.cause.Error()
-	case f.status != 0:
-		return fmt.Sprintf("HTTP %d: %s", f.status, textutil.Brief(cmp.Or(f.message, http.StatusText(f.status)), 600))
+	case f.api.HTTPStatusCode != 0:
+		return fmt.Sprintf("HTTP %d: %s", f.api.HTTPStatusCode, textutil.Brief(cmp.Or(f.api.Message, http.StatusText(f.api.HTTPStatusCode)), 600))
 	}
-	return textutil.Brief(f.message, 600)
+	return textutil.Brief(f.api.Message, 600)
 }
 
 // refusal reads a response that is not a success.
 func refusal(response *http.Response) *failure {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	f := failureIn(body)
-	f.status = response.StatusCode
+	f.api.HTTPStatusCode = response.StatusCode
 	if target := response.Header.Get("Location"); target != "" {
-		f.message = "it redirects to " + target
+		f.api.Message = "it redirects to " + target
 	}
 	after := response.Header.Get("Retry-After")
 	if seconds, err := strconv.ParseFloat(after, 64); err == nil {
@@ -68,10 +71,10 @@ func failureIn(body []byte) *failure {
 	if strings.HasPrefix(text, "<") {
 		markup := regexp.MustCompile(`(?is)<(?:script|style)\b.*?</(?:script|style)>|<[^>]*>`)
 		words := strings.Fields(html.UnescapeString(markup.ReplaceAllString(text, " ")))
-		return &failure{message: "a web page: " + strings.Join(words, " "), hint: "check the base URL; it often ends in /v1"}
+		return newFailure("a web page: "+strings.Join(words, " "), "check the base URL; it often ends in /v1")
 	}
 	if !json.Valid([]byte(text)) {
-		return &failure{message: text}
+		return newFailure(text, "")
 	}
 	v := gjson.Parse(text)
 	for _, inner := range []string{"0", "error", "choices.0.error", "0"} {
@@ -80,7 +83,7 @@ func failureIn(body []byte) *failure {
 		}
 	}
 	if !v.IsObject() {
-		return &failure{message: v.String()}
+		return newFailure(v.String(), "")
 	}
 	var said []string
 	for _, path := range []string{"error", "message", "msg", "detail", "metadata.raw"} { // the last is OpenRouter's
@@ -88,26 +91,27 @@ func failureIn(body []byte) *failure {
 			said = append(said, part.String())
 		}
 	}
-	f := &failure{code: v.Get("code").String() + " " + v.Get("type").Str, message: cmp.Or(strings.Join(said, ": "), v.Raw)}
+	message := cmp.Or(strings.Join(said, ": "), v.Raw)
+	f := &failure{api: openai.APIError{Code: v.Get("code").String(), Type: v.Get("type").Str, Message: message}}
 	if code := v.Get("code").Int(); 400 <= code && code < 600 && code != http.StatusInternalServerError {
-		f.status = int(code) // a gateway passes on the status that it got; 500 says nothing
+		f.api.HTTPStatusCode = int(code) // a gateway passes on the status that it got; 500 says nothing
 	}
 	return f
 }
 
 func (f *failure) mentions(phrases ...string) bool {
-	text := strings.ToLower(f.code + " " + f.message)
+	text := strings.ToLower(fmt.Sprintf("%v %s %s", f.api.Code, f.api.Type, f.api.Message))
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
-func (f *failure) hasCode(code string) bool { return slices.Contains(strings.Fields(f.code), code) }
+func (f *failure) hasCode(code string) bool { return f.api.Code == code || f.api.Type == code }
 
 func (f *failure) refused() bool {
-	return f.status == http.StatusBadRequest || f.status == http.StatusUnprocessableEntity
+	return f.api.HTTPStatusCode == http.StatusBadRequest || f.api.HTTPStatusCode == http.StatusUnprocessableEntity
 }
 
 func (f *failure) overflow() bool {
-	return f.status == http.StatusRequestEntityTooLarge || f.hasCode("1261") || f.status != http.StatusTooManyRequests && f.mentions(
+	return f.api.HTTPStatusCode == http.StatusRequestEntityTooLarge || f.hasCode("1261") || f.api.HTTPStatusCode != http.StatusTooManyRequests && f.mentions(
 		"context_length_exceeded", "maximum context length", "input token count", "range of input length", "exceeded model token limit",
 		"available context size", "greater than the context length", "exceeds the context window", "prompt is too long", "context size has been exceeded",
 		"context_window_exceeded", "exceed_context_size")
@@ -117,7 +121,7 @@ func (f *failure) overflow() bool {
 func (f *failure) emptyAccount() bool {
 	// DashScope says insufficient_quota for throttling too, and then speaks of allocation or links to its token limits.
 	throttled := f.mentions("allocated quota", "throttl", "token-limit", "rate limit")
-	return f.status == http.StatusPaymentRequired || f.hasCode("1113") ||
+	return f.api.HTTPStatusCode == http.StatusPaymentRequired || f.hasCode("1113") ||
 		f.mentions("insufficient_quota", "exceeded_current_quota", "insufficient balance") && !throttled
 }
 
@@ -129,7 +133,7 @@ func (f *failure) passing() bool {
 		unreachable := certificate || dial != nil && dial.Op != "read" && dial.Op != "write"
 		return !f.started && !unreachable && !errors.Is(f.cause, http.ErrSchemeMismatch)
 	}
-	busy := f.status == http.StatusTooManyRequests || f.status == http.StatusRequestTimeout || f.status >= 500 && f.status != http.StatusNotImplemented
+	busy := f.api.HTTPStatusCode == http.StatusTooManyRequests || f.api.HTTPStatusCode == http.StatusRequestTimeout || f.api.HTTPStatusCode >= 500 && f.api.HTTPStatusCode != http.StatusNotImplemented
 	return busy && !f.emptyAccount() && !f.overflow() && f.retryAfter <= maxRetryAfter
 }
 
@@ -137,20 +141,12 @@ func (f *failure) passing() bool {
 func (c *Client) shown(path string) string {
 	target := c.url(path)
 	target.User = nil
-	target.RawQuery = ""
 	return target.String()
 }
 
-func (c *Client) redact(text string) string {
-	if len(c.settings.Key) < 8 { // a dummy key such as "x" would match everywhere
-		return text
-	}
-	return strings.ReplaceAll(text, c.settings.Key, "[API_KEY]")
-}
-
 func (c *Client) describe(f *failure, path string) string {
-	f.message = c.redact(f.message) // before it is shortened, which could leave half a key
-	text := c.shown(path) + ": " + c.redact(f.Error())
+	f.api.Message = c.secrets.Text(f.api.Message) // before it is shortened, which could leave half a key
+	text := c.shown(path) + ": " + c.secrets.Text(f.Error())
 	if f.tool != "" {
 		text += " (the tool is " + f.tool + ")"
 	}
@@ -171,7 +167,7 @@ func (c *Client) explain(f *failure, path string) error {
 		hint = "check that the endpoint is running, and --base-url or OPENAI_BASE_URL"
 	case f.emptyAccount():
 		hint = "the account has no credit left; add some, or use another provider"
-	case f.status == http.StatusUnauthorized || f.status == http.StatusForbidden:
+	case f.api.HTTPStatusCode == http.StatusUnauthorized || f.api.HTTPStatusCode == http.StatusForbidden:
 		hint = "check the API key: OPENAI_API_KEY, or the variable of your --provider"
 	case f.retryAfter > maxRetryAfter:
 		hint = fmt.Sprintf("the endpoint asks for a wait of %s; try again then", f.retryAfter.Round(time.Second))
@@ -179,7 +175,7 @@ func (c *Client) explain(f *failure, path string) error {
 		hint = "leave it out with --deny " + f.tool
 	case f.mentions("v1/responses") && c.settings.API != "responses":
 		hint = "use --api responses"
-	case f.status == http.StatusNotFound || f.status/100 == 3:
+	case f.api.HTTPStatusCode == http.StatusNotFound || f.api.HTTPStatusCode/100 == 3:
 		hint = "check the model's name and the base URL, which often ends in /v1"
 	case hint == "":
 		hint = "try again, or run `agentchat doctor`"

@@ -49,18 +49,13 @@ type doer func(*http.Request) (*http.Response, error)
 
 func (d doer) Do(request *http.Request) (*http.Response, error) { return d(request) }
 
-// send makes request, but to path under our base URL and with our body. Any answer but a success is a *failure.
-// The library cannot keep a query in a base URL, or send fields that it does not know.
-func (c *Client) send(request *http.Request, path string, body *body) (*http.Response, error) {
-	request.URL = c.url(path)
-	request.Host = ""
+// send makes request, with the base URL's query, our headers and body. Any answer but a success is a *failure.
+func (c *Client) send(request *http.Request, body *body) (*http.Response, error) {
+	request.URL.RawQuery = c.base.RawQuery
 	request.Header.Set("User-Agent", "agentchat")
 	// llama.cpp may close a connection just as it is used again. This header is not sent;
 	// it lets net/http try such a request again on a new connection, at once.
 	request.Header["Idempotency-Key"] = nil
-	if c.settings.Key != "" {
-		request.Header.Set("Authorization", "Bearer "+c.settings.Key)
-	}
 	for name, value := range c.settings.Headers {
 		request.Header.Set(name, value)
 	}
@@ -80,10 +75,9 @@ func (c *Client) send(request *http.Request, path string, body *body) (*http.Res
 	return response, nil
 }
 
+// url returns the URL of path, without the query, which the library would put before the path.
 func (c *Client) url(path string) *url.URL {
-	target := *c.base
-	target.Path += path
-	return &target
+	return &url.URL{Scheme: c.base.Scheme, User: c.base.User, Host: c.base.Host, Path: c.base.Path + path}
 }
 
 // A watchdog ends a request that keeps us waiting. Time spent between reads, as on a paused pager, does not count.
@@ -116,20 +110,19 @@ func (c *Client) stream(ctx context.Context, body *body, reply *draft) error {
 	watch := &watchdog{limit: limit, timer: time.AfterFunc(limit, func() { cancel(errIdle) })}
 	defer watch.timer.Stop()
 
-	err := c.receive(ctx, reply, watch, func(request *http.Request) (*http.Response, error) {
-		return c.send(request, c.dialect.path(), body)
-	})
+	err := c.receive(ctx, body, reply, watch)
 	if failed, ok := errors.AsType[*failure](err); ok && failed.cause != nil && errors.Is(context.Cause(ctx), errIdle) {
 		return &failure{cause: fmt.Errorf("%w for %s", errIdle, limit), started: true}
 	}
 	return err
 }
 
-func (c *Client) receive(ctx context.Context, reply *draft, watch *watchdog, send doer) error {
+func (c *Client) receive(ctx context.Context, body *body, reply *draft, watch *watchdog) error {
 	events := newEventReader(watch)
-	config := openai.DefaultConfig("")
+	config := openai.DefaultConfig(c.settings.Key)
+	config.BaseURL = c.url("").String()
 	config.HTTPClient = doer(func(request *http.Request) (*http.Response, error) {
-		response, err := send(request)
+		response, err := c.send(request, body)
 		if err == nil {
 			watch.ReadCloser = response.Body
 			response.Body = events

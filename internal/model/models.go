@@ -35,8 +35,11 @@ func (c *Client) Models(ctx context.Context) ([]string, error) {
 func (c *Client) listModels(ctx context.Context) ([]string, *failure) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
-	request := &http.Request{Method: http.MethodGet, Header: http.Header{}}
-	response, err := c.send(request.WithContext(ctx), modelsPath, nil)
+	request := &http.Request{Method: http.MethodGet, URL: c.url(modelsPath), Header: http.Header{}}
+	if c.settings.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+c.settings.Key)
+	}
+	response, err := c.send(request.WithContext(ctx), nil)
 	if failed, ok := errors.AsType[*failure](err); ok {
 		return nil, failed
 	}
@@ -69,7 +72,7 @@ func (c *Client) chooseModel(ctx context.Context, events trace.Sink) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case failed != nil && (failed.cause != nil || failed.status == http.StatusUnauthorized): // a name would not help
+	case failed != nil && (failed.cause != nil || failed.api.HTTPStatusCode == http.StatusUnauthorized): // a name would not help
 		return c.explain(failed, modelsPath)
 	case failed != nil:
 		return fault.Usage(fmt.Errorf("no model is named, and the endpoint would not list its own: %s", c.describe(failed, modelsPath)), hint)

@@ -52,7 +52,7 @@ func (f *failure) aboutSchemas() bool {
 		return f.mentions("schema", "grammar", "keyword", "function_declarations", "parameters", "description", "tools[", "tools.")
 	}
 	// llama.cpp fails in this way when it cannot make a grammar.
-	return (f.status == http.StatusInternalServerError || f.status == 0) && f.mentions("schema", "grammar")
+	return (f.api.HTTPStatusCode == http.StatusInternalServerError || f.api.HTTPStatusCode == 0) && f.mentions("schema", "grammar")
 }
 
 // blame finds the tool that a refusal points at by its position, or by the name that it was sent under.
@@ -62,7 +62,7 @@ func (f *failure) blame(offered []*tools.Tool, names *nameTable) {
 	}
 	// Gemini nests all tools under tools[0], so its own index comes first.
 	for _, pattern := range []string{`function_declarations\[(\d+)`, `tools[\[.](\d+)`} {
-		if match := regexp.MustCompile(pattern).FindStringSubmatch(f.message); match != nil {
+		if match := regexp.MustCompile(pattern).FindStringSubmatch(f.api.Message); match != nil {
 			if i, err := strconv.Atoi(match[1]); err == nil && i < len(offered) {
 				f.tool = offered[i].Name
 			}
@@ -70,7 +70,7 @@ func (f *failure) blame(offered []*tools.Tool, names *nameTable) {
 		}
 	}
 	for _, tool := range offered {
-		if strings.Contains(f.message, "function '"+names.wire(tool.Name)+"'") {
+		if strings.Contains(f.api.Message, "function '"+names.wire(tool.Name)+"'") {
 			f.tool = tool.Name
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strconv"
 
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -21,21 +20,17 @@ type responsesAPI struct{}
 
 func (responsesAPI) path() string { return responsesPath }
 
-func (responsesAPI) head(c *Client, system string) (fields rawjson.Object, list string) {
-	fields.Set("store", "false")
+func (responsesAPI) head(c *Client, system string) (any, string) {
+	request := openai.CreateResponseRequest{
+		Model: c.Name(), Stream: true, Store: new(false), Instructions: system, MaxOutputTokens: c.settings.MaxTokens,
+	}
 	if !c.quirks.noReasoning {
-		fields.Set("include", `["reasoning.encrypted_content"]`)
-	}
-	if system != "" {
-		fields.Set("instructions", quote(system))
-	}
-	if n := c.settings.MaxTokens; n > 0 {
-		fields.Set("max_output_tokens", strconv.Itoa(n))
+		request.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
 	if effort := c.settings.ReasoningEffort; effort != "" {
-		fields.Set("reasoning", `{"effort":`+quote(effort)+"}")
+		request.Reasoning = &openai.ResponseReasoning{Effort: effort}
 	}
-	return fields, `"input":[`
+	return request, `"input":[`
 }
 
 func (responsesAPI) tool(function rawjson.Object) string {
@@ -46,7 +41,6 @@ func (responsesAPI) tool(function rawjson.Object) string {
 }
 
 func (responsesAPI) message(m outgoing) (items []any) {
-	type item = map[string]any
 	for _, reasoning := range gjson.GetBytes(m.Extra, "reasoning").Array() {
 		// Nothing is stored, so an item that is only an id would be refused as not found.
 		if reasoning.Get("encrypted_content").Str != "" || reasoning.Get("content.0").Exists() {
@@ -55,18 +49,22 @@ func (responsesAPI) message(m outgoing) (items []any) {
 	}
 	switch {
 	case m.Role == loop.Tool:
-		items = append(items, item{"type": "function_call_output", "call_id": m.CallID, "output": m.Content})
+		items = append(items, openai.ResponseFunctionCallOutput{
+			Type: "function_call_output", CallID: m.CallID, Output: m.Content,
+		})
 	case len(m.imageURLs) > 0:
-		parts := []item{{"type": "input_text", "text": m.Content}}
+		parts := []any{openai.ResponseInputText{Type: "input_text", Text: m.Content}}
 		for _, url := range m.imageURLs {
-			parts = append(parts, item{"type": "input_image", "image_url": url})
+			parts = append(parts, openai.ResponseInputImage{Type: "input_image", ImageURL: url})
 		}
-		items = append(items, item{"type": "message", "role": m.Role, "content": parts})
+		items = append(items, openai.ResponseInputMessage{Type: "message", Role: string(m.Role), Content: parts})
 	case m.Content != "":
-		items = append(items, item{"type": "message", "role": m.Role, "content": m.Content})
+		items = append(items, openai.ResponseInputMessage{Type: "message", Role: string(m.Role), Content: m.Content})
 	}
 	for _, call := range m.Calls {
-		items = append(items, item{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": string(call.Args)})
+		items = append(items, openai.ResponseOutputItem{
+			Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: string(call.Args),
+		})
 	}
 	return items
 }
@@ -77,16 +75,16 @@ func (responsesAPI) open(ctx context.Context, library *openai.Client) (chunks, e
 
 func (responsesAPI) read(chunk []byte, reply *draft) error {
 	event := gjson.ParseBytes(chunk)
-	switch event.Get("type").Str {
-	case "response.output_text.delta", "response.refusal.delta":
+	switch openai.ResponseStreamEventType(event.Get("type").Str) {
+	case openai.ResponseStreamEventOutputTextDelta, openai.ResponseStreamEventRefusalDelta:
 		reply.say(event.Get("delta").Str)
-	case "response.reasoning_summary_text.delta", "response.reasoning_text.delta":
+	case openai.ResponseStreamEventReasoningSummaryTextDelta, openai.ResponseStreamEventReasoningTextDelta:
 		reply.think(event.Get("delta").Str)
-	case "response.output_item.done":
+	case openai.ResponseStreamEventOutputItemDone:
 		readItem(event.Get("item"), reply)
-	case "response.failed":
+	case openai.ResponseStreamEventFailed:
 		return failureIn([]byte(cmp.Or(event.Get("response.error").Raw, "the response failed")))
-	case "response.completed", "response.incomplete":
+	case openai.ResponseStreamEventCompleted, openai.ResponseStreamEventIncomplete:
 		readResponse(event.Get("response"), reply)
 	case "":
 		if event.Get("output").IsArray() {
