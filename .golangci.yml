@@ -37,6 +37,11 @@ linters:
         openai:
           files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/model/**"]
           deny: [{pkg: github.com/sashabaranov/go-openai, desc: only model speaks to endpoints}]
+        schema:
+          files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/schema/**"]
+          deny:
+            - {pkg: github.com/santhosh-tekuri/jsonschema, desc: only schema validates}
+            - {pkg: github.com/google/jsonschema-go, desc: only schema validates}
         readline:
           files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/repl/**"]
           deny: [{pkg: github.com/chzyer/readline, desc: only repl reads the terminal}]

@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/model"
+	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
@@ -86,12 +87,12 @@ func (c *invocation) checkServer(ctx context.Context, server *mcpbridge.Server) 
 
 func schemaFaults(tool *tools.Tool) (faults []string) {
 	for _, key := range []string{"inputSchema", "outputSchema"} {
-		schema := gjson.GetBytes(tool.Definition, key)
-		if key == "inputSchema" && schema.Get("type").Exists() && schema.Get("type").Str != "object" || key == "inputSchema" && !schema.Exists() {
+		declared := gjson.GetBytes(tool.Definition, key)
+		if key == "inputSchema" && declared.Get("type").Exists() && declared.Get("type").Str != "object" || key == "inputSchema" && !declared.Exists() {
 			faults = append(faults, fmt.Sprintf(`%s: its %s must have "type": "object"`, tool.OwnName, key))
-		} else if !schema.Exists() {
+		} else if !declared.Exists() {
 			continue
-		} else if _, err := tools.Compile(json.RawMessage(schema.Raw)); err != nil {
+		} else if _, err := schema.Compile(json.RawMessage(declared.Raw)); err != nil {
 			lines := strings.Split(err.Error(), "\n") // the library's report narrows down to the place
 			faults = append(faults, fmt.Sprintf("%s: its %s is invalid: %s", tool.OwnName, key, strings.Join(lines[max(min(1, len(lines)-1), len(lines)-2):], " ")))
 		}
@@ -106,8 +107,8 @@ func toolNotes(tool *tools.Tool) (notes []string) {
 		}
 	}
 	note(!model.LegalName(tool.OwnName), "providers would refuse the name; use 3 to 64 letters, digits, _ and -, starting with a letter")
-	note(model.NeedsRepair(tool.Schema), "providers would refuse the schema; it needs type, properties and items, no choice at the top, and only local references")
-	note(utf8.RuneCountInString(tool.Description) > model.MaxDescription, fmt.Sprintf("some providers refuse a description over %d characters", model.MaxDescription))
+	note(schema.NeedsRepair(tool.Schema), "providers would refuse the schema; it needs type, properties and items, no choice at the top, and only local references")
+	note(utf8.RuneCountInString(tool.Description) > schema.MaxDescription, fmt.Sprintf("some providers refuse a description over %d characters", schema.MaxDescription))
 	note(strings.TrimSpace(tool.Description) == "", "it has no description, so a model cannot tell when to use it")
 	passage := guard.Scan(string(tool.Definition))
 	note(passage != "", "the guard's scan flags it: "+passage)

@@ -12,6 +12,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/model"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -111,7 +112,7 @@ func (s *Session) newBox(c *chat.Chat) *budget.Box {
 	if !slices.Contains([]string{"", "auto", "none", "required"}, flags.ToolChoice) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
-	return budget.New(budget.Options{Table: s.Table, Events: s.Events, Folder: c.Folder, Rescan: s.Guard.Rescan, Trim: model.Trim,
+	return budget.New(budget.Options{Table: s.Table, Events: s.Events, Folder: c.Folder, Rescan: s.Guard.Rescan, Trim: schema.Trim,
 		ToolBudget: flags.ToolBudget, ResultBudget: flags.ResultBudget, MaxTools: model.MaxTools, Pinned: pinned})
 }
 

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"agentchat/internal/loop"
-	"agentchat/internal/model"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -43,7 +43,7 @@ func newRig(t *testing.T, options Options, list ...*tools.Tool) *rig {
 	if options.Rescan == nil {
 		options.Rescan = func(_ string, result tools.Result) tools.Result { return result }
 	}
-	options.Trim = model.Trim
+	options.Trim = schema.Trim
 	options.MaxTools, options.Events = 128, func(e trace.Event) {
 		r.mu.Lock()
 		defer r.mu.Unlock()

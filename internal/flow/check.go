@@ -1,15 +1,12 @@
 package flow
 
 import (
-	"bytes"
 	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	schemakind "github.com/santhosh-tekuri/jsonschema/v6/kind"
-
+	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -17,59 +14,48 @@ import (
 
 // Check looks up the flow's tools, holds the literal arguments to their schemas, and returns Err.
 func (f *Flow) Check(table *tools.Table, events trace.Sink) error {
-	schemas := map[*tools.Tool]*jsonschema.Schema{}
+	schemas := map[*tools.Tool]*schema.Schema{}
 	for _, a := range f.calls() {
 		tool, err := table.Find(a.tool.text)
 		if err != nil {
 			f.problem(a.tool.line, "%v", err)
 			continue
 		}
-		schema, seen := schemas[tool]
+		compiled, seen := schemas[tool]
 		if !seen {
-			schema, _ = tools.Compile(tool.Schema)
+			compiled, _ = schema.Compile(tool.Schema)
 			if tool.Hidden {
 				events.Sayf(trace.Warning, "%s:%d: the guard will refuse %s", f.Path, a.tool.line, tool.Name)
 			}
-			schemas[tool] = schema
+			schemas[tool] = compiled
 		}
-		if schema == nil {
+		if compiled == nil {
 			continue // the server is the judge of a schema that cannot be read
 		}
-		instance, _ := jsonschema.UnmarshalJSON(bytes.NewReader(a.args.json()))
-		if failure, ok := errors.AsType[*jsonschema.ValidationError](schema.Validate(instance)); ok {
-			f.blameArguments(a, failure)
+		violations, _ := errors.AsType[schema.Violations](compiled.Validate(a.args.json()))
+		for _, violation := range violations {
+			f.blameArguments(a, violation)
 		}
 	}
 	return f.Err()
 }
 
-// blameArguments reports the findings that hold whatever the templates come to.
-func (f *Flow) blameArguments(a *action, failure *jsonschema.ValidationError) {
+// blameArguments reports a violation if it holds whatever the templates come to.
+func (f *Flow) blameArguments(a *action, violation schema.Violation) {
 	at := a.args
-	for _, key := range failure.InstanceLocation {
+	for _, key := range violation.Path {
 		if i, err := strconv.Atoi(key); err == nil && at.kind == listKind {
 			at = at.children[i]
 		} else {
 			at = at.get(key)
 		}
 	}
-	conditional := slices.ContainsFunc(strings.Split(failure.SchemaURL, "/"), func(part string) bool { return part == "then" || part == "else" })
-	if at == nil || at.template.whole() != nil || conditional && !a.args.literal() {
-		return
+	switch {
+	case at == nil || at.template.whole() != nil:
+	case violation.Conditional && !a.args.literal():
+	case violation.Structural || at.literal():
+		f.problem(at.line, "the arguments of %s: %s", a.tool.text, textutil.Brief(violation.String(), 300))
 	}
-	switch failure.ErrorKind.(type) {
-	case *schemakind.Schema, *schemakind.Group, *schemakind.Reference, *schemakind.AllOf:
-		for _, cause := range failure.Causes {
-			f.blameArguments(a, cause)
-		}
-		return
-	case *schemakind.Type, *schemakind.Required, *schemakind.AdditionalProperties:
-	default:
-		if !at.literal() {
-			return
-		}
-	}
-	f.problem(at.line, "the arguments of %s: %s", a.tool.text, textutil.Brief(strings.ReplaceAll(failure.Error(), "at '': ", ""), 300))
 }
 
 // sorted returns the steps so that each follows those it needs. It leaves out any that wait on a cycle.

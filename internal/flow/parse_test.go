@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -127,18 +128,18 @@ outputs: {all: "${{ [inputs.s, inputs.n, inputs.x, inputs.l] }}"}`
 }
 
 func TestSchemaAgreesWithTheParser(t *testing.T) {
-	schema, err := os.ReadFile("../../docs/flow.schema.json")
+	text, err := os.ReadFile("../../docs/flow.schema.json")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for path, keys := range map[string][]string{"": flowKeys, "definitions.input.": inputKeys, "definitions.step.": stepKeys,
 		"definitions.undo.": undoKeys, "definitions.retry.oneOf.1.": retryKeys} {
-		if got := slices.Sorted(maps.Keys(gjson.GetBytes(schema, path+"properties").Map())); !slices.Equal(got, slices.Sorted(slices.Values(keys))) {
+		if got := slices.Sorted(maps.Keys(gjson.GetBytes(text, path+"properties").Map())); !slices.Equal(got, slices.Sorted(slices.Values(keys))) {
 			t.Errorf("%s has %v, and the parser %v", path, got, keys)
 		}
 	}
-	compiled, err := tools.Compile(schema)
-	validate := func(raw []byte) error { return compiled.Validate(gjson.ParseBytes(raw).Value()) }
+	compiled, err := schema.Compile(text)
+	validate := func(raw []byte) error { return compiled.Validate(raw) }
 	examples, _ := filepath.Glob("../../examples/*.yaml")
 	if err != nil || len(examples) == 0 || validate([]byte(`{"steps":[{"id":"a"}]}`)) == nil {
 		t.Fatal("the schema or the examples are amiss:", err)

@@ -17,7 +17,7 @@ import (
 	"agentchat/internal/budget"
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
-	"agentchat/internal/model"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -179,7 +179,7 @@ func (w *world) turn() {
 	w.poisoned = false
 	w.Add(&loop.Message{Role: loop.User, Content: "go"})
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return w.table, nil }, Events: trace.Discard,
-		ToolBudget: w.random.IntN(2) * 400, MaxTools: 128, Trim: model.Trim})
+		ToolBudget: w.random.IntN(2) * 400, MaxTools: 128, Trim: schema.Trim})
 	l := loop.Loop{Model: w, Tools: box, History: w, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 100}
 	if _, err := l.Turn(w.t.Context()); err != nil {
 		w.t.Fatal(err)

@@ -11,12 +11,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/ask"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
@@ -124,13 +124,12 @@ func fieldValue(field gjson.Result, typed string, required bool) (string, error)
 	case kind == "array":
 		value = string(rawjson.Encode(strings.Split(strings.ReplaceAll(typed, ", ", ","), ",")))
 	}
-	var schema jsonschema.Schema
-	if json.Unmarshal([]byte(field.Raw), &schema) == nil { // otherwise the server has the last word
-		if resolved, err := schema.Resolve(nil); err == nil {
-			if err := resolved.Validate(gjson.Parse(value).Value()); err != nil {
-				return "", errors.New(strings.TrimPrefix(err.Error(), "validating root: "))
-			}
-		}
+	compiled, err := schema.Compile(json.RawMessage(field.Raw))
+	if err != nil {
+		return value, nil // the server has the last word
+	}
+	if err := compiled.Validate(json.RawMessage(value)); err != nil {
+		return "", err
 	}
 	return value, nil
 }

@@ -17,6 +17,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 )
 
@@ -118,13 +119,13 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 		items := make([]string, len(offered))
 		for i, tool := range offered {
 			description := tool.Description
-			schema := repair(tool.Schema)
+			parameters := schema.Repair(tool.Schema)
 			if c.quirks.plainSchemas {
-				description = reduceDescription(description)
-				schema = reduce(schema)
+				description = schema.ReduceDescription(description)
+				parameters = schema.Reduce(parameters)
 			}
 			items[i] = c.dialect.tool(rawjson.Object{
-				{Key: "name", Raw: quote(cache.names.wire(tool.Name))}, {Key: "description", Raw: quote(description)}, {Key: "parameters", Raw: schema}})
+				{Key: "name", Raw: quote(cache.names.wire(tool.Name))}, {Key: "description", Raw: quote(description)}, {Key: "parameters", Raw: parameters}})
 		}
 		cache.tools = slices.Clone(offered)
 		cache.toolsJSON = []byte(`,"tools":` + array(items))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 )
 
@@ -122,12 +123,12 @@ func finishCalls(partials []*partialCall, request loop.Request, names *nameTable
 		if call.ID == "" || slices.ContainsFunc(calls, sameID) || slices.ContainsFunc(request.Messages, madeIt) {
 			call.ID = "call_" + rand.Text()[:16]
 		}
-		var schema json.RawMessage
+		var parameters json.RawMessage
 		if i := slices.IndexFunc(request.Tools, func(t *tools.Tool) bool { return t.Name == call.Name }); i >= 0 {
-			schema = request.Tools[i].Schema
+			parameters = request.Tools[i].Schema
 		}
 		var ok bool
-		call.Args, ok = normalise(string(partial.args), schema)
+		call.Args, ok = schema.ParseArguments(string(partial.args), parameters)
 		if !ok || cutShort && i == len(partials)-1 && len(partial.args) == 0 {
 			call.Problem = "the arguments were cut off or are not a JSON object, so the call was not run; send it again with complete arguments"
 		}

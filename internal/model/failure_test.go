@@ -155,7 +155,7 @@ func TestRefusedSchemas(t *testing.T) {
 			contains(t, e.said(trace.Retry), "reduced schemas for get.page")
 			equal(t, strings.Contains(e.said(trace.Retry), "the tool is get.page"), c.blamed)
 			equal(t, e.sent("tools.1.function.parameters.properties"), `{"url":{"type":"string"}}`)
-			equal(t, e.sent("tools.1.function.description"), quote(strings.Repeat("长", MaxDescription-1)+"…"))
+			equal(t, e.sent("tools.1.function.description"), quote(strings.Repeat("长", 1023)+"…"))
 		})
 	}
 	t.Run("once, and undone if it does not help", func(t *testing.T) {

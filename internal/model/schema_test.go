@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 )
 
@@ -75,73 +75,8 @@ func TestRepair(t *testing.T) {
 			e := serve(t, Settings{}, say("ok"))
 			e.mustReply(offering(tool("put", c.schema)))
 			equal(t, e.sent("tools.0.function.parameters"), cmp.Or(c.want, c.schema))
-			equal(t, NeedsRepair([]byte(c.schema)), c.want != "")
+			equal(t, schema.NeedsRepair([]byte(c.schema)), c.want != "")
 		})
 	}
-	equal(t, NeedsRepair([]byte(`{"type": "object", "properties": {"\u540d": {}}}`)), false)
-}
-
-func TestReduce(t *testing.T) {
-	const defs = `"$defs":{"N":{"type":"integer","description":"Far."},"Tree":{"properties":{"a":{"$ref":"#/$defs/Tree"}}}}`
-	for schema, want := range map[string]string{
-		`{"type":["null","integer"],"minimum":1,"enum":[1]}`:                     `{"type":"integer"}`,
-		`{"description":"Near.","anyOf":[{"type":"null"},{"$ref":"#/$defs/N"}]}`: `{"type":"integer","description":"Near."}`,
-		`{"oneOf":[{"const":"x"},{"enum":["y","x",null]}]}`:                      `{"type":"string","enum":["x","y"]}`,
-		`{"anyOf":[{"enum":["x"]},{"type":"string"}]}`:                           `{"type":"string"}`,
-		`{"enum":[1,2]}`:          `{"type":"number"}`,
-		`true`:                    `{"type":"string"}`,
-		`{"type":"array"}`:        `{"type":"array","items":{"type":"string"}}`,
-		`{"$ref":"#/$defs/Tree"}`: object(`{"type":"object"}`),
-		`{"allOf":[{"properties":{"a":{}}},{"required":["a","gone"]}]}`: object(`{"type":"string"}`, `"required":["a"]`),
-	} {
-		equal(t, reduce(repair([]byte(object(schema, defs)))), object(want))
-	}
-}
-
-// hostileSchemas are of about n parts each.
-func hostileSchemas(n int) map[string]string {
-	repeat := func(n int, format string) string {
-		parts := make([]string, n)
-		for i := range parts {
-			parts[i] = strings.NewReplacer("THIS", fmt.Sprint(i), "NEXT", fmt.Sprint(i+1)).Replace(format)
-		}
-		return strings.Join(parts, ",")
-	}
-	const next, start = `{"$ref":"#/$defs/NEXT"}`, `{"$ref":"#/$defs/0"}`
-	many := `{"properties":{"a":` + start + "," + repeat(n, `"pTHIS":`+start) + `},"$defs":{`
-	return map[string]string{
-		"doubling":         object(start, `"$defs":{`+repeat(n, `"THIS":{"properties":{"a":`+next+`,"b":`+next+`,"c":`+next+`,"d":`+next+"}}")+"}"),
-		"chain of choices": many + repeat(n, `"THIS":{"anyOf":[`+next+","+next+"]}") + "}}",
-		"a large target":   many + `"0":{"description":"` + strings.Repeat("x", 20*n) + `","enum":[` + repeat(n, `"vTHIS"`) + "]}}}",
-		"self reference":   `{"anyOf":[` + repeat(n, `{"$ref":"#"}`) + `],"properties":{"a":{"$ref":"#"}}}`,
-		"many variants":    `{"oneOf":[` + repeat(n, `{"properties":{"a":{"const":THIS},"pTHIS":{}},"required":["pTHIS"]}`) + "]}",
-		"deep":             strings.Repeat(`{"properties":{"a":`, 4000) + "{}" + strings.Repeat("}}", 4000),
-	}
-}
-
-func TestHostileSchemasStaySmall(t *testing.T) {
-	for name, schema := range hostileSchemas(1000) {
-		t.Run(name, func(t *testing.T) {
-			repaired := repair([]byte(schema))
-			for _, result := range []string{repaired, reduce(repaired)} {
-				if !json.Valid([]byte(result)) || len(result) > 2*(len(schema)+maxExpansion) {
-					t.Errorf("%d bytes became %d: %.200s", len(schema), len(result), result)
-				}
-			}
-			_, ok := normalise(strings.Repeat(`{"a":`, 100)+`"{}"`+strings.Repeat("}", 100), []byte(schema))
-			equal(t, ok, true)
-		})
-	}
-}
-
-func BenchmarkHostileSchemas(b *testing.B) {
-	for name, schema := range hostileSchemas(20_000) {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(int64(len(schema)))
-			b.ReportAllocs()
-			for b.Loop() {
-				reduce(repair([]byte(schema)))
-			}
-		})
-	}
+	equal(t, schema.NeedsRepair([]byte(`{"type": "object", "properties": {"\u540d": {}}}`)), false)
 }

@@ -4,13 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
 )
 
 // Define makes a local Tool whose schema comes from its argument struct A: a field is required unless
@@ -25,29 +24,28 @@ func Define[A any](name, description string, hints Hints, run func(context.Conte
 func DefineWithCaller[A any](
 	name, description string, hints Hints, run func(context.Context, *Caller, A) Result,
 ) *Tool {
-	schema, err := jsonschema.For[A](nil)
-	if err != nil {
-		panic(err) // A is not a plain struct, which any test shows
-	}
-	resolve := sync.OnceValues(func() (*jsonschema.Resolved, error) { return schema.Resolve(nil) })
+	parameters := schema.For[A]()
+	compile := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(parameters) })
 	decode := func(raw json.RawMessage, args *A) error {
-		resolved, err := resolve()
+		compiled, err := compile()
 		if err != nil {
 			return err
 		}
 		// Models often send null for an argument that they mean to leave out.
-		given := slices.DeleteFunc(rawjson.Members(gjson.ParseBytes(raw)), func(m rawjson.Member) bool { return m.Raw == "null" }).String()
-		if err := resolved.Validate(gjson.Parse(given).Value()); err != nil {
+		members := rawjson.Members(gjson.ParseBytes(raw))
+		members = slices.DeleteFunc(members, func(m rawjson.Member) bool { return m.Raw == "null" })
+		given := json.RawMessage(members.String())
+		if err := compiled.Validate(given); err != nil {
 			return err
 		}
-		return json.Unmarshal([]byte(given), args)
+		return json.Unmarshal(given, args)
 	}
 	return &Tool{
-		Name: name, OwnName: name, Description: description, Schema: rawjson.Encode(schema), Hints: hints,
+		Name: name, OwnName: name, Description: description, Schema: parameters, Hints: hints,
 		Run: func(ctx context.Context, call Call) Result {
 			var args A
 			if err := decode(call.Args, &args); err != nil {
-				return Failf("invalid arguments for %s: %s", name, strings.TrimPrefix(err.Error(), "validating root: "))
+				return Failf("invalid arguments for %s: %v", name, err)
 			}
 			return run(ctx, call.Caller, args)
 		},

@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/model"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
@@ -53,7 +54,7 @@ func tableOf(servers []server) (*tools.Table, error) {
 // open starts a chat with the default budget, and returns what its first request offers.
 func open(table *tools.Table, message string) (*budget.Box, []*tools.Tool, error) {
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return table, nil },
-		Events: func(trace.Event) {}, ToolBudget: budget.DefaultTools, MaxTools: model.MaxTools, Trim: model.Trim})
+		Events: func(trace.Event) {}, ToolBudget: budget.DefaultTools, MaxTools: model.MaxTools, Trim: schema.Trim})
 	offered, err := box.Offer(context.Background(), []*loop.Message{{Role: loop.User, Content: message}})
 	return box, offered, err
 }

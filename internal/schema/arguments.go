@@ -1,4 +1,4 @@
-package model
+package schema
 
 import (
 	"encoding/json"
@@ -10,8 +10,8 @@ import (
 	"agentchat/internal/rawjson"
 )
 
-// normalise returns args as one JSON object, or {} and false if that would take a guess.
-func normalise(args string, schema json.RawMessage) (json.RawMessage, bool) {
+// ParseArguments returns args as one JSON object, or {} and false if that would take a guess.
+func ParseArguments(args string, schema json.RawMessage) (json.RawMessage, bool) {
 	if value := gjson.Parse(args); value.Type == gjson.String && json.Valid([]byte(args)) { // encoded twice
 		args = value.Str
 	}

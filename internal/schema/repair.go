@@ -1,4 +1,4 @@
-package model
+package schema
 
 import (
 	"encoding/json"
@@ -12,14 +12,14 @@ import (
 )
 
 // NeedsRepair reports whether providers would refuse schema as it is.
-func NeedsRepair(schema json.RawMessage) bool { return !sameJSON(repair(schema), string(schema)) }
+func NeedsRepair(schema json.RawMessage) bool { return !sameJSON(Repair(schema), string(schema)) }
 
 func sameJSON(a, b string) bool {
 	return a == b || reflect.DeepEqual(rawjson.Decode([]byte(a)), rawjson.Decode([]byte(b)))
 }
 
-// repair changes what a provider would refuse, and only that. The server still validates against its own schema.
-func repair(schema json.RawMessage) string {
+// Repair changes what a provider would refuse, and only that. The server still validates against its own schema.
+func Repair(schema json.RawMessage) string {
 	if !rawjson.IsObject(string(schema)) {
 		schema = json.RawMessage("{}")
 	}
@@ -116,3 +116,5 @@ func mend(schema gjson.Result, root *node, depth int) string {
 }
 
 func array(items []string) string { return "[" + strings.Join(items, ",") + "]" }
+
+func quote(text string) string { return string(rawjson.Encode(text)) }
