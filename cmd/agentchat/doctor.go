@@ -106,13 +106,13 @@ func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 	probe := tools.Define("get_weather", "Get the weather in a city.", tools.Hints{}, func(context.Context, args) tools.Result { return tools.Result{} })
 	began := time.Now()
 	reply, err := client.Reply(ctx, loop.Request{Tools: []*tools.Tool{probe},
-		Messages: []*loop.Message{{Role: loop.User, Content: "What is the weather in Paris? Use the tool."}}}, trace.Discard)
+		Messages: []*loop.Message{{Role: loop.User, Text: "What is the weather in Paris? Use the tool."}}}, trace.Discard)
 	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", client.Name(), time.Since(began).Seconds()), err)
 	if err != nil {
 		return
 	}
 	if len(reply.Calls) == 0 {
-		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", textutil.Brief(reply.Content, 100)),
+		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", textutil.Brief(reply.Text, 100)),
 			"use a model that can call tools, turn on the server's tool parser (llama.cpp: --jinja), or try --tool-choice required")
 	}
 	d.report("tool calls", "the model called the tool that it was asked to use", err)

@@ -89,8 +89,7 @@ func (s *Session) withAttachments(ctx context.Context, typed string, messages ..
 			s.versions[a] = a.server.ResourceVersion(uri)
 		}
 		content = s.box.Hold(from.Origin, s.admit(from, "the resource "+uri, content))
-		last.Content += fmt.Sprintf("\n\n<resource uri=%q>\n%s\n</resource>", uri, content)
-		last.Images = append(last.Images, content.Images...)
+		last.Attachments = append(last.Attachments, loop.Attachment{URI: uri, Content: content})
 		s.Events.Sayf(trace.Note, "attached %s from %s", uri, from.Origin.Name)
 	}
 	s.pending = nil

@@ -141,7 +141,7 @@ func (h *FlowHost) prompt(ctx context.Context, _, text string) tools.Result {
 	history := chat.New(s.chatOptions())
 	defer history.Close()
 	history.SetWindow(h.settings.ContextWindow)
-	history.Add(&loop.Message{Role: loop.User, Content: h.Guard.Redact(text)})
+	history.Add(&loop.Message{Role: loop.User, Text: h.Guard.Redact(text)})
 	box := &watchedBox{Toolbox: s.newBox(history), host: h.Host}
 	answer, err := s.newLoop(history, box, h.Events).Turn(ctx)
 	switch {

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agentchat/internal/budget"
 	"agentchat/internal/chat"
@@ -12,7 +11,6 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
-	"agentchat/internal/tools"
 )
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
@@ -46,33 +44,16 @@ func recordFlow(messages []*loop.Message, folder string, expect bool) (string, e
 	for _, m := range messages {
 		switch m.Role {
 		case loop.User:
-			words, _, _ := strings.Cut(m.Content, "\n\n<resource uri=")
-			moments = append(moments, flow.Moment{Words: words})
+			moments = append(moments, flow.Moment{Words: m.Text})
 		case loop.Assistant:
 			calls = m.Calls
 		case loop.Tool:
 			i := slices.IndexFunc(calls, func(call loop.Call) bool { return call.ID == m.CallID })
-			if i >= 0 && !m.Failed && !budget.IsOwn(calls[i]) {
-				result, whole := resultOf(m.Content, folder)
-				moments = append(moments, flow.Moment{Tool: calls[i].Name, Args: calls[i].Args, Result: result, Lost: !whole})
+			if i >= 0 && !m.Result.Failed && !budget.IsOwn(calls[i]) {
+				result := budget.Whole(*m.Result, folder)
+				moments = append(moments, flow.Moment{Tool: calls[i].Name, Args: calls[i].Args, Result: result, Lost: result.Partial})
 			}
 		}
 	}
 	return flow.Record(moments, flow.RecordOptions{Expect: expect, HoldsToken: guard.HoldsToken})
-}
-
-// resultOf works back from what the model read to what the tool gave.
-func resultOf(content, folder string) (_ tools.Result, whole bool) {
-	content, whole = budget.Whole(strings.TrimPrefix(content, guard.Caution+"\n"), folder)
-	if !whole || chat.IsClipped(content) {
-		return tools.Result{}, false
-	} else if content == loop.NoOutput {
-		return tools.Result{}, true
-	}
-	// Structured content is one line before any text. Lines of JSON throughout are text.
-	first, rest, _ := strings.Cut(content, "\n")
-	if second, _, _ := strings.Cut(rest, "\n"); rawjson.IsObject(first) && string(rawjson.Compact(first)) == first && !rawjson.IsObject(second) {
-		return tools.Result{Structured: json.RawMessage(first), Text: rest}, true
-	}
-	return tools.Result{Text: content}, true
 }

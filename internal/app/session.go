@@ -129,7 +129,7 @@ func (s *Session) newLoop(history loop.History, box loop.Toolbox, events trace.S
 // what was pasted or piped in may be a stranger's.
 func (s *Session) Send(ctx context.Context, text, typed string) error {
 	return s.turn(ctx, func() ([]*loop.Message, error) {
-		return s.withAttachments(ctx, typed, &loop.Message{Role: loop.User, Content: text})
+		return s.withAttachments(ctx, typed, &loop.Message{Role: loop.User, Text: text})
 	})
 }
 
@@ -150,9 +150,9 @@ func (s *Session) SendPrompt(ctx context.Context, prompt Prompt, words []string)
 				role = loop.Assistant
 			}
 			if last := len(messages) - 1; last < 0 || messages[last].Role != role {
-				messages = append(messages, &loop.Message{Role: role, Content: content.String(), Images: content.Images})
+				messages = append(messages, &loop.Message{Role: role, Text: content.String(), Images: content.Images})
 			} else {
-				messages[last].Content += "\n\n" + content.String()
+				messages[last].Text += "\n\n" + content.String()
 				messages[last].Images = append(messages[last].Images, content.Images...)
 			}
 		}
@@ -177,7 +177,7 @@ func (s *Session) Retry(ctx context.Context) error {
 		}
 		// It may hold a resource or a prompt, whose hit counts in this turn too.
 		messages := s.Chat.Messages()
-		s.Guard.Rescan("the message", tools.Result{Text: messages[len(messages)-1].Content})
+		s.Guard.Rescan("the message", tools.Result{Text: messages[len(messages)-1].Text + fmt.Sprint(messages[len(messages)-1].Contents())})
 		return nil, nil
 	})
 }
@@ -208,7 +208,7 @@ func (s *Session) answer(ctx context.Context, input func() ([]*loop.Message, err
 		return "", err
 	}
 	for _, m := range messages {
-		m.Content = s.Guard.Redact(m.Content) // a model that has not seen the key cannot pass it on
+		m.Text = s.Guard.Redact(m.Text) // a model that has not seen the key cannot pass it on
 		s.Chat.Add(m)
 	}
 	return s.newLoop(s.Chat, s.box, s.Events).Turn(ctx)

@@ -70,7 +70,7 @@ func (b *Box) Offer(ctx context.Context, messages []*loop.Message) ([]*tools.Too
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	first := b.shelf.step == 0 // the chat may be a resumed one
-	b.holding = b.holding || first && slices.ContainsFunc(messages, mentionsHeld)
+	b.holding = b.holding || first && slices.ContainsFunc(messages, hasHeldResult)
 	b.stock(table)
 	if first {
 		b.loadCalled(messages)
@@ -79,7 +79,7 @@ func (b *Box) Offer(ctx context.Context, messages []*loop.Message) ([]*tools.Too
 		if m.Role == loop.User {
 			if m != b.asked {
 				b.asked = m
-				b.shelf.loadFor(m.Content)
+				b.shelf.loadFor(m.Text)
 			}
 			break
 		}

@@ -57,7 +57,7 @@ func (r *rig) serve(list ...*tools.Tool) { r.table, _ = tools.Merge(nil, list, f
 
 // say adds a message of the user's, and returns the names that are offered for it.
 func (r *rig) say(text string) []string {
-	r.messages = append(r.messages, &loop.Message{Role: loop.User, Content: text})
+	r.messages = append(r.messages, &loop.Message{Role: loop.User, Text: text})
 	return r.offered()
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -29,7 +30,9 @@ type held struct {
 	Text   string `json:"text"`
 }
 
-func mentionsHeld(m *loop.Message) bool { return strings.Contains(m.Content, heldMark) }
+func hasHeldResult(m *loop.Message) bool {
+	return slices.ContainsFunc(m.Contents(), func(content tools.Result) bool { return content.HeldAs != "" })
+}
 
 // page is how much of a held result is shown at once. It leaves room in the budget for our own words.
 func (b *Box) page() int {
@@ -58,6 +61,7 @@ func (b *Box) Hold(from *tools.Server, result tools.Result) tools.Result {
 	if err == nil {
 		b.mu.Lock()
 		b.holding = true
+		result.HeldAs = id
 		note = fmt.Sprintf("%s%s: %d bytes in %s, of which the first %d bytes follow. Search or page it with %s.]", heldMark, id[len("res_"):],
 			len(whole.Text), textutil.Count(strings.Count(strings.TrimSuffix(whole.Text, "\n"), "\n")+1, "line"), len(beginning), ownName(b.shelf.table, readResultName))
 		b.mu.Unlock()
@@ -65,20 +69,20 @@ func (b *Box) Hold(from *tools.Server, result tools.Result) tools.Result {
 		b.options.Events.Sayf(trace.Warning, "a large result could not be kept, so the model gets only its beginning: %v", err)
 		note = fmt.Sprintf("%s%d of %d bytes could be kept]", lostMark, len(beginning), len(whole.Text))
 	}
+	result.Partial = true
 	result.Structured = nil
 	result.Text = note + "\n" + beginning
 	return result
 }
 
-// Whole undoes Hold: it returns the text that shown stands for, and whether all of it could be had.
-func Whole(shown, folder string) (text string, complete bool) {
-	rest, isHeld := strings.CutPrefix(shown, heldMark)
-	if !isHeld {
-		return shown, !strings.HasPrefix(shown, lostMark)
+// Whole undoes Hold: it returns the result that shown stands for, which is partial if that cannot be had.
+func Whole(shown tools.Result, folder string) tools.Result {
+	whole, err := load(folder, shown.HeldAs)
+	if err != nil || whole.Text == "" {
+		return shown
 	}
-	id, _, _ := strings.Cut(rest, ":")
-	whole, _ := load(folder, "res_"+id) // a failure leaves it empty
-	return whole.Text, whole.Text != ""
+	structured, text := tools.SplitStructured(whole.Text)
+	return tools.Result{Structured: structured, Text: text, Failed: shown.Failed}
 }
 
 // load returns nothing for what is not an id, since that may be any path.

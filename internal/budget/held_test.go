@@ -148,7 +148,7 @@ func TestAResumedChatReadsTheStoredFormat(t *testing.T) {
 	r := newRig(t, Options{
 		Folder: func() (string, error) { return filepath.Join("testdata", "v1"), nil },
 		Rescan: func(what string, result tools.Result) tools.Result { result.Caution = what; return result }})
-	r.messages = []*loop.Message{{Role: loop.Tool, Content: "[held back as res_sample01: 42 bytes]"}}
+	r.messages = []*loop.Message{{Role: loop.Tool, Result: &tools.Result{HeldAs: "res_sample01"}}}
 	if got := r.say("go on"); !slices.Equal(got, []string{readResultName}) {
 		t.Fatalf("offered %v", got)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
@@ -22,7 +23,7 @@ type Options struct {
 	Summarise func(ctx context.Context, transcript string) (string, error)
 }
 
-// A Chat is a loop.History. Apart from Note, it is used by one goroutine at a time.
+// A Chat is a loop.History. Apart from Note and AddUsage, it is used by one goroutine at a time.
 type Chat struct {
 	options Options
 	file    *file
@@ -31,8 +32,10 @@ type Chat struct {
 	view  []*loop.Message // what the model is shown
 	floor int             // how many of those stand in for earlier turns
 	size  int             // of the view, in bytes
-	usage trace.Usage
 	notes []json.RawMessage
+
+	mu    sync.Mutex // guards usage
+	usage trace.Usage
 }
 
 // New starts a chat. Its file appears with its first message.
@@ -62,7 +65,23 @@ func (c *Chat) Add(m *loop.Message) {
 func (c *Chat) Messages() []*loop.Message { return c.view }
 
 // Usage returns the tokens of the whole chat.
-func (c *Chat) Usage() trace.Usage { return c.usage }
+func (c *Chat) Usage() trace.Usage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.usage
+}
+
+// AddUsage counts a request that adds no message to the chat.
+func (c *Chat) AddUsage(usage trace.Usage) {
+	c.count(usage)
+	c.file.write(record{Type: typeUsage, Usage: usage})
+}
+
+func (c *Chat) count(usage trace.Usage) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.usage = c.usage.Plus(usage)
+}
 
 // Note saves something of the guard's with the chat.
 func (c *Chat) Note(note json.RawMessage) { c.file.write(record{Type: typeGuard, Note: note}) }
@@ -114,6 +133,9 @@ func (c *Chat) apply(r record) {
 	case typeGuard:
 		c.notes = append(c.notes, r.Note)
 		return
+	case typeUsage:
+		c.count(r.Usage)
+		return
 	case typeUndo:
 		c.view = slices.Clone(c.view[:at])
 	case typeClip:
@@ -123,7 +145,7 @@ func (c *Chat) apply(r record) {
 		}
 	case typeSummary:
 		// The reply keeps the roles alternating, which some chat templates insist on.
-		c.view = append([]*loop.Message{{Role: loop.User, Content: r.Text}, {Role: loop.Assistant, Content: "Understood."}}, c.view[at:]...)
+		c.view = append([]*loop.Message{{Role: loop.User, Text: r.Text}, {Role: loop.Assistant, Text: "Understood."}}, c.view[at:]...)
 		c.floor = 2
 	}
 	c.size = sizeOf(c.view)
@@ -132,7 +154,8 @@ func (c *Chat) apply(r record) {
 // append keeps the view valid even if lines of the file were lost: every call has one result, and every result a call.
 func (c *Chat) append(m *loop.Message) {
 	open := c.openCalls()
-	if m.Role == loop.Tool && !slices.ContainsFunc(open, func(call loop.Call) bool { return call.ID == m.CallID }) {
+	answersOne := slices.ContainsFunc(open, func(call loop.Call) bool { return call.ID == m.CallID })
+	if m.Role == loop.Tool && (!answersOne || m.Result == nil) {
 		return
 	}
 	if m.Role != loop.Tool {
@@ -140,7 +163,9 @@ func (c *Chat) append(m *loop.Message) {
 			c.append(unknownOutcome(call))
 		}
 	}
-	c.view, c.size, c.usage = append(c.view, m), c.size+m.Size(), c.usage.Plus(m.Usage)
+	c.view = append(c.view, m)
+	c.size += m.Size()
+	c.count(m.Usage)
 }
 
 // openCalls returns the calls of the last reply that have no result.

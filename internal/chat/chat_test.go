@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -24,7 +25,7 @@ func testOptions(dir string) Options {
 		Summarise: func(context.Context, string) (string, error) { return "the gist", nil }}
 }
 
-func said(role loop.Role, text string) *loop.Message { return &loop.Message{Role: role, Content: text} }
+func said(role loop.Role, text string) *loop.Message { return &loop.Message{Role: role, Text: text} }
 
 // addTurn adds a question, a call with a result of the given size, and an answer.
 func addTurn(c *Chat, question string, resultSize int) {
@@ -261,10 +262,48 @@ func TestFormat1Opens(t *testing.T) {
 
 func TestALaterFormatIsRefused(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.WriteFile(pathOf(dir, "new"), []byte(`{"type":"chat","version":2}`+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(pathOf(dir, "new"), []byte(`{"type":"chat","version":3}`+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Resume(testOptions(dir), "new"); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := Resume(testOptions(dir), "new"); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Error(err)
+	}
+}
+
+func TestMigrationRecoversThePartsAndKeepsTheText(t *testing.T) {
+	const resource = "\n\n<resource uri=\"doc://a\">\n" + flatHeld + "res_a: 9 bytes]\n</resource>"
+	for flat, want := range map[*flatMessage]string{
+		{Role: loop.User, Content: "see" + resource}:                                 `"text":"see","attachments":[{"uri":"doc://a","content":{"text":"[held back as res_a: 9 bytes]","partial":true,"heldAs":"res_a"}}]`,
+		{Role: loop.User, Content: "see" + resource + " typed"}:                      `</resource> typed"}`,
+		{Role: loop.Tool, Content: flatEmpty}:                                        `"result":{}`,
+		{Role: loop.Tool, Content: "Error: no", Failed: true}:                        `"result":{"text":"no","failed":true}`,
+		{Role: loop.Tool, Content: flatCaution + "\n{\"n\":9007199254740993}\nmore"}: `"structured":{"n":9007199254740993},"text":"more","caution":"[agentchat`,
+		{Role: loop.Tool, Content: "{\"a\":1}\n{\"a\":2}"}:                           `"result":{"text":`,
+		{Role: loop.Tool, Content: "{\"a\":1}\n"}:                                    `"result":{"text":`,
+	} {
+		m := flat.migrate()
+		if got := string(rawjson.Encode(m)); !strings.Contains(got, want) || flatten(m).Content != flat.Content {
+			t.Errorf("%q became %s", flat.Content, got)
+		}
+	}
+}
+
+func TestAChatOfFormat1GoesOnInFormat2(t *testing.T) {
+	options := testOptions(t.TempDir())
+	if err := os.CopyFS(options.Dir, os.DirFS("testdata")); err != nil {
+		t.Fatal(err)
+	}
+	const id = "20260101-120000-abcde"
+	c := resume(t, options, id)
+	addTurn(c, "later", 10)
+	c.AddUsage(trace.Usage{Cached: 6})
+	c.Close()
+	again := resume(t, options, id)
+	defer again.Close()
+	if !reflect.DeepEqual(again.Messages(), c.Messages()) || again.Usage().Cached != 70 {
+		t.Errorf("got %s with %v", again.Transcript(), again.Usage())
+	}
+	if file, _ := os.ReadFile(pathOf(options.Dir, id)); strings.Count(string(file), `"version":2`) != 1 {
+		t.Errorf("an earlier release would misread %s", file)
 	}
 }

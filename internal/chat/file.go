@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,15 +19,17 @@ import (
 )
 
 const (
-	version   = 1
+	version   = 2
 	extension = ".jsonl"
 )
 
-// The types of record. Only the first three hold content; the rest say how the model's view of it changed.
+// The types of record. The last three say how the model's view of the messages changed.
 const (
 	typeHeader  = "chat"
 	typeMessage = "message"
 	typeGuard   = "guard"
+	typeUsage   = "usage"   // of a request that wrote no message: a summary, or a server's sampling
+	typeVersion = "version" // what follows has a later format than the header says
 	typeUndo    = "undo"    // the view ends at At
 	typeClip    = "clip"    // results and arguments before At are cut to Keep bytes
 	typeSummary = "summary" // Text replaces the view before At
@@ -38,7 +41,9 @@ type record struct {
 	Version int             `json:"version,omitempty"`
 	Folder  string          `json:"folder,omitempty"`
 	Time    time.Time       `json:"time,omitzero"`
-	Message *loop.Message   `json:"message,omitempty"`
+	Message *loop.Message   `json:"parts,omitempty"`
+	Flat    *flatMessage    `json:"message,omitempty"` // in place of Message, in format 1
+	Usage   trace.Usage     `json:"usage,omitzero"`
 	Note    json.RawMessage `json:"note,omitempty"`
 	At      int             `json:"at,omitempty"`
 	Keep    int             `json:"keep,omitempty"`
@@ -125,6 +130,24 @@ func (c *Chat) Folder() (string, error) {
 	return c.file.scratch, err
 }
 
+// records yields the records of the chat at path, in today's format.
+func records(path string) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		for r, err := range store.ReadLog[record](path) {
+			if err == nil {
+				err = store.CheckVersion(path, r.Version, version)
+			}
+			if r.Flat != nil {
+				r.Message = r.Flat.migrate()
+				r.Flat = nil
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
 // Resume opens a saved chat. If another process has it open, this one goes on in a copy.
 func Resume(options Options, id string) (*Chat, error) {
 	c := New(options)
@@ -140,18 +163,20 @@ func Resume(options Options, id string) (*Chat, error) {
 		}
 	}
 	copied := c.file.log == nil
-	for r, err := range store.ReadLog[record](path) {
-		if err == nil {
-			err = store.CheckVersion(path, r.Version, version)
-		}
+	format := 0
+	for r, err := range records(path) {
 		if err != nil {
 			c.Close()
 			return nil, err
 		}
+		format = max(format, r.Version)
 		c.apply(r)
 		if copied && r.Type != typeHeader {
 			c.file.write(r)
 		}
+	}
+	if !copied && format < version {
+		c.file.waiting = []record{{Type: typeVersion, Version: version}} // written before the next record
 	}
 	if copied {
 		if folder, err := c.Folder(); err == nil {

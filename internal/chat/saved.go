@@ -17,15 +17,18 @@ import (
 	"agentchat/internal/textutil"
 )
 
+// exportVersion is the format of the JSON that is printed for scripts, whatever the format of the file.
+const exportVersion = 1
+
 // Saved is a chat on disk. Its JSON form is what `chats export --format json` prints.
 type Saved struct {
-	Version  int             `json:"version"`
-	ID       string          `json:"id"`
-	Folder   string          `json:"folder"`
-	Created  time.Time       `json:"created"`
-	Updated  time.Time       `json:"updated"`
-	Title    string          `json:"title"`
-	Messages []*loop.Message `json:"messages,omitempty"` // all of them, even those undone or summarised
+	Version  int           `json:"version"`
+	ID       string        `json:"id"`
+	Folder   string        `json:"folder"`
+	Created  time.Time     `json:"created"`
+	Updated  time.Time     `json:"updated"`
+	Title    string        `json:"title"`
+	Messages []flatMessage `json:"messages,omitempty"` // all of them, even those undone or summarised
 }
 
 // ids returns the saved chats, the most recently changed first.
@@ -95,12 +98,11 @@ func Read(dir, id string) (Saved, error) {
 }
 
 func (s *Saved) read(dir string, whole bool) error {
-	s.Version = version
-	for r, err := range store.ReadLog[record](pathOf(dir, s.ID)) {
+	s.Version = exportVersion
+	for r, err := range records(pathOf(dir, s.ID)) {
 		if r.Type == typeHeader {
 			s.Folder = r.Folder
 			s.Created = r.Time
-			err = store.CheckVersion(pathOf(dir, s.ID), r.Version, version)
 		}
 		if err != nil {
 			return err
@@ -109,12 +111,12 @@ func (s *Saved) read(dir string, whole bool) error {
 			continue
 		}
 		if s.Messages == nil {
-			s.Title = textutil.Brief(r.Message.Content, 60)
+			s.Title = textutil.Brief(r.Message.Text, 60)
 		}
 		if !whole {
 			break
 		}
-		s.Messages = append(s.Messages, r.Message)
+		s.Messages = append(s.Messages, flatten(r.Message))
 		s.Updated = r.Time
 	}
 	return nil
@@ -123,10 +125,7 @@ func (s *Saved) read(dir string, whole bool) error {
 // Standing returns a chat's messages as they were written, even those since summarised, without those taken back.
 func Standing(dir, id string) (messages []*loop.Message, _ error) {
 	var replay Chat
-	for r, err := range store.ReadLog[record](pathOf(dir, id)) {
-		if err == nil {
-			err = store.CheckVersion(pathOf(dir, id), r.Version, version)
-		}
+	for r, err := range records(pathOf(dir, id)) {
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -102,7 +103,7 @@ func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 		longest := 0
 		for _, m := range c.view {
 			if m.Role == loop.Tool {
-				longest = max(longest, len(m.Content))
+				longest = max(longest, m.Result.Size())
 			}
 		}
 		c.clip(len(c.view), max(longest/3, shortResult), "the latest tool results")
@@ -119,9 +120,6 @@ func (c *Chat) clip(at, keep int, what string) {
 
 const clipMark = "… [the rest was removed to fit the context window]"
 
-// IsClipped reports whether a result was cut to fit the window.
-func IsClipped(content string) bool { return strings.HasSuffix(content, clipMark) }
-
 // clipped returns m itself unless it has a result or an argument that is worth cutting to keep bytes.
 func clipped(m *loop.Message, keep int) *loop.Message {
 	cut := func(text string) string {
@@ -132,14 +130,18 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 	}
 	short := *m
 	if m.Role == loop.Tool {
-		short.Content = cut(m.Content)
-		short.Images = nil
+		result := *m.Result
+		result.Images = nil
+		if text := result.String(); cut(text) != text {
+			result = tools.Result{Text: cut(text), Failed: result.Failed, Partial: true, HeldAs: result.HeldAs}
+		}
+		short.Result = &result
 	}
 	short.Calls = slices.Clone(m.Calls)
 	for i, call := range m.Calls {
 		short.Calls[i].Args = []byte(rawjson.MapText(string(call.Args), cut))
 	}
-	if short.Size() == m.Size() && len(short.Images) == len(m.Images) {
+	if short.Size() == m.Size() && len(short.AllImages()) == len(m.AllImages()) {
 		return m
 	}
 	return &short
@@ -178,7 +180,7 @@ func (c *Chat) Transcript() string { return transcript(c.view, 2*c.size) }
 func transcript(messages []*loop.Message, room int) string {
 	lines := make([]string, len(messages))
 	for i, m := range messages {
-		lines[i] = fmt.Sprintf("%s: %s", m.Role, m.Content)
+		lines[i] = fmt.Sprintf("%s: %s", m.Role, flatten(m).Content)
 		for _, call := range m.Calls {
 			lines[i] += fmt.Sprintf(" [calls %s %s]", call.Name, call.Args)
 		}

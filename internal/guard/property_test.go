@@ -177,7 +177,7 @@ func (w *world) turn() {
 	}
 	w.guard.NewTurn()
 	w.poisoned = false
-	w.Add(&loop.Message{Role: loop.User, Content: "go"})
+	w.Add(&loop.Message{Role: loop.User, Text: "go"})
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return w.table, nil }, Events: trace.Discard,
 		ToolBudget: w.random.IntN(2) * 400, MaxTools: 128, Trim: schema.Trim})
 	l := loop.Loop{Model: w, Tools: box, History: w, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 100}

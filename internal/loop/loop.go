@@ -80,7 +80,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		end.Usage = end.Usage.Plus(reply.Usage)
 		l.History.Add(reply)
 		if len(reply.Calls) == 0 {
-			return reply.Content, nil
+			return reply.Text, nil
 		}
 		for call, result := range l.Tools.Run(ctx, reply.Calls) {
 			l.History.Add(call.Answer(result))

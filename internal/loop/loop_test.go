@@ -25,7 +25,7 @@ type script struct {
 func (s *script) Reply(_ context.Context, request Request, _ trace.Sink) (*Message, error) {
 	next := s.replies[min(len(s.requests), len(s.replies)-1)]
 	s.requests = append(s.requests, request)
-	reply := &Message{Role: Assistant, Content: next, Usage: trace.Usage{Input: 10, Output: 1}}
+	reply := &Message{Role: Assistant, Text: next, Usage: trace.Usage{Input: 10, Output: 1}}
 	switch next {
 	case "overflow":
 		return nil, fmt.Errorf("too long: %w", ErrOverflow)
@@ -71,7 +71,7 @@ func (s *script) Fit(_ context.Context, _ int, overflowed bool) bool {
 // turn runs one turn of at most three steps, after the given number of user messages.
 func (s *script) turn(ctx context.Context, messages int) (string, error) {
 	for range messages {
-		s.Add(&Message{Role: User, Content: "go"})
+		s.Add(&Message{Role: User, Text: "go"})
 	}
 	l := Loop{Model: s, Tools: s, History: s, MaxSteps: 3, ToolChoice: "required",
 		System: func() string { return "Be brief." }, Events: func(e trace.Event) { s.end = e }}
@@ -81,7 +81,7 @@ func (s *script) turn(ctx context.Context, messages int) (string, error) {
 func (s *script) transcript() string {
 	var lines []string
 	for _, m := range s.messages {
-		lines = append(lines, strings.TrimSpace(m.CallID+" "+m.Content))
+		lines = append(lines, strings.TrimSpace(m.CallID+" "+m.Text+fmt.Sprint(m.Contents())))
 	}
 	return strings.Join(lines, "|")
 }
@@ -89,7 +89,7 @@ func (s *script) transcript() string {
 func TestATurnRunsCallsUntilTheAnswer(t *testing.T) {
 	s := &script{replies: []string{"call", "four"}}
 	answer, err := s.turn(t.Context(), 1)
-	if answer != "four" || err != nil || s.transcript() != "go|call|a (no output)|b (no output)|four" {
+	if answer != "four" || err != nil || s.transcript() != "go[]|call[]|a []|b []|four[]" {
 		t.Fatalf("got %q, %v after %s", answer, err, s.transcript())
 	}
 	if first, second := s.requests[0], s.requests[1]; first.ToolChoice != "required" || second.ToolChoice != "" ||
@@ -107,10 +107,10 @@ func TestATurnThatFails(t *testing.T) {
 		messages, requests int
 		want, last         string
 	}{
-		"step limit":        {"call", 1, 3, "--max-steps", "b (no output)"},
-		"model error":       {"fail", 2, 1, "no route", "go"},
-		"nothing to shrink": {"overflow", 1, 1, "context window", "go"},
-		"never fits":        {"overflow", 20, 1 + maxShrinks, "context window", "go"},
+		"step limit":        {"call", 1, 3, "--max-steps", "b []"},
+		"model error":       {"fail", 2, 1, "no route", "go[]"},
+		"nothing to shrink": {"overflow", 1, 1, "context window", "go[]"},
+		"never fits":        {"overflow", 20, 1 + maxShrinks, "context window", "go[]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &script{replies: []string{c.reply}}
@@ -134,7 +134,7 @@ func TestCancelLeavesEveryCallAnswered(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	s := &script{replies: []string{"call"}, running: cancel}
-	if _, err := s.turn(ctx, 1); !errors.Is(err, context.Canceled) || s.transcript() != "go|call|a (no output)|b Error: cancelled" {
+	if _, err := s.turn(ctx, 1); !errors.Is(err, context.Canceled) || s.transcript() != "go[]|call[]|a []|b [cancelled]" {
 		t.Errorf("got %v after %s", err, s.transcript())
 	}
 }

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"encoding/json"
+	"slices"
 
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -17,21 +18,30 @@ const (
 	Tool      Role = "tool"
 )
 
-// A Message is one entry of a conversation. It is not changed once added, so its address can key a cache.
-// Its JSON form is part of the format of saved chats.
+// A Message is one entry of a conversation, in typed parts. It becomes a provider's string only in package model.
+// It is not changed once added, so its address can key a cache. Its JSON form is part of the format of saved chats.
 type Message struct {
-	Role    Role          `json:"role"`
-	Content string        `json:"content"`
-	Images  []tools.Image `json:"images,omitempty"`
+	Role        Role          `json:"role"`
+	Text        string        `json:"text,omitempty"`
+	Images      []tools.Image `json:"images,omitempty"`
+	Attachments []Attachment  `json:"attachments,omitempty"`
 
+	// The parts of an assistant's message.
 	Calls []Call      `json:"calls,omitempty"`
 	Usage trace.Usage `json:"usage,omitzero"`
 	// Extra holds fields, such as reasoning, that the endpoint called Source wants back and others refuse.
 	Extra  json.RawMessage `json:"extra,omitempty"`
 	Source string          `json:"source,omitempty"`
 
-	CallID string `json:"callId,omitempty"`
-	Failed bool   `json:"failed,omitempty"`
+	// The parts of a tool's message.
+	CallID string        `json:"callId,omitempty"`
+	Result *tools.Result `json:"result,omitempty"`
+}
+
+// An Attachment is a copy of a resource that the user added to a message.
+type Attachment struct {
+	URI     string       `json:"uri"`
+	Content tools.Result `json:"content"`
 }
 
 // A Call is the model's request to run a tool.
@@ -44,24 +54,41 @@ type Call struct {
 	Extra   json.RawMessage `json:"extra,omitempty"`
 }
 
-// NoOutput stands for an empty result, which some providers refuse.
-const NoOutput = "(no output)"
-
 // Answer returns the message that gives the model the result of c.
 func (c Call) Answer(result tools.Result) *Message {
-	content := result.String()
-	if result.Failed {
-		content = "Error: " + content
-	} else if content == "" {
-		content = NoOutput
+	return &Message{Role: Tool, CallID: c.ID, Result: &result}
+}
+
+// Contents returns the parts of m that came from a tool or a resource.
+func (m *Message) Contents() (contents []tools.Result) {
+	if m.Result != nil {
+		contents = append(contents, *m.Result)
 	}
-	return &Message{Role: Tool, CallID: c.ID, Content: content, Images: result.Images, Failed: result.Failed}
+	for _, attachment := range m.Attachments {
+		contents = append(contents, attachment.Content)
+	}
+	return contents
+}
+
+// AllImages returns the images of every part of m.
+func (m *Message) AllImages() []tools.Image {
+	images := slices.Clone(m.Images)
+	for _, content := range m.Contents() {
+		images = append(images, content.Images...)
+	}
+	return images
 }
 
 // Size is about how many bytes m adds to a request.
 func (m *Message) Size() int {
 	const framing = 40
-	size := framing + len(m.Content) + len(m.Extra)
+	size := framing + len(m.Text) + len(m.Extra)
+	if m.Result != nil {
+		size += m.Result.Size()
+	}
+	for _, attachment := range m.Attachments {
+		size += framing + len(attachment.URI) + attachment.Content.Size()
+	}
 	for _, call := range m.Calls {
 		size += 2*framing + len(call.Name) + len(call.Args)
 	}

@@ -67,7 +67,7 @@ func (c *chat) Reply(_ context.Context, request loop.Request, _ trace.Sink) (*lo
 	if len(request.Messages) == 0 {
 		return &loop.Message{Role: loop.Assistant, Calls: c.calls}, nil
 	}
-	return &loop.Message{Role: loop.Assistant, Content: "done"}, nil
+	return &loop.Message{Role: loop.Assistant, Text: "done"}, nil
 }
 
 func (c *chat) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {

@@ -40,6 +40,7 @@ type chunks interface {
 // outgoing is a message as this endpoint may see it.
 type outgoing struct {
 	loop.Message
+	Content   string
 	imageURLs []string
 }
 
@@ -165,7 +166,7 @@ func (c *Client) encodeHistory(messages []*loop.Message) []byte {
 
 // items returns what messages[i] is sent as.
 func (c *Client) items(messages []*loop.Message, i int) []any {
-	m := outgoing{Message: *messages[i]}
+	m := outgoing{Message: *messages[i], Content: content(messages[i])}
 	if m.Role == loop.Assistant && m.Content == "" && len(m.Calls) == 0 {
 		return nil // providers refuse an empty reply
 	}
@@ -180,21 +181,21 @@ func (c *Client) items(messages []*loop.Message, i int) []any {
 			m.Calls[j].Extra = nil
 		}
 	}
-	if m.Role == loop.User && i > 0 && (messages[i-1].Role != loop.Assistant || messages[i-1].Content == "") {
+	if m.Role == loop.User && i > 0 && (messages[i-1].Role != loop.Assistant || messages[i-1].Text == "") {
 		// The turn before ended in no answer, and some endpoints insist that the roles alternate.
-		m.imageURLs = c.dataURLs(m.Images)
-		return append(c.dialect.message(outgoing{Message: loop.Message{Role: loop.Assistant, Content: "(no reply)"}}), c.dialect.message(m)...)
+		m.imageURLs = c.dataURLs(m.AllImages())
+		return append(c.dialect.message(outgoing{Message: loop.Message{Role: loop.Assistant}, Content: "(no reply)"}), c.dialect.message(m)...)
 	}
 	if m.Role != loop.Tool {
-		m.imageURLs = c.dataURLs(m.Images)
+		m.imageURLs = c.dataURLs(m.AllImages())
 		return c.dialect.message(m)
 	}
 	items := c.dialect.message(m)
 	// A tool message cannot hold a picture, and nothing may come between the results of one reply.
 	if !isResult(messages, i+1) {
-		pictures := outgoing{Message: loop.Message{Role: loop.User, Content: "The images from the tool results above:"}}
+		pictures := outgoing{Message: loop.Message{Role: loop.User}, Content: "The images from the tool results above:"}
 		for ; isResult(messages, i); i-- {
-			pictures.imageURLs = append(c.dataURLs(messages[i].Images), pictures.imageURLs...)
+			pictures.imageURLs = append(c.dataURLs(messages[i].AllImages()), pictures.imageURLs...)
 		}
 		if len(pictures.imageURLs) > 0 {
 			items = append(items, c.dialect.message(pictures)...)

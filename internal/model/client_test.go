@@ -89,7 +89,7 @@ func TestStepsShareAConnection(t *testing.T) {
 func TestAConnectionThatClosesAsItIsReusedIsReplacedSilently(t *testing.T) {
 	e := serve(t, Settings{}, say("one"), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, say("two"))
 	e.mustReply(loop.Request{})
-	equal(t, e.mustReply(loop.Request{}).Content, "two")
+	equal(t, e.mustReply(loop.Request{}).Text, "two")
 	equal(t, e.said(trace.Retry), "")
 }
 

@@ -95,7 +95,7 @@ func (d *draft) check() error {
 
 func (d *draft) finish(request loop.Request, names *nameTable) *loop.Message {
 	d.tags.flush()
-	message := &loop.Message{Role: loop.Assistant, Content: d.text.String(), Usage: d.usage, Extra: d.extra()}
+	message := &loop.Message{Role: loop.Assistant, Text: d.text.String(), Usage: d.usage, Extra: d.extra()}
 	cutShort := d.ended == "length" || d.ended == "max_output_tokens"
 	message.Calls = finishCalls(d.calls, request, names, cutShort)
 	switch {
@@ -104,9 +104,9 @@ func (d *draft) finish(request loop.Request, names *nameTable) *loop.Message {
 	case d.ended == "content_filter":
 		d.events.Sayf(trace.Warning, "the provider's content filter stopped the reply")
 	case len(message.Calls) > 0:
-	case message.Content == "":
+	case message.Text == "":
 		d.events.Sayf(trace.Warning, "the model's answer is empty")
-	case looksLikeCall(message.Content, request.Tools, names):
+	case looksLikeCall(message.Text, request.Tools, names):
 		d.events(trace.Event{Type: trace.Warning, Text: "the model wrote a tool call as text, which is not run",
 			Hint: "the server's tool parser is probably off (llama.cpp: --jinja; vLLM: --enable-auto-tool-choice and --tool-call-parser)"})
 	}

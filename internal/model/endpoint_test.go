@@ -171,7 +171,7 @@ func part(index int, id, name, args string) string {
 	return delta(`"tool_calls":[{` + fields + `}]`)
 }
 
-func user(content string) *loop.Message { return &loop.Message{Role: loop.User, Content: content} }
+func user(content string) *loop.Message { return &loop.Message{Role: loop.User, Text: content} }
 
 func tool(name, schema string) *tools.Tool {
 	return &tools.Tool{Name: name, Description: "A tool.", Schema: json.RawMessage(schema)}

@@ -46,7 +46,7 @@ func TestPassingFailuresAreRetriedVisibly(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := serve(t, Settings{}, answer, say("ok"))
-			equal(t, e.mustReply(loop.Request{}).Content, "ok")
+			equal(t, e.mustReply(loop.Request{}).Text, "ok")
 			contains(t, e.said(trace.Retry), "retry 1 of 3")
 
 			e = serve(t, Settings{}, answer)
@@ -109,7 +109,7 @@ func TestAnUnreachableEndpoint(t *testing.T) {
 func TestRedirectsStayOnTheHost(t *testing.T) {
 	other := serve(t, Settings{}, say("elsewhere"))
 	e := serve(t, Settings{}, respond(307, "", "Location", "/moved"), say("ok"), respond(307, "", "Location", other.URL))
-	equal(t, e.mustReply(loop.Request{}).Content, "ok")
+	equal(t, e.mustReply(loop.Request{}).Text, "ok")
 	equal(t, e.sent("model"), `"small"`)
 	contains(t, e.mustFail(loop.Request{}), "redirects to "+other.URL)
 	equal(t, other.count(), 0)

@@ -107,7 +107,7 @@ func TestAnyCuttingGivesTheSameMessage(t *testing.T) {
 func TestTheCachedBodyEqualsAFreshOne(t *testing.T) {
 	images := picture(t)
 	pool := []*loop.Message{
-		user("one"), user("two"), {Role: loop.Assistant}, {Role: loop.Assistant, Content: "three"},
+		user("one"), user("two"), {Role: loop.Assistant}, {Role: loop.Assistant, Text: "three"},
 		{Role: loop.Assistant, Calls: []loop.Call{{ID: "a", Name: "a.b", Args: []byte("{}")}}},
 		{Role: loop.Tool, CallID: "a", Images: images}, {Role: loop.Tool, CallID: "b"},
 	}
@@ -154,8 +154,8 @@ func FuzzStream(f *testing.F) {
 		} else if err != nil {
 			return
 		}
-		equal(t, slow.Content+callsOf(slow), message.Content+callsOf(message))
-		equal(t, shown[trace.Text], message.Content)
+		equal(t, slow.Text+callsOf(slow), message.Text+callsOf(message))
+		equal(t, shown[trace.Text], message.Text)
 		ids := map[string]bool{"": true}
 		for _, call := range message.Calls {
 			equal(t, rawjson.IsObject(string(call.Args)) && !ids[call.ID], true)

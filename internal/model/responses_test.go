@@ -41,7 +41,7 @@ func TestResponsesRoundTrip(t *testing.T) {
 			e := serve(t, Settings{API: "responses", BaseURL: "/v1", MaxTokens: 9, ReasoningEffort: "low"}, streamOf(body))
 			request := loop.Request{System: "Be brief.", Tools: []*tools.Tool{tool("add", "{}")}, ToolChoice: "add"}
 			message := e.mustReply(request)
-			equal(t, message.Content+" "+callsOf(message), `Adding. a add{"x":1}`)
+			equal(t, message.Text+" "+callsOf(message), `Adding. a add{"x":1}`)
 			equal(t, message.Usage, trace.Usage{Input: 9, Output: 2, Cached: 4})
 			equal(t, e.said(trace.Text), "Adding.")
 

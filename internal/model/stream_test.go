@@ -33,7 +33,7 @@ func TestFraming(t *testing.T) {
 	for name, body := range framings {
 		t.Run(name, func(t *testing.T) {
 			e := serve(t, Settings{}, streamOf(body))
-			equal(t, e.mustReply(loop.Request{}).Content, "four")
+			equal(t, e.mustReply(loop.Request{}).Text, "four")
 			equal(t, e.said(trace.Text)+e.said(trace.Warning), "four")
 		})
 	}
@@ -126,7 +126,7 @@ func TestWaitsThatAreNotAStall(t *testing.T) {
 			t.Parallel()
 			e := serve(t, Settings{IdleTimeout: idle}, c.answer)
 			message, err := e.client.Reply(t.Context(), loop.Request{}, func(trace.Event) { time.Sleep(c.pause) })
-			if err != nil || message.Content != "ok" {
+			if err != nil || message.Text != "ok" {
 				t.Errorf("got %+v, %v", message, err)
 			}
 		})
@@ -141,7 +141,7 @@ func TestCancelMidStream(t *testing.T) {
 		cancel()
 	})
 	equal(t, errors.Is(err, context.Canceled), true)
-	equal(t, e.mustReply(loop.Request{}).Content, "next")
+	equal(t, e.mustReply(loop.Request{}).Text, "next")
 }
 
 func TestRepliesOverALimit(t *testing.T) {
@@ -185,7 +185,7 @@ func TestThinkTags(t *testing.T) {
 				events = append(events, text(piece))
 			}
 			e := serve(t, Settings{}, streamOf(append(events, done)...))
-			equal(t, e.mustReply(loop.Request{}).Content, c.answer)
+			equal(t, e.mustReply(loop.Request{}).Text, c.answer)
 			equal(t, e.said(trace.Text)+"|"+e.said(trace.Reasoning), c.answer+"|"+c.thought)
 		})
 	}
@@ -208,7 +208,7 @@ func TestReasoningGoesBackOnlyToItsEndpoint(t *testing.T) {
 			other.mustReply(next)
 			equal(t, e.sent("messages.0."+path), c.want)
 			equal(t, other.sent("messages.0."+path), "")
-			equal(t, message.Content, "")
+			equal(t, message.Text, "")
 		})
 	}
 }

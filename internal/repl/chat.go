@@ -85,7 +85,7 @@ func (c chat) greet() {
 	}
 	s.Events.Sayf(trace.Note, "agentchat %s with %s. /help lists the commands.", s.Version, cmp.Or(s.Model().Name(), "the endpoint's model"))
 	if messages := s.Chat.Messages(); len(messages) > 0 {
-		s.Events.Sayf(trace.Note, "resumed after %s; the last: %s", textutil.Count(len(messages), "message"), textutil.Brief(messages[len(messages)-1].Content, 200))
+		s.Events.Sayf(trace.Note, "resumed after %s; the last: %s", textutil.Count(len(messages), "message"), textutil.Brief(messages[len(messages)-1].Text, 200))
 	}
 }
 

@@ -15,7 +15,11 @@ type Result struct {
 	Images     []Image         `json:"images,omitempty"`
 	Caution    string          `json:"caution,omitempty"` // the guard's word to the model about the rest
 	Failed     bool            `json:"failed,omitempty"`
-	Outcome    Outcome         `json:"-"` // of a failure
+	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
+	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which the whole of a partial result is kept, if it is
+
+	Outcome Outcome `json:"-"` // of a failure
+	Refused bool    `json:"-"` // the guard stopped the call, and has told the user why
 }
 
 // An Outcome is what is known about the effect of a call that failed.
@@ -66,4 +70,19 @@ func (r Result) Rewrite(change func(string) string) Result {
 		r.Structured = json.RawMessage(change(string(r.Structured)))
 	}
 	return r
+}
+
+// Size is how many bytes of text r has.
+func (r Result) Size() int { return len(r.Caution) + len(r.Structured) + len(r.Text) }
+
+// SplitStructured reads text that an earlier release stored without its parts: structured content was one line
+// before any text. Lines of JSON throughout are text.
+func SplitStructured(stored string) (structured json.RawMessage, text string) {
+	first, rest, hasMore := strings.Cut(stored, "\n")
+	second, _, _ := strings.Cut(rest, "\n")
+	isCompact := rawjson.IsObject(first) && string(rawjson.Compact(first)) == first
+	if !isCompact || rawjson.IsObject(second) || hasMore && rest == "" {
+		return nil, stored
+	}
+	return json.RawMessage(first), rest
 }

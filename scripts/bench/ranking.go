@@ -55,7 +55,7 @@ func tableOf(servers []server) (*tools.Table, error) {
 func open(table *tools.Table, message string) (*budget.Box, []*tools.Tool, error) {
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return table, nil },
 		Events: func(trace.Event) {}, ToolBudget: budget.DefaultTools, MaxTools: model.MaxTools, Trim: schema.Trim})
-	offered, err := box.Offer(context.Background(), []*loop.Message{{Role: loop.User, Content: message}})
+	offered, err := box.Offer(context.Background(), []*loop.Message{{Role: loop.User, Text: message}})
 	return box, offered, err
 }
 
