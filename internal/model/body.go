@@ -3,11 +3,9 @@ package model
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -28,58 +26,51 @@ type dialect interface {
 	head(c *Client, system string) (request any, list string)
 	tool(function rawjson.Object) string
 	message(m outgoing) []any
-	open(context.Context, *openai.Client) (chunks, error)
-	read(chunk []byte, reply *draft) error
+	open(context.Context, *openai.Client) (chunkStream, error)
+	read(chunk []byte, reply *replyBuilder) error
 }
 
-type chunks interface {
+type chunkStream interface {
 	RecvRaw() ([]byte, error)
 	Close() error
 }
 
-// outgoing is a message as this endpoint may see it.
-type outgoing struct {
-	loop.Message
-	Content   string
-	imageURLs []string
-}
+// A requestBody is a request in parts, so that the cached ones are sent without being copied.
+type requestBody [][]byte
 
-// A body is a request in pieces, so that the cached ones are sent without being copied.
-type body [][]byte
-
-func (b *body) size() (n int) {
-	for _, piece := range *b {
-		n += len(piece)
+func (b *requestBody) size() (n int) {
+	for _, part := range *b {
+		n += len(part)
 	}
 	return n
 }
 
-func (b *body) open() io.ReadCloser {
+func (b *requestBody) open() io.ReadCloser {
 	// net/http sends a body that it knows to be in memory together with the headers, and without a 32 KB copy buffer.
 	if b.size() <= 32<<10 {
 		return io.NopCloser(bytes.NewReader(bytes.Join(*b, nil)))
 	}
 	readers := make([]io.Reader, len(*b))
-	for i, piece := range *b {
-		readers[i] = bytes.NewReader(piece)
+	for i, part := range *b {
+		readers[i] = bytes.NewReader(part)
 	}
 	return io.NopCloser(struct{ io.Reader }{io.MultiReader(readers...)}) // its WriteTo would make a buffer too
 }
 
 // bodyCache keeps what the last request encoded, since the next one mostly repeats it.
 type bodyCache struct {
-	names     nameTable
-	quirks    quirks // that the rest was encoded with
-	tools     []*tools.Tool
-	toolsJSON []byte
-	messages  []*loop.Message
-	ends      []int  // where each message ends in history
-	history   []byte // each item follows a comma
+	names       nameTable
+	workarounds workarounds // that the rest was encoded with
+	tools       []*tools.Tool
+	toolsJSON   []byte
+	messages    []*loop.Message
+	ends        []int  // where each message ends in history
+	history     []byte // each item follows a comma
 }
 
-func (c *Client) encode(request loop.Request) (*body, error) {
-	if c.body.quirks != c.quirks {
-		c.body = bodyCache{names: c.body.names, quirks: c.quirks}
+func (c *Client) encode(request loop.Request) (*requestBody, error) {
+	if c.cache.workarounds != c.workarounds {
+		c.cache = bodyCache{names: c.cache.names, workarounds: c.workarounds}
 	}
 	toolsJSON := c.encodeTools(request.Tools)
 	history := c.encodeHistory(request.Messages)
@@ -89,29 +80,52 @@ func (c *Client) encode(request loop.Request) (*body, error) {
 	if t := c.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
 	}
-	switch choice := request.ToolChoice; {
-	case choice == "" || len(request.Tools) == 0:
-	case choice == "auto" || choice == "none" || choice == "required":
-		fields.Set("tool_choice", quote(choice))
-	case slices.ContainsFunc(request.Tools, func(t *tools.Tool) bool { return t.Name == choice }):
-		fields.Set("tool_choice", c.dialect.tool(rawjson.Object{{Key: "name", Raw: quote(c.body.names.wire(choice))}}))
-	default:
-		return nil, fault.Usage(fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice), "give auto, none, required or a name from /tools")
+	if request.ToolChoice != "" && len(request.Tools) > 0 {
+		choice, err := c.encodeToolChoice(request)
+		if err != nil {
+			return nil, err
+		}
+		fields.Set("tool_choice", choice)
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.settings.Body)) {
-		fields.Set(key, string(c.settings.Body[key]))
-		if string(c.settings.Body[key]) == "null" {
+		value := string(c.settings.Body[key])
+		if value == "null" {
 			fields.Delete(key)
+		} else {
+			fields.Set(key, value)
 		}
 	}
 	if strings.HasSuffix(list, "[") {
 		history = bytes.TrimPrefix(history, []byte(","))
 	}
-	return &body{[]byte(strings.TrimSuffix(fields.String(), "}")), toolsJSON, []byte("," + list), history, []byte("]}")}, nil
+	opening := strings.TrimSuffix(fields.String(), "}")
+	return &requestBody{[]byte(opening), toolsJSON, []byte("," + list), history, []byte("]}")}, nil
+}
+
+func (c *Client) encodeToolChoice(request loop.Request) (string, error) {
+	choice := request.ToolChoice
+	if choice == "auto" || choice == "none" || choice == "required" {
+		return quote(choice), nil
+	}
+	if findTool(request.Tools, choice) == nil {
+		err := fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice)
+		return "", fault.Usage(err, "give auto, none, required or a name from /tools")
+	}
+	return c.dialect.tool(rawjson.Object{{Key: "name", Raw: quote(c.cache.names.wireName(choice))}}), nil
+}
+
+// findTool returns the tool called name, or nil.
+func findTool(offered []*tools.Tool, name string) *tools.Tool {
+	for _, tool := range offered {
+		if tool.Name == name {
+			return tool
+		}
+	}
+	return nil
 }
 
 func (c *Client) encodeTools(offered []*tools.Tool) []byte {
-	cache := &c.body
+	cache := &c.cache
 	if len(offered) == 0 {
 		return nil
 	}
@@ -121,12 +135,15 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 		for i, tool := range offered {
 			description := tool.Description
 			parameters := schema.Repair(tool.Schema)
-			if c.quirks.plainSchemas {
+			if c.workarounds.reducedSchemas {
 				description = schema.ReduceDescription(description)
 				parameters = schema.Reduce(parameters)
 			}
 			items[i] = c.dialect.tool(rawjson.Object{
-				{Key: "name", Raw: quote(cache.names.wire(tool.Name))}, {Key: "description", Raw: quote(description)}, {Key: "parameters", Raw: parameters}})
+				{Key: "name", Raw: quote(cache.names.wireName(tool.Name))},
+				{Key: "description", Raw: quote(description)},
+				{Key: "parameters", Raw: parameters},
+			})
 		}
 		cache.tools = slices.Clone(offered)
 		cache.toolsJSON = []byte(`,"tools":` + array(items))
@@ -135,12 +152,12 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 }
 
 func (c *Client) encodeHistory(messages []*loop.Message) []byte {
-	cache := &c.body
+	cache := &c.cache
 	same := 0
 	for same < min(len(messages), len(cache.messages)) && messages[same] == cache.messages[same] {
 		same++
 	}
-	// The last result of a reply carries the pictures of all, so it changes when it stops or starts being the last.
+	// The last result of a reply carries the images of all, so it changes when it stops or starts being the last.
 	if isResult(messages, same-1) && isResult(messages, same) != isResult(cache.messages, same) {
 		same--
 	}
@@ -156,68 +173,13 @@ func (c *Client) encodeHistory(messages []*loop.Message) []byte {
 	}
 	for i := same; i < len(messages); i++ {
 		for _, item := range c.items(messages, i) {
-			cache.history = append(append(cache.history, ','), rawjson.Encode(item)...)
+			cache.history = append(cache.history, ',')
+			cache.history = append(cache.history, rawjson.Encode(item)...)
 		}
 		cache.messages = append(cache.messages, messages[i])
 		cache.ends = append(cache.ends, len(cache.history))
 	}
 	return cache.history
-}
-
-// items returns what messages[i] is sent as.
-func (c *Client) items(messages []*loop.Message, i int) []any {
-	m := outgoing{Message: *messages[i], Content: content(messages[i])}
-	if m.Role == loop.Assistant && m.Content == "" && len(m.Calls) == 0 {
-		return nil // providers refuse an empty reply
-	}
-	foreign := m.Source != c.source || c.quirks.noReasoning
-	if foreign {
-		m.Extra = nil
-	}
-	m.Calls = slices.Clone(m.Calls)
-	for j := range m.Calls {
-		m.Calls[j].Name = c.body.names.wire(m.Calls[j].Name)
-		if foreign {
-			m.Calls[j].Extra = nil
-		}
-	}
-	if m.Role == loop.User && i > 0 && (messages[i-1].Role != loop.Assistant || messages[i-1].Text == "") {
-		// The turn before ended in no answer, and some endpoints insist that the roles alternate.
-		m.imageURLs = c.dataURLs(m.AllImages())
-		return append(c.dialect.message(outgoing{Message: loop.Message{Role: loop.Assistant}, Content: "(no reply)"}), c.dialect.message(m)...)
-	}
-	if m.Role != loop.Tool {
-		m.imageURLs = c.dataURLs(m.AllImages())
-		return c.dialect.message(m)
-	}
-	items := c.dialect.message(m)
-	// A tool message cannot hold a picture, and nothing may come between the results of one reply.
-	if !isResult(messages, i+1) {
-		pictures := outgoing{Message: loop.Message{Role: loop.User}, Content: "The images from the tool results above:"}
-		for ; isResult(messages, i); i-- {
-			pictures.imageURLs = append(c.dataURLs(messages[i].AllImages()), pictures.imageURLs...)
-		}
-		if len(pictures.imageURLs) > 0 {
-			items = append(items, c.dialect.message(pictures)...)
-		}
-	}
-	return items
-}
-
-func isResult(messages []*loop.Message, i int) bool {
-	return 0 <= i && i < len(messages) && messages[i].Role == loop.Tool
-}
-
-func (c *Client) dataURLs(images []tools.Image) (urls []string) {
-	if !c.settings.Vision {
-		return nil
-	}
-	for _, image := range images {
-		if data, err := os.ReadFile(image.Path); err == nil { // if it is gone, the note in the text remains
-			urls = append(urls, "data:"+image.MIME+";base64,"+base64.StdEncoding.EncodeToString(data))
-		}
-	}
-	return urls
 }
 
 func quote(text string) string { return string(rawjson.Encode(text)) }

@@ -10,7 +10,6 @@ import (
 
 	"agentchat/internal/loop"
 	"agentchat/internal/schema"
-	"agentchat/internal/tools"
 )
 
 const (
@@ -18,8 +17,8 @@ const (
 	maxCalls = 1000 // in one reply
 )
 
-// A piece is part of a streamed call. Any of its fields may be missing or repeated.
-type piece struct {
+// A callDelta is part of a streamed call. Any of its fields may be missing or repeated.
+type callDelta struct {
 	index          int
 	id, name, args string
 	extra          json.RawMessage
@@ -34,68 +33,79 @@ type partialCall struct {
 	extra json.RawMessage
 }
 
-// finished reports whether the arguments are a whole object, other than the {} that some send ahead of them.
-func (c *partialCall) finished() bool {
+// hasWholeArguments reports whether the arguments are an object, other than the {} that some send ahead of them.
+func (c *partialCall) hasWholeArguments() bool {
 	return len(c.args) > len("{}") && bytes.HasSuffix(bytes.TrimSpace(c.args), []byte("}")) && json.Valid(c.args)
 }
 
-func (d *draft) addPiece(p piece) {
-	if len(d.calls) > maxCalls {
-		return // check ends the stream
+func (b *replyBuilder) addCallDelta(delta callDelta) {
+	if len(b.calls) > maxCalls {
+		return // checkLimits ends the stream
 	}
-	d.size += len(p.id) + len(p.name) + len(p.args) + len(p.extra)
-	call := d.continued(p)
+	b.size += len(delta.id) + len(delta.name) + len(delta.args) + len(delta.extra)
+	call := b.callContinuedBy(delta)
 	if call == nil {
-		call = &partialCall{index: p.index}
-		d.calls = append(d.calls, call)
+		call = &partialCall{index: delta.index}
+		b.calls = append(b.calls, call)
 	}
-	call.id = cmp.Or(call.id, p.id)
-	if p.name != "" && len(call.names) < maxNameLength {
-		call.names = append(call.names, p.name)
-		if strings.HasPrefix(p.name, call.name) { // repeated, whole or growing
-			call.name = p.name
-		} else if len(call.args) == 0 {
-			call.name += p.name
-		}
-	}
-	switch {
-	case string(call.args) == "{}" && strings.HasPrefix(p.args, "{"): // a placeholder came first
-		call.args = []byte(p.args)
-	case (p.args == "{}" || p.args == string(call.args)) && call.finished(): // a placeholder or a copy came last
-	default:
-		call.args = append(call.args, p.args...)
-	}
-	if p.extra != nil {
-		call.extra = p.extra
+	call.id = cmp.Or(call.id, delta.id)
+	call.addName(delta.name)
+	call.addArguments(delta.args)
+	if delta.extra != nil {
+		call.extra = delta.extra
 	}
 }
 
-// continued returns the call that p belongs to, or nil if p starts one.
-func (d *draft) continued(p piece) *partialCall {
+func (c *partialCall) addName(name string) {
+	if name == "" || len(c.names) >= maxNameLength {
+		return
+	}
+	c.names = append(c.names, name)
+	switch {
+	case strings.HasPrefix(name, c.name): // repeated, whole or growing
+		c.name = name
+	case len(c.args) == 0:
+		c.name += name
+	}
+}
+
+func (c *partialCall) addArguments(args string) {
+	if string(c.args) == "{}" && strings.HasPrefix(args, "{") { // a placeholder came first
+		c.args = []byte(args)
+		return
+	}
+	if (args == "{}" || args == string(c.args)) && c.hasWholeArguments() { // a placeholder or a copy came last
+		return
+	}
+	c.args = append(c.args, args...)
+}
+
+// callContinuedBy returns the call that delta belongs to, or nil if delta starts one.
+func (b *replyBuilder) callContinuedBy(delta callDelta) *partialCall {
 	var latest *partialCall
-	for _, call := range slices.Backward(d.calls) {
-		if p.index != noIndex && call.index != p.index {
+	for _, call := range slices.Backward(b.calls) {
+		if delta.index != noIndex && call.index != delta.index {
 			continue
 		}
 		if latest == nil {
 			latest = call
 		}
-		if p.id != "" && call.id == p.id {
+		if delta.id != "" && call.id == delta.id {
 			latest = call
 			break
 		}
 	}
 	switch {
-	case latest == nil || p.name == "" || latest.name == "":
+	case latest == nil || delta.name == "" || latest.name == "":
 		return latest
-	case p.id != "" && latest.id != "" && p.id != latest.id:
+	case delta.id != "" && latest.id != "" && delta.id != latest.id:
 		return nil
 	// Where ids do not tell calls apart, what follows whole arguments can.
-	case p.name != latest.name && (string(latest.args) == "{}" || latest.finished()):
+	case delta.name != latest.name && (string(latest.args) == "{}" || latest.hasWholeArguments()):
 		return nil
-	case latest.id != "" && p.args == string(latest.args): // the same call, sent again
+	case latest.id != "" && delta.args == string(latest.args): // the same call, sent again
 		return latest
-	case strings.HasPrefix(p.args, "{") && latest.finished():
+	case strings.HasPrefix(delta.args, "{") && latest.hasWholeArguments():
 		return nil
 	}
 	return latest
@@ -118,21 +128,30 @@ func finishCalls(partials []*partialCall, request loop.Request, names *nameTable
 			continue
 		}
 		call := loop.Call{ID: partial.id, Name: partial.toolName(names), Extra: partial.extra}
-		sameID := func(other loop.Call) bool { return other.ID == call.ID }
-		madeIt := func(m *loop.Message) bool { return slices.ContainsFunc(m.Calls, sameID) }
-		if call.ID == "" || slices.ContainsFunc(calls, sameID) || slices.ContainsFunc(request.Messages, madeIt) {
+		if call.ID == "" || isUsedID(call.ID, calls, request.Messages) {
 			call.ID = "call_" + rand.Text()[:16]
 		}
 		var parameters json.RawMessage
-		if i := slices.IndexFunc(request.Tools, func(t *tools.Tool) bool { return t.Name == call.Name }); i >= 0 {
-			parameters = request.Tools[i].Schema
+		if tool := findTool(request.Tools, call.Name); tool != nil {
+			parameters = tool.Schema
 		}
 		var ok bool
 		call.Args, ok = schema.ParseArguments(string(partial.args), parameters)
-		if !ok || cutShort && i == len(partials)-1 && len(partial.args) == 0 {
-			call.Problem = "the arguments were cut off or are not a JSON object, so the call was not run; send it again with complete arguments"
+		cutBeforeArguments := cutShort && i == len(partials)-1 && len(partial.args) == 0
+		if !ok || cutBeforeArguments {
+			call.Problem = "the arguments were cut off or are not a JSON object, so the call was not run; " +
+				"send it again with complete arguments"
 		}
 		calls = append(calls, call)
 	}
 	return calls
+}
+
+// isUsedID reports whether a call of this reply or of an earlier one has id.
+func isUsedID(id string, calls []loop.Call, history []*loop.Message) bool {
+	hasID := func(call loop.Call) bool { return call.ID == id }
+	if slices.ContainsFunc(calls, hasID) {
+		return true
+	}
+	return slices.ContainsFunc(history, func(m *loop.Message) bool { return slices.ContainsFunc(m.Calls, hasID) })
 }

@@ -21,13 +21,13 @@ func (chatAPI) path() string { return chatPath }
 
 func (chatAPI) head(c *Client, system string) (any, string) {
 	request := openai.ChatCompletionRequest{Model: c.Name(), Stream: true, ReasoningEffort: c.settings.ReasoningEffort}
-	if !c.quirks.noUsage {
+	if !c.workarounds.noUsage {
 		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	if c.quirks.completionTokens {
+	if c.workarounds.useMaxCompletionTokens {
 		request.MaxCompletionTokens = c.settings.MaxTokens
 	} else {
-		request.MaxTokens = c.settings.MaxTokens
+		request.MaxTokens = c.settings.MaxTokens //nolint:staticcheck // many endpoints know only max_tokens
 	}
 	list := `"messages":[`
 	if system != "" {
@@ -53,77 +53,98 @@ func (chatAPI) message(m outgoing) []any {
 	}{Role: string(m.Role), Content: m.Content, CallID: m.CallID}
 	for _, c := range m.Calls {
 		function := openai.FunctionCall{Name: c.Name, Arguments: string(c.Args)}
-		message.Calls = append(message.Calls, call{openai.ToolCall{ID: c.ID, Type: openai.ToolTypeFunction, Function: function}, c.Extra})
+		toolCall := openai.ToolCall{ID: c.ID, Type: openai.ToolTypeFunction, Function: function}
+		message.Calls = append(message.Calls, call{ToolCall: toolCall, Extra: c.Extra})
 	}
-	if len(m.imageURLs) > 0 {
+	if len(m.ImageURLs) > 0 {
 		parts := []openai.ChatMessagePart{{Type: openai.ChatMessagePartTypeText, Text: m.Content}}
-		for _, url := range m.imageURLs {
-			parts = append(parts, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeImageURL, ImageURL: &openai.ChatMessageImageURL{URL: url}})
+		for _, url := range m.ImageURLs {
+			image := &openai.ChatMessageImageURL{URL: url}
+			parts = append(parts, openai.ChatMessagePart{Type: openai.ChatMessagePartTypeImageURL, ImageURL: image})
 		}
 		message.Content = parts
 	}
 	if m.Extra == nil {
 		return []any{message}
 	}
-	fields := append(rawjson.Members(gjson.ParseBytes(rawjson.Encode(message))), rawjson.Members(gjson.ParseBytes(m.Extra))...)
+	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(message)))
+	fields = append(fields, rawjson.Members(gjson.ParseBytes(m.Extra))...)
 	return []any{json.RawMessage(fields.String())}
 }
 
-func (chatAPI) open(ctx context.Context, library *openai.Client) (chunks, error) {
+func (chatAPI) open(ctx context.Context, library *openai.Client) (chunkStream, error) {
 	return library.CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
 }
 
-func (chatAPI) read(chunk []byte, reply *draft) error {
+func (chatAPI) read(chunk []byte, reply *replyBuilder) error {
 	event := gjson.ParseBytes(chunk)
 	choice := event.Get("choices.0")
 	for _, usage := range []gjson.Result{choice.Get("usage"), event.Get("usage")} { // Kimi puts it in the choice
 		if usage.IsObject() {
-			reply.usage = trace.Usage{
-				Input:  int(usage.Get("prompt_tokens").Int()),
-				Output: int(usage.Get("completion_tokens").Int()),
-				Cached: int(cmp.Or(usage.Get("prompt_tokens_details.cached_tokens").Int(), usage.Get("prompt_cache_hit_tokens").Int(), usage.Get("cached_tokens").Int())),
-			}
+			reply.usage = chatUsage(usage)
 		}
 	}
 	delta := choice.Get("delta")
-	if !delta.IsObject() && !reply.spoke && reply.calls == nil { // a whole reply, unless it repeats the stream
+	if !delta.IsObject() && !reply.hasText && reply.calls == nil { // a whole reply, unless it repeats the stream
 		delta = choice.Get("message")
 	}
+	readDelta(delta, reply)
+	reply.finishReason = cmp.Or(choice.Get("finish_reason").Str, reply.finishReason)
+	switch reply.finishReason {
+	case "error", "network_error", "insufficient_system_resource", "model_context_window_exceeded":
+		return newFailure("the model stopped with the reason "+reply.finishReason, "")
+	}
+	return reply.checkLimits()
+}
+
+func chatUsage(usage gjson.Result) trace.Usage {
+	cached := cmp.Or(
+		usage.Get("prompt_tokens_details.cached_tokens").Int(),
+		usage.Get("prompt_cache_hit_tokens").Int(),
+		usage.Get("cached_tokens").Int(),
+	)
+	return trace.Usage{
+		Input:  int(usage.Get("prompt_tokens").Int()),
+		Output: int(usage.Get("completion_tokens").Int()),
+		Cached: int(cached),
+	}
+}
+
+func readDelta(delta gjson.Result, reply *replyBuilder) {
 	fields := rawjson.Members(delta)
-	reply.think(cmp.Or(fields.Get("reasoning_content").Str, fields.Get("reasoning").Str))
+	reply.addReasoning(cmp.Or(fields.Get("reasoning_content").Str, fields.Get("reasoning").Str))
 	for _, field := range fields {
 		value := gjson.Parse(field.Raw)
 		switch field.Key {
 		case "content", "refusal":
-			reply.say(value.Str)
+			reply.addText(value.Str)
 			if value.IsArray() {
 				for _, part := range value.Get("#.text").Array() {
-					reply.say(part.Str)
+					reply.addText(part.Str)
 				}
 			}
 		case "reasoning_content", "reasoning", "reasoning_details", "extra_content":
-			reply.keep(field.Key, value)
+			reply.addExtra(field.Key, value)
 		case "tool_calls":
 			for _, part := range value.Array() {
-				reply.addPiece(pieceOf(part))
+				reply.addCallDelta(parseCallDelta(part))
 			}
 		}
 	}
-	reply.ended = cmp.Or(choice.Get("finish_reason").Str, reply.ended)
-	switch reply.ended {
-	case "error", "network_error", "insufficient_system_resource", "model_context_window_exceeded":
-		return newFailure("the model stopped with the reason "+reply.ended, "")
-	}
-	return reply.check()
 }
 
-func pieceOf(part gjson.Result) piece {
-	p := piece{index: noIndex, id: part.Get("id").String(), name: part.Get("function.name").Str, args: part.Get("function.arguments").String()}
+func parseCallDelta(part gjson.Result) callDelta {
+	delta := callDelta{
+		index: noIndex,
+		id:    part.Get("id").String(),
+		name:  part.Get("function.name").Str,
+		args:  part.Get("function.arguments").String(),
+	}
 	if index := part.Get("index"); index.Type == gjson.Number {
-		p.index = int(index.Int())
+		delta.index = int(index.Int())
 	}
 	if extra := part.Get("extra_content"); extra.IsObject() {
-		p.extra = rawjson.Compact(extra.Raw)
+		delta.extra = rawjson.Compact(extra.Raw)
 	}
-	return p
+	return delta
 }

@@ -69,29 +69,22 @@ type Client struct {
 	backoff  time.Duration
 	name     atomic.Value // the model's, which may be read during a reply
 
-	mu      sync.Mutex
-	dialect dialect
-	body    bodyCache
-	quirks  quirks
-	source  string // names this endpoint in the messages that it wrote
-	warned  bool   // about a prompt that was cut
+	mu                 sync.Mutex
+	dialect            dialect
+	cache              bodyCache
+	workarounds        workarounds
+	source             string // names this endpoint in the messages that it wrote
+	warnedOfTruncation bool
 }
 
 // New checks settings and returns a client. It sends nothing.
 func New(settings Settings) (*Client, error) {
-	base, err := url.Parse(strings.TrimSpace(settings.BaseURL))
-	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, fault.Usage(fmt.Errorf("the base URL %q is not an http or https URL", settings.BaseURL),
-			"write it like http://localhost:11434/v1")
+	base, err := parseBaseURL(settings.BaseURL)
+	if err != nil {
+		return nil, err
 	}
-	base.Path = strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(base.Path, "/"), chatPath), responsesPath)
-	if t := settings.Temperature; t != nil && (math.IsNaN(*t) || math.IsInf(*t, 0)) {
-		return nil, fault.Usage(fmt.Errorf("the temperature %v is not a number", *t), "give --temperature a value such as 0.7")
-	}
-	for _, key := range []string{"messages", "input", "tools"} {
-		if _, set := settings.Body[key]; set {
-			return nil, fault.Usage(fmt.Errorf("the extra body field %q would replace the chat's own", key), "remove it from the settings")
-		}
+	if err := settings.check(); err != nil {
+		return nil, err
 	}
 	settings.MaxTokens = max(settings.MaxTokens, 0)
 	settings.Key = strings.TrimSpace(settings.Key)
@@ -111,25 +104,54 @@ func New(settings Settings) (*Client, error) {
 	return c, nil
 }
 
+// parseBaseURL also takes the full URL of either API.
+func parseBaseURL(text string) (*url.URL, error) {
+	base, err := url.Parse(strings.TrimSpace(text))
+	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
+		err := fmt.Errorf("the base URL %q is not an http or https URL", text)
+		return nil, fault.Usage(err, "write it like http://localhost:11434/v1")
+	}
+	base.Path = strings.TrimRight(base.Path, "/")
+	base.Path = strings.TrimSuffix(base.Path, chatPath)
+	base.Path = strings.TrimSuffix(base.Path, responsesPath)
+	return base, nil
+}
+
+func (s Settings) check() error {
+	if t := s.Temperature; t != nil && (math.IsNaN(*t) || math.IsInf(*t, 0)) {
+		err := fmt.Errorf("the temperature %v is not a number", *t)
+		return fault.Usage(err, "give --temperature a value such as 0.7")
+	}
+	for _, key := range []string{"messages", "input", "tools"} {
+		if _, set := s.Body[key]; set {
+			err := fmt.Errorf("the extra body field %q would replace the chat's own", key)
+			return fault.Usage(err, "remove it from the settings")
+		}
+	}
+	return nil
+}
+
 // Close drops the idle connections.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
 // Name returns the model's name, or "" while it is yet to be asked of the endpoint.
 func (c *Client) Name() string { return c.name.Load().(string) }
 
-// Reply implements loop.Model. It retries passing failures, and adapts to a refusal once for each quirk.
+// Reply implements loop.Model. It retries temporary failures, and tries each workaround once.
 func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(request.Tools) > MaxTools {
-		return nil, fault.WithHint(fmt.Errorf("%d tools are more than the %d that a request takes", len(request.Tools), MaxTools), "--deny some of them")
+		err := fmt.Errorf("%d tools are more than the %d that a request takes", len(request.Tools), MaxTools)
+		return nil, fault.WithHint(err, "--deny some of them")
 	}
 	if err := c.chooseModel(ctx, events); err != nil {
 		return nil, err
 	}
-	known := c.quirks
-	for retries := 0; ; {
-		reply := newDraft(events)
+	proven := c.workarounds
+	retries := 0
+	for {
+		reply := newReplyBuilder(events)
 		message, err := c.attempt(ctx, request, reply)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -141,29 +163,39 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 		if reply.text.Len() > 0 { // the user has it, and another try would say it twice
 			return nil, c.explain(failed, c.dialect.path())
 		}
-		failed.blame(request.Tools, &c.body.names)
-		if c.adapt(failed, request, events) {
+		failed.identifyTool(request.Tools, &c.cache.names)
+		if c.tryWorkaround(failed, request, events) {
 			continue
 		}
-		if !failed.passing() || retries == maxRetries {
+		if !failed.retryable() || retries == maxRetries {
 			if !failed.overflow() {
-				c.quirks = known // they did not help, so they may have been wrong guesses
+				c.workarounds = proven // they did not help, so they may have been wrong guesses
 			}
 			return nil, c.explain(failed, c.dialect.path())
 		}
-		wait := c.backoff << retries
-		wait = max(failed.retryAfter, wait+rand.N(wait/4+1))
 		retries++
-		events.Sayf(trace.Retry, "%s; retry %d of %d in %.1f s", c.describe(failed, c.dialect.path()), retries, maxRetries, wait.Seconds())
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		if err := c.waitToRetry(ctx, failed, retries, events); err != nil {
+			return nil, err
 		}
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, request loop.Request, reply *draft) (*loop.Message, error) {
+// waitToRetry announces a retry, counted from 1, and waits longer for each.
+func (c *Client) waitToRetry(ctx context.Context, failed *failure, retry int, events trace.Sink) error {
+	backoff := c.backoff << (retry - 1)
+	jitter := rand.N(backoff/4 + 1)
+	wait := max(failed.retryAfter, backoff+jitter)
+	reason := c.describe(failed, c.dialect.path())
+	events.Sayf(trace.Retry, "%s; retry %d of %d in %.1f s", reason, retry, maxRetries, wait.Seconds())
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Client) attempt(ctx context.Context, request loop.Request, reply *replyBuilder) (*loop.Message, error) {
 	body, err := c.encode(request)
 	if err != nil {
 		return nil, err
@@ -171,20 +203,22 @@ func (c *Client) attempt(ctx context.Context, request loop.Request, reply *draft
 	if err := c.stream(ctx, body, reply); err != nil {
 		return nil, err
 	}
-	message := reply.finish(request, &c.body.names)
-	if message.Extra != nil || slices.ContainsFunc(message.Calls, func(call loop.Call) bool { return call.Extra != nil }) {
+	message := reply.finish(request, &c.cache.names)
+	hasExtra := func(call loop.Call) bool { return call.Extra != nil }
+	if message.Extra != nil || slices.ContainsFunc(message.Calls, hasExtra) {
 		message.Source = c.source
 	}
-	c.warnIfCut(request, message.Usage, reply.events)
+	c.warnIfTruncated(request, message.Usage, reply.events)
 	return message, nil
 }
 
-// warnIfCut notices an endpoint, such as Ollama, that silently reads only part of a long prompt.
-func (c *Client) warnIfCut(request loop.Request, usage trace.Usage, events trace.Sink) {
+// warnIfTruncated notices an endpoint, such as Ollama, that silently reads only part of a long prompt.
+func (c *Client) warnIfTruncated(request loop.Request, usage trace.Usage, events trace.Sink) {
 	// Real text takes 3 to 5 bytes a token.
-	const mostBytesPerToken, smallRequest = 8, 8 << 10
+	const mostBytesPerToken = 8
+	const smallRequest = 8 << 10
 	read := max(usage.Input, usage.Cached)
-	if c.warned || read <= 0 {
+	if c.warnedOfTruncation || read <= 0 {
 		return
 	}
 	sent := len(request.System)
@@ -194,10 +228,11 @@ func (c *Client) warnIfCut(request loop.Request, usage trace.Usage, events trace
 	for _, message := range request.Messages {
 		sent += message.Size() - len(message.Extra) // endpoints do not count old reasoning
 	}
-	c.warned = sent > smallRequest && sent/mostBytesPerToken > read
-	if c.warned {
+	c.warnedOfTruncation = sent > smallRequest && sent/mostBytesPerToken > read
+	if c.warnedOfTruncation {
 		events(trace.Event{Type: trace.Warning,
-			Text: fmt.Sprintf("the endpoint counted %d tokens in a request of %d KB, so it probably truncated the prompt", read, sent/1000),
+			Text: fmt.Sprintf("the endpoint counted %d tokens in a request of %d KB, "+
+				"so it probably truncated the prompt", read, sent/1000),
 			Hint: "raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH), and give it here as --context-window"})
 	}
 }

@@ -33,9 +33,9 @@ type eventReader struct {
 	name  string // of the event being read
 	data  []byte // an event that is not yet whole
 	stray []byte // lines that are not part of any event
-	read  int
-	begun bool // an event has come
-	done  bool // the endpoint said that the stream is complete
+	read  int    // bytes so far
+	begun bool   // an event has come
+	done  bool   // the endpoint said that the stream is complete
 }
 
 func newEventReader(body io.ReadCloser) *eventReader {
@@ -78,12 +78,12 @@ func (r *eventReader) next() error {
 	case "event":
 		r.name = string(value)
 	case "error": // older llama.cpp
-		return failureIn(value)
+		return parseFailure(value)
 	case "data":
 		r.done = string(value) == "[DONE]"
 		if r.done {
 			if len(r.stray) > 0 && (!r.begun || isError(r.stray)) {
-				return failureIn(r.stray)
+				return parseFailure(r.stray)
 			}
 			return r.dispatch()
 		}
@@ -93,7 +93,8 @@ func (r *eventReader) next() error {
 			return r.emit()
 		}
 	default:
-		r.stray = append(append(r.stray, line...), '\n')
+		r.stray = append(r.stray, line...)
+		r.stray = append(r.stray, '\n')
 	}
 	return nil
 }
@@ -104,7 +105,7 @@ func (r *eventReader) dispatch() error {
 	case isObject(r.data):
 		return r.emit()
 	case r.name != "ping" && !slices.Contains([]string{"", "null", "ping", "keep-alive"}, string(r.data)):
-		return failureIn(r.data)
+		return parseFailure(r.data)
 	}
 	r.name = ""
 	r.data = r.data[:0]
@@ -113,7 +114,7 @@ func (r *eventReader) dispatch() error {
 
 func (r *eventReader) emit() error {
 	if r.name == "error" || isError(r.data) {
-		return failureIn(r.data)
+		return parseFailure(r.data)
 	}
 	// The space after the brace keeps the library from reading `{"error":null` as an error.
 	r.ready.WriteString("data: { ")
@@ -126,45 +127,56 @@ func (r *eventReader) emit() error {
 }
 
 func (r *eventReader) end() error {
-	cutOff := bytes.HasPrefix(r.data, []byte("{")) && !isObject(r.data) || bytes.HasPrefix([]byte("[DONE]"), r.data)
-	switch err := r.lines.Err(); {
+	partialObject := bytes.HasPrefix(r.data, []byte("{")) && !isObject(r.data)
+	emptyOrPartialDone := bytes.HasPrefix([]byte("[DONE]"), r.data)
+	err := r.lines.Err()
+	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return tooLarge()
 	case err != nil:
 		return err
-	case !cutOff:
+	case !partialObject && !emptyOrPartialDone:
 		return r.dispatch()
 	case bytes.HasPrefix([]byte("data"), bytes.TrimSpace(r.stray)): // nothing, or a line that had barely begun
 		return io.EOF
 	}
 	// Some endpoints ignore "stream" and send the whole reply as one object.
-	if whole := r.stray; !r.begun && isObject(whole) && (gjson.GetBytes(whole, "choices").IsArray() || gjson.GetBytes(whole, "output").IsArray()) {
+	if !r.begun && isWholeReply(r.stray) {
 		r.done = true
-		r.data = rawjson.Compact(string(whole))
+		r.data = rawjson.Compact(string(r.stray))
 		return r.emit()
 	}
-	return failureIn(r.stray)
+	return parseFailure(r.stray)
 }
 
 func isObject(text []byte) bool { return bytes.HasPrefix(text, []byte("{")) && json.Valid(text) }
 
+func isWholeReply(text []byte) bool {
+	return isObject(text) && (gjson.GetBytes(text, "choices").IsArray() || gjson.GetBytes(text, "output").IsArray())
+}
+
+// hasContent tells a real error from the null, {} or "" that some endpoints put in every event.
+func hasContent(v gjson.Result) bool {
+	return v.Str != "" || (v.Type == gjson.JSON && len(v.Raw) > len("{}"))
+}
+
+// isError reports whether event has an error in it, or is only a message with no reply.
 func isError(event []byte) bool {
-	says := func(v gjson.Result) bool { return v.Type == gjson.JSON && len(v.Raw) > len("{}") || v.Str != "" }
-	var failed, reply, remark bool
+	var hasError, isReply, hasMessage bool
 	gjson.ParseBytes(event).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "error":
-			failed = failed || says(value)
+			hasError = hasError || hasContent(value)
 		case "choices":
-			failed = failed || says(value.Get("0.error"))
-			reply = reply || value.IsArray()
+			hasError = hasError || hasContent(value.Get("0.error"))
+			isReply = isReply || value.IsArray()
 		case "type", "object":
-			failed = failed || value.Str == "error"
-			reply = true
+			hasError = hasError || value.Str == "error"
+			isReply = true
 		case "message", "msg", "detail":
-			remark = remark || value.Str != ""
+			hasMessage = hasMessage || value.Str != ""
 		}
 		return true
 	})
-	return failed || remark && !reply
+	return hasError || (hasMessage && !isReply)
 }

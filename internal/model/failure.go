@@ -43,30 +43,37 @@ func (f *failure) Error() string {
 	case f.cause != nil:
 		return f.cause.Error()
 	case f.api.HTTPStatusCode != 0:
-		return fmt.Sprintf("HTTP %d: %s", f.api.HTTPStatusCode, textutil.Brief(cmp.Or(f.api.Message, http.StatusText(f.api.HTTPStatusCode)), 600))
+		message := cmp.Or(f.api.Message, http.StatusText(f.api.HTTPStatusCode))
+		return fmt.Sprintf("HTTP %d: %s", f.api.HTTPStatusCode, textutil.Brief(message, 600))
 	}
 	return textutil.Brief(f.api.Message, 600)
 }
 
-// refusal reads a response that is not a success.
-func refusal(response *http.Response) *failure {
+// failureFromResponse reads a response that is not a success.
+func failureFromResponse(response *http.Response) *failure {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
-	f := failureIn(body)
+	f := parseFailure(body)
 	f.api.HTTPStatusCode = response.StatusCode
 	if target := response.Header.Get("Location"); target != "" {
 		f.api.Message = "it redirects to " + target
 	}
-	after := response.Header.Get("Retry-After")
-	if seconds, err := strconv.ParseFloat(after, 64); err == nil {
-		f.retryAfter = time.Duration(min(seconds, 1e6) * float64(time.Second))
-	} else if at, err := http.ParseTime(after); err == nil {
-		f.retryAfter = time.Until(at)
-	}
+	f.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
 	return f
 }
 
-// failureIn finds the message in an error of any shape: an object, a string, an array, text or a web page.
-func failureIn(body []byte) *failure {
+// parseRetryAfter reads a number of seconds or a date.
+func parseRetryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseFloat(header, 64); err == nil {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(header); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+// parseFailure finds the message in an error of any shape: an object, a string, an array, text or a web page.
+func parseFailure(body []byte) *failure {
 	text := strings.TrimSpace(string(body[:min(len(body), maxErrorBody)]))
 	if strings.HasPrefix(text, "<") {
 		markup := regexp.MustCompile(`(?is)<(?:script|style)\b.*?</(?:script|style)>|<[^>]*>`)
@@ -78,20 +85,22 @@ func failureIn(body []byte) *failure {
 	}
 	v := gjson.Parse(text)
 	for _, inner := range []string{"0", "error", "choices.0.error", "0"} {
-		if next := v.Get(inner); v.Type == gjson.JSON && (next.Type == gjson.JSON || v.IsArray() && next.Str != "") {
+		next := v.Get(inner)
+		isListedText := v.IsArray() && next.Str != ""
+		if v.Type == gjson.JSON && (next.Type == gjson.JSON || isListedText) {
 			v = next
 		}
 	}
 	if !v.IsObject() {
 		return newFailure(v.String(), "")
 	}
-	var said []string
+	var parts []string
 	for _, path := range []string{"error", "message", "msg", "detail", "metadata.raw"} { // the last is OpenRouter's
 		if part := v.Get(path); !part.IsBool() && part.String() != "" {
-			said = append(said, part.String())
+			parts = append(parts, part.String())
 		}
 	}
-	message := cmp.Or(strings.Join(said, ": "), v.Raw)
+	message := cmp.Or(strings.Join(parts, ": "), v.Raw)
 	f := &failure{api: openai.APIError{Code: v.Get("code").String(), Type: v.Get("type").Str, Message: message}}
 	if code := v.Get("code").Int(); 400 <= code && code < 600 && code != http.StatusInternalServerError {
 		f.api.HTTPStatusCode = int(code) // a gateway passes on the status that it got; 500 says nothing
@@ -106,39 +115,52 @@ func (f *failure) mentions(phrases ...string) bool {
 
 func (f *failure) hasCode(code string) bool { return f.api.Code == code || f.api.Type == code }
 
-func (f *failure) refused() bool {
+func (f *failure) badRequest() bool {
 	return f.api.HTTPStatusCode == http.StatusBadRequest || f.api.HTTPStatusCode == http.StatusUnprocessableEntity
 }
 
-func (f *failure) overflow() bool {
-	return f.api.HTTPStatusCode == http.StatusRequestEntityTooLarge || f.hasCode("1261") || f.api.HTTPStatusCode != http.StatusTooManyRequests && f.mentions(
-		"context_length_exceeded", "maximum context length", "input token count", "range of input length", "exceeded model token limit",
-		"available context size", "greater than the context length", "exceeds the context window", "prompt is too long", "context size has been exceeded",
-		"context_window_exceeded", "exceed_context_size")
+// overflowPhrases are how each provider says that a request does not fit the context window.
+var overflowPhrases = []string{
+	"context_length_exceeded", "maximum context length", "input token count", "range of input length",
+	"exceeded model token limit", "available context size", "greater than the context length",
+	"exceeds the context window", "prompt is too long", "context size has been exceeded",
+	"context_window_exceeded", "exceed_context_size",
 }
 
-// emptyAccount tells a 429 that waiting will not cure from one that it will.
-func (f *failure) emptyAccount() bool {
+func (f *failure) overflow() bool {
+	if f.api.HTTPStatusCode == http.StatusRequestEntityTooLarge || f.hasCode("1261") { // the code is Zhipu's
+		return true
+	}
+	return f.api.HTTPStatusCode != http.StatusTooManyRequests && f.mentions(overflowPhrases...)
+}
+
+// outOfCredit tells a 429 that waiting will not cure from one that it will.
+func (f *failure) outOfCredit() bool {
+	if f.api.HTTPStatusCode == http.StatusPaymentRequired || f.hasCode("1113") { // the code is Zhipu's
+		return true
+	}
 	// DashScope says insufficient_quota for throttling too, and then speaks of allocation or links to its token limits.
 	throttled := f.mentions("allocated quota", "throttl", "token-limit", "rate limit")
-	return f.api.HTTPStatusCode == http.StatusPaymentRequired || f.hasCode("1113") ||
-		f.mentions("insufficient_quota", "exceeded_current_quota", "insufficient balance") && !throttled
+	return f.mentions("insufficient_quota", "exceeded_current_quota", "insufficient balance") && !throttled
 }
 
-// passing reports whether the same request may work in a moment.
-func (f *failure) passing() bool {
+// retryable reports whether the same request may work in a moment.
+func (f *failure) retryable() bool {
 	if f.cause != nil {
-		dial, _ := errors.AsType[*net.OpError](f.cause)
-		_, certificate := errors.AsType[*tls.CertificateVerificationError](f.cause)
-		unreachable := certificate || dial != nil && dial.Op != "read" && dial.Op != "write"
+		netErr, _ := errors.AsType[*net.OpError](f.cause)
+		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](f.cause)
+		cannotConnect := netErr != nil && netErr.Op != "read" && netErr.Op != "write"
+		unreachable := badCertificate || cannotConnect
 		return !f.started && !unreachable && !errors.Is(f.cause, http.ErrSchemeMismatch)
 	}
-	busy := f.api.HTTPStatusCode == http.StatusTooManyRequests || f.api.HTTPStatusCode == http.StatusRequestTimeout || f.api.HTTPStatusCode >= 500 && f.api.HTTPStatusCode != http.StatusNotImplemented
-	return busy && !f.emptyAccount() && !f.overflow() && f.retryAfter <= maxRetryAfter
+	status := f.api.HTTPStatusCode
+	serverError := status >= http.StatusInternalServerError && status != http.StatusNotImplemented
+	busy := serverError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
+	return busy && !f.outOfCredit() && !f.overflow() && f.retryAfter <= maxRetryAfter
 }
 
-// shown returns the URL of path without the parts that may hold a secret.
-func (c *Client) shown(path string) string {
+// safeURL returns the URL of path without the parts that may hold a secret.
+func (c *Client) safeURL(path string) string {
 	target := c.url(path)
 	target.User = nil
 	return target.String()
@@ -146,7 +168,7 @@ func (c *Client) shown(path string) string {
 
 func (c *Client) describe(f *failure, path string) string {
 	f.api.Message = c.secrets.Text(f.api.Message) // before it is shortened, which could leave half a key
-	text := c.shown(path) + ": " + c.secrets.Text(f.Error())
+	text := c.safeURL(path) + ": " + c.secrets.Text(f.Error())
 	if f.tool != "" {
 		text += " (the tool is " + f.tool + ")"
 	}
@@ -165,7 +187,7 @@ func (c *Client) explain(f *failure, path string) error {
 		hint = "try again, or raise --idle-timeout"
 	case f.cause != nil && !f.started:
 		hint = "check that the endpoint is running, and --base-url or OPENAI_BASE_URL"
-	case f.emptyAccount():
+	case f.outOfCredit():
 		hint = "the account has no credit left; add some, or use another provider"
 	case f.api.HTTPStatusCode == http.StatusUnauthorized || f.api.HTTPStatusCode == http.StatusForbidden:
 		hint = "check the API key: OPENAI_API_KEY, or the variable of your --provider"

@@ -15,6 +15,7 @@ import (
 
 const (
 	connectTimeout = 15 * time.Second
+	maxRedirects   = 5
 	maxErrorBody   = 64 << 10
 	// usageWait is how long a finished reply waits for the token counts that may follow it.
 	usageWait = 5 * time.Second
@@ -36,7 +37,9 @@ func newHTTPClient() *http.Client {
 		},
 		// The key and the chat go only to the host that the user named.
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if first := via[0]; len(via) > 5 || next.Method != first.Method || next.URL.Host != first.URL.Host || next.URL.Scheme != first.URL.Scheme {
+			first := via[0]
+			sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+			if len(via) > maxRedirects || next.Method != first.Method || !sameOrigin {
 				return http.ErrUseLastResponse
 			}
 			return nil
@@ -50,7 +53,7 @@ type doer func(*http.Request) (*http.Response, error)
 func (d doer) Do(request *http.Request) (*http.Response, error) { return d(request) }
 
 // send makes request, with the base URL's query, our headers and body. Any answer but a success is a *failure.
-func (c *Client) send(request *http.Request, body *body) (*http.Response, error) {
+func (c *Client) send(request *http.Request, body *requestBody) (*http.Response, error) {
 	request.URL.RawQuery = c.base.RawQuery
 	request.Header.Set("User-Agent", "agentchat")
 	// llama.cpp may close a connection just as it is used again. This header is not sent;
@@ -70,7 +73,7 @@ func (c *Client) send(request *http.Request, body *body) (*http.Response, error)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		defer response.Body.Close()
-		return nil, refusal(response)
+		return nil, failureFromResponse(response)
 	}
 	return response, nil
 }
@@ -82,28 +85,30 @@ func (c *Client) url(path string) *url.URL {
 
 // A watchdog ends a request that keeps us waiting. Time spent between reads, as on a paused pager, does not count.
 type watchdog struct {
-	io.ReadCloser
-	timer   *time.Timer
-	limit   time.Duration
-	hurried bool
+	body        io.ReadCloser
+	timer       *time.Timer
+	limit       time.Duration
+	hasDeadline bool
 }
 
 func (w *watchdog) Read(p []byte) (int, error) {
-	if !w.hurried {
+	if !w.hasDeadline {
 		w.timer.Reset(w.limit)
 		defer w.timer.Stop()
 	}
-	return w.ReadCloser.Read(p)
+	return w.body.Read(p)
 }
 
-// hurry allows only wait more, however many keep-alives come.
-func (w *watchdog) hurry(wait time.Duration) {
-	w.hurried = true
+func (w *watchdog) Close() error { return w.body.Close() }
+
+// setDeadline allows only wait more, however many keep-alives come.
+func (w *watchdog) setDeadline(wait time.Duration) {
+	w.hasDeadline = true
 	w.timer.Reset(min(wait, w.limit))
 }
 
 // stream sends body and feeds what comes back to reply.
-func (c *Client) stream(ctx context.Context, body *body, reply *draft) error {
+func (c *Client) stream(ctx context.Context, body *requestBody, reply *replyBuilder) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	limit := c.settings.IdleTimeout
@@ -111,20 +116,21 @@ func (c *Client) stream(ctx context.Context, body *body, reply *draft) error {
 	defer watch.timer.Stop()
 
 	err := c.receive(ctx, body, reply, watch)
-	if failed, ok := errors.AsType[*failure](err); ok && failed.cause != nil && errors.Is(context.Cause(ctx), errIdle) {
+	failed, ok := errors.AsType[*failure](err)
+	if ok && failed.cause != nil && errors.Is(context.Cause(ctx), errIdle) {
 		return &failure{cause: fmt.Errorf("%w for %s", errIdle, limit), started: true}
 	}
 	return err
 }
 
-func (c *Client) receive(ctx context.Context, body *body, reply *draft, watch *watchdog) error {
+func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBuilder, watch *watchdog) error {
 	events := newEventReader(watch)
 	config := openai.DefaultConfig(c.settings.Key)
 	config.BaseURL = c.url("").String()
 	config.HTTPClient = doer(func(request *http.Request) (*http.Response, error) {
 		response, err := c.send(request, body)
 		if err == nil {
-			watch.ReadCloser = response.Body
+			watch.body = response.Body
 			response.Body = events
 		}
 		return response, err
@@ -139,12 +145,13 @@ func (c *Client) receive(ctx context.Context, body *body, reply *draft, watch *w
 		if err == nil {
 			err = c.dialect.read(chunk, reply)
 		}
-		switch failed, isFailure := errors.AsType[*failure](err); {
+		failed, isFailure := errors.AsType[*failure](err)
+		switch {
 		case err == nil:
 		case isFailure:
 			return failed
-		case events.done || reply.ended != "":
-			watch.hurry(drainWait)
+		case events.done || reply.finishReason != "":
+			watch.setDeadline(drainWait)
 			_, _ = io.Copy(io.Discard, watch)
 			return nil
 		case errors.Is(err, io.EOF):
@@ -152,8 +159,8 @@ func (c *Client) receive(ctx context.Context, body *body, reply *draft, watch *w
 		default:
 			return &failure{cause: fmt.Errorf("the stream broke: %w", err), started: true}
 		}
-		if reply.ended != "" {
-			watch.hurry(usageWait)
+		if reply.finishReason != "" {
+			watch.setDeadline(usageWait)
 		}
 	}
 }

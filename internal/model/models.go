@@ -53,7 +53,7 @@ func (c *Client) listModels(ctx context.Context) ([]string, *failure) {
 		list = list.Get("data")
 	}
 	if !list.IsArray() && list.Raw != "null" { // Ollama with nothing pulled says null
-		return nil, failureIn(body)
+		return nil, parseFailure(body)
 	}
 	var names []string
 	for _, id := range list.Get("#.id").Array() {
@@ -72,14 +72,16 @@ func (c *Client) chooseModel(ctx context.Context, events trace.Sink) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case failed != nil && (failed.cause != nil || failed.api.HTTPStatusCode == http.StatusUnauthorized): // a name would not help
-		return c.explain(failed, modelsPath)
+	case failed != nil && (failed.cause != nil || failed.api.HTTPStatusCode == http.StatusUnauthorized):
+		return c.explain(failed, modelsPath) // a name would not help
 	case failed != nil:
-		return fault.Usage(fmt.Errorf("no model is named, and the endpoint would not list its own: %s", c.describe(failed, modelsPath)), hint)
+		reason := c.describe(failed, modelsPath)
+		return fault.Usage(fmt.Errorf("no model is named, and the endpoint would not list its own: %s", reason), hint)
 	case len(names) == 0:
 		return fault.Usage(errors.New("no model is named, and the endpoint lists none"), "load one there, or "+hint)
 	case len(names) > 1:
-		return fault.Usage(fmt.Errorf("no model is named, and the endpoint has %d: %s", len(names), textutil.Brief(strings.Join(names, ", "), 2000)), hint)
+		list := textutil.Brief(strings.Join(names, ", "), 2000)
+		return fault.Usage(fmt.Errorf("no model is named, and the endpoint has %d: %s", len(names), list), hint)
 	}
 	c.name.Store(names[0])
 	events.Sayf(trace.Note, "using %s, the endpoint's only model", names[0])

@@ -25,12 +25,12 @@ type nameTable struct{ toWire, toReal map[string]string }
 func (n *nameTable) reserve(offered []*tools.Tool) {
 	for _, tool := range offered {
 		if LegalName(tool.Name) {
-			n.wire(tool.Name)
+			n.wireName(tool.Name)
 		}
 	}
 }
 
-func (n *nameTable) wire(name string) string {
+func (n *nameTable) wireName(name string) string {
 	if wire, known := n.toWire[name]; known {
 		return wire
 	}

@@ -123,8 +123,8 @@ func TestTheCachedBodyEqualsAFreshOne(t *testing.T) {
 			request.Tools = toolPool[:rapid.IntRange(0, 2).Draw(rt, "tools")]
 			request.System = rapid.SampledFrom([]string{"", "["}).Draw(rt, "system")
 			fresh := mustNew(t, settings)
-			cached.quirks.plainSchemas = rapid.IntRange(0, 9).Draw(rt, "quirk") == 9
-			fresh.quirks = cached.quirks
+			cached.workarounds.reducedSchemas = rapid.IntRange(0, 9).Draw(rt, "quirk") == 9
+			fresh.workarounds = cached.workarounds
 			got, _ := cached.encode(request)
 			want, _ := fresh.encode(request)
 			if a, b := bytes.Join(*got, nil), bytes.Join(*want, nil); !bytes.Equal(a, b) || !json.Valid(a) {

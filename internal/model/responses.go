@@ -24,7 +24,7 @@ func (responsesAPI) head(c *Client, system string) (any, string) {
 	request := openai.CreateResponseRequest{
 		Model: c.Name(), Stream: true, Store: new(false), Instructions: system, MaxOutputTokens: c.settings.MaxTokens,
 	}
-	if !c.quirks.noReasoning {
+	if !c.workarounds.noReasoning {
 		request.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
 	if effort := c.settings.ReasoningEffort; effort != "" {
@@ -52,9 +52,9 @@ func (responsesAPI) message(m outgoing) (items []any) {
 		items = append(items, openai.ResponseFunctionCallOutput{
 			Type: "function_call_output", CallID: m.CallID, Output: m.Content,
 		})
-	case len(m.imageURLs) > 0:
+	case len(m.ImageURLs) > 0:
 		parts := []any{openai.ResponseInputText{Type: "input_text", Text: m.Content}}
-		for _, url := range m.imageURLs {
+		for _, url := range m.ImageURLs {
 			parts = append(parts, openai.ResponseInputImage{Type: "input_image", ImageURL: url})
 		}
 		items = append(items, openai.ResponseInputMessage{Type: "message", Role: string(m.Role), Content: parts})
@@ -69,21 +69,21 @@ func (responsesAPI) message(m outgoing) (items []any) {
 	return items
 }
 
-func (responsesAPI) open(ctx context.Context, library *openai.Client) (chunks, error) {
+func (responsesAPI) open(ctx context.Context, library *openai.Client) (chunkStream, error) {
 	return library.CreateResponseStream(ctx, openai.CreateResponseRequest{})
 }
 
-func (responsesAPI) read(chunk []byte, reply *draft) error {
+func (responsesAPI) read(chunk []byte, reply *replyBuilder) error {
 	event := gjson.ParseBytes(chunk)
 	switch openai.ResponseStreamEventType(event.Get("type").Str) {
 	case openai.ResponseStreamEventOutputTextDelta, openai.ResponseStreamEventRefusalDelta:
-		reply.say(event.Get("delta").Str)
+		reply.addText(event.Get("delta").Str)
 	case openai.ResponseStreamEventReasoningSummaryTextDelta, openai.ResponseStreamEventReasoningTextDelta:
-		reply.think(event.Get("delta").Str)
+		reply.addReasoning(event.Get("delta").Str)
 	case openai.ResponseStreamEventOutputItemDone:
 		readItem(event.Get("item"), reply)
 	case openai.ResponseStreamEventFailed:
-		return failureIn([]byte(cmp.Or(event.Get("response.error").Raw, "the response failed")))
+		return parseFailure([]byte(cmp.Or(event.Get("response.error").Raw, "the response failed")))
 	case openai.ResponseStreamEventCompleted, openai.ResponseStreamEventIncomplete:
 		readResponse(event.Get("response"), reply)
 	case "":
@@ -91,27 +91,36 @@ func (responsesAPI) read(chunk []byte, reply *draft) error {
 			readResponse(event, reply)
 		}
 	}
-	return reply.check()
+	return reply.checkLimits()
 }
 
-func readItem(item gjson.Result, reply *draft) {
+func readItem(item gjson.Result, reply *replyBuilder) {
 	switch item.Get("type").Str {
 	case "function_call":
-		reply.addPiece(piece{index: len(reply.calls), id: item.Get("call_id").Str, name: item.Get("name").Str, args: item.Get("arguments").String()})
+		reply.addCallDelta(callDelta{
+			index: len(reply.calls),
+			id:    item.Get("call_id").Str,
+			name:  item.Get("name").Str,
+			args:  item.Get("arguments").String(),
+		})
 	case "reasoning":
-		reply.keep("reasoning", gjson.Parse("["+item.Raw+"]"))
+		reply.addExtra("reasoning", gjson.Parse("["+item.Raw+"]"))
 	case "message":
-		if !reply.spoke {
+		if !reply.hasText {
 			for _, part := range item.Get("content").Array() {
-				reply.say(cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
+				reply.addText(cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
 			}
 		}
 	}
 }
 
-func readResponse(response gjson.Result, reply *draft) {
+func readResponse(response gjson.Result, reply *replyBuilder) {
 	// Some endpoints send an item only here.
-	streamed := map[string]bool{"function_call": reply.calls != nil, "reasoning": reply.kept != nil, "message": reply.spoke}
+	streamed := map[string]bool{
+		"function_call": reply.calls != nil,
+		"reasoning":     reply.extras != nil,
+		"message":       reply.hasText,
+	}
 	for _, item := range response.Get("output").Array() {
 		if !streamed[item.Get("type").Str] {
 			readItem(item, reply)
@@ -123,5 +132,5 @@ func readResponse(response gjson.Result, reply *draft) {
 		Output: int(usage.Get("output_tokens").Int()),
 		Cached: int(usage.Get("input_tokens_details.cached_tokens").Int()),
 	}
-	reply.ended = cmp.Or(response.Get("incomplete_details.reason").Str, "stop")
+	reply.finishReason = cmp.Or(response.Get("incomplete_details.reason").Str, "stop")
 }

@@ -159,14 +159,14 @@ func TestRepliesOverALimit(t *testing.T) {
 	}
 }
 
-// The draft starts nearly full, since parsing 32 MiB of events is slow under the race detector.
+// The replyBuilder starts nearly full, since parsing 32 MiB of events is slow under the race detector.
 func TestEveryPartOfAReplyCountsTowardsTheLimit(t *testing.T) {
 	piece := strings.Repeat("x", 60)
 	for _, event := range []string{text(piece), part(0, "", "", piece), delta(`"reasoning":` + quote(piece))} {
 		e := serve(t, Settings{}, streamOf(event, event, done))
-		reply := newDraft(trace.Discard)
+		reply := newReplyBuilder(trace.Discard)
 		reply.size = maxReply - 100
-		contains(t, fmt.Sprint(e.client.stream(t.Context(), &body{[]byte("{}")}, reply)), "32 MiB")
+		contains(t, fmt.Sprint(e.client.stream(t.Context(), &requestBody{[]byte("{}")}, reply)), "32 MiB")
 	}
 }
 

@@ -26,44 +26,60 @@ func (t *thinkTags) write(text string) {
 	text = t.held + text
 	t.held = ""
 	if t.state == atStart {
-		trimmed := strings.TrimLeft(text, " \t\r\n")
-		if rest, opened := strings.CutPrefix(trimmed, openThink); opened {
-			text = rest
-			t.state = thinking
-		} else if strings.HasPrefix(openThink, trimmed) {
-			t.held = text
-			return
-		} else {
-			t.state = answering
-		}
+		text = t.readStart(text)
 	}
 	if t.state == thinking {
-		thought, rest, closed := strings.Cut(text, closeThink)
-		if i := strings.LastIndexByte(text, '<'); !closed && i >= 0 && strings.HasPrefix(closeThink, text[i:]) {
-			thought = text[:i]
-			t.held = text[i:]
-		}
-		t.think(thought)
-		if !closed {
-			return
-		}
-		text = rest
-		t.state = afterThinking
+		text = t.readThought(text)
 	}
 	if t.state == afterThinking {
 		text = strings.TrimLeft(text, " \t\r\n")
-		if text == "" {
-			return
+		if text != "" {
+			t.state = answering
 		}
-		t.state = answering
 	}
-	t.answer(text)
+	if t.state == answering {
+		t.answer(text)
+	}
+}
+
+// readStart looks for the opening tag, and returns the text that is left.
+func (t *thinkTags) readStart(text string) string {
+	trimmed := strings.TrimLeft(text, " \t\r\n")
+	if rest, opened := strings.CutPrefix(trimmed, openThink); opened {
+		t.state = thinking
+		return rest
+	}
+	if strings.HasPrefix(openThink, trimmed) {
+		t.held = text
+		return ""
+	}
+	t.state = answering
+	return text
+}
+
+// readThought passes on the reasoning, and returns what follows the closing tag.
+func (t *thinkTags) readThought(text string) string {
+	thought, rest, closed := strings.Cut(text, closeThink)
+	if closed {
+		t.think(thought)
+		t.state = afterThinking
+		return rest
+	}
+	tagStart := strings.LastIndexByte(text, '<')
+	if tagStart >= 0 && strings.HasPrefix(closeThink, text[tagStart:]) {
+		thought = text[:tagStart]
+		t.held = text[tagStart:]
+	}
+	t.think(thought)
+	return ""
 }
 
 func (t *thinkTags) flush() {
 	if t.state == thinking {
 		t.think(t.held)
-	} else if strings.TrimSpace(t.held) != "" {
+		return
+	}
+	if strings.TrimSpace(t.held) != "" {
 		t.answer(t.held)
 	}
 }

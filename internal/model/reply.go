@@ -1,0 +1,155 @@
+package model
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/loop"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A replyBuilder is a reply while it streams in.
+type replyBuilder struct {
+	events       trace.Sink
+	tags         thinkTags
+	text         strings.Builder
+	hasText      bool
+	calls        []*partialCall
+	extras       []*extraField
+	usage        trace.Usage
+	finishReason string
+	size         int // bytes that are held
+}
+
+// An extraField is part of a reply that the endpoint may want back. Pieces of text or of a list are joined.
+type extraField struct {
+	key    string
+	text   strings.Builder
+	list   []string
+	isList bool
+	object string
+}
+
+func newReplyBuilder(events trace.Sink) *replyBuilder {
+	b := &replyBuilder{events: events}
+	b.tags = thinkTags{think: b.addReasoning, answer: func(text string) {
+		b.text.WriteString(text)
+		events(trace.Event{Type: trace.Text, Text: text})
+	}}
+	return b
+}
+
+func (b *replyBuilder) addText(text string) {
+	if text != "" {
+		b.hasText = true
+		b.size += len(text)
+		b.tags.write(text)
+	}
+}
+
+func (b *replyBuilder) addReasoning(text string) {
+	if text != "" {
+		b.events(trace.Event{Type: trace.Reasoning, Text: text})
+	}
+}
+
+func (b *replyBuilder) addExtra(key string, value gjson.Result) {
+	if value.Type == gjson.Null {
+		return
+	}
+	b.size += len(value.Raw)
+	i := slices.IndexFunc(b.extras, func(f *extraField) bool { return f.key == key })
+	if i < 0 {
+		i = len(b.extras)
+		b.extras = append(b.extras, &extraField{key: key})
+	}
+	field := b.extras[i]
+	switch {
+	case value.IsArray():
+		field.isList = true
+		for _, item := range value.Array() {
+			field.list = append(field.list, item.Raw)
+		}
+	case value.IsObject():
+		field.object = value.Raw
+	default:
+		field.text.WriteString(value.Str)
+	}
+}
+
+// checkLimits fails once the reply is over a limit.
+func (b *replyBuilder) checkLimits() error {
+	switch {
+	case b.size > maxReply:
+		return tooLarge()
+	case len(b.calls) > maxCalls:
+		return newFailure(fmt.Sprintf("the reply is over the limit of %d tool calls", maxCalls), "set --max-tokens")
+	}
+	return nil
+}
+
+func (b *replyBuilder) finish(request loop.Request, names *nameTable) *loop.Message {
+	b.tags.flush()
+	message := &loop.Message{Role: loop.Assistant, Text: b.text.String(), Usage: b.usage, Extra: b.extra()}
+	cutShort := b.finishReason == "length" || b.finishReason == "max_output_tokens"
+	message.Calls = finishCalls(b.calls, request, names, cutShort)
+	switch {
+	case cutShort:
+		b.events(trace.Event{Type: trace.Warning, Text: "the reply was cut off at the length limit",
+			Hint: "raise --max-tokens, or ask the model to go on"})
+	case b.finishReason == "content_filter":
+		b.events.Sayf(trace.Warning, "the provider's content filter stopped the reply")
+	case len(message.Calls) > 0: // it needs no text
+	case message.Text == "":
+		b.events.Sayf(trace.Warning, "the model's answer is empty")
+	case looksLikeCall(message.Text, request.Tools, names):
+		b.events(trace.Event{Type: trace.Warning, Text: "the model wrote a tool call as text, which is not run",
+			Hint: "the server's tool parser is probably off " +
+				"(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice and --tool-call-parser)"})
+	}
+	return message
+}
+
+func (b *replyBuilder) extra() json.RawMessage {
+	var fields rawjson.Object
+	for _, field := range b.extras {
+		switch {
+		case field.object != "":
+			fields.Set(field.key, field.object)
+		case field.isList:
+			fields.Set(field.key, array(field.list))
+		default:
+			fields.Set(field.key, quote(field.text.String()))
+		}
+	}
+	if fields == nil || !rawjson.IsObject(fields.String()) { // nested too deeply
+		return nil
+	}
+	return rawjson.Compact(fields.String())
+}
+
+// callMarkers are how the models' templates begin a tool call.
+var callMarkers = []string{
+	"<tool_call>", "<function=", "<function_call", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<|python_tag|>",
+}
+
+func looksLikeCall(text string, offered []*tools.Tool, names *nameTable) bool {
+	has := func(marks ...string) bool {
+		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
+	}
+	hasMarker := has(callMarkers...)
+	hasCallKeys := has(`"name"`) && has(`"arguments"`, `"parameters"`)
+	start := strings.TrimLeft(text, "[ \n")
+	return slices.ContainsFunc(offered, func(t *tools.Tool) bool {
+		name := names.wireName(t.Name)
+		asJSON := hasCallKeys && has(`"`+name+`"`)
+		asCode := strings.HasPrefix(start, name+"(")
+		return hasMarker || asJSON || asCode
+	})
+}
