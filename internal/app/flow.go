@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 	"time"
 
 	"agentchat/internal/ask"
@@ -26,19 +25,11 @@ type FlowHost struct {
 	Flow     *flow.Flow
 	settings config.Resolved // only if a step is a prompt
 	timeout  time.Duration
-	asking   stopwatch
 }
 
 // OpenFlow starts the servers in the background.
 func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (h *FlowHost, err error) {
 	h = &FlowHost{Flow: f, timeout: options.Servers.ToolTimeout}
-	own := *env
-	if env.Ask != nil {
-		own.Ask = func(ctx context.Context, q ask.Question) (string, error) {
-			defer h.asking.start()()
-			return env.Ask(ctx, q)
-		}
-	}
 	servers, err := env.Servers(ctx, options.Servers)
 	if err != nil {
 		return nil, err
@@ -47,7 +38,7 @@ func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (h *
 	options.Servers.ToolTimeout = max(h.timeout, f.LongestTimeout())
 	options.Servers.Quiet = true
 	options.Chat.NoSave = true
-	h.Host, err = NewHost(&own, options, Hooks{Transcript: func() string { return "There was no conversation: the flow " + f.Path + " asked." }})
+	h.Host, err = NewHost(env, options, Hooks{Transcript: func() string { return "There was no conversation: the flow " + f.Path + " asked." }})
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +52,7 @@ func (h *FlowHost) Check(ctx context.Context) (flow.Options, error) {
 	if err != nil {
 		return flow.Options{}, err
 	}
-	return flow.Options{Table: table, Call: h.call, Prompt: h.prompt, Events: h.Events, Asking: h.asking.total, Timeout: h.timeout}, h.Flow.Check(table, h.Events)
+	return flow.Options{Table: table, Call: h.call, Prompt: h.prompt, Events: h.Events, Timeout: h.timeout}, h.Flow.Check(table, h.Events)
 }
 
 // Prepare completes inputs, and opens the journal of a new run or of the last unfinished one.
@@ -167,38 +158,4 @@ func (b *watchedBox) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.
 		return !budget.IsOwn(call) && (tool == nil || !tool.ReadOnly)
 	})
 	return b.Toolbox.Run(ctx, calls)
-}
-
-// A stopwatch adds up the time in which at least one caller has it running.
-type stopwatch struct {
-	mu      sync.Mutex
-	running int
-	since   time.Time
-	past    time.Duration
-}
-
-func (w *stopwatch) start() (stop func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.running++
-	if w.running == 1 {
-		w.since = time.Now()
-	}
-	return func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.running--
-		if w.running == 0 {
-			w.past += time.Since(w.since)
-		}
-	}
-}
-
-func (w *stopwatch) total() time.Duration {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.running > 0 {
-		return w.past + time.Since(w.since)
-	}
-	return w.past
 }

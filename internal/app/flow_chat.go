@@ -7,10 +7,10 @@ import (
 
 	"agentchat/internal/budget"
 	"agentchat/internal/chat"
-	"agentchat/internal/flow"
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/recorder"
 )
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
@@ -39,21 +39,21 @@ func (s *Session) Flow(expect bool) (string, error) {
 }
 
 func recordFlow(messages []*loop.Message, folder string, expect bool) (string, error) {
-	var moments []flow.Moment
+	var moments []recorder.Entry
 	var calls []loop.Call
 	for _, m := range messages {
 		switch m.Role {
 		case loop.User:
-			moments = append(moments, flow.Moment{Words: m.Text})
+			moments = append(moments, recorder.Entry{Words: m.Text})
 		case loop.Assistant:
 			calls = m.Calls
 		case loop.Tool:
 			i := slices.IndexFunc(calls, func(call loop.Call) bool { return call.ID == m.CallID })
 			if i >= 0 && !m.Result.Failed && !budget.IsOwn(calls[i]) {
 				result := budget.Whole(*m.Result, folder)
-				moments = append(moments, flow.Moment{Tool: calls[i].Name, Args: calls[i].Args, Result: result, Lost: result.Partial})
+				moments = append(moments, recorder.Entry{Tool: calls[i].Name, Args: calls[i].Args, Result: result, Lost: result.Partial})
 			}
 		}
 	}
-	return flow.Record(moments, flow.RecordOptions{Expect: expect, HoldsToken: guard.HoldsToken})
+	return recorder.Record(moments, recorder.Options{Expect: expect, HoldsToken: guard.HoldsToken})
 }

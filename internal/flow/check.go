@@ -3,7 +3,6 @@ package flow
 import (
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"agentchat/internal/schema"
@@ -16,23 +15,23 @@ import (
 func (f *Flow) Check(table *tools.Table, events trace.Sink) error {
 	schemas := map[*tools.Tool]*schema.Schema{}
 	for _, a := range f.calls() {
-		tool, err := table.Find(a.tool.text)
+		tool, err := table.Find(a.tool.Text)
 		if err != nil {
-			f.problem(a.tool.line, "%v", err)
+			f.problem(a.tool.Line, "%v", err)
 			continue
 		}
 		compiled, seen := schemas[tool]
 		if !seen {
 			compiled, _ = schema.Compile(tool.Schema)
 			if tool.Hidden {
-				events.Sayf(trace.Warning, "%s:%d: the guard will refuse %s", f.Path, a.tool.line, tool.Name)
+				events.Sayf(trace.Warning, "%s:%d: the guard will refuse %s", f.Path, a.tool.Line, tool.Name)
 			}
 			schemas[tool] = compiled
 		}
 		if compiled == nil {
 			continue // the server is the judge of a schema that cannot be read
 		}
-		violations, _ := errors.AsType[schema.Violations](compiled.Validate(a.args.json()))
+		violations, _ := errors.AsType[schema.Violations](compiled.Validate(a.args.JSON()))
 		for _, violation := range violations {
 			f.blameArguments(a, violation)
 		}
@@ -42,19 +41,12 @@ func (f *Flow) Check(table *tools.Table, events trace.Sink) error {
 
 // blameArguments reports a violation if it holds whatever the templates come to.
 func (f *Flow) blameArguments(a *action, violation schema.Violation) {
-	at := a.args
-	for _, key := range violation.Path {
-		if i, err := strconv.Atoi(key); err == nil && at.kind == listKind {
-			at = at.children[i]
-		} else {
-			at = at.get(key)
-		}
-	}
+	at := a.args.Get(violation.Path...)
 	switch {
-	case at == nil || at.template.whole() != nil:
-	case violation.Conditional && !a.args.literal():
-	case violation.Structural || at.literal():
-		f.problem(at.line, "the arguments of %s: %s", a.tool.text, textutil.Brief(violation.String(), 300))
+	case at == nil || f.templates[at].whole() != nil:
+	case violation.Conditional && !f.isLiteral(a.args):
+	case violation.Structural || f.isLiteral(at):
+		f.problem(at.Line, "the arguments of %s: %s", a.tool.Text, textutil.Brief(violation.String(), 300))
 	}
 }
 

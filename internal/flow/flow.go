@@ -1,5 +1,5 @@
 // Package flow runs a graph of tool calls with no model. parse.go and check.go find what is wrong with a file,
-// run.go schedules its steps, journal.go lets a run that was cut off go on, and record.go makes a flow of a chat.
+// run.go schedules its steps, and journal.go lets a run that was cut off go on.
 package flow
 
 import (
@@ -11,13 +11,13 @@ import (
 	"time"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
+	"agentchat/internal/yamltree"
 )
 
 // The limits. docs/flows.md states them.
 const (
-	maxFile       = 4 << 20
-	maxDepth      = 64
 	maxSteps      = 20_000
 	maxItems      = 100_000
 	maxExpression = 10_000
@@ -30,21 +30,22 @@ const (
 
 // A Flow is a file that has been read. It can be run only if it has no problems.
 type Flow struct {
-	Path     string
-	digest   string
-	inputs   []*input
-	steps    []*step // in the order of the file
-	byID     map[string]*step
-	outputs  *node
-	problems []Problem
+	Path      string
+	digest    string
+	inputs    []*input
+	steps     []*step // in the order of the file
+	byID      map[string]*step
+	outputs   *rawjson.Node
+	problems  []problem
+	templates map[*rawjson.Node]*template // of each string that holds ${{ }}
 }
 
 // An action is a call and how to try it: a step, or its undo.
 type action struct {
 	line    int
-	tool    *node // nil for a prompt
-	prompt  *node
-	args    *node
+	tool    *rawjson.Node // nil for a prompt
+	prompt  *rawjson.Node
+	args    *rawjson.Node
 	expect  []*expression
 	retries int
 	wait    time.Duration // between tries; 0 backs off
@@ -56,7 +57,7 @@ type step struct {
 	id       string
 	position int
 	when     *expression
-	forEach  *node
+	forEach  *rawjson.Node
 	parallel int // items at once
 	undo     *action
 
@@ -65,8 +66,8 @@ type step struct {
 	read       bool // a template or a condition outside this step names its result
 }
 
-// A Problem is something wrong at a line of the file.
-type Problem struct {
+// A problem is something wrong at a line of the file.
+type problem struct {
 	Line int
 	Text string
 }
@@ -82,15 +83,19 @@ func Load(path string) (*Flow, error) {
 
 // Parse is Load for a file's text.
 func Parse(path, text string) (*Flow, error) {
-	if len(text) > maxFile {
-		return nil, fault.Usage(fmt.Errorf("%s is over the limit of %d MiB", path, maxFile>>20), "repeat a step with for_each, and pass large data as an input")
+	if len(text) > yamltree.MaxSize {
+		return nil, fault.Usage(fmt.Errorf("%s is over the limit of %d MiB", path, yamltree.MaxSize>>20), "repeat a step with for_each, and pass large data as an input")
 	}
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
-	text = strings.TrimSuffix(text, "\n") + "\n" // without it the lexer can lose the last word
-	f := &Flow{Path: path, digest: store.Digest(text), byID: map[string]*step{}, outputs: &node{kind: mapKind}}
-	root, problem := readYAML(text)
-	if problem != nil {
-		f.problems = append(f.problems, *problem)
+	f := &Flow{
+		Path:      path,
+		digest:    store.Digest(yamltree.Normalize(text)),
+		byID:      map[string]*step{},
+		outputs:   &rawjson.Node{Kind: rawjson.Map},
+		templates: map[*rawjson.Node]*template{},
+	}
+	root, err := yamltree.Read(text)
+	if unreadable, ok := errors.AsType[*yamltree.Error](err); ok {
+		f.problem(unreadable.Line, "%s", unreadable.Text)
 		return nil, f.Err()
 	}
 	f.parse(root)
@@ -99,7 +104,7 @@ func Parse(path, text string) (*Flow, error) {
 }
 
 func (f *Flow) problem(line int, format string, args ...any) {
-	f.problems = append(f.problems, Problem{line, fmt.Sprintf(format, args...)})
+	f.problems = append(f.problems, problem{line, fmt.Sprintf(format, args...)})
 }
 
 // Err returns the problems found so far, each after its line number, or nil.
@@ -108,7 +113,7 @@ func (f *Flow) Err() error {
 	if len(f.problems) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(f.problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	slices.SortStableFunc(f.problems, func(a, b problem) int { return cmp.Compare(a.Line, b.Line) })
 	f.problems = slices.Compact(f.problems)
 	var lines []string
 	if len(f.problems) > 1 {
@@ -153,5 +158,5 @@ func (a *action) name() string {
 	if a.tool == nil {
 		return "prompt"
 	}
-	return a.tool.text
+	return a.tool.Text
 }

@@ -44,7 +44,10 @@ func (v *values) call(name string, args ...any) (any, error) {
 	case "keys", "values", "toPairs":
 		return v.members(name, reflect.ValueOf(args[0]))
 	case "capture":
-		return capture(args)
+		if len(args) != 2 || reflect.TypeOf(args[0]) != reflect.TypeFor[string]() {
+			return nil, errors.New("capture takes a text and a pattern")
+		}
+		return Capture(args[0].(string), fmt.Sprint(args[1]))
 	}
 	return operate(name, args[0], args[1])
 }
@@ -100,18 +103,15 @@ func (v *values) members(name string, object reflect.Value) (any, error) {
 	return list, nil
 }
 
-// capture(text, pattern) returns what the pattern's last group matches, for servers that answer in prose.
-func capture(args []any) (any, error) {
-	if len(args) != 2 || reflect.TypeOf(args[0]) != reflect.TypeFor[string]() {
-		return nil, errors.New("capture takes a text and a pattern")
-	}
-	search, err := regexp.Compile(fmt.Sprint(args[1]))
+// Capture returns what the pattern's last group matches. It is capture in expressions, for servers that answer in prose.
+func Capture(text, pattern string) (string, error) {
+	search, err := regexp.Compile(pattern)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	match := search.FindStringSubmatch(args[0].(string))
+	match := search.FindStringSubmatch(text)
 	if match == nil {
-		return nil, fmt.Errorf("nothing matches in %q", textutil.Brief(args[0].(string), 100))
+		return "", fmt.Errorf("nothing matches in %q", textutil.Brief(text, 100))
 	}
 	return match[len(match)-1], nil
 }

@@ -6,15 +6,16 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
 )
 
 // label says what s does and when.
-func (s *step) label() string {
+func (f *Flow) label(s *step) string {
 	parts := []string{s.id + ": " + s.name()}
 	if s.forEach != nil {
-		each := textOf(s.forEach.json())
-		if e := s.forEach.template.whole(); e != nil {
+		each := textOf(s.forEach.JSON())
+		if e := f.templates[s.forEach].whole(); e != nil {
 			each = e.source
 		}
 		parts = append(parts, "for each of "+textutil.Brief(each, 60))
@@ -54,11 +55,11 @@ func (f *Flow) Graph() string {
 			}
 		}
 		if at == maxLanes {
-			return list(order)
+			return f.list(order)
 		} else if at == len(lanes) {
 			lanes = append(lanes, nil)
 		}
-		out.WriteString(row(lanes, joins, at) + s.label() + "\n")
+		out.WriteString(row(lanes, joins, at) + f.label(s) + "\n")
 		open[s.position] = len(s.dependents)
 		if open[s.position] > 0 {
 			lanes[at] = s
@@ -105,10 +106,10 @@ func row(lanes []*step, joins []bool, at int) (row string) {
 }
 
 // list stands in for a drawing that would be too wide to read.
-func list(order []*step) string {
+func (f *Flow) list(order []*step) string {
 	var out strings.Builder
 	for _, s := range order {
-		out.WriteString("● " + s.label() + s.after() + "\n")
+		out.WriteString("● " + f.label(s) + s.after() + "\n")
 	}
 	return out.String()
 }
@@ -130,7 +131,7 @@ func (f *Flow) Mermaid() string {
 	var out strings.Builder
 	out.WriteString("flowchart TD\n")
 	for _, s := range f.steps {
-		fmt.Fprintf(&out, "  s%d[\"%s\"]\n", s.position+1, entities.Replace(s.label()))
+		fmt.Fprintf(&out, "  s%d[\"%s\"]\n", s.position+1, entities.Replace(f.label(s)))
 	}
 	for _, s := range f.steps {
 		arrow := "-->"
@@ -153,18 +154,18 @@ func (f *Flow) Plan(inputs Inputs, options Options) string {
 				return raw, nil
 			}
 		}
-		return (&node{kind: textKind, text: t.source}).json(), nil
+		return rawjson.Encode(t.source), nil
 	}
 	var out strings.Builder
 	for _, s := range f.sorted() {
 		effect := "asks the model"
 		if s.tool != nil {
-			if tool, err := options.Table.Find(s.tool.text); err == nil {
+			if tool, err := options.Table.Find(s.tool.Text); err == nil {
 				effect = tool.Effect()
 			}
 		}
-		args, _ := s.payload().render(nil, fill)
-		fmt.Fprintf(&out, "%s%s\n  %s %s\n", s.label(), s.after(), effect, args)
+		args, _ := f.render(s.payload(), fill)
+		fmt.Fprintf(&out, "%s%s\n  %s %s\n", f.label(s), s.after(), effect, args)
 	}
 	return out.String()
 }

@@ -29,61 +29,43 @@ func (f *Flow) input(name string) *input {
 	return nil
 }
 
-func (f *Flow) parseInput(n *node) {
-	in := &input{name: n.key, typ: "string"}
+func (f *Flow) parseInput(n *rawjson.Node) {
+	in := &input{name: n.Key, typ: "string"}
 	f.inputs = append(f.inputs, in)
 	if !namePattern().MatchString(in.name) {
-		f.problem(n.line, "an input's name is made of letters, digits, _ and -")
+		f.problem(n.Line, "an input's name is made of letters, digits, _ and -")
 	}
 	if !f.isMap(n, "an input, such as {default: 3},", nil) || !f.isMap(n, "an input", inputKeys) {
 		return
 	}
-	if fallback := n.get("default"); fallback != nil {
-		in.fallback = fallback.json()
-		if !fallback.isNull() {
-			in.typ = typeOf(in.fallback)
+	if fallback := n.Get("default"); fallback != nil {
+		in.fallback = fallback.JSON()
+		if !fallback.IsNull() {
+			in.typ = rawjson.TypeOf(gjson.ParseBytes(in.fallback))
 		}
 	}
-	if typ := n.get("type"); typ != nil {
-		in.typ = typ.text
+	if typ := n.Get("type"); typ != nil {
+		in.typ = typ.Text
 		if !slices.Contains(inputTypes, in.typ) {
-			f.problem(typ.line, "unknown type %s; use %s", in.typ, strings.Join(inputTypes, ", "))
-		} else if fallback := n.get("default"); !fallback.isNull() && !in.takes(in.fallback) {
-			f.problem(fallback.line, "the default of %s is not of the type %s", in.name, in.typ)
+			f.problem(typ.Line, "unknown type %s; use %s", in.typ, strings.Join(inputTypes, ", "))
+		} else if fallback := n.Get("default"); !fallback.IsNull() && !in.takes(in.fallback) {
+			f.problem(fallback.Line, "the default of %s is not of the type %s", in.name, in.typ)
 		}
 	}
-	if description := n.get("description"); description != nil {
-		in.description = description.text
+	if description := n.Get("description"); description != nil {
+		in.description = description.Text
 	}
-	if secret := n.get("secret"); secret != nil {
-		in.secret = secret.text == "true"
-		if !in.secret && secret.text != "false" {
-			f.problem(secret.line, "secret must be true or false")
+	if secret := n.Get("secret"); secret != nil {
+		in.secret = secret.Text == "true"
+		if !in.secret && secret.Text != "false" {
+			f.problem(secret.Line, "secret must be true or false")
 		}
 	}
-}
-
-// typeOf names the type of valid JSON.
-func typeOf(raw []byte) string {
-	switch v := gjson.ParseBytes(raw); {
-	case v.Type == gjson.Null:
-		return "null"
-	case v.Type == gjson.String:
-		return "string"
-	case v.IsBool():
-		return "boolean"
-	case v.IsArray():
-		return "array"
-	case v.IsObject():
-		return "object"
-	case strings.ContainsAny(v.Raw, ".eE"):
-		return "number"
-	}
-	return "integer"
 }
 
 func (in *input) takes(raw []byte) bool {
-	return json.Valid(raw) && (typeOf(raw) == in.typ || typeOf(raw) == "integer" && in.typ == "number")
+	given := rawjson.TypeOf(gjson.ParseBytes(raw))
+	return json.Valid(raw) && (given == in.typ || given == "integer" && in.typ == "number")
 }
 
 func (in *input) read(text string) (json.RawMessage, error) {

@@ -1,13 +1,12 @@
 package flow
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
+	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
 )
 
@@ -22,72 +21,67 @@ var (
 	retryKeys = []string{"times", "wait"}
 )
 
-var namePattern = pattern(`^[\pL\pN_][\pL\pN_-]*$`)
+var namePattern = textutil.Pattern(`^[\pL\pN_][\pL\pN_-]*$`)
 
-// pattern compiles when first used, so that a chat does not pay for it.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
-
-func (f *Flow) parse(root *node) {
+func (f *Flow) parse(root *rawjson.Node) {
 	if !f.isMap(root, "a flow", flowKeys) {
 		return
 	}
-	if version := root.get("version"); version != nil && version.text != strconv.Itoa(formatVersion) {
-		f.problem(version.line, "this release reads flows of version %d; upgrade agentchat", formatVersion)
+	if version := root.Get("version"); version != nil && version.Text != strconv.Itoa(formatVersion) {
+		f.problem(version.Line, "this release reads flows of version %d; upgrade agentchat", formatVersion)
 	}
-	if inputs := root.get("inputs"); f.isMap(inputs, "inputs", nil) && inputs != nil {
-		for _, n := range inputs.children {
+	if inputs := root.Get("inputs"); f.isMap(inputs, "inputs", nil) && inputs != nil {
+		for _, n := range inputs.Children() {
 			f.parseInput(n)
 		}
 	}
-	switch steps := root.get("steps"); {
+	switch steps := root.Get("steps"); {
 	case steps == nil:
-		f.problem(root.line, "a flow needs steps")
-	case steps.kind != listKind || len(steps.children) == 0:
-		f.problem(steps.line, "steps must be a list of one step or more")
-	case len(steps.children) > maxSteps:
-		f.problem(steps.line, "there are %d steps, and the limit is %d; repeat a step with for_each", len(steps.children), maxSteps)
+		f.problem(root.Line, "a flow needs steps")
+	case steps.Kind != rawjson.List || len(steps.Children()) == 0:
+		f.problem(steps.Line, "steps must be a list of one step or more")
+	case len(steps.Children()) > maxSteps:
+		f.problem(steps.Line, "there are %d steps, and the limit is %d; repeat a step with for_each", len(steps.Children()), maxSteps)
 	default:
-		f.parseSteps(steps.children)
+		f.parseSteps(steps.Children())
 	}
-	if outputs := root.get("outputs"); !outputs.isNull() && f.isMap(outputs, "outputs", nil) {
-		f.outputs = f.templates(outputs, place{})
+	if outputs := root.Get("outputs"); !outputs.IsNull() && f.isMap(outputs, "outputs", nil) {
+		f.outputs = f.compileTemplates(outputs, place{})
 	}
 }
 
 // isMap reports whether n is a map or null, and complains of keys other than known, if there are any.
-func (f *Flow) isMap(n *node, what string, known []string) bool {
-	if n.isNull() {
+func (f *Flow) isMap(n *rawjson.Node, what string, known []string) bool {
+	if n.IsNull() {
 		return true
-	} else if n.kind != mapKind {
-		f.problem(n.line, "%s must be a map", what)
+	} else if n.Kind != rawjson.Map {
+		f.problem(n.Line, "%s must be a map", what)
 		return false
 	}
-	for _, child := range n.children {
-		if known != nil && !slices.Contains(known, child.key) && !strings.HasPrefix(child.key, "x-") {
-			f.problem(child.line, "unknown key %s in %s; it takes %s", child.key, what, strings.Join(known, ", "))
+	for _, child := range n.Children() {
+		if known != nil && !slices.Contains(known, child.Key) && !strings.HasPrefix(child.Key, "x-") {
+			f.problem(child.Line, "unknown key %s in %s; it takes %s", child.Key, what, strings.Join(known, ", "))
 		}
 	}
 	return true
 }
 
 // parseSteps takes the ids first, because a step may name one that is written below it.
-func (f *Flow) parseSteps(list []*node) {
-	list = slices.DeleteFunc(list, func(n *node) bool { return !f.isMap(n, "a step", stepKeys) })
+func (f *Flow) parseSteps(list []*rawjson.Node) {
+	list = slices.DeleteFunc(list, func(n *rawjson.Node) bool { return !f.isMap(n, "a step", stepKeys) })
 	for i, n := range list {
-		s := &step{position: i, parallel: 1, action: action{line: n.line}}
-		switch id := n.get("id"); {
-		case id.isNull():
-			f.problem(n.line, "a step needs an id")
-		case id.kind > textKind || !namePattern().MatchString(id.text):
-			f.problem(id.line, "an id is made of letters, digits, _ and -")
-		case f.byID[id.text] != nil:
-			f.problem(id.line, "duplicate id %s: line %d has it too", id.text, f.byID[id.text].line)
+		s := &step{position: i, parallel: 1, action: action{line: n.Line}}
+		switch id := n.Get("id"); {
+		case id.IsNull():
+			f.problem(n.Line, "a step needs an id")
+		case id.IsContainer() || !namePattern().MatchString(id.Text):
+			f.problem(id.Line, "an id is made of letters, digits, _ and -")
+		case f.byID[id.Text] != nil:
+			f.problem(id.Line, "duplicate id %s: line %d has it too", id.Text, f.byID[id.Text].line)
 		default:
-			s.id = id.text
-			s.line = id.line
-			f.byID[id.text] = s
+			s.id = id.Text
+			s.line = id.Line
+			f.byID[id.Text] = s
 		}
 		f.steps = append(f.steps, s)
 	}
@@ -101,109 +95,109 @@ func (f *Flow) parseSteps(list []*node) {
 	}
 }
 
-func (f *Flow) parseStep(s *step, n *node) {
+func (f *Flow) parseStep(s *step, n *rawjson.Node) {
 	at := place{step: s}
-	if each := n.get("for_each"); each != nil {
+	if each := n.Get("for_each"); each != nil {
 		s.forEach = each
-		if each.kind == textKind && !strings.Contains(each.text, opening) {
-			each.text = opening + each.text + closing
+		if each.Kind == rawjson.String && !strings.Contains(each.Text, opening) {
+			each.Text = opening + each.Text + closing
 		}
-		f.templates(each, at)
-		if each.kind != listKind && each.kind != textKind {
-			f.problem(each.line, "for_each takes a list, or an expression that gives one")
+		f.compileTemplates(each, at)
+		if each.Kind != rawjson.List && each.Kind != rawjson.String {
+			f.problem(each.Line, "for_each takes a list, or an expression that gives one")
 		}
 		at.item = true
 	}
-	if parallel := n.get("parallel"); parallel != nil {
+	if parallel := n.Get("parallel"); parallel != nil {
 		s.parallel = f.number(parallel, 1, MaxParallel)
 		if s.forEach == nil {
-			f.problem(parallel.line, "parallel goes with for_each")
+			f.problem(parallel.Line, "parallel goes with for_each")
 		}
 	}
-	if when := n.get("if"); when != nil {
+	if when := n.Get("if"); when != nil {
 		s.when = f.condition(when, at)
 	}
-	for _, need := range oneOrMore(n.get("needs")) {
-		if needed := f.byID[need.text]; needed != nil && need.kind <= textKind {
+	for _, need := range oneOrMore(n.Get("needs")) {
+		if needed := f.byID[need.Text]; needed != nil && !need.IsContainer() {
 			s.needs = append(s.needs, needed)
 		} else {
-			f.problem(need.line, "needs: there is no step called %s", textutil.Brief(strings.Trim(string(need.json()), `"`), 60))
+			f.problem(need.Line, "needs: there is no step called %s", textutil.Brief(strings.Trim(string(need.JSON()), `"`), 60))
 		}
 	}
-	if prompt := n.get("prompt"); prompt != nil {
-		s.prompt = f.templates(prompt, at)
-		if n.get("tool") != nil || n.get("args") != nil {
-			f.problem(prompt.line, "a step with a prompt takes neither tool nor args")
-		} else if prompt.kind != textKind || strings.TrimSpace(prompt.text) == "" {
-			f.problem(prompt.line, "prompt must be text")
+	if prompt := n.Get("prompt"); prompt != nil {
+		s.prompt = f.compileTemplates(prompt, at)
+		if n.Get("tool") != nil || n.Get("args") != nil {
+			f.problem(prompt.Line, "a step with a prompt takes neither tool nor args")
+		} else if prompt.Kind != rawjson.String || strings.TrimSpace(prompt.Text) == "" {
+			f.problem(prompt.Line, "prompt must be text")
 		}
 	}
 	f.parseAction(&s.action, n, at)
-	if undo := n.get("undo"); !undo.isNull() && f.isMap(undo, "undo", undoKeys) {
-		s.undo = &action{line: undo.line}
+	if undo := n.Get("undo"); !undo.IsNull() && f.isMap(undo, "undo", undoKeys) {
+		s.undo = &action{line: undo.Line}
 		at.result = true
 		f.parseAction(s.undo, undo, at)
 	}
 }
 
-func (f *Flow) parseAction(a *action, n *node, at place) {
-	if tool := n.get("tool"); tool != nil && tool.kind == textKind {
+func (f *Flow) parseAction(a *action, n *rawjson.Node, at place) {
+	if tool := n.Get("tool"); tool != nil && tool.Kind == rawjson.String {
 		a.tool = tool
 	} else if a.prompt == nil {
 		f.problem(a.line, "the name of a tool is missing; write tool: NAME")
 	}
-	a.args = &node{kind: mapKind, line: a.line}
-	if args := n.get("args"); !args.isNull() {
-		a.args = f.templates(args, at)
-		if args.kind != mapKind && args.template.whole() == nil {
-			f.problem(args.line, "args must be a map, or one ${{ }} that gives a map")
+	a.args = &rawjson.Node{Kind: rawjson.Map, Line: a.line}
+	if args := n.Get("args"); !args.IsNull() {
+		a.args = f.compileTemplates(args, at)
+		if args.Kind != rawjson.Map && f.templates[args].whole() == nil {
+			f.problem(args.Line, "args must be a map, or one ${{ }} that gives a map")
 		}
 	}
 	at.result = true
-	for _, condition := range oneOrMore(n.get("expect")) {
+	for _, condition := range oneOrMore(n.Get("expect")) {
 		a.expect = append(a.expect, f.condition(condition, at))
 	}
-	a.timeout = f.duration(n.get("timeout"))
-	if retry := n.get("retry"); retry != nil && retry.kind != mapKind {
+	a.timeout = f.duration(n.Get("timeout"))
+	if retry := n.Get("retry"); retry != nil && retry.Kind != rawjson.Map {
 		a.retries = f.number(retry, 0, maxRetries)
 	} else if retry != nil && f.isMap(retry, "retry", retryKeys) {
-		if times := retry.get("times"); times == nil {
-			f.problem(retry.line, "retry needs times")
+		if times := retry.Get("times"); times == nil {
+			f.problem(retry.Line, "retry needs times")
 		} else {
 			a.retries = f.number(times, 0, maxRetries)
-			a.wait = f.duration(retry.get("wait"))
+			a.wait = f.duration(retry.Get("wait"))
 		}
 	}
 }
 
-func oneOrMore(n *node) []*node {
-	if n.isNull() {
+func oneOrMore(n *rawjson.Node) []*rawjson.Node {
+	if n.IsNull() {
 		return nil
-	} else if n.kind == listKind {
-		return n.children
+	} else if n.Kind == rawjson.List {
+		return n.Children()
 	}
-	return []*node{n}
+	return []*rawjson.Node{n}
 }
 
-func (f *Flow) number(n *node, least, most int) int {
-	number, err := strconv.Atoi(n.text)
+func (f *Flow) number(n *rawjson.Node, least, most int) int {
+	number, err := strconv.Atoi(n.Text)
 	if err != nil || number < least || number > most {
-		f.problem(n.line, "%s must be a whole number from %d to %d", n.key, least, most)
+		f.problem(n.Line, "%s must be a whole number from %d to %d", n.Key, least, most)
 	}
 	return number
 }
 
-func (f *Flow) duration(n *node) time.Duration {
+func (f *Flow) duration(n *rawjson.Node) time.Duration {
 	if n == nil {
 		return 0
 	}
-	text := n.text
-	if isNumber(text) {
+	text := n.Text
+	if rawjson.IsNumber(text) {
 		text += "s"
 	}
 	d, err := time.ParseDuration(text)
 	if err != nil || d <= 0 {
-		f.problem(n.line, "write %s like 30s or 5m", n.key)
+		f.problem(n.Line, "write %s like 30s or 5m", n.Key)
 	}
 	return d
 }
@@ -215,31 +209,31 @@ type place struct {
 	result bool
 }
 
-// templates compiles every ${{ }} under n.
-func (f *Flow) templates(n *node, at place) *node {
-	for _, child := range n.children {
-		f.templates(child, at)
+// compileTemplates compiles every ${{ }} under n.
+func (f *Flow) compileTemplates(n *rawjson.Node, at place) *rawjson.Node {
+	for _, child := range n.Children() {
+		f.compileTemplates(child, at)
 	}
-	if n.kind == textKind && strings.Contains(n.text, opening) {
-		var err error
-		n.template, err = parseTemplate(n.text)
+	if n.Kind == rawjson.String && strings.Contains(n.Text, opening) {
+		t, err := parseTemplate(n.Text)
+		f.templates[n] = t
 		if err != nil {
-			f.problem(n.line, "%v", err)
+			f.problem(n.Line, "%v", err)
 		}
-		for _, e := range n.template.expressions {
-			f.resolve(e, n.line, at)
+		for _, e := range t.expressions {
+			f.resolve(e, n.Line, at)
 		}
 	}
 	return n
 }
 
 // condition compiles an expression that is written bare or as one whole ${{ }}.
-func (f *Flow) condition(n *node, at place) *expression {
-	if n.kind > textKind {
-		f.problem(n.line, "a condition must be an expression; put quotes around one that holds a colon")
+func (f *Flow) condition(n *rawjson.Node, at place) *expression {
+	if n.IsContainer() {
+		f.problem(n.Line, "a condition must be an expression; put quotes around one that holds a colon")
 		return nil
 	}
-	source := strings.TrimSpace(n.text)
+	source := strings.TrimSpace(n.Text)
 	if inner, wrapped := strings.CutPrefix(source, opening); wrapped {
 		if end := findClosing(inner); end >= 0 && end+len(closing) == len(inner) {
 			source = inner[:end]
@@ -248,11 +242,11 @@ func (f *Flow) condition(n *node, at place) *expression {
 	e, err := compile(source)
 	switch {
 	case err != nil && strings.Contains(source, opening):
-		f.problem(n.line, "a condition is one expression; leave out the ${{ }} inside it")
+		f.problem(n.Line, "a condition is one expression; leave out the ${{ }} inside it")
 	case err != nil:
-		f.problem(n.line, "%v", err)
+		f.problem(n.Line, "%v", err)
 	default:
-		f.resolve(e, n.line, at)
+		f.resolve(e, n.Line, at)
 	}
 	return e
 }

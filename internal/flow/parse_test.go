@@ -17,6 +17,7 @@ import (
 	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
+	"agentchat/internal/yamltree"
 )
 
 func TestYAMLBecomesJSON(t *testing.T) {
@@ -27,9 +28,9 @@ func TestYAMLBecomesJSON(t *testing.T) {
 		"// note\n{\"a\": [1, /* two */ 2,]}":                                                        `{"a":[1,2]}`,
 		"%YAML 1.2\n---\na: | # note\n  x\n  y\nb:\n...\n":                                           `{"a":"x\ny\n","b":null}`,
 	} {
-		if n, problem := readYAML(text); problem != nil {
+		if n, problem := yamltree.Read(text); problem != nil {
 			t.Errorf("%s: %v", text, problem)
-		} else if got := string(n.json()); got != want {
+		} else if got := string(n.JSON()); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}
@@ -74,16 +75,16 @@ func TestProblemsHaveLines(t *testing.T) {
 		one + "outputs:\n  x: ${{ steps.b }}": ":5: there is no step called b",
 		one + "inputs:\n  n: {type: integer, default: x}":                     ":5: the default of n is not",
 		one + "  needs: b\n- {id: b, tool: get, args: {x: '${{ steps.a }}'}}": "a cycle: a needs b needs a",
-		ordering + "    size: S":                                              ":4: the arguments of order: missing property 'n'",
-		ordering + "    n: ${{ 1 }}\n    size: M":                             ":6: the arguments of order: at '/size'",
-		ordering + "    n: n${{ 1 }}":                                         ":5: the arguments of order: at '/n': got string",
-		ordering + "    n: 1\n    lines:\n    - n: ${{ 1 }}\n    - n: x":      ":8: the arguments of order: at '/lines/1/n'",
+		ordering + "    size: S":                                              ":4: the arguments of order: missing property \"n\"",
+		ordering + "    n: ${{ 1 }}\n    size: M":                             ":6: the arguments of order: size: value must be one of",
+		ordering + "    n: n${{ 1 }}":                                         ":5: the arguments of order: n: got string",
+		ordering + "    n: 1\n    lines:\n    - n: ${{ 1 }}\n    - n: x":      ":8: the arguments of order: lines.1.n: got string",
 		ordering + "    n: ${{ 1 }}\n    size: ${{ 'S' }}${{ '' }}":           "",
-		bomb:                             "aliases add more than the limit",
-		"a: &a [*a]":                     "no anchor called a",
-		strings.Repeat("[", 10*maxSteps): "nested over the limit",
-		strings.Repeat("- ", 5000):       "nested over the limit",
-		strings.Repeat("#", maxFile+1):   "over the limit of 4 MiB",
+		bomb:                                    "aliases add more than the limit",
+		"a: &a [*a]":                            "no anchor called a",
+		strings.Repeat("[", 10*maxSteps):        "nested over the limit",
+		strings.Repeat("- ", 5000):              "nested over the limit",
+		strings.Repeat("#", yamltree.MaxSize+1): "over the limit of 4 MiB",
 	} {
 		f, err := Parse("flow.yaml", text)
 		if err == nil {
@@ -146,9 +147,9 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 	}
 	for _, path := range examples {
 		text, _ := os.ReadFile(path)
-		if n, problem := readYAML(strings.ReplaceAll(string(text), "\r", "")); problem != nil {
+		if n, problem := yamltree.Read(string(text)); problem != nil {
 			t.Error(path, problem)
-		} else if err := validate(n.json()); err != nil {
+		} else if err := validate(n.JSON()); err != nil {
 			t.Error(path, err)
 		}
 	}

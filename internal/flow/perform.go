@@ -8,7 +8,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
+	"agentchat/internal/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -22,23 +26,23 @@ const (
 // errStopped is the end of a call that was given up through no fault of its own, and had no effect.
 var errStopped = errors.New("stopped")
 
-func (a *action) payload() *node { return cmp.Or(a.prompt, a.args) }
+func (a *action) payload() *rawjson.Node { return cmp.Or(a.prompt, a.args) }
 
 // perform makes the call of a, which is t's step or its undo, as often as it may. ctx ends everything;
 // patience ends all but a write that has been sent.
 func (r *run) perform(ctx, patience context.Context, name string, a *action, t *task) (any, error) {
-	payload, err := a.payload().render(nil, t.scope.fill)
+	payload, err := r.flow.render(a.payload(), t.scope.fill)
 	if err != nil {
 		return nil, err
 	}
 	c := call{name: name, action: a, task: t, writes: true, timeout: a.timeout} // a model may call any tool
 	c.send = func(ctx context.Context) tools.Result { return r.Prompt(ctx, name, textOf(payload)) }
 	if a.tool != nil {
-		tool, err := r.Table.Find(a.tool.text)
+		tool, err := r.Table.Find(a.tool.Text)
 		if err != nil {
 			return nil, err
-		} else if typeOf(payload) != "object" {
-			return nil, fmt.Errorf("line %d: args needs a map, and got %s", a.args.line, textutil.Brief(string(payload), 100))
+		} else if !gjson.ParseBytes(payload).IsObject() {
+			return nil, fmt.Errorf("line %d: args needs a map, and got %s", a.args.Line, textutil.Brief(string(payload), 100))
 		}
 		c.writes = !tool.ReadOnly
 		c.timeout = cmp.Or(a.timeout, r.Timeout)
@@ -83,15 +87,11 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 			return nil, false, err
 		}
 	}
-	limited, finish := r.limit(ctx, c.timeout)
-	result := c.send(limited)
-	late := ctx.Err() == nil && limited.Err() != nil
-	finish()
-
+	result, timedOut := c.sendInTime(ctx)
 	if result.Failed {
 		result.Caution = ""
 		err = errors.New(textutil.Clip(result.String(), 2000))
-		if late {
+		if timedOut {
 			err = fmt.Errorf("%s timed out after %s", c.action.name(), c.timeout)
 		}
 		if c.writes && result.Outcome == tools.Unknown {
@@ -104,7 +104,7 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 		return nil, result.Outcome != tools.NotSent, err
 	}
 
-	kept := record{Type: done, Call: c.name, Result: dataOf(result), Flagged: result.Caution != ""}
+	kept := record{Type: done, Call: c.name, Result: DataOf(result), Flagged: result.Caution != ""}
 	value = r.scope.values.decode(kept.Result)
 	err = c.meets(value, kept.Result)
 	if err != nil && !c.writes {
@@ -132,29 +132,13 @@ func (c call) meets(value any, raw json.RawMessage) error {
 	return nil
 }
 
-// limit returns a context that ends after timeout, not counting the time that the user takes over questions.
-func (r *run) limit(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	if timeout == 0 {
-		return ctx, cancel
+// sendInTime sends c under its timeout, if it has one.
+func (c call) sendInTime(ctx context.Context) (_ tools.Result, timedOut bool) {
+	if c.timeout == 0 {
+		return c.send(ctx), false
 	}
-	asking := func() time.Duration {
-		if r.Asking == nil {
-			return 0
-		}
-		return r.Asking()
-	}
-	began := time.Now()
-	asked := asking()
-	go func() {
-		defer cancel()
-		for left := timeout; left > 0; left = timeout - time.Since(began) + asking() - asked {
-			select {
-			case <-time.After(max(left, 10*time.Millisecond)):
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return ctx, cancel
+	limited, cancel := timeout.With(ctx, c.timeout, fmt.Errorf("timed out after %s", c.timeout))
+	defer cancel()
+	result := c.send(limited)
+	return result, ctx.Err() == nil && limited.Err() != nil
 }

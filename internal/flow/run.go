@@ -24,9 +24,8 @@ type Options struct {
 	Call   func(ctx context.Context, id string, tool *tools.Tool, args json.RawMessage) tools.Result
 	Prompt func(ctx context.Context, id, text string) tools.Result
 	Events trace.Sink
-	// Asking, if set, returns the time spent so far on questions to the user, which no timeout counts.
-	Asking   func() time.Duration
-	Timeout  time.Duration // for a tool whose step sets none; 0 is no limit
+	// Timeout is for a tool whose step sets none; 0 is no limit. timeout.Pause stops its clock.
+	Timeout  time.Duration
 	Parallel int
 
 	// For a resumed run: the user's word on calls that were cut off, and whether to give the run up.
@@ -214,15 +213,15 @@ func (r *run) plan(s *step) error {
 		p.tasks = []*task{{name: s.id, step: s, scope: r.scope}}
 		return nil
 	}
-	raw, err := s.forEach.render(nil, r.scope.fill)
+	raw, err := r.flow.render(s.forEach, r.scope.fill)
 	if err != nil {
 		return err
 	}
 	items, isList := r.scope.values.decode(raw).([]any)
 	if !isList {
-		return fmt.Errorf("line %d: for_each needs a list, and got %s", s.forEach.line, textutil.Brief(string(raw), 100))
+		return fmt.Errorf("line %d: for_each needs a list, and got %s", s.forEach.Line, textutil.Brief(string(raw), 100))
 	} else if len(items) > maxItems {
-		return fmt.Errorf("line %d: for_each got %d items, and the limit is %d", s.forEach.line, len(items), maxItems)
+		return fmt.Errorf("line %d: for_each got %d items, and the limit is %d", s.forEach.Line, len(items), maxItems)
 	}
 	for i, item := range items {
 		t := &task{name: s.id + "[" + strconv.Itoa(i) + "]", step: s, slot: len(p.tasks), scope: r.scope}
@@ -285,7 +284,7 @@ func (r *run) succeed(ctx context.Context) (json.RawMessage, error) {
 	skipped := func(e *expression) bool {
 		return slices.ContainsFunc(e.steps, func(id string) bool { return r.of(r.flow.byID[id]).skipped })
 	}
-	outputs, err := r.flow.outputs.render(nil, func(t *template) (json.RawMessage, error) {
+	outputs, err := r.flow.render(r.flow.outputs, func(t *template) (json.RawMessage, error) {
 		raw, err := r.scope.fill(t)
 		if err != nil && slices.ContainsFunc(t.expressions, skipped) {
 			return json.RawMessage("null"), nil

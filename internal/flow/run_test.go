@@ -10,6 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"agentchat/internal/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -127,8 +128,12 @@ func TestTimeouts(t *testing.T) {
 		wantError(t, err, "timed out after 500ms", "outcome unknown: b", "--rerun b")
 		w.called("a{} b{}")
 
-		began := time.Now() // the user takes all the time over a question
-		wantOutputs(t, "{}")(w.resume(text, Options{Rerun: []string{"b"}, Asking: func() time.Duration { return time.Since(began) }}))
+		slow := w.answer
+		w.answer = func(ctx context.Context, id string, args json.RawMessage) tools.Result {
+			defer timeout.Pause(ctx)() // the user takes all the time over a question
+			return slow(ctx, id, args)
+		}
+		wantOutputs(t, "{}")(w.resume(text, Options{Rerun: []string{"b"}}))
 	})
 }
 

@@ -3,6 +3,7 @@ package flow
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"agentchat/internal/rawjson"
@@ -103,5 +104,31 @@ func (s scope) fill(t *template) (json.RawMessage, error) {
 	return rawjson.Encode(out.String() + t.texts[len(t.expressions)]), nil
 }
 
-// escape returns the template that gives text.
-func escape(text string) string { return strings.ReplaceAll(text, opening, `${{ "${{" }}`) }
+// render returns n as JSON, with what fill gives in place of each template.
+func (f *Flow) render(n *rawjson.Node, fill func(*template) (json.RawMessage, error)) (json.RawMessage, error) {
+	size := 0
+	return n.Render(func(text *rawjson.Node) (json.RawMessage, error) {
+		t := f.templates[text]
+		if t == nil {
+			return text.JSON(), nil
+		}
+		raw, err := fill(t)
+		size += len(raw)
+		if err == nil && size > maxValue {
+			return nil, errTooLarge
+		}
+		return raw, err
+	})
+}
+
+// isLiteral reports whether n holds no template.
+func (f *Flow) isLiteral(n *rawjson.Node) bool {
+	holdsTemplate := func(child *rawjson.Node) bool { return !f.isLiteral(child) }
+	return f.templates[n] == nil && !slices.ContainsFunc(n.Children(), holdsTemplate)
+}
+
+// Escape returns the template that gives text.
+func Escape(text string) string { return strings.ReplaceAll(text, opening, Embed(`"${{"`)) }
+
+// Embed returns the template that gives the value of expression.
+func Embed(expression string) string { return opening + " " + expression + " " + closing }

@@ -81,7 +81,7 @@ func FuzzTemplate(f *testing.F) {
 		if raw, err := fillText(text, ""); err == nil && !json.Valid([]byte(raw)) {
 			t.Errorf("%q gave %q", text, raw)
 		}
-		for _, source := range []string{escape(text), "${{ inputs.text }}", "${{ inputs.text }}${{ '' }}"} {
+		for _, source := range []string{Escape(text), "${{ inputs.text }}", "${{ inputs.text }}${{ '' }}"} {
 			if raw, err := fillText(source, text); err != nil || textOf([]byte(raw)) != text {
 				t.Errorf("%q gave %s, %v; want %q", source, raw, err, text)
 			}

@@ -142,7 +142,7 @@ func (r *run) writes(s *step) bool {
 	if s.tool == nil {
 		return true
 	}
-	tool, err := r.Table.Find(s.tool.text)
+	tool, err := r.Table.Find(s.tool.Text)
 	return err != nil || !tool.ReadOnly
 }
 

@@ -31,8 +31,8 @@ type objectNotes struct {
 	raw  string // if it came from JSON
 }
 
-// dataOf returns what steps.ID stands for: the structured result, else the text if that is JSON, else the text as a string.
-func dataOf(result tools.Result) json.RawMessage {
+// DataOf returns what steps.ID stands for: the structured result, else the text if that is JSON, else the text as a string.
+func DataOf(result tools.Result) json.RawMessage {
 	if result.Structured != nil {
 		return result.Structured
 	} else if json.Valid([]byte(result.Text)) {
@@ -157,9 +157,4 @@ func (v *values) text(value any) (string, error) {
 	return textOf(raw), err
 }
 
-func textOf(raw json.RawMessage) string {
-	if parsed := gjson.ParseBytes(raw); parsed.Type == gjson.String {
-		return parsed.Str
-	}
-	return string(raw)
-}
+func textOf(raw json.RawMessage) string { return rawjson.Text(gjson.ParseBytes(raw)) }

@@ -16,7 +16,8 @@ func ParseArguments(args string, schema json.RawMessage) (json.RawMessage, bool)
 		args = value.Str
 	}
 	if rawjson.IsObject(args) {
-		args = unquote(gjson.Parse(args), []*node{parseSchema(string(schema))}, 0)
+		doc := parseDocument(string(schema))
+		args = doc.unquote(gjson.Parse(args), []*rawjson.Node{doc.root}, 0)
 	}
 	if !rawjson.IsObject(args) { // asked again, since unquoting can nest it too deeply
 		args = strings.TrimSpace(args)
@@ -26,7 +27,7 @@ func ParseArguments(args string, schema json.RawMessage) (json.RawMessage, bool)
 }
 
 // unquote opens objects and arrays that came as strings, where none of the schemas has room for a string.
-func unquote(value gjson.Result, schemas []*node, depth int) string {
+func (d document) unquote(value gjson.Result, schemas []*rawjson.Node, depth int) string {
 	if schemas == nil || depth > maxSchemaDepth {
 		return value.Raw
 	}
@@ -34,9 +35,9 @@ func unquote(value gjson.Result, schemas []*node, depth int) string {
 	if value.Type != gjson.JSON && inner.Type != gjson.JSON {
 		return value.Raw
 	}
-	branches := expand(combinators, schemas...)
+	branches := d.expand(combinators, schemas...)
 	allows := func(kind string) bool {
-		return slices.ContainsFunc(branches, func(b *node) bool { return slices.Contains(b.types(), kind) || kindOf(b) == kind })
+		return slices.ContainsFunc(branches, func(b *rawjson.Node) bool { return slices.Contains(declaredTypes(b), kind) || kindOf(b) == kind })
 	}
 	fits := inner.IsObject() && allows("object") || inner.IsArray() && allows("array")
 	if fits && !allows("string") && json.Valid([]byte(value.Str)) {
@@ -46,14 +47,14 @@ func unquote(value gjson.Result, schemas []*node, depth int) string {
 	case value.IsObject():
 		members := rawjson.Members(value)
 		for i, m := range members {
-			members[i].Raw = unquote(gjson.Parse(m.Raw), each(branches, "properties", m.Key), depth+1)
+			members[i].Raw = d.unquote(gjson.Parse(m.Raw), each(branches, "properties", m.Key), depth+1)
 		}
 		return members.String()
 	case value.IsArray():
 		var items []string
 		itemSchemas := each(branches, "items")
 		for _, item := range value.Array() {
-			items = append(items, unquote(item, itemSchemas, depth+1))
+			items = append(items, d.unquote(item, itemSchemas, depth+1))
 		}
 		return array(items)
 	}

@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
+
+	"agentchat/internal/rawjson"
 
 	"github.com/tidwall/gjson"
 )
@@ -21,61 +22,16 @@ var (
 	combinators  = []string{"$ref", "allOf", "anyOf", "oneOf"}
 )
 
-// A node is a value in a schema. It is parsed once, when first entered, so following a reference costs
-// the same however large the schema is. A nil node is a missing value, and has no children.
-type node struct {
-	json     gjson.Result
-	root     *node
-	key      string
-	children []*node
-	byKey    map[string]*node
-}
+// A document is a whole schema, in which references are looked up.
+type document struct{ root *rawjson.Node }
 
-func parseSchema(schema string) *node {
-	root := &node{json: gjson.Parse(schema)}
-	root.root = root
-	return root
-}
-
-func (n *node) value() gjson.Result {
-	if n == nil {
-		return gjson.Result{}
-	}
-	return n.json
-}
-
-// list returns the members of an object or the items of an array.
-func (n *node) list() []*node {
-	if n.value().Type != gjson.JSON {
-		return nil
-	}
-	if n.byKey == nil {
-		n.byKey = map[string]*node{}
-		n.json.ForEach(func(key, value gjson.Result) bool {
-			child := &node{json: value, root: n.root, key: key.Str}
-			if key.Type != gjson.String {
-				child.key = strconv.Itoa(len(n.children))
-			}
-			n.children = append(n.children, child)
-			n.byKey[child.key] = child
-			return true
-		})
-	}
-	return n.children
-}
-
-func (n *node) get(key string) *node {
-	if n.list() == nil {
-		return nil
-	}
-	return n.byKey[key]
-}
+func parseDocument(schema string) document { return document{rawjson.Parse(schema)} }
 
 // resolve follows a reference within the schema. Any other gives nil: nothing is ever fetched.
-func (n *node) resolve(ref string) *node {
+func (d document) resolve(ref string) *rawjson.Node {
 	const longest = 1 << 10
 	if ref == "#" {
-		return n.root
+		return d.root
 	}
 	pointer, local := strings.CutPrefix(ref, "#/")
 	if !local || len(pointer) > longest || strings.Count(pointer, "/") > maxSchemaDepth {
@@ -84,25 +40,25 @@ func (n *node) resolve(ref string) *node {
 	if plain, err := url.PathUnescape(pointer); err == nil {
 		pointer = plain
 	}
-	target := n.root
+	target := d.root
 	for step := range strings.SplitSeq(pointer, "/") {
-		target = target.get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
+		target = target.Get(strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~"))
 	}
-	if value := target.value(); !value.IsObject() && !value.IsBool() {
+	if value := target.Source(); !value.IsObject() && !value.IsBool() {
 		return nil
 	}
 	return target
 }
 
 // expand returns the schemas and those that the keywords lead to from them, nearest first and each once.
-func expand(keywords []string, schemas ...*node) []*node {
+func (d document) expand(keywords []string, schemas ...*rawjson.Node) []*rawjson.Node {
 	all := slices.Clone(schemas)
 	for i := 0; i < len(all); i++ {
 		for _, keyword := range keywords {
-			child := all[i].get(keyword)
-			next := child.list()
+			child := all[i].Get(keyword)
+			next := child.Children()
 			if child != nil && keyword == "$ref" {
-				next = []*node{child.resolve(child.json.Str)}
+				next = []*rawjson.Node{d.resolve(child.Source().Str)}
 			}
 			for _, branch := range next {
 				if len(all) >= maxBranches {
@@ -117,27 +73,24 @@ func expand(keywords []string, schemas ...*node) []*node {
 	return all
 }
 
-// types returns what the "type" keyword names.
-func (n *node) types() (names []string) {
+// declaredTypes returns what the "type" keyword names.
+func declaredTypes(n *rawjson.Node) (names []string) {
 	const jsonTypes = 7
-	kind := n.get("type")
-	if name := kind.value().Str; name != "" {
+	kind := n.Get("type")
+	if name := kind.Source().Str; name != "" {
 		return []string{name}
 	}
-	list := kind.list()
+	list := kind.Children()
 	for _, item := range list[:min(len(list), jsonTypes)] {
-		names = append(names, item.json.Str)
+		names = append(names, item.Source().Str)
 	}
 	return names
 }
 
 // each returns the values that the schemas have at the path of keys.
-func each(schemas []*node, keys ...string) (values []*node) {
-	for _, value := range schemas {
-		for _, key := range keys {
-			value = value.get(key)
-		}
-		if value != nil {
+func each(schemas []*rawjson.Node, keys ...string) (values []*rawjson.Node) {
+	for _, schema := range schemas {
+		if value := schema.Get(keys...); value != nil {
 			values = append(values, value)
 		}
 	}
@@ -145,14 +98,14 @@ func each(schemas []*node, keys ...string) (values []*node) {
 }
 
 // first returns the value at key in the first schema that has one.
-func first(schemas []*node, key string) *node { return cmp.Or(each(schemas, key)...) }
+func first(schemas []*rawjson.Node, key string) *rawjson.Node { return cmp.Or(each(schemas, key)...) }
 
 // requiredBy returns the names that any of the schemas requires, each once.
-func requiredBy(schemas []*node) (names []string) {
+func requiredBy(schemas []*rawjson.Node) (names []string) {
 	seen := map[string]bool{}
 	for _, schema := range schemas {
-		for _, item := range schema.get("required").list() {
-			if name := item.json.Str; item.json.Type == gjson.String && !seen[name] {
+		for _, item := range schema.Get("required").Children() {
+			if name := item.Source().Str; item.Source().Type == gjson.String && !seen[name] {
 				seen[name] = true
 				names = append(names, name)
 			}

@@ -24,34 +24,37 @@ const (
 // Reduce leaves only the keywords that every provider knows, for one that refused a repaired schema.
 // References are written out, and a choice becomes its first branch that is not null.
 func Reduce(schema string) string {
-	r := reducer{budget: len(schema) + maxExpansion}
-	return r.reduce(parseSchema(schema), nil)
+	r := reducer{doc: parseDocument(schema), budget: len(schema) + maxExpansion}
+	return r.reduce(r.doc.root, nil)
 }
 
 // A reducer follows references until its budget, roughly in bytes read, is spent.
-type reducer struct{ budget int }
+type reducer struct {
+	doc    document
+	budget int
+}
 
 // reduce returns the reduced n. The schemas in outer are being written out around it.
-func (r *reducer) reduce(n *node, outer []*node) string {
-	branches := []*node{n}
-	parts := []*node{n}
+func (r *reducer) reduce(n *rawjson.Node, outer []*rawjson.Node) string {
+	branches := []*rawjson.Node{n}
+	parts := []*rawjson.Node{n}
 	if r.budget > 0 {
-		branches = expand(combinators, n)
-		parts = expand(conjunctions, n)
+		branches = r.doc.expand(combinators, n)
+		parts = r.doc.expand(conjunctions, n)
 	}
 	chosen := n
-	if i := slices.IndexFunc(branches, func(b *node) bool { return kindOf(b) != "" }); i >= 0 {
+	if i := slices.IndexFunc(branches, func(b *rawjson.Node) bool { return kindOf(b) != "" }); i >= 0 {
 		chosen = branches[i]
 	}
 	if !slices.Contains(parts, chosen) {
-		parts = append(parts, expand(conjunctions, chosen)...)
+		parts = append(parts, r.doc.expand(conjunctions, chosen)...)
 	}
 	for _, branch := range branches {
-		r.budget -= len("{},") + len(branch.get("enum").value().Raw) + len(branch.get("const").value().Raw)
+		r.budget -= len("{},") + len(branch.Get("enum").Source().Raw) + len(branch.Get("const").Source().Raw)
 	}
 	kind := cmp.Or(kindOf(chosen), "string")
 	fields := rawjson.Object{{Key: "type", Raw: quote(kind)}}
-	if text := first(parts, "description").value(); text.Type == gjson.String {
+	if text := first(parts, "description").Source(); text.Type == gjson.String {
 		fields.Set("description", quote(ReduceDescription(text.Str)))
 	}
 	r.budget -= len(fields.String())
@@ -72,16 +75,16 @@ func (r *reducer) reduce(n *node, outer []*node) string {
 	return fields.String()
 }
 
-func (r *reducer) addProperties(fields *rawjson.Object, parts, outer []*node) {
+func (r *reducer) addProperties(fields *rawjson.Object, parts, outer []*rawjson.Node) {
 	var properties rawjson.Object
 	has := map[string]bool{}
 	for _, part := range parts {
-		r.budget -= len(part.get("required").value().Raw)
-		for _, property := range part.get("properties").list() {
-			r.budget -= len(property.key)
-			if !has[property.key] {
-				has[property.key] = true
-				properties = append(properties, rawjson.Member{Key: property.key, Raw: r.reduce(property, outer)})
+		r.budget -= len(part.Get("required").Source().Raw)
+		for _, property := range part.Get("properties").Children() {
+			r.budget -= len(property.Key)
+			if !has[property.Key] {
+				has[property.Key] = true
+				properties = append(properties, rawjson.Member{Key: property.Key, Raw: r.reduce(property, outer)})
 			}
 		}
 	}
@@ -93,16 +96,16 @@ func (r *reducer) addProperties(fields *rawjson.Object, parts, outer []*node) {
 }
 
 // kindOf returns the type, other than null, that n names or implies, or "".
-func kindOf(n *node) string {
-	for _, kind := range n.types() {
+func kindOf(n *rawjson.Node) string {
+	for _, kind := range declaredTypes(n) {
 		if slices.Contains([]string{"string", "number", "integer", "boolean", "array", "object"}, kind) {
 			return kind
 		}
 	}
-	switch example := cmp.Or(n.get("const"), n.get("enum").get("0")).value(); {
-	case n.get("properties") != nil:
+	switch example := cmp.Or(n.Get("const"), n.Get("enum").Get("0")).Source(); {
+	case n.Get("properties") != nil:
 		return "object"
-	case n.get("items") != nil:
+	case n.Get("items") != nil:
 		return "array"
 	case example.Type == gjson.String:
 		return "string"
@@ -115,18 +118,18 @@ func kindOf(n *node) string {
 }
 
 // choices returns the strings that the branches list, or nil if one of them takes any string.
-func choices(branches []*node) (values []string) {
+func choices(branches []*rawjson.Node) (values []string) {
 	seen := map[string]bool{}
 	for _, branch := range branches {
-		listed := branch.get("enum").list()
-		if only := branch.get("const"); only != nil {
-			listed = []*node{only}
+		listed := branch.Get("enum").Children()
+		if only := branch.Get("const"); only != nil {
+			listed = []*rawjson.Node{only}
 		}
 		if listed == nil && kindOf(branch) == "string" {
 			return nil
 		}
 		for _, item := range listed {
-			if raw := item.json.Raw; item.json.Type == gjson.String && !seen[raw] {
+			if raw := item.Source().Raw; item.Source().Type == gjson.String && !seen[raw] {
 				seen[raw] = true
 				values = append(values, raw)
 			}

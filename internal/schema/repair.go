@@ -23,27 +23,27 @@ func Repair(schema json.RawMessage) string {
 	if !rawjson.IsObject(string(schema)) {
 		schema = json.RawMessage("{}")
 	}
-	root := parseSchema(string(rawjson.Compact(string(schema))))
-	top := rawjson.Members(root.json)
-	if slices.ContainsFunc(combinators, func(keyword string) bool { return root.get(keyword) != nil }) {
-		flatten(&top, root)
+	doc := parseDocument(string(rawjson.Compact(string(schema))))
+	top := rawjson.Members(doc.root.Source())
+	if slices.ContainsFunc(combinators, func(keyword string) bool { return doc.root.Get(keyword) != nil }) {
+		flatten(&top, doc)
 	}
 	top.Set("type", `"object"`)
 	if !top.Get("properties").IsObject() {
 		top.Set("properties", "{}")
 	}
 	top.Delete("enum", "not")
-	root = parseSchema(top.String()) // a reference must hold in what is sent
-	return mend(root.json, root, 0)
+	doc = parseDocument(top.String()) // a reference must hold in what is sent
+	return mend(doc.root.Source(), doc, 0)
 }
 
 // flatten merges the properties of a top-level choice into one object, which is all that providers take there.
-func flatten(top *rawjson.Object, root *node) {
+func flatten(top *rawjson.Object, doc document) {
 	var properties rawjson.Object
 	variants := map[string][]string{}
 	seen := map[rawjson.Member]bool{}
-	for _, branch := range expand(combinators, root) {
-		for _, m := range rawjson.Members(branch.get("properties").value()) {
+	for _, branch := range doc.expand(combinators, doc.root) {
+		for _, m := range rawjson.Members(branch.Get("properties").Source()) {
 			if variants[m.Key] == nil {
 				properties = append(properties, m)
 			}
@@ -60,20 +60,20 @@ func flatten(top *rawjson.Object, root *node) {
 	}
 	top.Delete(combinators...)
 	top.Set("properties", properties.String())
-	if required := requiredBy(expand(conjunctions, root)); required != nil {
+	if required := requiredBy(doc.expand(conjunctions, doc.root)); required != nil {
 		top.Set("required", string(rawjson.Encode(required)))
 	}
 }
 
 // mend repairs schema, which may be a list of schemas, and each one inside it.
-func mend(schema gjson.Result, root *node, depth int) string {
+func mend(schema gjson.Result, doc document, depth int) string {
 	switch {
 	case depth > maxSchemaDepth || schema.Type == gjson.Null:
 		return "{}"
 	case schema.IsArray():
 		var items []string
 		for _, item := range schema.Array() {
-			items = append(items, mend(item, root, depth+1))
+			items = append(items, mend(item, doc, depth+1))
 		}
 		return array(items)
 	case !schema.IsObject():
@@ -84,7 +84,7 @@ func mend(schema gjson.Result, root *node, depth int) string {
 		value := gjson.Parse(m.Raw)
 		switch m.Key {
 		case "$ref":
-			if root.resolve(value.Str) == nil {
+			if doc.resolve(value.Str) == nil {
 				continue
 			}
 		case "required":
@@ -95,14 +95,14 @@ func mend(schema gjson.Result, root *node, depth int) string {
 			if !value.IsArray() {
 				continue
 			}
-			m.Raw = mend(value, root, depth)
+			m.Raw = mend(value, doc, depth)
 		case "items", "additionalItems", "unevaluatedItems", "contains", "additionalProperties", "unevaluatedProperties",
 			"propertyNames", "not", "if", "then", "else":
-			m.Raw = mend(value, root, depth+1)
+			m.Raw = mend(value, doc, depth+1)
 		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
 			named := rawjson.Members(value)
 			for i := range named {
-				named[i].Raw = mend(gjson.Parse(named[i].Raw), root, depth+1)
+				named[i].Raw = mend(gjson.Parse(named[i].Raw), doc, depth+1)
 			}
 			m.Raw = named.String()
 		}

@@ -17,21 +17,21 @@ func Trim(schema json.RawMessage) json.RawMessage {
 	if !has("$defs") && !has("definitions") || has("$id") || has("$anchor") || has("$dynamicAnchor") {
 		return schema
 	}
-	root := parseSchema(string(schema))
+	doc := parseDocument(string(schema))
 	holders := []string{"$defs", "definitions"}
-	var reached []*node
-	for _, member := range root.list() {
-		if !slices.Contains(holders, member.key) {
+	var reached []*rawjson.Node
+	for _, member := range doc.root.Children() {
+		if !slices.Contains(holders, member.Key) {
 			reached = append(reached, member)
 		}
 	}
-	used := map[*node]bool{}
+	used := map[*rawjson.Node]bool{}
 	slashes := strings.NewReplacer("%2F", "/", "%2f", "/")
 	for i := 0; i < len(reached); i++ {
 		// Any text that reads as a reference counts as one, which at worst keeps a definition.
-		rawjson.MapText(reached[i].json.Raw, func(text string) string {
+		rawjson.MapText(reached[i].Source().Raw, func(text string) string {
 			if steps := strings.SplitN(slashes.Replace(text), "/", 4); len(steps) > 2 {
-				if target := root.resolve(strings.Join(steps[:3], "/")); target != nil && !used[target] {
+				if target := doc.resolve(strings.Join(steps[:3], "/")); target != nil && !used[target] {
 					used[target] = true
 					reached = append(reached, target)
 				}
@@ -39,12 +39,12 @@ func Trim(schema json.RawMessage) json.RawMessage {
 			return text
 		})
 	}
-	top := rawjson.Members(root.json)
+	top := rawjson.Members(doc.root.Source())
 	for _, key := range holders {
 		var kept rawjson.Object
-		for _, definition := range root.get(key).list() {
+		for _, definition := range doc.root.Get(key).Children() {
 			if used[definition] {
-				kept = append(kept, rawjson.Member{Key: definition.key, Raw: definition.json.Raw})
+				kept = append(kept, rawjson.Member{Key: definition.Key, Raw: definition.Source().Raw})
 			}
 		}
 		if len(kept) > 0 {

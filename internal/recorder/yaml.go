@@ -1,37 +1,40 @@
-package flow
+package recorder
 
 import (
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 )
 
 // The library's encoder is not used because it would have to be given numbers as Go's, which rounds large ones.
 
-var plainPattern = pattern(`^[\pL_/][\pL\pN_./()+=!<> -]*$`)
+var plainPattern = textutil.Pattern(`^[\pL_/][\pL\pN_./()+=!<> -]*$`)
 
 // yamlMember writes n after its key.
-func yamlMember(n *node, indent string) string {
-	head := indent + yamlText(n.key) + ":"
+func yamlMember(n *rawjson.Node, indent string) string {
+	head := indent + yamlText(n.Key) + ":"
 	if line, fits := yamlLine(n); fits {
 		return head + " " + line + "\n"
-	} else if n.kind == textKind {
-		return head + " " + yamlBlock(n.text, indent+"  ")
+	} else if n.Kind == rawjson.String {
+		return head + " " + yamlBlock(n.Text, indent+"  ")
 	}
 	return head + "\n" + yamlChildren(n, indent+"  ")
 }
 
-func yamlChildren(n *node, indent string) string {
+func yamlChildren(n *rawjson.Node, indent string) string {
 	var out strings.Builder
-	for _, child := range n.children {
+	for _, child := range n.Children() {
 		switch line, fits := yamlLine(child); {
-		case n.kind == mapKind:
+		case n.Kind == rawjson.Map:
 			out.WriteString(yamlMember(child, indent))
 		case fits:
 			out.WriteString(indent + "- " + line + "\n")
-		case child.kind == textKind:
-			out.WriteString(indent + "- " + yamlText(child.text) + "\n")
+		case child.Kind == rawjson.String:
+			out.WriteString(indent + "- " + yamlText(child.Text) + "\n")
 		default:
 			out.WriteString(indent + "- " + strings.TrimLeft(yamlChildren(child, indent+"  "), " "))
 		}
@@ -40,16 +43,16 @@ func yamlChildren(n *node, indent string) string {
 }
 
 // yamlLine returns n on one line, if it reads well there.
-func yamlLine(n *node) (line string, fits bool) {
+func yamlLine(n *rawjson.Node) (line string, fits bool) {
 	switch {
-	case n.kind == scalarKind:
-		return n.text, true
-	case n.kind == textKind:
-		return yamlText(n.text), !suitsBlock(n.text)
-	case len(n.children) == 0:
-		return string(n.json()), true
-	case n.kind == listKind && len(n.children) == 1 && n.children[0].kind == textKind && identifierPattern().MatchString(n.children[0].text):
-		return "[" + yamlText(n.children[0].text) + "]", true
+	case n.Kind == rawjson.Scalar:
+		return n.Text, true
+	case n.Kind == rawjson.String:
+		return yamlText(n.Text), !suitsBlock(n.Text)
+	case len(n.Children()) == 0:
+		return string(n.JSON()), true
+	case n.Kind == rawjson.List && len(n.Children()) == 1 && n.Children()[0].Kind == rawjson.String && identifierPattern().MatchString(n.Children()[0].Text):
+		return "[" + yamlText(n.Children()[0].Text) + "]", true
 	}
 	return "", false
 }

@@ -1,4 +1,4 @@
-package flow
+package recorder
 
 import (
 	"cmp"
@@ -6,16 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/flow"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
+
 	"github.com/tidwall/gjson"
 )
 
 var (
-	secretKeyPattern = pattern(`(?i)(?:password|passwd|passphrase|secret|token|authorization|cookie|credentials?|(?:api|access|private|secret)[_-]?key|密码|密钥)$|^(?:pwd|pass|pin|auth)$`)
+	secretKeyPattern = textutil.Pattern(`(?i)(?:password|passwd|passphrase|secret|token|authorization|cookie|credentials?|(?:api|access|private|secret)[_-]?key|密码|密钥)$|^(?:pwd|pass|pin|auth)$`)
 	// The last group that matches is the secret.
-	secretTextPattern = pattern(`(?i)(?:password|passwd|passphrase|secret|token|api[ _-]?key|密码|密钥)["']?\s*(?:is\s|[:=：是为])\s*["']?([!#-&(-+\--:<-~]{3,}[^\s"',;.\x{80}-\x{10ffff}])|` +
+	secretTextPattern = textutil.Pattern(`(?i)(?:password|passwd|passphrase|secret|token|api[ _-]?key|密码|密钥)["']?\s*(?:is\s|[:=：是为])\s*["']?([!#-&(-+\--:<-~]{3,}[^\s"',;.\x{80}-\x{10ffff}])|` +
 		`\bBearer\s+([\w.~+/=-]{8,})|://[^\s/:@]+:([^\s/@]+)@`)
-	maskPattern  = pattern(`\[(?:API_KEY|(?:EMAIL|PHONE|CARD|ID|TOKEN)_\d+)\]`)
-	tokenPattern = pattern(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+(?:-----END [A-Z ]*PRIVATE KEY-----)?|[\w.-]{15,}\w`)
+	maskPattern  = textutil.Pattern(`\[(?:API_KEY|(?:EMAIL|PHONE|CARD|ID|TOKEN)_\d+)\]`)
+	tokenPattern = textutil.Pattern(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+(?:-----END [A-Z ]*PRIVATE KEY-----)?|[\w.-]{15,}\w`)
 )
 
 func isSecretKey(key string) bool { return secretKeyPattern().MatchString(key) }
@@ -35,20 +39,20 @@ func (r *recorder) findSecrets() {
 		for _, mask := range maskPattern().FindAllString(text, -1) {
 			add(strings.ToLower(mask), mask, "string")
 		}
-		if r.HoldsToken(text) {
-			for _, word := range slices.DeleteFunc(tokenPattern().FindAllString(text, -1), func(word string) bool { return !r.HoldsToken(word) }) {
+		if r.options.HoldsToken(text) {
+			for _, word := range slices.DeleteFunc(tokenPattern().FindAllString(text, -1), func(word string) bool { return !r.options.HoldsToken(word) }) {
 				add("token", word, "string")
 			}
 		}
 	}
 	for _, byKey := range []bool{true, false} { // a key gives the better name
-		for _, m := range r.moments {
-			for _, raw := range []json.RawMessage{m.Args, dataOf(m.Result)} {
+		for _, m := range r.entries {
+			for _, raw := range []json.RawMessage{m.Args, flow.DataOf(m.Result)} {
 				each("", gjson.ParseBytes(raw), func(key string, v gjson.Result) {
 					if !byKey {
 						inText(v.Str)
 					} else if isSecretKey(key) && (v.Type == gjson.String || v.Type == gjson.Number) {
-						add(key, textOf(json.RawMessage(v.Raw)), typeOf([]byte(v.Raw)))
+						add(key, rawjson.Text(v), rawjson.TypeOf(v))
 					}
 				})
 			}
@@ -62,7 +66,7 @@ func (r *recorder) findSecrets() {
 
 // isSecret reports whether text holds a secret.
 func (r *recorder) isSecret(text string) bool {
-	return r.HoldsToken(text) || slices.ContainsFunc(r.secrets, func(s *variable) bool { return indexSecret(text, s.value, 0) >= 0 })
+	return r.options.HoldsToken(text) || slices.ContainsFunc(r.secrets, func(s *variable) bool { return indexSecret(text, s.value, 0) >= 0 })
 }
 
 // indexSecret is indexWord, except that a long secret is found even inside a word.

@@ -1,4 +1,5 @@
-package flow
+// Package recorder writes the tool calls of a chat as a flow.
+package recorder
 
 import (
 	"cmp"
@@ -12,12 +13,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/flow"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 )
 
-// A Moment of a chat is what the user said or, if it has a Tool, a call that succeeded.
-type Moment struct {
+// An Entry of a chat is what the user said or, if it has a Tool, a call that succeeded.
+type Entry struct {
 	Words  string
 	Tool   string
 	Args   json.RawMessage
@@ -25,23 +27,23 @@ type Moment struct {
 	Lost   bool // Result is not all that the tool gave
 }
 
-// RecordOptions say how a chat becomes a flow.
-type RecordOptions struct {
+// Options say how a chat becomes a flow.
+type Options struct {
 	Expect     bool
 	HoldsToken func(string) bool
 }
 
 // A recorder writes the flow of one chat.
 type recorder struct {
-	RecordOptions
-	moments []Moment
+	options Options
+	entries []Entry
 	secrets []*variable
 	spoken  []*variable // what the user said and a call then took as a whole argument
 	inputs  []*variable // those in use, in order
 	sources []source    // what the results so far hold
 	known   map[string][]int
 	names   map[string]bool
-	now     int             // the moment being written
+	now     int             // the entry being written
 	used    map[string]bool // the steps that it names
 }
 
@@ -54,18 +56,18 @@ type variable struct {
 }
 
 // Record returns, as YAML, a flow that makes the calls of a chat.
-func Record(moments []Moment, options RecordOptions) (string, error) {
-	r := &recorder{RecordOptions: options, moments: moments, known: map[string][]int{}, names: map[string]bool{}}
+func Record(entries []Entry, options Options) (string, error) {
+	r := &recorder{options: options, entries: entries, known: map[string][]int{}, names: map[string]bool{}}
 	r.findSecrets()
-	steps := &node{kind: listKind, key: "steps"}
+	steps := listNode("steps")
 	last := ""
-	for i, m := range moments {
+	for i, m := range entries {
 		r.now = i
 		if m.Tool != "" {
 			r.findSpoken("", gjson.ParseBytes(m.Args))
 		}
 	}
-	for i, m := range moments {
+	for i, m := range entries {
 		if m.Tool == "" {
 			continue
 		}
@@ -73,56 +75,63 @@ func Record(moments []Moment, options RecordOptions) (string, error) {
 		r.used = map[string]bool{}
 		_, own, _ := strings.Cut(m.Tool, "__")
 		id := r.newName("steps.", cmp.Or(own, m.Tool))
-		step := &node{kind: mapKind, children: []*node{textNode("id", id), textNode("tool", m.Tool)}}
+		step := mapNode("").Add(textNode("id", id), textNode("tool", m.Tool))
 		// Never one reference for all: a result that later has more fields would send them along.
 		args := r.object("args", gjson.ParseBytes(m.Args))
 		// A chat does not record which tools write, so every call waits for the one before it.
 		if last != "" && !r.used[last] {
-			step.children = append(step.children, &node{kind: listKind, key: "needs", children: []*node{textNode("", last)}})
+			step.Add(listNode("needs").Add(textNode("", last)))
 		}
-		if args.kind != mapKind || len(args.children) > 0 {
-			step.children = append(step.children, args)
+		if args.Kind != rawjson.Map || len(args.Children()) > 0 {
+			step.Add(args)
 		}
 		if !m.Lost {
-			if r.Expect {
-				step.children = append(step.children, r.expectations(m)...)
+			if r.options.Expect {
+				step.Add(r.expectations(m)...)
 			}
 			r.learn(id, m)
 		}
-		steps.children = append(steps.children, step)
+		steps.Add(step)
 		last = id
 	}
 	if last == "" {
 		return "", fault.WithHint(errors.New("the chat has no successful tool call to make a flow of"), "`agentchat chats list` shows the other chats")
 	}
-	sections := []*node{r.declarations(), steps, {kind: mapKind, key: "outputs", children: []*node{textNode("result", "${{ steps."+last+" }}")}}}
+	outputs := mapNode("outputs").Add(textNode("result", flow.Embed("steps."+last)))
+	sections := []*rawjson.Node{r.declarations(), steps, outputs}
 	var out strings.Builder
 	for _, section := range sections {
-		if len(section.children) > 0 {
+		if len(section.Children()) > 0 {
 			out.WriteString("\n" + yamlMember(section, ""))
 		}
 	}
 	return "# Run it with `agentchat flow run FILE` and the servers of the chat.\n" + out.String(), nil
 }
 
-func textNode(key, text string) *node { return &node{kind: textKind, key: key, text: text} }
+func textNode(key, text string) *rawjson.Node {
+	return &rawjson.Node{Kind: rawjson.String, Key: key, Text: text}
+}
 
-func (r *recorder) declarations() *node {
-	inputs := &node{kind: mapKind, key: "inputs"}
+func listNode(key string) *rawjson.Node { return &rawjson.Node{Kind: rawjson.List, Key: key} }
+
+func mapNode(key string) *rawjson.Node { return &rawjson.Node{Kind: rawjson.Map, Key: key} }
+
+func (r *recorder) declarations() *rawjson.Node {
+	inputs := mapNode("inputs")
 	for _, v := range r.inputs {
-		input := &node{kind: mapKind, key: v.name}
+		input := mapNode(v.name)
 		if v.typ != "string" {
-			input.children = append(input.children, textNode("type", v.typ))
+			input.Add(textNode("type", v.typ))
 		}
 		switch {
 		case v.fallback == nil:
-			input.children = append(input.children, &node{key: "secret", text: "true"})
+			input.Add(&rawjson.Node{Key: "secret", Text: "true"})
 		case v.typ == "string":
-			input.children = append(input.children, textNode("default", v.value))
+			input.Add(textNode("default", v.value))
 		default:
-			input.children = append(input.children, &node{key: "default", text: string(v.fallback)})
+			input.Add(&rawjson.Node{Key: "default", Text: string(v.fallback)})
 		}
-		inputs.children = append(inputs.children, input)
+		inputs.Add(input)
 	}
 	return inputs
 }
@@ -172,8 +181,8 @@ func (r *recorder) findSpoken(key string, args gjson.Result) {
 
 // said returns the variable for v, if the user has said it by now.
 func (r *recorder) said(key string, v gjson.Result) *variable {
-	text := textOf(json.RawMessage(v.Raw))
-	typ := typeOf([]byte(v.Raw))
+	text := rawjson.Text(v)
+	typ := rawjson.TypeOf(v)
 	if i := slices.IndexFunc(r.spoken, func(s *variable) bool {
 		return s.value == text && s.typ == typ && s.since < r.now && (s.key == key || len(text) >= shortest)
 	}); i >= 0 {
@@ -182,7 +191,7 @@ func (r *recorder) said(key string, v gjson.Result) *variable {
 	if !strings.ContainsFunc(text, func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }) || r.isSecret(text) {
 		return nil
 	}
-	since := slices.IndexFunc(r.moments[:r.now], func(m Moment) bool { return indexWord(m.Words, text, 0) >= 0 })
+	since := slices.IndexFunc(r.entries[:r.now], func(m Entry) bool { return indexWord(m.Words, text, 0) >= 0 })
 	if since < 0 {
 		return nil
 	}
@@ -191,28 +200,28 @@ func (r *recorder) said(key string, v gjson.Result) *variable {
 }
 
 // argument returns v with references in place of what came from results and from the user.
-func (r *recorder) argument(key string, v gjson.Result) *node {
-	n := &node{key: key, text: v.Raw}
+func (r *recorder) argument(key string, v gjson.Result) *rawjson.Node {
+	n := &rawjson.Node{Key: key, Text: v.Raw}
 	switch from := r.origin(key, v); {
 	case from != "":
-		return textNode(key, opening+" "+from+" "+closing)
+		return textNode(key, flow.Embed(from))
 	case v.Type == gjson.String:
-		n.kind = textKind
-		n.text = ""
+		n.Kind = rawjson.String
+		n.Text = ""
 		pieces := r.pieces(key, v.Str)
 		for _, piece := range pieces {
 			if len(pieces) == 2 && pieces[0].text+pieces[1].text == "" && piece.from != "" && !piece.isText && !r.isSecret(v.Str) { // alone, it would keep its own type
 				piece.from = "string(" + piece.from + ")"
 			}
-			n.text += escape(piece.text)
+			n.Text += flow.Escape(piece.text)
 			if piece.from != "" {
-				n.text += opening + " " + piece.from + " " + closing
+				n.Text += flow.Embed(piece.from)
 			}
 		}
 	case v.IsArray():
-		n.kind = listKind
+		n.Kind = rawjson.List
 		for _, item := range v.Array() {
-			n.children = append(n.children, r.argument(key, item))
+			n.Add(r.argument(key, item))
 		}
 	case v.IsObject():
 		return r.object(key, v)
@@ -221,33 +230,33 @@ func (r *recorder) argument(key string, v gjson.Result) *node {
 }
 
 // object is argument for each member of v.
-func (r *recorder) object(key string, v gjson.Result) *node {
-	n := &node{kind: mapKind, key: key}
+func (r *recorder) object(key string, v gjson.Result) *rawjson.Node {
 	members := rawjson.Members(v)
 	if slices.ContainsFunc(members, func(m rawjson.Member) bool { return r.isSecret(m.Key) }) {
-		return textNode(key, opening+" "+r.use(&variable{key: key, typ: "object"})+" "+closing) // a key cannot hold a template
+		return textNode(key, flow.Embed(r.use(&variable{key: key, typ: "object"}))) // a key cannot hold a template
 	}
+	var children []*rawjson.Node
 	for _, member := range members {
-		n.children = slices.DeleteFunc(n.children, func(earlier *node) bool { return earlier.key == member.Key })
-		n.children = append(n.children, r.argument(member.Key, gjson.Parse(member.Raw)))
+		children = slices.DeleteFunc(children, func(earlier *rawjson.Node) bool { return earlier.Key == member.Key })
+		children = append(children, r.argument(member.Key, gjson.Parse(member.Raw)))
 	}
-	return n
+	return mapNode(key).Add(children...)
 }
 
 // expectations returns the expect of a call: its result's first values must come again.
 // What differs from run to run, or is secret, must only be there.
-func (r *recorder) expectations(m Moment) []*node {
+func (r *recorder) expectations(m Entry) []*rawjson.Node {
 	const most, longest = 12, 200
 	var found []source
-	walk("result", "", gjson.ParseBytes(dataOf(m.Result)), func(s source) bool {
+	walk("result", "", gjson.ParseBytes(flow.DataOf(m.Result)), func(s source) bool {
 		if !r.isSecret(s.path) && (s.value.Type != gjson.JSON || s.value.IsArray() || s.value.Raw == "{}") {
 			found = append(found, s)
 		}
 		return len(found) < most
 	})
-	expect := &node{kind: listKind, key: "expect"}
+	expect := listNode("expect")
 	for _, s := range found {
-		text := textOf(json.RawMessage(s.value.Raw))
+		text := rawjson.Text(s.value)
 		check := s.path + " == " + s.value.Raw
 		switch first, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); {
 		case s.value.Type == gjson.JSON:
@@ -262,16 +271,16 @@ func (r *recorder) expectations(m Moment) []*node {
 		case s.value.Type == gjson.String:
 			check = s.path + " == " + r.concatenation(s.key, text)
 		case s.value.Type == gjson.Number:
-			if _, isBig := integer(text).(json.Number); isBig && typeOf([]byte(text)) == "integer" { // too large for a literal
+			if _, err := strconv.Atoi(text); err != nil && rawjson.TypeOf(s.value) == "integer" { // too large for a literal
 				check = s.path + ` == fromJSON("` + text + `")`
 			}
 		}
-		expect.children = append(expect.children, textNode("", check))
+		expect.Add(textNode("", check))
 	}
 	if len(found) == 0 {
 		return nil
 	}
-	return []*node{expect}
+	return []*rawjson.Node{expect}
 }
 
 // concatenation returns an expression for text that follows the inputs and the earlier results in it.

@@ -1,7 +1,6 @@
-package flow
+package recorder
 
 import (
-	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -10,7 +9,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/flow"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 )
 
 const (
@@ -19,11 +20,11 @@ const (
 )
 
 var (
-	identifierPattern = pattern(`^[\pL_][\pL\p{Nd}_]*$`)
-	timePattern       = pattern(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d`)
-	codePattern       = pattern(`\[[A-Z]+_\d+\]|[A-Za-z0-9][\w.@-]{2,}[A-Za-z0-9]`)
-	lastWordPattern   = pattern(`(?:[A-Z]?[a-z]+|[A-Z]+)$`)
-	leadPattern       = pattern(`(?:\pL{1,20}[^\pL\pN]{0,4}|\n)$`)
+	identifierPattern = textutil.Pattern(`^[\pL_][\pL\p{Nd}_]*$`)
+	timePattern       = textutil.Pattern(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d`)
+	codePattern       = textutil.Pattern(`\[[A-Z]+_\d+\]|[A-Za-z0-9][\w.@-]{2,}[A-Za-z0-9]`)
+	lastWordPattern   = textutil.Pattern(`(?:[A-Z]?[a-z]+|[A-Z]+)$`)
+	leadPattern       = textutil.Pattern(`(?:\pL{1,20}[^\pL\pN]{0,4}|\n)$`)
 )
 
 // A source is a value in a result, and the expression that gets it.
@@ -54,14 +55,14 @@ func walk(path, key string, v gjson.Result, visit func(source) bool) bool {
 }
 
 // learn takes in a result, apart from what it only repeats of the call's arguments.
-func (r *recorder) learn(id string, m Moment) {
+func (r *recorder) learn(id string, m Entry) {
 	echoes := map[string]bool{}
 	room := maxSources
 	walk("", "", gjson.ParseBytes(m.Args), func(s source) bool {
 		echoes[canonical(s.value)] = true
 		return true
 	})
-	walk("steps."+id, "", gjson.ParseBytes(dataOf(m.Result)), func(s source) bool {
+	walk("steps."+id, "", gjson.ParseBytes(flow.DataOf(m.Result)), func(s source) bool {
 		if value := canonical(s.value); !echoes[value] && !r.isSecret(s.path) {
 			s.step = id
 			s.since = r.now
@@ -85,7 +86,7 @@ func lastWord(key string) string { return strings.ToLower(lastWordPattern().Find
 // origin returns the expression for where all of v came from, or "". Whoever had it first is its origin:
 // the user, or a result. A secret that no result had is an input.
 func (r *recorder) origin(key string, v gjson.Result) string {
-	text := textOf(json.RawMessage(v.Raw))
+	text := rawjson.Text(v)
 	var spoken *variable
 	if v.Type == gjson.String || v.Type == gjson.Number {
 		spoken = r.said(key, v)
@@ -103,7 +104,7 @@ func (r *recorder) origin(key string, v gjson.Result) string {
 	case spoken != nil:
 		return r.use(spoken)
 	}
-	if i := slices.IndexFunc(r.secrets, func(s *variable) bool { return s.value == text && s.typ == typeOf([]byte(v.Raw)) }); i >= 0 {
+	if i := slices.IndexFunc(r.secrets, func(s *variable) bool { return s.value == text && s.typ == rawjson.TypeOf(v) }); i >= 0 {
 		return r.use(r.secrets[i])
 	}
 	return ""
@@ -111,7 +112,7 @@ func (r *recorder) origin(key string, v gjson.Result) string {
 
 // source returns the latest result that holds v, and prefers one that has it under a like key.
 func (r *recorder) source(key string, v gjson.Result) (best *source) {
-	text := textOf(json.RawMessage(v.Raw))
+	text := rawjson.Text(v)
 	rank := 0
 	for _, i := range r.known[canonical(v)] {
 		s := &r.sources[i]
@@ -144,7 +145,7 @@ func isCode(text string) bool {
 func (r *recorder) buried(text string, number bool) *source {
 	for _, s := range slices.Backward(r.sources) {
 		at := indexWord(s.value.Str, text, 0)
-		if at < 0 || strings.Contains(string(r.moments[s.since].Args), text) {
+		if at < 0 || strings.Contains(string(r.entries[s.since].Args), text) {
 			continue
 		}
 		lead := "^"
@@ -153,7 +154,7 @@ func (r *recorder) buried(text string, number bool) *source {
 		}
 		for _, shape := range []string{`[\w-]+`, `[\w./@-]*\w`, `\S+`} {
 			search := strings.ReplaceAll(lead, "\n", `\n`) + "(" + shape + ")"
-			if got, _ := capture([]any{s.value.Str, search}); got != text || r.isSecret(lead) || strings.Contains(search, "`") {
+			if got, _ := flow.Capture(s.value.Str, search); got != text || r.isSecret(lead) || strings.Contains(search, "`") {
 				continue
 			}
 			s.path = "capture(" + s.path + ", `" + search + "`)"
@@ -234,7 +235,7 @@ func (r *recorder) pieces(key, text string) (pieces []piece) {
 		mark(secret.value, indexSecret, span{secret: secret, value: gjson.Parse(string(rawjson.Encode(secret.value)))})
 	}
 	for _, v := range r.candidates(key, text) {
-		word := textOf(json.RawMessage(v.Raw))
+		word := rawjson.Text(v)
 		find := indexWord
 		if strings.ContainsFunc(word, unicode.IsLetter) {
 			find = indexPart
