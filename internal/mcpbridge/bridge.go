@@ -12,6 +12,8 @@ import (
 	"unicode"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/oauth"
+	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
@@ -41,15 +43,14 @@ type Options struct {
 	Browse func(url string) error
 	// LoginOnDemand lets a start log in, which asks the user. Without it the start fails with a hint.
 	LoginOnDemand bool
-
-	questions sync.Mutex // one server's form or login at a time
 }
 
-// A Bridge is the servers of one chat.
+// A Bridge is a set of servers, which any number of conversations may call at once.
 type Bridge struct {
-	options *Options
-	life    context.Context
-	end     context.CancelFunc
+	options   *Options
+	life      context.Context
+	end       context.CancelFunc
+	questions questionQueue
 
 	mu      sync.Mutex
 	servers []*Server
@@ -81,7 +82,9 @@ func (b *Bridge) Start(specs []serverspec.Spec, done func(*Server, error)) {
 }
 
 func (b *Bridge) newServer(spec serverspec.Spec) *Server {
-	s := &Server{Spec: spec, options: b.options, life: b.life, turn: make(chan struct{}, 1), watched: map[string]int{}, status: Status{State: Starting}}
+	s := &Server{Spec: spec, options: b.options, life: b.life, questions: &b.questions, turn: make(chan struct{}, 1), watched: map[string]int{}, status: Status{State: Starting}}
+	s.secrets.Add(redact.LogMark, spec.Secrets()...)
+	s.login = oauth.New(spec, b.options.TokenDir, &s.secrets)
 	if spec.Disabled {
 		s.status.State = Disabled
 	}

@@ -15,6 +15,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"agentchat/internal/oauth"
+	"agentchat/internal/process"
 	"agentchat/internal/store"
 )
 
@@ -38,9 +40,10 @@ type conn struct {
 	// probeErr is why the probe for the newest revision got no answer. The library does not say.
 	probeErr error
 
-	process *process        // nil for a remote server
-	outbox  *outbox         // nil for a remote server
-	pool    *http.Transport // nil for a local one
+	process      *process.Piped  // nil for a remote server
+	cleanSandbox func()          // nil without a sandbox
+	outbox       *outbox         // nil for a remote server
+	pool         *http.Transport // nil for a local one
 
 	life context.Context // ends, with the cause, when the conn is of no more use
 	die  context.CancelCauseFunc
@@ -130,7 +133,7 @@ func (s *Server) greet(ctx context.Context, how manner) (c *conn, err error) {
 			err = nil
 		}
 	}
-	if _, refused := errors.AsType[*challenge](c.probeErr); err != nil && refused {
+	if _, refused := errors.AsType[*oauth.Challenge](c.probeErr); err != nil && refused {
 		err = c.probeErr // the older greeting may have failed only for being older
 	}
 	c.greeted.Store(err == nil)
@@ -142,11 +145,11 @@ func (s *Server) greet(ctx context.Context, how manner) (c *conn, err error) {
 func (c *conn) abandon(ctx context.Context, err error) error {
 	err = c.why(ctx, err)
 	if c.process != nil {
-		c.process.group.terminate() // it has no work to finish
+		c.process.Stop() // it has no work to finish
 	}
 	c.close()
 	if c.process != nil {
-		return c.process.explain(err, c.server.Spec)
+		return explainFailedStart(err, c.process.StderrTail(), c.server.Spec)
 	}
 	return err
 }
@@ -169,10 +172,23 @@ func (c *conn) close() {
 			_ = c.client.Close()
 		}
 		if c.process != nil {
-			c.graceful = c.process.stop()
+			c.graceful = c.process.Close()
+		}
+		if c.cleanSandbox != nil {
+			c.cleanSandbox()
 		}
 		if c.pool != nil {
 			c.pool.CloseIdleConnections()
 		}
 	})
+}
+
+// closedWithin reports whether signal is closed before the time is up.
+func closedWithin(limit time.Duration, signal <-chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	case <-time.After(limit):
+		return false
+	}
 }

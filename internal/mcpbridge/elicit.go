@@ -18,42 +18,54 @@ import (
 	"agentchat/internal/rawjson"
 	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
 // Elicit puts a server's form, or the address that it wants visited, to the user.
-func (r requests) Elicit(_ context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
-	ctx, done := r.turnToAsk()
-	defer done()
-	params := request.Params
-	user := r.options.Ask
-	intro := fmt.Sprintf("The server %s asks: %s", r.Name(), params.Message)
-	result := &mcp.ElicitationResult{ElicitationResponse: mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}}
+func (r requests) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}
+	err := r.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
+		response = elicit(ctx, caller, r.Name(), request.Params)
+		return nil
+	})
+	if errors.Is(err, errAmbiguous) { // no user has declined, and the server may try again
+		return nil, err
+	}
+	return &mcp.ElicitationResult{ElicitationResponse: response}, nil
+}
+
+func elicit(ctx context.Context, caller tools.Caller, server string, params mcp.ElicitationParams) mcp.ElicitationResponse {
+	intro := fmt.Sprintf("The server %s asks: %s", server, params.Message)
 	switch {
-	case ctx == nil || user == nil:
-		r.options.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s", r.Name(), textutil.Brief(params.Message, 200))
+	case caller.Ask == nil:
+		caller.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s", server, textutil.Brief(params.Message, 200))
 	case params.Mode == "url":
 		// The address is shown and never opened: the user should see where it leads first.
-		if target, err := url.Parse(params.URL); err == nil && (target.Scheme == "https" || target.Scheme == "http") &&
-			user.Confirm(ctx, intro+"\nIt wants you to visit a page on "+target.Hostname()+":\n"+target.String(), "Will you open it?") {
-			result.Action = mcp.ElicitationResponseActionAccept
+		target, err := url.Parse(params.URL)
+		onWeb := err == nil && (target.Scheme == "https" || target.Scheme == "http")
+		if !onWeb {
+			break
 		}
-	case user.Confirm(ctx, intro, "Answer?"):
-		content, err := fillForm(ctx, user, gjson.ParseBytes(rawjson.Encode(params.RequestedSchema)))
-		result.Action = mcp.ElicitationResponseActionCancel
-		if err == nil {
-			result.Action = mcp.ElicitationResponseActionAccept
-			result.Content = json.RawMessage(content.String())
+		intro += "\nIt wants you to visit a page on " + target.Hostname() + ":\n" + target.String()
+		if caller.Ask.Confirm(ctx, intro, "Will you open it?") {
+			return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept}
 		}
+	case caller.Ask.Confirm(ctx, intro, "Answer?"):
+		content, err := fillForm(ctx, caller.Ask, gjson.ParseBytes(rawjson.Encode(params.RequestedSchema)))
+		if err != nil {
+			return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}
+		}
+		return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept, Content: json.RawMessage(content.String())}
 	}
-	return result, nil
+	return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}
 }
 
 // showPages tells the user of the pages that a server wants visited before it takes a call, if err says so.
-func (s *Server) showPages(err error) {
+func (s *Server) showPages(caller *tools.Caller, err error) {
 	if required, ok := errors.AsType[mcp.URLElicitationRequiredError](err); ok {
 		for _, page := range required.Elicitations {
-			s.options.Events.Sayf(trace.Warning, "%s wants you to visit %s first: %s", s.Name(), textutil.Visible(page.URL), textutil.Brief(page.Message, 200))
+			s.eventsFor(caller).Sayf(trace.Warning, "%s wants you to visit %s first: %s", s.Name(), textutil.Visible(page.URL), textutil.Brief(page.Message, 200))
 		}
 	}
 }

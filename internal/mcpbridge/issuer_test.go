@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/store"
 )
 
 // An issuer is an authorization server. Each refresh token is good for one use.
@@ -164,3 +166,5 @@ func confirming(answer string, asked *[]string) func(*Options) {
 		}
 	}
 }
+
+func (v *vault) tokenFile() string { return filepath.Join(v.tokens, store.Digest(v.URL)+".json") }

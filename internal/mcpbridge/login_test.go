@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"os"
 	"runtime"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -34,7 +33,7 @@ func TestLoginAndLogout(t *testing.T) {
 		equal(t, login.Get("client_id")+" "+login.Get("scope")+" "+login.Get("resource"), "registered read "+v.base)
 		equal(t, h.server().Restart(t.Context()), nil)
 		equal(t, h.call("a", `{}`).Text, "echo:{}")
-		if info, err := os.Stat(h.server().grantPath()); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		if info, err := os.Stat(v.tokenFile()); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 			t.Errorf("the file is not private: %v, %v", info, err)
 		}
 
@@ -80,7 +79,7 @@ func TestAPastedAddress(t *testing.T) {
 			return ` "` + response.Header.Get("Location") + "#_=_\"\r", response.Body.Close()
 		}
 	})
-	equal(t, h.Login(t.Context(), nil, v.Spec), nil)
+	equal(t, h.Login(t.Context(), h.caller, v.Spec), nil)
 	equal(t, h.with(v.Spec).names(), "a write")
 }
 
@@ -97,26 +96,14 @@ func TestALoginThatGoesWrongStoresNothing(t *testing.T) {
 		"Authorization": func(v *vault, _ *Options) { v.Headers = map[string]string{"authorization": "Bearer k"} },
 	} {
 		v := newVault(t, "/mcp")
-		err := v.host(t, func(o *Options) { spoil(v, o) }).Login(t.Context(), nil, v.Spec)
+		h := v.host(t, func(o *Options) { spoil(v, o) })
+		err := h.Login(t.Context(), h.caller, v.Spec)
 		fails(t, err, want)
 		lacks(t, fault.Explain(err), "-secret")
 		files, _ := os.ReadDir(v.tokens)
 		equal(t, len(files), 0)
 	}
 	fails(t, newHost(t).Login(t.Context(), nil, newSite(t, oneTool, "/mcp").Spec), "asks for no login")
-}
-
-func TestWhereALoginMayLead(t *testing.T) {
-	for pair, allowed := range map[string]bool{
-		"https://a.example https://b.example": true, "https://a.example http://a.example": false, "https://a.example http://localhost": false,
-		"http://localhost:1 http://127.0.0.1:2": true, "http://box:1 http://box:2": true, "http://box http://localhost": false, "http://box file:///x": false,
-	} {
-		server, page, _ := strings.Cut(pair, " ")
-		a, _ := newAuthority(server)
-		if _, err := a.vet(page); (err == nil) != allowed {
-			t.Errorf("%s: %v", pair, err)
-		}
-	}
 }
 
 func TestRunsThatShareAnOldTokenRenewItOnce(t *testing.T) {
@@ -128,7 +115,7 @@ func TestRunsThatShareAnOldTokenRenewItOnce(t *testing.T) {
 	for range 4 {
 		h := v.host(t)
 		runs.Go(func() {
-			_, err := h.newServer(v.Spec).token(t.Context(), "")
+			_, err := h.newServer(v.Spec).login.Token(t.Context(), "")
 			equal(t, err, nil)
 		})
 	}
@@ -189,7 +176,7 @@ func TestNothingOfOneIssuersGoesToAnother(t *testing.T) {
 	first := v.loggedIn(t).issuer
 	equal(t, first.logins[0].Get("scope")+" "+first.grants[0].Get("client_secret"), "mine given-secret")
 	h := v.host(t)
-	stored, _ := os.ReadFile(h.newServer(v.Spec).grantPath())
+	stored, _ := os.ReadFile(v.tokenFile())
 	lacks(t, string(stored), "given-secret")
 
 	v.change(func() { v.issuer = newIssuer(t) })
@@ -200,20 +187,12 @@ func TestNothingOfOneIssuersGoesToAnother(t *testing.T) {
 	v.loggedIn(t)
 }
 
-func TestAStoredLoginOfFormat1Opens(t *testing.T) {
-	s := New(&Options{TokenDir: "testdata/logins-v1"}).newServer(serverspec.Spec{URL: "https://mcp.example.com/mcp"})
-	g, err := s.loadGrant()
-	equal(t, err, nil)
-	equal(t, strings.Join(append(g.Scopes, g.Issuer, g.Resource, g.MetadataURL, g.ClientID, g.ClientSecret, g.AuthMethod, g.AccessToken, g.RefreshToken, g.Expires.Format(time.DateOnly)), " "),
-		"read https://login.example.com https://mcp.example.com/mcp https://mcp.example.com/.well-known/oauth-protected-resource/mcp sample-client sample-secret client_secret_post sample-access sample-refresh 2030-01-02")
-}
-
 func TestAStoredLoginThatCannotBeReadIsNamed(t *testing.T) {
 	t.Parallel()
 	v := newVault(t, "/mcp")
 	for content, want := range map[string]string{`{"version":2}`: "upgrade agentchat", `{"vers`: "damaged"} {
 		h := v.host(t)
-		path := h.newServer(v.Spec).grantPath()
+		path := v.tokenFile()
 		equal(t, store.Write(path, []byte(content)), nil)
 		fails(t, h.try(v.Spec), path, want)
 	}

@@ -29,9 +29,17 @@ func (s *Server) notified(notification mcp.JSONRPCNotification) {
 			s.watched[params.Get("uri").Str]++
 		}
 	case "notifications/progress":
-		s.options.Events(trace.Event{Type: trace.Progress, Origin: s.Name(), Text: params.Get("message").Str, Done: params.Get("progress").Num, Total: params.Get("total").Num})
+		call := s.calls.byToken(params.Get("progressToken").Int())
+		if call == nil {
+			return // the call is over
+		}
+		s.eventsFor(call.caller)(trace.Event{Type: trace.Progress, Origin: s.Name(), Text: params.Get("message").Str, Done: params.Get("progress").Num, Total: params.Get("total").Num})
 	case "notifications/message":
-		s.options.Events(trace.Event{Type: trace.Log, Origin: s.Name(), Text: cmp.Or(params.Get("level").Str, "log") + ": " + params.Get("data").String()})
+		events := s.options.Events
+		if calls, err := s.calls.ofOneCaller(); err == nil {
+			events = s.eventsFor(calls[0].caller)
+		}
+		events(trace.Event{Type: trace.Log, Origin: s.Name(), Text: cmp.Or(params.Get("level").Str, "log") + ": " + params.Get("data").String()})
 	}
 }
 
@@ -68,7 +76,7 @@ func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
 	go func() {
 		for wait := time.Second; ; wait = min(2*wait, time.Minute) {
 			_ = c.client.Listen(listening, filter) // it ends only when the stream does
-			if within(wait, listening.Done()) {
+			if closedWithin(wait, listening.Done()) {
 				return
 			}
 			s.stale.Or(everything) // news may have been missed meanwhile

@@ -109,7 +109,7 @@ func (r *remote) send(request *http.Request) (*http.Response, error) {
 // sendWithToken adds the stored token, if there is one. If the server rejects it, a renewed one gets one try.
 func (r *remote) sendWithToken(request *http.Request) (*http.Response, error) {
 	s := r.conn.server
-	token, err := s.token(request.Context(), "")
+	token, err := s.login.Token(request.Context(), "")
 	if err != nil {
 		return nil, err
 	} else if token == "" {
@@ -121,7 +121,7 @@ func (r *remote) sendWithToken(request *http.Request) (*http.Response, error) {
 	if err != nil || response.StatusCode != http.StatusUnauthorized {
 		return response, err
 	}
-	renewed, err := s.token(request.Context(), token)
+	renewed, err := s.login.Token(request.Context(), token)
 	if err == nil && renewed == "" {
 		return response, nil
 	}
@@ -144,16 +144,19 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	s := r.conn.server
 	read, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	_ = response.Body.Close()
-	body := s.redactor().Replace(string(read))
+	body := s.secrets.Text(string(read))
 	response.Body = io.NopCloser(strings.NewReader(body))
 	refusal := errors.New(strings.TrimSpace("HTTP " + textutil.Brief(response.Status+" "+body, 300)))
 	r.conn.refusal.Store(&refusal)
 	status := response.StatusCode
 	posted := request.Method == http.MethodPost
 	resumed := request.Header.Get("Last-Event-ID") != "" // the call behind it was taken, so it must not be sent again
-	switch demand := readChallenge(response, refusal); {
-	case demand != nil && !ownKey && !resumed:
-		return nil, s.loginNeeded(demand)
+	if !ownKey && !resumed {
+		if err := s.login.Challenged(response, refusal); err != nil {
+			return nil, err
+		}
+	}
+	switch {
 	case resumed:
 		return nil, refusal
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:

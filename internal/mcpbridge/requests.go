@@ -49,41 +49,32 @@ func (r requests) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRoo
 	return &result, nil
 }
 
-func (r requests) CreateMessage(_ context.Context, request mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-	ctx, done := r.turnToAsk()
-	defer done()
-	listing := r.Listing()
-	if ctx == nil || listing == nil {
-		return nil, errors.New("sampling is only served during a call")
+func (r requests) CreateMessage(ctx context.Context, request mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+	result := &mcp.CreateMessageResult{StopReason: "endTurn"}
+	err := r.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
+		listing := r.Listing()
+		if caller.Sample == nil || listing == nil {
+			return errors.New("there is no model to answer with")
+		}
+		text, model, err := caller.Sample(ctx, listing.Origin, r.options.sampling(request))
+		result.SamplingMessage = mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(text)}
+		result.Model = model
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	sample := callerOf(ctx).Sample
-	if sample == nil {
-		return nil, errors.New("there is no model to answer with")
-	}
+	return result, nil
+}
+
+func (o *Options) sampling(request mcp.CreateMessageRequest) tools.Sampling {
 	sampling := tools.Sampling{System: request.SystemPrompt, MaxTokens: request.MaxTokens}
 	for _, m := range request.Messages {
 		message := tools.PromptMessage{Role: string(m.Role)}
 		for _, block := range gjson.ParseBytes(rawjson.Encode(m.Content)).Array() {
-			message.Content.Text += r.options.block(block, &message.Content)
+			message.Content.Text += o.block(block, &message.Content)
 		}
 		sampling.Messages = append(sampling.Messages, message)
 	}
-	text, model, err := sample(ctx, listing.Origin, sampling)
-	if err != nil {
-		return nil, err
-	}
-	return &mcp.CreateMessageResult{
-		SamplingMessage: mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(text)}, Model: model, StopReason: "endTurn"}, nil
-}
-
-// turnToAsk waits until no other server is asking, and keeps that time out of the call's limit.
-// The context is that of the call in flight, or nil: a server may not break in on the user's typing.
-func (r requests) turnToAsk() (ctx context.Context, done func()) {
-	r.calls.pause(r.options.ToolTimeout)
-	r.options.questions.Lock()
-	ctx, resume := r.calls.pause(r.options.ToolTimeout) // again, since the question before ours restarted the clocks
-	return ctx, func() {
-		resume()
-		r.options.questions.Unlock()
-	}
+	return sampling
 }

@@ -82,7 +82,7 @@ func (s *Server) complete(ctx context.Context, ref any, name, typed string) []st
 	}
 	ctx, cancel := context.WithTimeout(ctx, completeWait)
 	defer cancel()
-	c, _, err := s.current(ctx)
+	c, _, err := s.current(ctx, nil)
 	if err != nil || c.hello.Capabilities.Completions == nil {
 		return nil
 	}
@@ -127,8 +127,8 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 		URI string `json:"uri"`
 	}
 	return []*tools.Tool{
-		tools.Define("list_resources", "List the resources of the server "+s.name+".", hints, func(ctx context.Context, _ struct{}) tools.Result {
-			_, listing, err := s.current(ctx)
+		tools.DefineWithCaller("list_resources", "List the resources of the server "+s.name+".", hints, func(ctx context.Context, caller *tools.Caller, _ struct{}) tools.Result {
+			_, listing, err := s.current(ctx, caller)
 			if err != nil {
 				return tools.Failf("%s", fault.Explain(err))
 			}

@@ -12,6 +12,8 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/oauth"
+	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
@@ -36,8 +38,9 @@ type Server struct {
 	stale atomic.Uint32 // the kinds of list that the server said have changed
 	calls callTable
 
-	used      secretList
-	anonymous bool // it sends no token, so as to hear the server's challenge
+	questions *questionQueue // the bridge's
+	secrets   redact.Redactor
+	login     *oauth.Client
 
 	mu      sync.Mutex
 	name    string
@@ -177,13 +180,13 @@ func (s *Server) stop() (graceful bool) {
 }
 
 // current returns a live connection and lists that are up to date. A dead server is restarted.
-func (s *Server) current(ctx context.Context) (c *conn, listing *Listing, err error) {
+func (s *Server) current(ctx context.Context, caller *tools.Caller) (c *conn, listing *Listing, err error) {
 	err = s.exclusively(ctx, func() error {
 		switch status := s.Status(); {
 		case status.State == Disabled:
 			return errDisabled
 		case status.State != Running:
-			s.options.Events.Sayf(trace.Note, "reconnecting to %s", s.Name())
+			s.eventsFor(caller).Sayf(trace.Note, "reconnecting to %s", s.Name())
 			if err := s.start(ctx); err != nil {
 				return err
 			}

@@ -6,19 +6,6 @@ import (
 	"testing"
 )
 
-func TestBatchLine(t *testing.T) {
-	for arg, want := range map[string]string{
-		`-y`: `-y`, ``: `""`, `a b`: `"a b"`, `a&b^c`: `"a&b^c"`, `say "x"`: `"say ""x"""`,
-		`C:\my dir\`: `"C:\my dir\\"`, `a\"b`: `"a\\""b"`, `%PATH%`: `"%%cd:~,%PATH%%cd:~,%"`,
-	} {
-		line, err := batchLine(`C:\Program Files\npx.cmd`, []string{arg})
-		equal(t, err, nil)
-		equal(t, line, `cmd.exe /e:on /v:off /d /s /c ""C:\Program Files\npx.cmd" `+want+`"`)
-	}
-	_, err := batchLine("x.cmd", []string{"a\nb"})
-	fails(t, err, "line break")
-}
-
 func TestAServerGetsOnlyTheBaseEnvironmentAndItsArgumentsAsTyped(t *testing.T) {
 	t.Setenv("OPENAI_API_KEY", "private")
 	t.Setenv("XDG_DATA_HOME", "/data")

@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	maxMessage = 32 << 20
-	maxUnsent  = 1024 // messages that a server has not read yet
+	maxMessage    = 32 << 20
+	maxNoiseBytes = 2000 // of one stray line
+	maxUnsent     = 1024 // messages that a server has not read yet
 	// lastWords is how long the output of a server that has exited is still read, if a child keeps it open.
 	lastWords = 500 * time.Millisecond
 )
@@ -33,18 +34,17 @@ var (
 
 // dialStdio starts the server's process and returns a transport over its pipes.
 func (c *conn) dialStdio() (transport.Interface, error) {
-	p, err := startProcess(c.server.Spec)
-	if err != nil {
+	if err := c.startProcess(c.server.Spec); err != nil {
 		return nil, err
 	}
-	c.process = p
+	p := c.process
 	go func() {
-		<-p.exited
-		if !within(lastWords, c.life.Done()) {
-			_ = p.stdout.Close()
+		<-p.Exited()
+		if !closedWithin(lastWords, c.life.Done()) {
+			_ = p.Stdout.Close()
 		}
 	}()
-	return c.overPipes(p.stdout, p.stdin, p.obituary), nil
+	return c.overPipes(p.Stdout, p.Stdin, p.ExitReason), nil
 }
 
 // overPipes speaks MCP over a pair of streams. When the incoming one ends, ended says why.
@@ -110,7 +110,7 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 		out = fmt.Appendf(nil, `{"id":%s,"error":{"code":%d,"message":"the server's reply is not valid JSON"}}`+"\n", gjson.GetBytes(message, "id").Raw, mcp.PARSE_ERROR)
 	}
 	if len(line) > 0 {
-		r.noise(string(line[:min(len(line), tailBytes)]))
+		r.noise(string(line[:min(len(line), maxNoiseBytes)]))
 	}
 	return out
 }

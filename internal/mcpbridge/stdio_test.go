@@ -20,7 +20,7 @@ func TestAServerThatCannotStartIsExplained(t *testing.T) {
 	h := newHost(t)
 	err := h.try(local(t, script{Stderr: strings.Repeat("filler\n", 100_000) + "DB_URL is not set\n", Exit: 4}).Spec)
 	fails(t, err, "exit status 4", "DB_URL is not set", "KEY=value")
-	equal(t, strings.Count(err.Error(), "\n"), tailLines)
+	equal(t, strings.Count(err.Error(), "\n"), 12)
 	equal(t, h.server().Status().State, "failed")
 
 	h = newHost(t, func(o *Options) { o.StartTimeout = 300 * time.Millisecond })

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,10 +16,7 @@ import (
 	"agentchat/internal/rawjson"
 )
 
-const (
-	cancelWait = time.Second
-	minSecret  = 6 // a shorter value would be found in ordinary text
-)
+const cancelWait = time.Second
 
 // A tap sits between the library's client and any transport. It keeps results as the server wrote
 // them, tells the server of cancellations, and feeds the wire log.
@@ -148,18 +144,7 @@ func (t tap) log(direction string, message any) {
 		Direction string    `json:"direction"`
 		Message   any       `json:"message"`
 	}{time.Now(), server.Name(), direction, message}))
-	server.options.Wire(rawjson.MapText(line, server.redactor().Replace))
-}
-
-// redactor takes the server's credentials, and more, out of text.
-func (s *Server) redactor(more ...string) *strings.Replacer {
-	var pairs []string
-	for _, secret := range slices.Concat(s.Spec.Secrets(), s.used.all(), more) {
-		if len(secret) >= minSecret {
-			pairs = append(pairs, secret, "[REDACTED]")
-		}
-	}
-	return strings.NewReplacer(pairs...)
+	server.options.Wire(server.secrets.Text(line))
 }
 
 // plain takes off the library's wrapping, which repeats itself and quotes URLs with their secrets.

@@ -1,8 +1,7 @@
-package mcpbridge
+package process
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,20 +9,15 @@ import (
 	"syscall"
 	"unsafe"
 
-	"agentchat/internal/serverspec"
-
 	"golang.org/x/sys/windows"
 )
 
 // A group is a Job Object. Windows ends its processes when the last handle closes, however agentchat ends.
 type group struct{ job windows.Handle }
 
-func command(spec serverspec.Spec) *exec.Cmd {
-	words, viaCmd := serverspec.WithoutCmd(spec.Command)
-	cmd := exec.Command(program(spec, words[0]), words[1:]...)
-	if viaCmd && errors.Is(cmd.Err, exec.ErrDot) { // cmd.exe does look in the current folder
-		cmd.Path, cmd.Err = filepath.Abs(cmd.Path)
-	}
+// Command returns the command that runs words, taken literally. A PATH in env is searched before ours.
+func Command(words []string, env map[string]string) *exec.Cmd {
+	cmd := exec.Command(program(words[0], env), words[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	if extension := strings.ToLower(filepath.Ext(cmd.Path)); cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
 		cmd.SysProcAttr.CmdLine, cmd.Err = batchLine(cmd.Path, words[1:])
@@ -42,6 +36,7 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
 	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err == nil {
+		cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 		// Suspended, so that it starts nothing before it is in the job; in a new group, so that Ctrl-C misses it.
 		cmd.SysProcAttr.CreationFlags = windows.CREATE_SUSPENDED | windows.CREATE_NEW_PROCESS_GROUP
 		err = cmd.Start()

@@ -1,4 +1,4 @@
-package mcpbridge
+package oauth
 
 import (
 	"cmp"
@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,29 +25,6 @@ const (
 	oauthWait   = 30 * time.Second // for each request to an authorization server
 	maxMetadata = 1 << 20
 )
-
-// A challenge is a server's refusal that a login could cure.
-type challenge struct {
-	error
-	metadataURL string
-	scopes      []string
-	stepUp      bool // the token is good, but lacks scopes
-}
-
-// readChallenge returns nil if response is not a challenge.
-func readChallenge(response *http.Response, refusal error) *challenge {
-	params := map[string]string{}
-	if header := strings.Join(response.Header.Values("WWW-Authenticate"), ","); header != "" {
-		for _, match := range regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))`).FindAllStringSubmatch(header, -1) {
-			params[strings.ToLower(match[1])] = match[2] + match[3]
-		}
-	}
-	stepUp := response.StatusCode == http.StatusForbidden && params["error"] == "insufficient_scope"
-	if !stepUp && response.StatusCode != http.StatusUnauthorized {
-		return nil
-	}
-	return &challenge{refusal, params["resource_metadata"], strings.Fields(params["scope"]), stepUp}
-}
 
 // An authority is the way to a server's authorization server. The library speaks to that;
 // finding the server's own metadata is done here, since it skips the root and the scopes.
@@ -68,7 +44,7 @@ func newAuthority(address string) (*authority, error) {
 	if err != nil {
 		return nil, errors.New("its URL is not valid")
 	}
-	a := &authority{server: server, pool: newPool(), resource: server.Scheme + "://" + server.Host}
+	a := &authority{server: server, pool: http.DefaultTransport.(*http.Transport).Clone(), resource: server.Scheme + "://" + server.Host}
 	a.client = &http.Client{Transport: a, Timeout: oauthWait, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
 		if via[0].Method != http.MethodGet || len(via) > 5 { // a POST carries secrets
 			return http.ErrUseLastResponse
@@ -110,7 +86,7 @@ func (a *authority) discover(ctx context.Context, advertised string) error {
 			Scopes   []string `json:"scopes_supported"`
 		}
 		if err := a.fetch(ctx, place, &metadata); err != nil {
-			return fmt.Errorf("cannot read its login metadata: %w", plain(err))
+			return fmt.Errorf("cannot read its login metadata: %w", withoutURL(err))
 		} else if metadata.Resource == "" {
 			continue
 		}

@@ -1,4 +1,4 @@
-package mcpbridge
+package oauth
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/fault"
+	"agentchat/internal/timeout"
 	"agentchat/internal/trace"
 )
 
@@ -64,23 +65,24 @@ func (c *callback) accept(query url.Values) bool {
 }
 
 // await sends the user to page, and returns the query that the browser brings back or the user pastes.
-func (c *callback) await(ctx context.Context, options *Options, name, page string) (url.Values, error) {
+func (c *callback) await(ctx context.Context, user User, name, page string) (url.Values, error) {
 	var asking sync.WaitGroup
 	defer asking.Wait() // so that the terminal is free again
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	defer time.AfterFunc(loginWait, func() { stop(fmt.Errorf("it was not finished within %s", loginWait)) }).Stop()
-	options.Events.Sayf(trace.Note, "to log in to %s, open this address:\n%s", name, page)
-	if options.Browse != nil {
+	ctx, cancel := timeout.With(ctx, loginWait, fmt.Errorf("it was not finished within %s", loginWait))
+	defer cancel()
+	user.Events.Sayf(trace.Note, "to log in to %s, open this address:\n%s", name, page)
+	if user.Browse != nil {
 		go func() { // some browsers return only when they are closed
-			if err := options.Browse(page); err != nil && ctx.Err() == nil {
-				options.Events.Sayf(trace.Note, "no browser opened (%v); open the address yourself", err)
+			if err := user.Browse(page); err != nil && ctx.Err() == nil {
+				user.Events.Sayf(trace.Note, "no browser opened (%v); open the address yourself", err)
 			}
 		}()
 	}
-	if options.Ask != nil {
+	if user.Ask != nil {
 		asking.Go(func() {
-			if c.askForPaste(ctx, options.Ask) != nil {
+			if c.askForPaste(ctx, user.Ask) != nil {
 				stop(errors.New("it was cancelled"))
 			}
 		})

@@ -1,4 +1,4 @@
-package mcpbridge
+package process
 
 import (
 	"cmp"
@@ -9,8 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-
-	"agentchat/internal/serverspec"
 )
 
 // inherited are the variables that a program needs to run at all. None of them is a credential of ours.
@@ -19,7 +17,8 @@ var inherited = strings.Fields(`PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUA
 	SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
 	USERPROFILE USERNAME HOMEDRIVE HOMEPATH PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS OS`)
 
-func environment(s serverspec.Spec) []string {
+// Environment returns the part of our environment that any program needs, with the variables of extra added.
+func Environment(extra map[string]string) []string {
 	env := []string{} // not nil, which would mean all of ours
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
@@ -30,23 +29,18 @@ func environment(s serverspec.Spec) []string {
 			env = append(env, entry)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-		env = append(env, name+"="+s.Env[name])
+	for _, name := range slices.Sorted(maps.Keys(extra)) {
+		env = append(env, name+"="+extra[name])
 	}
 	return env
 }
 
-// program returns the file that runs name. A PATH that the user gave the server is searched before ours.
-func program(s serverspec.Spec, name string) string {
-	for _, dir := range filepath.SplitList(cmp.Or(s.Env["PATH"], s.Env["Path"])) {
+// program returns the file that runs name. A PATH in env is searched before ours.
+func program(name string, env map[string]string) string {
+	for _, dir := range filepath.SplitList(cmp.Or(env["PATH"], env["Path"])) {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
 			return path
 		}
 	}
 	return name
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

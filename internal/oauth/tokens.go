@@ -1,19 +1,21 @@
-package mcpbridge
+// Package oauth logs in to remote MCP servers, and stores and renews their tokens.
+package oauth
 
 import (
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
@@ -24,8 +26,20 @@ const (
 	expiryMargin = 10 * time.Second // a token this near its end is renewed first
 	// refreshWait is shorter than the time for which other processes wait for the file.
 	refreshWait = 9 * time.Second
-	maxSecrets  = 16
 )
+
+// A Client holds the login of one server. It is safe for concurrent use, and shares its file with other processes.
+type Client struct {
+	spec    serverspec.Spec
+	dir     string
+	secrets *redact.Redactor
+}
+
+// New returns a Client that keeps its file in dir, and adds each secret that it meets to secrets.
+// If dir is empty, it has no token and cannot log in.
+func New(spec serverspec.Spec, dir string, secrets *redact.Redactor) *Client {
+	return &Client{spec: spec, dir: dir, secrets: secrets}
+}
 
 // A grant is the stored login of one server's URL. All of it belongs to Issuer, and is shown to no other.
 type grant struct {
@@ -55,28 +69,34 @@ func (g *grant) fresh(rejected string) bool {
 	return g.AccessToken != rejected && (g.Expires.IsZero() || time.Until(g.Expires) > expiryMargin)
 }
 
-func (s *Server) grantPath() string {
-	return filepath.Join(s.options.TokenDir, store.Digest(s.Spec.URL)+".json")
+func (c *Client) grantPath() string {
+	return filepath.Join(c.dir, store.Digest(c.spec.URL)+".json")
 }
 
 // loadGrant reads the file each time, since another process may have logged in, out or renewed.
-func (s *Server) loadGrant() (grant, error) {
-	if s.anonymous || s.options.TokenDir == "" {
+func (c *Client) loadGrant() (grant, error) {
+	if c.dir == "" {
 		return grant{}, nil
 	}
-	g, err := store.Load[grant](s.grantPath(), grantVersion)
-	s.used.add(g.AccessToken, g.RefreshToken, g.ClientSecret)
+	g, err := store.Load[grant](c.grantPath(), grantVersion)
+	c.secrets.Add(redact.LogMark, g.AccessToken, g.RefreshToken, g.ClientSecret)
 	return g, err
 }
 
-// token returns the access token to send, renewed if it is old or is the one that was rejected.
+// StoredToken returns the access token as it is on disk, or "".
+func (c *Client) StoredToken() string {
+	g, _ := c.loadGrant()
+	return g.AccessToken
+}
+
+// Token returns the access token to send, renewed if it is old or is the one that was rejected.
 // It returns "" if only a login can help.
-func (s *Server) token(ctx context.Context, rejected string) (string, error) {
-	g, err := s.loadGrant()
+func (c *Client) Token(ctx context.Context, rejected string) (string, error) {
+	g, err := c.loadGrant()
 	if err == nil && g.RefreshToken != "" && !g.fresh(rejected) {
-		g, err = s.renew(ctx, g)
+		g, err = c.renew(ctx, g)
 		if err != nil {
-			err = fault.WithHint(fmt.Errorf("its login could not be renewed: %w", s.tidy(err)), "try again, or "+s.loginHint())
+			err = fault.WithHint(fmt.Errorf("its login could not be renewed: %w", c.tidy(err)), "try again, or "+c.loginHint())
 		}
 	}
 	if err != nil || g.AccessToken == rejected {
@@ -87,20 +107,20 @@ func (s *Server) token(ctx context.Context, rejected string) (string, error) {
 
 // renew spends old's refresh token, which may be good for one use only. So it is done under
 // the file's lock, and is seen through even if ctx ends.
-func (s *Server) renew(ctx context.Context, old grant) (g grant, _ error) {
-	a, err := newAuthority(s.Spec.URL)
+func (c *Client) renew(ctx context.Context, old grant) (g grant, _ error) {
+	a, err := newAuthority(c.spec.URL)
 	if err != nil {
 		return old, err
 	}
 	defer a.close()
 	a.metadataURL = old.MetadataURL
 	a.resource = old.Resource
-	handler, _ := a.handler(old, s.Spec.OAuth, "")
+	handler, _ := a.handler(old, c.spec.OAuth, "")
 	if _, err := handler.GetServerMetadata(ctx); err != nil {
 		return old, err
 	}
-	err = store.Locked(s.grantPath(), func() (err error) {
-		g, err = s.loadGrant()
+	err = store.Locked(c.grantPath(), func() (err error) {
+		g, err = c.loadGrant()
 		if err != nil || g.AccessToken != old.AccessToken || g.RefreshToken != old.RefreshToken {
 			return err // another request or process came first
 		}
@@ -111,28 +131,28 @@ func (s *Server) renew(ctx context.Context, old grant) (g grant, _ error) {
 		switch {
 		case err == nil:
 			g.take(token)
-			s.used.add(g.AccessToken, g.RefreshToken)
+			c.secrets.Add(redact.LogMark, g.AccessToken, g.RefreshToken)
 		case errors.Is(err, transport.ErrAuthorizationServerChanged), slices.Contains([]string{"invalid_grant", "invalid_client", "unauthorized_client", "unsupported_grant_type"}, answer.ErrorCode):
 			g.take(&transport.Token{})
 		default:
 			return err
 		}
-		return store.Save(s.grantPath(), grantVersion, g)
+		return store.Save(c.grantPath(), grantVersion, g)
 	})
 	return g, err
 }
 
 // rememberScopes notes what a server found lacking, so that a login from another process asks for it.
-func (s *Server) rememberScopes(scopes []string) {
-	if g, err := s.loadGrant(); err == nil && g.Issuer != "" {
-		_ = store.Update(s.grantPath(), grantVersion, func(g *grant) { g.Scopes = union(g.Scopes, scopes) }) // else the server says it again
+func (c *Client) rememberScopes(scopes []string) {
+	if g, err := c.loadGrant(); err == nil && g.Issuer != "" {
+		_ = store.Update(c.grantPath(), grantVersion, func(g *grant) { g.Scopes = union(g.Scopes, scopes) }) // else the server says it again
 	}
 }
 
-// Logout forgets the login of the server at spec's URL, and reports whether there was one.
-func (b *Bridge) Logout(spec serverspec.Spec) (had bool, err error) {
-	path := b.newServer(spec).grantPath()
-	if spec.URL == "" || !exists(path) {
+// Logout forgets the login, and reports whether there was one.
+func (c *Client) Logout() (had bool, err error) {
+	path := c.grantPath()
+	if _, err := os.Stat(path); c.spec.URL == "" || err != nil {
 		return false, nil
 	}
 	err = store.Locked(path, func() error { return os.Remove(path) })
@@ -143,8 +163,18 @@ func (b *Bridge) Logout(spec serverspec.Spec) (had bool, err error) {
 }
 
 // tidy makes an authorization server's error fit to show: short, and without the secrets that it may quote.
-func (s *Server) tidy(err error, secrets ...string) error {
-	return fault.WithHint(errors.New(textutil.Brief(s.redactor(secrets...).Replace(plain(err).Error()), 400)), fault.Hint(err))
+func (c *Client) tidy(err error, secrets ...string) error {
+	c.secrets.Add(redact.LogMark, secrets...)
+	text := c.secrets.Text(withoutURL(err).Error())
+	return fault.WithHint(errors.New(textutil.Brief(text, 400)), fault.Hint(err))
+}
+
+// withoutURL takes off the HTTP client's wrapping, which quotes a URL with its secrets.
+func withoutURL(err error) error {
+	if inner, ok := errors.AsType[*url.Error](err); ok {
+		return inner.Err
+	}
+	return err
 }
 
 func union(lists ...[]string) (all []string) {
@@ -154,23 +184,4 @@ func union(lists ...[]string) (all []string) {
 		}
 	}
 	return all
-}
-
-// A secretList is the latest tokens of a server, so that they can be kept out of logs.
-type secretList struct {
-	mu     sync.Mutex
-	values []string
-}
-
-func (l *secretList) add(values ...string) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.values = union(values, l.values)
-	l.values = l.values[:min(len(l.values), maxSecrets)]
-}
-
-func (l *secretList) all() []string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.values
 }

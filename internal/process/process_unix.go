@@ -1,29 +1,27 @@
 //go:build unix
 
-package mcpbridge
+package process
 
 import (
 	"os"
 	"os/exec"
 	"syscall"
-
-	"agentchat/internal/serverspec"
 )
 
 // watch closes a process group when its input ends, which happens only if agentchat dies without doing so.
 const watch = `trap '' TERM INT HUP; read _; sleep 2; kill -TERM 0; sleep 2; kill -KILL 0`
 
-// A group is a process group of its own, so that Ctrl-C does not reach the server. It is led by a
+// A group is a process group of its own, so that Ctrl-C does not reach the program. It is led by a
 // watchdog, a small shell that outlives a SIGKILL of agentchat and keeps the group's id from being reused.
 type group struct {
 	id       int
-	server   *os.Process
+	program  *os.Process
 	watchdog *exec.Cmd // nil on a system with no shell
 }
 
-func command(spec serverspec.Spec) *exec.Cmd {
-	words, _ := serverspec.WithoutCmd(spec.Command)
-	return exec.Command(program(spec, words[0]), words[1:]...)
+// Command returns the command that runs words, taken literally. A PATH in env is searched before ours.
+func Command(words []string, env map[string]string) *exec.Cmd {
+	return exec.Command(program(words[0], env), words[1:]...)
 }
 
 func startInGroup(cmd *exec.Cmd) (*group, error) {
@@ -44,7 +42,7 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 		g.kill()
 		return nil, err
 	}
-	g.server = cmd.Process
+	g.program = cmd.Process
 	if g.id == 0 {
 		g.id = cmd.Process.Pid
 	}
@@ -64,8 +62,8 @@ func (g *group) signal(sig syscall.Signal) {
 	if g.id != 0 {
 		_ = syscall.Kill(-g.id, sig)
 	}
-	// A server that made a group of its own is followed there, while it is still ours to signal.
-	if g.server != nil && g.server.Pid != g.id && g.server.Signal(syscall.Signal(0)) == nil {
-		_ = syscall.Kill(-g.server.Pid, sig)
+	// A program that made a group of its own is followed there, while it is still ours to signal.
+	if g.program != nil && g.program.Pid != g.id && g.program.Signal(syscall.Signal(0)) == nil {
+		_ = syscall.Kill(-g.program.Pid, sig)
 	}
 }

@@ -1,0 +1,110 @@
+package mcpbridge
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"agentchat/internal/tools"
+)
+
+var (
+	errNoCall    = errors.New("questions are answered only during a call")
+	errAmbiguous = errors.New("several conversations are calling the server, and it did not say whose call this is for")
+)
+
+// A callTable holds a server's calls, and tells which of them a message from the server belongs to.
+type callTable struct {
+	mu        sync.Mutex
+	lastToken int64
+	calls     []*pendingCall // oldest first
+	// oneCaller is set once the server has asked a question that was not linked to a call.
+	// From then on it serves one Caller at a time, so that its questions can be routed.
+	oneCaller bool
+}
+
+type pendingCall struct {
+	caller *tools.Caller
+	token  int64 // for the server's reports of progress
+	done   chan struct{}
+	ctx    context.Context // nil until the request is sent
+}
+
+// callKey links a request's context to its call. The library hands that context to the handler
+// of an input-required result, and of a question on the request's own HTTP response stream.
+type callKey struct{}
+
+// admit adds a call, once caller may use the server. The call must be given to remove.
+func (t *callTable) admit(ctx context.Context, caller *tools.Caller) (*pendingCall, error) {
+	for {
+		t.mu.Lock()
+		other := slices.IndexFunc(t.calls, func(call *pendingCall) bool { return call.caller != caller })
+		if !t.oneCaller || other < 0 {
+			t.lastToken++
+			call := &pendingCall{caller: caller, token: t.lastToken, done: make(chan struct{})}
+			t.calls = append(t.calls, call)
+			t.mu.Unlock()
+			return call, nil
+		}
+		done := t.calls[other].done
+		t.mu.Unlock()
+		select {
+		case <-done:
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+// markSent puts call in flight, and returns the context to send it with.
+func (t *callTable) markSent(ctx context.Context, call *pendingCall) context.Context {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	call.ctx = context.WithValue(ctx, callKey{}, call)
+	return call.ctx
+}
+
+func (t *callTable) remove(call *pendingCall) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.calls = slices.DeleteFunc(t.calls, func(other *pendingCall) bool { return other == call })
+	close(call.done)
+}
+
+// byToken returns nil if no call has the token.
+func (t *callTable) byToken(token int64) *pendingCall {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, call := range t.calls {
+		if call.token == token {
+			return call
+		}
+	}
+	return nil
+}
+
+// ofOneCaller returns the calls in flight, if there are some and all have the same Caller.
+func (t *callTable) ofOneCaller() ([]*pendingCall, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	sent := slices.DeleteFunc(slices.Clone(t.calls), func(call *pendingCall) bool { return call.ctx == nil })
+	if len(sent) == 0 {
+		return nil, errNoCall
+	}
+	if slices.ContainsFunc(sent, func(call *pendingCall) bool { return call.caller != sent[0].caller }) {
+		return nil, errAmbiguous
+	}
+	return sent, nil
+}
+
+// behindQuestion returns the calls, all of one Caller, that may have caused the question that came with ctx.
+func (t *callTable) behindQuestion(ctx context.Context) ([]*pendingCall, error) {
+	if call, linked := ctx.Value(callKey{}).(*pendingCall); linked {
+		return []*pendingCall{call}, nil
+	}
+	t.mu.Lock()
+	t.oneCaller = true
+	t.mu.Unlock()
+	return t.ofOneCaller()
+}

@@ -1,0 +1,76 @@
+package mcpbridge
+
+import (
+	"context"
+	"sync"
+
+	"agentchat/internal/timeout"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A questionQueue lets each Caller have one form or login open at a time, across all servers.
+type questionQueue struct {
+	open sync.Map // *tools.Caller → a channel that is closed when its question is over
+}
+
+// run waits until caller has no other question open, and then runs ask.
+func (q *questionQueue) run(ctx context.Context, caller *tools.Caller, ask func() error) error {
+	over := make(chan struct{})
+	for ctx.Err() == nil {
+		earlier, busy := q.open.LoadOrStore(caller, over)
+		if !busy {
+			defer close(over)
+			defer q.open.Delete(caller)
+			return ask()
+		}
+		select {
+		case <-earlier.(chan struct{}):
+		case <-ctx.Done():
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// routeQuestion runs answer for the Caller whose call caused the question that came with request.
+// The call's timeouts stand still meanwhile, and answer's context ends when the call does.
+func (s *Server) routeQuestion(request context.Context, answer func(context.Context, tools.Caller) error) error {
+	calls, err := s.calls.behindQuestion(request)
+	if err != nil {
+		s.options.Events.Sayf(trace.Warning, "declined a question from %s: %v", s.Name(), err)
+		return err
+	}
+	for _, call := range calls {
+		resume := timeout.Pause(call.ctx)
+		defer resume()
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(calls[0].ctx))
+	defer cancel()
+	go func() { // any of the calls may be the one that waits for the answer
+		for _, call := range calls {
+			<-call.ctx.Done()
+		}
+		cancel()
+	}()
+	caller := calls[0].caller
+	return s.questions.run(ctx, caller, func() error {
+		if len(calls) == 1 && calls[0].ctx.Err() != nil {
+			return errNoCall
+		}
+		return answer(ctx, s.withDefaults(caller))
+	})
+}
+
+// withDefaults returns a copy of caller, which may be nil, whose Events can be used.
+func (s *Server) withDefaults(caller *tools.Caller) tools.Caller {
+	var filled tools.Caller
+	if caller != nil {
+		filled = *caller
+	}
+	if filled.Events == nil {
+		filled.Events = s.options.Events
+	}
+	return filled
+}
+
+func (s *Server) eventsFor(caller *tools.Caller) trace.Sink { return s.withDefaults(caller).Events }
