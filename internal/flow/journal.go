@@ -93,7 +93,7 @@ func (f *Flow) journals(dir string) (folder string, paths []string, err error) {
 }
 
 // Begin starts the journal of a new run, and reports whether another run of f is unfinished.
-// Nothing that redact would change reaches the disk.
+// Every line goes through redact, which must keep JSON valid, as the Text of a redact.Redactor does.
 func (f *Flow) Begin(dir string, inputs Inputs, redact func(string) string) (_ *Journal, others bool, err error) {
 	folder, paths, err := f.journals(dir)
 	now := time.Now()
@@ -216,10 +216,7 @@ func (j *Journal) apply(r record) {
 
 // write appends r, and with sync waits for the disk.
 func (j *Journal) write(r record, sync bool) error {
-	line := rawjson.Encode(r)
-	if text := string(line); j.redact(text) != text { // value by value, so that the line stays JSON
-		line = []byte(rawjson.MapText(text, j.redact))
-	}
+	line := []byte(j.redact(string(rawjson.Encode(r))))
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if j.log == nil {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/redact"
 	"agentchat/internal/store"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -34,7 +35,11 @@ func table(extra ...*tools.Tool) *tools.Table {
 	return table
 }
 
-func redact(text string) string { return strings.ReplaceAll(text, "sk-the-key", "[API_KEY]") }
+func withoutKey(text string) string {
+	var secrets redact.Redactor
+	secrets.AddKey("sk-the-key")
+	return secrets.Text(text)
+}
 
 func mustParse(t testing.TB, text string) *Flow {
 	t.Helper()
@@ -61,7 +66,7 @@ func (w *world) call(ctx context.Context, id string, _ *tools.Tool, args json.Ra
 func (w *world) start(ctx context.Context, f *Flow, resume bool, options Options, words ...string) (string, error) {
 	inputs, err := f.Given(words)
 	if err == nil && resume {
-		w.journal, err = f.Resume(w.dir, inputs, redact)
+		w.journal, err = f.Resume(w.dir, inputs, withoutKey)
 	}
 	if err == nil {
 		if err = f.Complete(inputs, nil); err != nil && resume {
@@ -69,7 +74,7 @@ func (w *world) start(ctx context.Context, f *Flow, resume bool, options Options
 		}
 	}
 	if err == nil && !resume {
-		w.journal, _, err = f.Begin(w.dir, inputs, redact)
+		w.journal, _, err = f.Begin(w.dir, inputs, withoutKey)
 	}
 	if err != nil {
 		return "", err

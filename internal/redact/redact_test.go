@@ -33,3 +33,11 @@ func TestSecretsAreReplacedWhereverTheyHide(t *testing.T) {
 		t.Errorf("Error gave %v", err)
 	}
 }
+
+func TestASecretOfSeveralLinesIsFoundInJSON(t *testing.T) {
+	var r Redactor
+	r.Add(SecretMark, "first\nsecond")
+	if got := r.Text(`{"key":"first\nsecond"}`); got != `{"key":"[SECRET]"}` {
+		t.Errorf("got %s", got)
+	}
+}
