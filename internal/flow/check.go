@@ -71,7 +71,12 @@ func (f *Flow) sorted() (order []*step) {
 }
 
 func (f *Flow) findCycles() {
-	const onPath, left = 1, 2
+	const (
+		unseen = iota
+		onPath
+		left
+	)
+	const mostProblems = 100
 	marks := make([]int, len(f.steps))
 	var path []*step
 	var visit func(*step)
@@ -79,9 +84,10 @@ func (f *Flow) findCycles() {
 		marks[s.position] = onPath
 		path = append(path, s)
 		for _, need := range s.needs {
-			if marks[need.position] == 0 {
+			switch {
+			case marks[need.position] == unseen:
 				visit(need)
-			} else if marks[need.position] == onPath && len(f.problems) < 100 {
+			case marks[need.position] == onPath && len(f.problems) < mostProblems:
 				var ids []string
 				for _, member := range path[slices.Index(path, need):] {
 					ids = append(ids, member.id)
@@ -93,7 +99,7 @@ func (f *Flow) findCycles() {
 		path = path[:len(path)-1]
 	}
 	for _, s := range f.steps {
-		if marks[s.position] == 0 {
+		if marks[s.position] == unseen {
 			visit(s)
 		}
 	}

@@ -6,18 +6,18 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/textutil"
-
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/compiler"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/vm"
+
+	"agentchat/internal/textutil"
 )
 
-// own is the name by which a compiled expression reaches values.call. Nobody can write it.
-const own = "own function"
+// callName is the name by which a compiled expression reaches values.call. Nobody can write it.
+const callName = "own function"
 
 // An expression is compiled, and knows what it names.
 type expression struct {
@@ -37,29 +37,37 @@ func compile(source string) (*expression, error) {
 	e := &expression{source: strings.TrimSpace(source)}
 	if e.source == "" {
 		return nil, errors.New("an expression is empty")
-	} else if len(e.source) > maxExpression {
+	}
+	if len(e.source) > maxExpression {
 		return nil, fmt.Errorf("an expression is over the limit of %d bytes", maxExpression)
 	}
-	tree, err := parser.Parse(e.source)
-	if err == nil { // only for its check of types, which the rewritten tree would hide
-		_, err = expr.Compile(e.source, expr.Optimize(false))
-	}
-	if err == nil {
-		ast.Walk(&tree.Node, visitor(func(n *ast.Node) {
-			if name, ok := (*n).(*ast.IdentifierNode); ok && name.Value == "null" { // JSON's word for it
-				ast.Patch(n, &ast.NilNode{})
-			}
-		}))
-		err = e.findNames(&tree.Node)
-	}
-	if err == nil {
-		rewrite(&tree.Node)
-		e.program, err = compiler.Compile(tree, nil)
-	}
-	if err != nil {
+	if err := e.build(); err != nil {
 		return nil, fmt.Errorf("%s: %s", textutil.Brief(e.source, 80), message(err))
 	}
 	return e, nil
+}
+
+// build fills in e from its source.
+func (e *expression) build() error {
+	tree, err := parser.Parse(e.source)
+	if err != nil {
+		return err
+	}
+	// This is only for its check of types, which the rewritten tree would hide.
+	if _, err := expr.Compile(e.source, expr.Optimize(false)); err != nil {
+		return err
+	}
+	ast.Walk(&tree.Node, visitor(func(n *ast.Node) {
+		if name, ok := (*n).(*ast.IdentifierNode); ok && name.Value == "null" { // JSON's word for nil
+			ast.Patch(n, &ast.NilNode{})
+		}
+	}))
+	if err := e.findNames(&tree.Node); err != nil {
+		return err
+	}
+	rewrite(&tree.Node)
+	e.program, err = compiler.Compile(tree, nil)
+	return err
 }
 
 // message leaves out the library's drawing of the source.
@@ -82,20 +90,26 @@ func (e *expression) findNames(root *ast.Node) error {
 			bound = append(bound, n.Name)
 		case *ast.MemberNode:
 			base, _ := n.Node.(*ast.IdentifierNode)
-			if key, fixed := n.Property.(*ast.StringNode); base != nil && fixed && (base.Value == "steps" || base.Value == "inputs") {
-				names = names[:len(names)-1]
-				if base.Value == "steps" {
-					e.steps = append(e.steps, key.Value)
-				} else {
-					e.inputs = append(e.inputs, key.Value)
-				}
+			key, _ := n.Property.(*ast.StringNode)
+			if base == nil || key == nil {
+				return
 			}
+			switch base.Value {
+			case "steps":
+				e.steps = append(e.steps, key.Value)
+			case "inputs":
+				e.inputs = append(e.inputs, key.Value)
+			default:
+				return
+			}
+			names = names[:len(names)-1] // base, which was visited just before
 		}
 	}))
 	for _, name := range names {
 		if name.Value == "steps" || name.Value == "inputs" {
 			return fmt.Errorf("name one of the %s, like %[1]s.name", name.Value)
-		} else if !slices.Contains(bound, name.Value) {
+		}
+		if !slices.Contains(bound, name.Value) {
 			e.names = append(e.names, name.Value)
 		}
 	}
@@ -125,14 +139,16 @@ func rewrite(root *ast.Node) {
 		case *ast.ChainNode:
 			allow(n)
 		case *ast.BinaryNode:
-			if _, toNil := n.Right.(*ast.NilNode); n.Operator == "??" || toNil {
+			_, comparedToNil := n.Right.(*ast.NilNode)
+			if n.Operator == "??" || comparedToNil {
 				allow(n.Left)
 			}
 		}
 	}))
 	ast.Walk(root, visitor(func(at *ast.Node) {
 		send := func(name string, args ...ast.Node) {
-			ast.Patch(at, &ast.CallNode{Callee: &ast.IdentifierNode{Value: own}, Arguments: append([]ast.Node{&ast.StringNode{Value: name}}, args...)})
+			args = append([]ast.Node{&ast.StringNode{Value: name}}, args...)
+			ast.Patch(at, &ast.CallNode{Callee: &ast.IdentifierNode{Value: callName}, Arguments: args})
 		}
 		switch n := (*at).(type) {
 		case *ast.MemberNode:
@@ -186,7 +202,9 @@ func (s scope) evaluate(e *expression) (any, error) {
 		steps[id] = s.step(id)
 	}
 	value, err := vm.Run(e.program, map[string]any{
-		own: s.values.call, "inputs": s.inputs, "steps": steps, "item": s.item, "index": s.index, "result": s.result})
+		callName: s.values.call,
+		"inputs": s.inputs, "steps": steps, "item": s.item, "index": s.index, "result": s.result,
+	})
 	return value, e.blame(err)
 }
 

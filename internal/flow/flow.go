@@ -53,7 +53,8 @@ type action struct {
 }
 
 type step struct {
-	action
+	action   *action
+	line     int
 	id       string
 	position int
 	when     *expression
@@ -84,7 +85,8 @@ func Load(path string) (*Flow, error) {
 // Parse is Load for a file's text.
 func Parse(path, text string) (*Flow, error) {
 	if len(text) > yamltree.MaxSize {
-		return nil, fault.Usage(fmt.Errorf("%s is over the limit of %d MiB", path, yamltree.MaxSize>>20), "repeat a step with for_each, and pass large data as an input")
+		err := fmt.Errorf("%s is over the limit of %d MiB", path, yamltree.MaxSize>>20)
+		return nil, fault.Usage(err, "repeat a step with for_each, and pass large data as an input")
 	}
 	f := &Flow{
 		Path:      path,
@@ -122,7 +124,8 @@ func (f *Flow) Err() error {
 	for _, p := range f.problems[:min(most, len(f.problems))] {
 		lines = append(lines, fmt.Sprintf("%s:%d: %s", f.Path, p.Line, p.Text))
 	}
-	return fault.Usage(errors.New(strings.Join(lines, "\n")), "nothing was run; `agentchat flow --help` shows the format, and `agentchat mcp list` the tools")
+	const hint = "nothing was run; `agentchat flow --help` shows the format, and `agentchat mcp list` the tools"
+	return fault.Usage(errors.New(strings.Join(lines, "\n")), hint)
 }
 
 // Len returns the number of steps.
@@ -130,7 +133,7 @@ func (f *Flow) Len() int { return len(f.steps) }
 
 // NeedsModel reports whether any step is a prompt.
 func (f *Flow) NeedsModel() bool {
-	return slices.ContainsFunc(f.steps, func(s *step) bool { return s.prompt != nil })
+	return slices.ContainsFunc(f.steps, func(s *step) bool { return s.action.prompt != nil })
 }
 
 // LongestTimeout returns the longest time that the file gives any tool.
@@ -144,7 +147,7 @@ func (f *Flow) LongestTimeout() (longest time.Duration) {
 // calls returns the actions that name a tool.
 func (f *Flow) calls() (calls []*action) {
 	for _, s := range f.steps {
-		for _, a := range []*action{&s.action, s.undo} {
+		for _, a := range []*action{s.action, s.undo} {
 			if a != nil && a.tool != nil {
 				calls = append(calls, a)
 			}

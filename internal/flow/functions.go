@@ -63,9 +63,11 @@ func (v *values) field(from, key any, path string, optional bool) (any, error) {
 		if of.Type().Key().Kind() == reflect.String && !named {
 			key = fmt.Sprint(key)
 		}
-		if found := of.MapIndex(reflect.ValueOf(key)); found.IsValid() {
+		found := of.MapIndex(reflect.ValueOf(key))
+		if found.IsValid() {
 			return found.Interface(), nil
-		} else if !optional {
+		}
+		if !optional {
 			has = fmt.Sprintf("has the fields %v", v.keys(of))
 		}
 	case of.Kind() == reflect.Slice || of.Kind() == reflect.Array:
@@ -79,7 +81,8 @@ func (v *values) field(from, key any, path string, optional bool) (any, error) {
 	}
 	if optional {
 		return nil, nil
-	} else if !named {
+	}
+	if !named {
 		name = fmt.Sprintf("[%v]", key)
 	}
 	return nil, fmt.Errorf("there is no %s in %s, which %s; ?? gives a fallback", name, path, textutil.Brief(has, 120))
@@ -91,7 +94,8 @@ func (v *values) members(name string, object reflect.Value) (any, error) {
 	}
 	list := []any{}
 	for _, key := range v.keys(object) {
-		switch value := object.MapIndex(key).Interface(); name {
+		value := object.MapIndex(key).Interface()
+		switch name {
 		case "keys":
 			list = append(list, key.Interface())
 		case "values":
@@ -103,7 +107,7 @@ func (v *values) members(name string, object reflect.Value) (any, error) {
 	return list, nil
 }
 
-// Capture returns what the pattern's last group matches. It is capture in expressions, for servers that answer in prose.
+// Capture returns what the pattern's last group matches. Expressions have it for servers that answer in prose.
 func Capture(text, pattern string) (string, error) {
 	search, err := regexp.Compile(pattern)
 	if err != nil {
@@ -146,8 +150,9 @@ func operate(operator string, a, b any) (any, error) {
 		case "%":
 			return integer(x.Rem(x, y).String()), nil
 		case "/":
-			if _, rest := x.QuoRem(x, y, new(big.Int)); rest.Sign() == 0 {
-				return integer(x.String()), nil
+			quotient, rest := new(big.Int).QuoRem(x, y, new(big.Int))
+			if rest.Sign() == 0 {
+				return integer(quotient.String()), nil
 			}
 		default:
 			a = x.Cmp(y)

@@ -12,7 +12,7 @@ import (
 
 // label says what s does and when.
 func (f *Flow) label(s *step) string {
-	parts := []string{s.id + ": " + s.name()}
+	parts := []string{s.id + ": " + s.action.name()}
 	if s.forEach != nil {
 		each := textOf(s.forEach.JSON())
 		if e := f.templates[s.forEach].whole(); e != nil {
@@ -56,7 +56,8 @@ func (f *Flow) Graph() string {
 		}
 		if at == maxLanes {
 			return f.list(order)
-		} else if at == len(lanes) {
+		}
+		if at == len(lanes) {
 			lanes = append(lanes, nil)
 		}
 		out.WriteString(row(lanes, joins, at) + f.label(s) + "\n")
@@ -109,12 +110,12 @@ func row(lanes []*step, joins []bool, at int) (row string) {
 func (f *Flow) list(order []*step) string {
 	var out strings.Builder
 	for _, s := range order {
-		out.WriteString("● " + f.label(s) + s.after() + "\n")
+		out.WriteString("● " + f.label(s) + s.needsLabel() + "\n")
 	}
 	return out.String()
 }
 
-func (s *step) after() string {
+func (s *step) needsLabel() string {
 	if len(s.needs) == 0 {
 		return ""
 	}
@@ -127,7 +128,9 @@ func (s *step) after() string {
 
 // Mermaid returns the graph as a Mermaid flowchart. An arrow into a step with a condition is dotted.
 func (f *Flow) Mermaid() string {
-	entities := strings.NewReplacer("#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;", "%", "#37;")
+	entities := strings.NewReplacer(
+		"#", "#35;", `"`, "#quot;", "<", "#lt;", ">", "#gt;", "&", "#amp;", "`", "#96;", "%", "#37;",
+	)
 	var out strings.Builder
 	out.WriteString("flowchart TD\n")
 	for _, s := range f.steps {
@@ -149,7 +152,8 @@ func (f *Flow) Mermaid() string {
 func (f *Flow) Plan(inputs Inputs, options Options) string {
 	known := newRun(f, &Journal{inputs: inputs}, options).scope
 	fill := func(t *template) (json.RawMessage, error) {
-		if !slices.ContainsFunc(t.expressions, func(e *expression) bool { return len(e.steps)+len(e.names) > 0 }) {
+		needsRun := func(e *expression) bool { return len(e.steps) > 0 || len(e.names) > 0 }
+		if !slices.ContainsFunc(t.expressions, needsRun) {
 			if raw, err := known.fill(t); err == nil {
 				return raw, nil
 			}
@@ -159,13 +163,13 @@ func (f *Flow) Plan(inputs Inputs, options Options) string {
 	var out strings.Builder
 	for _, s := range f.sorted() {
 		effect := "asks the model"
-		if s.tool != nil {
-			if tool, err := options.Table.Find(s.tool.Text); err == nil {
+		if s.action.tool != nil {
+			if tool, err := options.Table.Find(s.action.tool.Text); err == nil {
 				effect = tool.Effect()
 			}
 		}
-		args, _ := f.render(s.payload(), fill)
-		fmt.Fprintf(&out, "%s%s\n  %s %s\n", f.label(s), s.after(), effect, args)
+		args, _ := f.render(s.action.payload(), fill)
+		fmt.Fprintf(&out, "%s%s\n  %s %s\n", f.label(s), s.needsLabel(), effect, args)
 	}
 	return out.String()
 }

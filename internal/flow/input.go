@@ -16,6 +16,10 @@ import (
 
 var inputTypes = []string{"string", "integer", "number", "boolean", "array", "object"}
 
+var typeExamples = map[string]string{
+	"integer": "3", "number": "2.5", "boolean": "true", "array": `["a", "b"]`, "object": `{"a": 1}`,
+}
+
 type input struct {
 	name, typ, description string
 	fallback               json.RawMessage // nil if it must be given
@@ -35,10 +39,11 @@ func (f *Flow) parseInput(n *rawjson.Node) {
 	if !namePattern().MatchString(in.name) {
 		f.problem(n.Line, "an input's name is made of letters, digits, _ and -")
 	}
-	if !f.isMap(n, "an input, such as {default: 3},", nil) || !f.isMap(n, "an input", inputKeys) {
+	if !f.checkMap(n, "an input, such as {default: 3},", nil) || !f.checkMap(n, "an input", inputKeys) {
 		return
 	}
-	if fallback := n.Get("default"); fallback != nil {
+	fallback := n.Get("default")
+	if fallback != nil {
 		in.fallback = fallback.JSON()
 		if !fallback.IsNull() {
 			in.typ = rawjson.TypeOf(gjson.ParseBytes(in.fallback))
@@ -48,7 +53,7 @@ func (f *Flow) parseInput(n *rawjson.Node) {
 		in.typ = typ.Text
 		if !slices.Contains(inputTypes, in.typ) {
 			f.problem(typ.Line, "unknown type %s; use %s", in.typ, strings.Join(inputTypes, ", "))
-		} else if fallback := n.Get("default"); !fallback.IsNull() && !in.takes(in.fallback) {
+		} else if !fallback.IsNull() && !in.takes(in.fallback) {
 			f.problem(fallback.Line, "the default of %s is not of the type %s", in.name, in.typ)
 		}
 	}
@@ -71,14 +76,16 @@ func (in *input) takes(raw []byte) bool {
 func (in *input) read(text string) (json.RawMessage, error) {
 	if in.typ == "string" {
 		return rawjson.Encode(text), nil
-	} else if in.takes([]byte(text)) {
+	}
+	if in.takes([]byte(text)) {
 		return rawjson.Compact(text), nil
 	}
 	if in.secret {
 		text = "what was given"
 	}
-	examples := map[string]string{"integer": "3", "number": "2.5", "boolean": "true", "array": `["a", "b"]`, "object": `{"a": 1}`}
-	return nil, fault.Usage(fmt.Errorf("the input %s takes the type %s, and %s is not of it", in.name, in.typ, cmp.Or(textutil.Brief(text, 60), "nothing")), "write it as JSON, like "+examples[in.typ])
+	shown := cmp.Or(textutil.Brief(text, 60), "nothing")
+	err := fmt.Errorf("the input %s takes the type %s, and %s is not of it", in.name, in.typ, shown)
+	return nil, fault.Usage(err, "write it as JSON, like "+typeExamples[in.typ])
 }
 
 // Inputs are values by name, as JSON.
@@ -91,13 +98,16 @@ func (f *Flow) Given(words []string) (Inputs, error) {
 		name, text, found := strings.Cut(word, "=")
 		in := f.input(name)
 		if !found {
-			return nil, fault.Usage(fmt.Errorf("--input %s has no value", textutil.Brief(name, 60)), "write it as NAME=VALUE")
-		} else if in == nil {
+			err := fmt.Errorf("--input %s has no value", textutil.Brief(name, 60))
+			return nil, fault.Usage(err, "write it as NAME=VALUE")
+		}
+		if in == nil {
 			var names []string
 			for _, in := range f.inputs {
 				names = append(names, in.name)
 			}
-			return nil, fault.Usage(fmt.Errorf("the flow has no input called %s", name), "it takes "+cmp.Or(strings.Join(names, ", "), "none"))
+			hint := "it takes " + cmp.Or(strings.Join(names, ", "), "none")
+			return nil, fault.Usage(fmt.Errorf("the flow has no input called %s", name), hint)
 		}
 		var err error
 		given[name], err = in.read(text)
@@ -119,9 +129,10 @@ func (f *Flow) Complete(inputs Inputs, ask func(name, description string, secret
 			return fault.Usage(fmt.Errorf("the input %s has no value", in.name), "give --input "+in.name+"=VALUE")
 		default:
 			text, err := ask(in.name, in.description, in.secret)
-			if err == nil {
-				inputs[in.name], err = in.read(text)
+			if err != nil {
+				return err
 			}
+			inputs[in.name], err = in.read(text)
 			if err != nil {
 				return err
 			}
@@ -133,7 +144,8 @@ func (f *Flow) Complete(inputs Inputs, ask func(name, description string, secret
 // Secrets returns the values of the inputs that are marked secret, as text and as JSON writes them.
 func (f *Flow) Secrets(inputs Inputs) (secrets []string) {
 	for _, in := range f.inputs {
-		if raw := inputs[in.name]; in.secret {
+		if in.secret {
+			raw := inputs[in.name]
 			secrets = append(secrets, gjson.ParseBytes(raw).String(), strings.Trim(string(raw), `"`))
 		}
 	}

@@ -109,11 +109,11 @@ func (w *world) called(want string) {
 }
 
 // failing makes the named calls fail.
-func (w *world) failing(doubt tools.Outcome, ids ...string) {
+func (w *world) failing(outcome tools.Outcome, ids ...string) {
 	w.answer = func(_ context.Context, id string, args json.RawMessage) tools.Result {
 		for _, failing := range ids {
 			if id == failing {
-				return tools.Failf("out of stock").WithOutcome(doubt)
+				return tools.Failf("out of stock").WithOutcome(outcome)
 			}
 		}
 		return tools.Result{Structured: args}

@@ -16,7 +16,10 @@ const formatVersion = 1
 var (
 	flowKeys  = []string{"$schema", "version", "name", "description", "inputs", "steps", "outputs"}
 	inputKeys = []string{"type", "default", "description", "secret"}
-	stepKeys  = []string{"id", "description", "tool", "args", "prompt", "needs", "if", "for_each", "parallel", "expect", "retry", "timeout", "undo"}
+	stepKeys  = []string{
+		"id", "description", "tool", "args", "prompt", "needs", "if", "for_each", "parallel",
+		"expect", "retry", "timeout", "undo",
+	}
 	undoKeys  = []string{"tool", "args", "expect", "retry", "timeout"}
 	retryKeys = []string{"times", "wait"}
 )
@@ -24,37 +27,42 @@ var (
 var namePattern = textutil.Pattern(`^[\pL\pN_][\pL\pN_-]*$`)
 
 func (f *Flow) parse(root *rawjson.Node) {
-	if !f.isMap(root, "a flow", flowKeys) {
+	if !f.checkMap(root, "a flow", flowKeys) {
 		return
 	}
 	if version := root.Get("version"); version != nil && version.Text != strconv.Itoa(formatVersion) {
 		f.problem(version.Line, "this release reads flows of version %d; upgrade agentchat", formatVersion)
 	}
-	if inputs := root.Get("inputs"); f.isMap(inputs, "inputs", nil) && inputs != nil {
+	inputs := root.Get("inputs")
+	if f.checkMap(inputs, "inputs", nil) {
 		for _, n := range inputs.Children() {
 			f.parseInput(n)
 		}
 	}
-	switch steps := root.Get("steps"); {
+	steps := root.Get("steps")
+	switch {
 	case steps == nil:
 		f.problem(root.Line, "a flow needs steps")
 	case steps.Kind != rawjson.List || len(steps.Children()) == 0:
 		f.problem(steps.Line, "steps must be a list of one step or more")
 	case len(steps.Children()) > maxSteps:
-		f.problem(steps.Line, "there are %d steps, and the limit is %d; repeat a step with for_each", len(steps.Children()), maxSteps)
+		f.problem(steps.Line, "there are %d steps, and the limit is %d; repeat a step with for_each",
+			len(steps.Children()), maxSteps)
 	default:
 		f.parseSteps(steps.Children())
 	}
-	if outputs := root.Get("outputs"); !outputs.IsNull() && f.isMap(outputs, "outputs", nil) {
+	outputs := root.Get("outputs")
+	if !outputs.IsNull() && f.checkMap(outputs, "outputs", nil) {
 		f.outputs = f.compileTemplates(outputs, place{})
 	}
 }
 
-// isMap reports whether n is a map or null, and complains of keys other than known, if there are any.
-func (f *Flow) isMap(n *rawjson.Node, what string, known []string) bool {
+// checkMap reports whether n is a map or null, and complains of keys other than known, if there are any.
+func (f *Flow) checkMap(n *rawjson.Node, what string, known []string) bool {
 	if n.IsNull() {
 		return true
-	} else if n.Kind != rawjson.Map {
+	}
+	if n.Kind != rawjson.Map {
 		f.problem(n.Line, "%s must be a map", what)
 		return false
 	}
@@ -68,10 +76,11 @@ func (f *Flow) isMap(n *rawjson.Node, what string, known []string) bool {
 
 // parseSteps takes the ids first, because a step may name one that is written below it.
 func (f *Flow) parseSteps(list []*rawjson.Node) {
-	list = slices.DeleteFunc(list, func(n *rawjson.Node) bool { return !f.isMap(n, "a step", stepKeys) })
+	list = slices.DeleteFunc(list, func(n *rawjson.Node) bool { return !f.checkMap(n, "a step", stepKeys) })
 	for i, n := range list {
-		s := &step{position: i, parallel: 1, action: action{line: n.Line}}
-		switch id := n.Get("id"); {
+		s := &step{position: i, parallel: 1, line: n.Line, action: &action{line: n.Line}}
+		id := n.Get("id")
+		switch {
 		case id.IsNull():
 			f.problem(n.Line, "a step needs an id")
 		case id.IsContainer() || !namePattern().MatchString(id.Text):
@@ -81,6 +90,7 @@ func (f *Flow) parseSteps(list []*rawjson.Node) {
 		default:
 			s.id = id.Text
 			s.line = id.Line
+			s.action.line = id.Line
 			f.byID[id.Text] = s
 		}
 		f.steps = append(f.steps, s)
@@ -121,19 +131,20 @@ func (f *Flow) parseStep(s *step, n *rawjson.Node) {
 		if needed := f.byID[need.Text]; needed != nil && !need.IsContainer() {
 			s.needs = append(s.needs, needed)
 		} else {
-			f.problem(need.Line, "needs: there is no step called %s", textutil.Brief(strings.Trim(string(need.JSON()), `"`), 60))
+			f.problem(need.Line, "needs: there is no step called %s", textutil.Brief(textOf(need.JSON()), 60))
 		}
 	}
 	if prompt := n.Get("prompt"); prompt != nil {
-		s.prompt = f.compileTemplates(prompt, at)
+		s.action.prompt = f.compileTemplates(prompt, at)
 		if n.Get("tool") != nil || n.Get("args") != nil {
 			f.problem(prompt.Line, "a step with a prompt takes neither tool nor args")
 		} else if prompt.Kind != rawjson.String || strings.TrimSpace(prompt.Text) == "" {
 			f.problem(prompt.Line, "prompt must be text")
 		}
 	}
-	f.parseAction(&s.action, n, at)
-	if undo := n.Get("undo"); !undo.IsNull() && f.isMap(undo, "undo", undoKeys) {
+	f.parseAction(s.action, n, at)
+	undo := n.Get("undo")
+	if !undo.IsNull() && f.checkMap(undo, "undo", undoKeys) {
 		s.undo = &action{line: undo.Line}
 		at.result = true
 		f.parseAction(s.undo, undo, at)
@@ -158,22 +169,32 @@ func (f *Flow) parseAction(a *action, n *rawjson.Node, at place) {
 		a.expect = append(a.expect, f.condition(condition, at))
 	}
 	a.timeout = f.duration(n.Get("timeout"))
-	if retry := n.Get("retry"); retry != nil && retry.Kind != rawjson.Map {
-		a.retries = f.number(retry, 0, maxRetries)
-	} else if retry != nil && f.isMap(retry, "retry", retryKeys) {
-		if times := retry.Get("times"); times == nil {
-			f.problem(retry.Line, "retry needs times")
-		} else {
-			a.retries = f.number(times, 0, maxRetries)
-			a.wait = f.duration(retry.Get("wait"))
-		}
+	if retry := n.Get("retry"); retry != nil {
+		f.parseRetry(a, retry)
 	}
+}
+
+// parseRetry takes a number of times, or a map that has one.
+func (f *Flow) parseRetry(a *action, retry *rawjson.Node) {
+	if retry.Kind != rawjson.Map {
+		a.retries = f.number(retry, 0, maxRetries)
+		return
+	}
+	f.checkMap(retry, "retry", retryKeys)
+	times := retry.Get("times")
+	if times == nil {
+		f.problem(retry.Line, "retry needs times")
+		return
+	}
+	a.retries = f.number(times, 0, maxRetries)
+	a.wait = f.duration(retry.Get("wait"))
 }
 
 func oneOrMore(n *rawjson.Node) []*rawjson.Node {
 	if n.IsNull() {
 		return nil
-	} else if n.Kind == rawjson.List {
+	}
+	if n.Kind == rawjson.List {
 		return n.Children()
 	}
 	return []*rawjson.Node{n}
@@ -200,89 +221,4 @@ func (f *Flow) duration(n *rawjson.Node) time.Duration {
 		f.problem(n.Line, "write %s like 30s or 5m", n.Key)
 	}
 	return d
-}
-
-// A place is where an expression stands, which settles what it may name.
-type place struct {
-	step   *step // nil in the outputs
-	item   bool
-	result bool
-}
-
-// compileTemplates compiles every ${{ }} under n.
-func (f *Flow) compileTemplates(n *rawjson.Node, at place) *rawjson.Node {
-	for _, child := range n.Children() {
-		f.compileTemplates(child, at)
-	}
-	if n.Kind == rawjson.String && strings.Contains(n.Text, opening) {
-		t, err := parseTemplate(n.Text)
-		f.templates[n] = t
-		if err != nil {
-			f.problem(n.Line, "%v", err)
-		}
-		for _, e := range t.expressions {
-			f.resolve(e, n.Line, at)
-		}
-	}
-	return n
-}
-
-// condition compiles an expression that is written bare or as one whole ${{ }}.
-func (f *Flow) condition(n *rawjson.Node, at place) *expression {
-	if n.IsContainer() {
-		f.problem(n.Line, "a condition must be an expression; put quotes around one that holds a colon")
-		return nil
-	}
-	source := strings.TrimSpace(n.Text)
-	if inner, wrapped := strings.CutPrefix(source, opening); wrapped {
-		if end := findClosing(inner); end >= 0 && end+len(closing) == len(inner) {
-			source = inner[:end]
-		}
-	}
-	e, err := compile(source)
-	switch {
-	case err != nil && strings.Contains(source, opening):
-		f.problem(n.Line, "a condition is one expression; leave out the ${{ }} inside it")
-	case err != nil:
-		f.problem(n.Line, "%v", err)
-	default:
-		f.resolve(e, n.Line, at)
-	}
-	return e
-}
-
-// resolve checks the names in e, and makes its step need those that it names.
-func (f *Flow) resolve(e *expression, line int, at place) {
-	e.line = line
-	for _, name := range e.inputs {
-		if f.input(name) == nil {
-			f.problem(line, "there is no input called %s; declare it under inputs", name)
-		}
-	}
-	for _, id := range e.steps {
-		switch named := f.byID[id]; {
-		case named == nil && strings.Contains(e.source, "steps."+id+"-"):
-			f.problem(line, `there is no step called %s; write an id that holds a - like steps["my-step"]`, id)
-		case named == nil:
-			f.problem(line, "there is no step called %s", id)
-		case at.step == nil:
-			named.read = true
-		case named != at.step || !at.result:
-			named.read, at.step.needs = true, append(at.step.needs, named)
-		}
-	}
-	for _, name := range e.names {
-		switch name {
-		case "item", "index":
-			if !at.item {
-				f.problem(line, "%s has a value only in a step with for_each", name)
-			}
-		case "result":
-			if !at.result {
-				f.problem(line, "result has a value only in expect and undo")
-			}
-		default:
-			f.problem(line, "unknown name %s; write inputs.NAME or steps.ID, and put text in quotes", name)
-		}
-	}
 }

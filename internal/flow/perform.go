@@ -28,50 +28,70 @@ var errStopped = errors.New("stopped")
 
 func (a *action) payload() *rawjson.Node { return cmp.Or(a.prompt, a.args) }
 
-// perform makes the call of a, which is t's step or its undo, as often as it may. ctx ends everything;
-// patience ends all but a write that has been sent.
-func (r *run) perform(ctx, patience context.Context, name string, a *action, t *task) (any, error) {
-	payload, err := r.flow.render(a.payload(), t.scope.fill)
+// perform makes the call of a, which is t's step or its undo, as often as it may. When ctx ends, everything stops.
+// When soft ends, everything stops but a write that has been sent.
+func (r *run) perform(ctx, soft context.Context, name string, a *action, t *task) (any, error) {
+	c, err := r.prepare(name, a, t)
 	if err != nil {
 		return nil, err
 	}
-	c := call{name: name, action: a, task: t, writes: true, timeout: a.timeout} // a model may call any tool
-	c.send = func(ctx context.Context) tools.Result { return r.Prompt(ctx, name, textOf(payload)) }
-	if a.tool != nil {
-		tool, err := r.Table.Find(a.tool.Text)
-		if err != nil {
-			return nil, err
-		} else if !gjson.ParseBytes(payload).IsObject() {
-			return nil, fmt.Errorf("line %d: args needs a map, and got %s", a.args.Line, textutil.Brief(string(payload), 100))
-		}
-		c.writes = !tool.ReadOnly
-		c.timeout = cmp.Or(a.timeout, r.Timeout)
-		c.send = func(ctx context.Context) tools.Result { return r.Call(ctx, name, tool, payload) }
-	}
 	if !c.writes {
-		ctx = patience
+		ctx = soft
 	}
-	for try, wait := 0, firstWait; patience.Err() == nil; try, wait = try+1, min(2*wait, lastWait) {
-		value, again, err := r.try(ctx, c)
-		switch {
-		case err != nil && again && ctx.Err() != nil:
-			return nil, errStopped
-		case err == nil || !again || try == a.retries:
+	backoff := firstWait
+	for attempt := 0; soft.Err() == nil; attempt++ {
+		value, retryable, err := r.try(ctx, c)
+		if err == nil || !retryable {
 			return value, err
 		}
-		r.Events(trace.Event{Type: trace.Warning, ID: name,
-			Text: fmt.Sprintf("%s: %s; retry %d of %d in %s", name, textutil.Brief(err.Error(), 200), try+1, a.retries, cmp.Or(a.wait, wait))})
+		if ctx.Err() != nil {
+			return nil, errStopped
+		}
+		if attempt == a.retries {
+			return value, err
+		}
+		wait := cmp.Or(a.wait, backoff)
+		backoff = min(2*backoff, lastWait)
+		reason := textutil.Brief(err.Error(), 200)
+		text := fmt.Sprintf("%s: %s; retry %d of %d in %s", name, reason, attempt+1, a.retries, wait)
+		r.options.Events(trace.Event{Type: trace.Warning, ID: name, Text: text})
 		select {
-		case <-time.After(cmp.Or(a.wait, wait)):
-		case <-patience.Done():
+		case <-time.After(wait):
+		case <-soft.Done():
 		}
 	}
 	return nil, errStopped
 }
 
+// prepare fills in the templates of a, and finds its tool.
+func (r *run) prepare(name string, a *action, t *task) (call, error) {
+	payload, err := r.flow.render(a.payload(), t.scope.fill)
+	if err != nil {
+		return call{}, err
+	}
+	c := call{name: name, action: a, task: t, timeout: a.timeout}
+	if a.tool == nil {
+		c.writes = true // a model may call any tool
+		c.send = func(ctx context.Context) tools.Result { return r.options.Prompt(ctx, name, textOf(payload)) }
+		return c, nil
+	}
+	tool, err := r.options.Table.Find(a.tool.Text)
+	if err != nil {
+		return call{}, err
+	}
+	if !gjson.ParseBytes(payload).IsObject() {
+		got := textutil.Brief(string(payload), 100)
+		return call{}, fmt.Errorf("line %d: args needs a map, and got %s", a.args.Line, got)
+	}
+	c.writes = !tool.ReadOnly
+	c.timeout = cmp.Or(a.timeout, r.options.Timeout)
+	c.send = func(ctx context.Context) tools.Result { return r.options.Call(ctx, name, tool, payload) }
+	return c, nil
+}
+
 // A call is an action with its arguments filled in.
 type call struct {
-	*action
+	action  *action
 	name    string
 	task    *task
 	writes  bool
@@ -79,11 +99,12 @@ type call struct {
 	send    func(context.Context) tools.Result
 }
 
-// try sends c once. If that fails, again says whether another try is both safe and of use.
-func (r *run) try(ctx context.Context, c call) (value any, again bool, err error) {
+// try sends c once. If that fails, retryable says whether another try is both safe and of use.
+func (r *run) try(ctx context.Context, c call) (value any, retryable bool, err error) {
 	if c.writes {
 		if err := r.journal.write(record{Type: started, Call: c.name}, true); err != nil {
-			_ = r.journal.write(record{Type: failed, Call: c.name}, false) // if the disk recovers, it says that nothing was sent
+			// If the disk recovers, this says that nothing was sent.
+			_ = r.journal.write(record{Type: failed, Call: c.name}, false)
 			return nil, false, err
 		}
 	}
@@ -96,9 +117,10 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 		}
 		if c.writes && result.Outcome == tools.Unknown {
 			return nil, false, err
-		} else if c.writes {
-			if lost := r.journal.write(record{Type: failed, Call: c.name}, false); lost != nil {
-				return nil, false, lost
+		}
+		if c.writes {
+			if err := r.journal.write(record{Type: failed, Call: c.name}, false); err != nil {
+				return nil, false, err
 			}
 		}
 		return nil, result.Outcome != tools.NotSent, err
@@ -106,27 +128,32 @@ func (r *run) try(ctx context.Context, c call) (value any, again bool, err error
 
 	kept := record{Type: done, Call: c.name, Result: DataOf(result), Flagged: result.Caution != ""}
 	value = r.scope.values.decode(kept.Result)
-	err = c.meets(value, kept.Result)
+	err = c.checkExpect(value, kept.Result)
 	if err != nil && !c.writes {
 		return nil, true, err
-	} else if err != nil {
+	}
+	if err != nil {
 		kept.Type = rejected
 	}
 	return value, false, cmp.Or(r.journal.write(kept, c.writes), err)
 }
 
-// meets holds a result to c's expect.
-func (c call) meets(value any, raw json.RawMessage) error {
+// checkExpect holds a result to c's expect.
+func (c call) checkExpect(value any, raw json.RawMessage) error {
 	s := c.task.scope
-	if c.action == &c.task.step.action {
+	if c.action == c.task.step.action {
 		s = s.after(c.task.step.id, value)
 	}
 	s.result = value
-	for _, e := range c.expect {
-		if holds, err := s.holds(e); err != nil {
+	for _, e := range c.action.expect {
+		holds, err := s.holds(e)
+		if err != nil {
 			return err
-		} else if !holds {
-			return fmt.Errorf("line %d: expected %s, and the result is %s", e.line, textutil.Brief(e.source, 200), textutil.Brief(string(raw), 300))
+		}
+		if !holds {
+			expected := textutil.Brief(e.source, 200)
+			got := textutil.Brief(string(raw), 300)
+			return fmt.Errorf("line %d: expected %s, and the result is %s", e.line, expected, got)
 		}
 	}
 	return nil

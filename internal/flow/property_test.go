@@ -88,7 +88,8 @@ func (c trial) run(t *testing.T) (points int) {
 		defer mu.Unlock()
 		if stopped(ctx) {
 			return tools.Failf("cut off").WithOutcome(tools.Unknown)
-		} else if id == c.fails {
+		}
+		if id == c.fails {
 			return tools.Failf("no")
 		}
 		if of, isUndo := strings.CutPrefix(id, undoPrefix); isUndo && string(args) != `{"of":"`+of+`"}` {
@@ -111,11 +112,11 @@ func (c trial) run(t *testing.T) (points int) {
 		}
 		options, before := Options{Parallel: c.parallel}, len(w.calls)
 		_, err = w.start(t.Context(), f, true, options)
-		if doubts := w.journal.inState(started); len(doubts) > 0 {
+		if undecided := w.journal.inState(started); len(undecided) > 0 {
 			if err == nil || len(w.calls) > before {
 				t.Errorf("it went on past a write in doubt: %v", w.calls[before:])
 			}
-			for _, kept := range doubts {
+			for _, kept := range undecided {
 				if slices.Contains(effects, kept.Call) {
 					options.Skip = append(options.Skip, kept.Call+"="+result(kept.Call))
 				} else {

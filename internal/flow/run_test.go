@@ -99,9 +99,9 @@ func TestAFailureWaitsForWritesAndUndoesThem(t *testing.T) {
 
 func TestWhatIsRetried(t *testing.T) {
 	for _, c := range []struct {
-		step  string
-		doubt tools.Outcome
-		calls int
+		step    string
+		outcome tools.Outcome
+		calls   int
 	}{
 		{"tool: get", tools.Answered, 3}, {"tool: get", tools.Unknown, 3}, {"tool: get", tools.NotSent, 1},
 		{"tool: put", tools.Answered, 3}, {"tool: put", tools.Unknown, 1}, {"tool: put", tools.NotSent, 1},
@@ -109,8 +109,8 @@ func TestWhatIsRetried(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(t)
-			if c.doubt >= 0 {
-				w.failing(c.doubt, "a")
+			if c.outcome >= 0 {
+				w.failing(c.outcome, "a")
 			}
 			if _, err := w.run("steps: [{id: a, retry: 2, " + c.step + "}]"); err == nil || len(w.calls) != c.calls {
 				t.Errorf("%+v: %v, %v", c, w.calls, err)

@@ -49,7 +49,8 @@ func findClosing(text string) int {
 	var quote byte
 	depth := 0
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case quote != 0 && quote != '`' && c == '\\':
 			i++
 		case quote != 0 && c == quote:

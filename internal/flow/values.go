@@ -31,11 +31,13 @@ type objectNotes struct {
 	raw  string // if it came from JSON
 }
 
-// DataOf returns what steps.ID stands for: the structured result, else the text if that is JSON, else the text as a string.
+// DataOf returns what steps.ID stands for: the structured result, else the text if that is JSON,
+// else the text as a string.
 func DataOf(result tools.Result) json.RawMessage {
 	if result.Structured != nil {
 		return result.Structured
-	} else if json.Valid([]byte(result.Text)) {
+	}
+	if json.Valid([]byte(result.Text)) {
 		return rawjson.Compact(result.Text)
 	}
 	return rawjson.Encode(result.Text)

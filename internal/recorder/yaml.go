@@ -19,7 +19,8 @@ func yamlMember(n *rawjson.Node, indent string) string {
 	head := indent + yamlText(n.Key) + ":"
 	if line, fits := yamlLine(n); fits {
 		return head + " " + line + "\n"
-	} else if n.Kind == rawjson.String {
+	}
+	if n.Kind == rawjson.String {
 		return head + " " + yamlBlock(n.Text, indent+"  ")
 	}
 	return head + "\n" + yamlChildren(n, indent+"  ")
@@ -28,7 +29,8 @@ func yamlMember(n *rawjson.Node, indent string) string {
 func yamlChildren(n *rawjson.Node, indent string) string {
 	var out strings.Builder
 	for _, child := range n.Children() {
-		switch line, fits := yamlLine(child); {
+		line, fits := yamlLine(child)
+		switch {
 		case n.Kind == rawjson.Map:
 			out.WriteString(yamlMember(child, indent))
 		case fits:
@@ -51,18 +53,24 @@ func yamlLine(n *rawjson.Node) (line string, fits bool) {
 		return yamlText(n.Text), !suitsBlock(n.Text)
 	case len(n.Children()) == 0:
 		return string(n.JSON()), true
-	case n.Kind == rawjson.List && len(n.Children()) == 1 && n.Children()[0].Kind == rawjson.String && identifierPattern().MatchString(n.Children()[0].Text):
+	case n.Kind == rawjson.List && len(n.Children()) == 1 && isIdentifier(n.Children()[0]):
 		return "[" + yamlText(n.Children()[0].Text) + "]", true
 	}
 	return "", false
 }
 
+func isIdentifier(n *rawjson.Node) bool {
+	return n.Kind == rawjson.String && identifierPattern().MatchString(n.Text)
+}
+
 func yamlText(text string) string {
 	reserved := []string{"true", "false", "null", "yes", "no", "on", "off", "y", "n"}
+	isReserved := slices.Contains(reserved, strings.ToLower(text))
+	printable := !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) })
 	switch {
-	case plainPattern().MatchString(text) && !strings.HasSuffix(text, " ") && !slices.Contains(reserved, strings.ToLower(text)):
+	case plainPattern().MatchString(text) && !strings.HasSuffix(text, " ") && !isReserved:
 		return text
-	case strings.ContainsAny(text, `"\`) && !strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsPrint(c) }):
+	case strings.ContainsAny(text, `"\`) && printable:
 		return "'" + strings.ReplaceAll(text, "'", "''") + "'"
 	}
 	return strconv.Quote(text) // Go's escapes are all YAML's too

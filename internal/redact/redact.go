@@ -75,7 +75,8 @@ func (r *Redactor) Keys(text string) string {
 
 func (s secret) removeFrom(text string) string {
 	const escaped = "\"\\\b\f\n\r\t" // JSON writes each of these after a backslash
-	mayBeEscaped := strings.Contains(text, `\u`) || strings.Contains(text, `\/`) || strings.ContainsAny(s.value, escaped)
+	mayBeEscaped := strings.Contains(text, `\u`) || strings.Contains(text, `\/`) ||
+		strings.ContainsAny(s.value, escaped)
 	if !mayBeEscaped && !strings.Contains(text, s.value) {
 		return text
 	}

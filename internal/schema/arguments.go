@@ -12,8 +12,9 @@ import (
 
 // ParseArguments returns args as one JSON object, or {} and false if that would take a guess.
 func ParseArguments(args string, schema json.RawMessage) (json.RawMessage, bool) {
-	if value := gjson.Parse(args); value.Type == gjson.String && json.Valid([]byte(args)) { // encoded twice
-		args = value.Str
+	encodedTwice := gjson.Parse(args).Type == gjson.String && json.Valid([]byte(args))
+	if encodedTwice {
+		args = gjson.Parse(args).Str
 	}
 	if rawjson.IsObject(args) {
 		doc := parseDocument(string(schema))
@@ -37,7 +38,9 @@ func (d document) unquote(value gjson.Result, schemas []*rawjson.Node, depth int
 	}
 	branches := d.expand(combinators, schemas...)
 	allows := func(kind string) bool {
-		return slices.ContainsFunc(branches, func(b *rawjson.Node) bool { return slices.Contains(declaredTypes(b), kind) || kindOf(b) == kind })
+		return slices.ContainsFunc(branches, func(b *rawjson.Node) bool {
+			return slices.Contains(declaredTypes(b), kind) || typeOf(b) == kind
+		})
 	}
 	fits := inner.IsObject() && allows("object") || inner.IsArray() && allows("array")
 	if fits && !allows("string") && json.Valid([]byte(value.Str)) {
@@ -47,12 +50,12 @@ func (d document) unquote(value gjson.Result, schemas []*rawjson.Node, depth int
 	case value.IsObject():
 		members := rawjson.Members(value)
 		for i, m := range members {
-			members[i].Raw = d.unquote(gjson.Parse(m.Raw), each(branches, "properties", m.Key), depth+1)
+			members[i].Raw = d.unquote(gjson.Parse(m.Raw), valuesAt(branches, "properties", m.Key), depth+1)
 		}
 		return members.String()
 	case value.IsArray():
 		var items []string
-		itemSchemas := each(branches, "items")
+		itemSchemas := valuesAt(branches, "items")
 		for _, item := range value.Array() {
 			items = append(items, d.unquote(item, itemSchemas, depth+1))
 		}

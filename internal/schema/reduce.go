@@ -43,7 +43,7 @@ func (r *reducer) reduce(n *rawjson.Node, outer []*rawjson.Node) string {
 		parts = r.doc.expand(conjunctions, n)
 	}
 	chosen := n
-	if i := slices.IndexFunc(branches, func(b *rawjson.Node) bool { return kindOf(b) != "" }); i >= 0 {
+	if i := slices.IndexFunc(branches, func(b *rawjson.Node) bool { return typeOf(b) != "" }); i >= 0 {
 		chosen = branches[i]
 	}
 	if !slices.Contains(parts, chosen) {
@@ -52,9 +52,9 @@ func (r *reducer) reduce(n *rawjson.Node, outer []*rawjson.Node) string {
 	for _, branch := range branches {
 		r.budget -= len("{},") + len(branch.Get("enum").Source().Raw) + len(branch.Get("const").Source().Raw)
 	}
-	kind := cmp.Or(kindOf(chosen), "string")
+	kind := cmp.Or(typeOf(chosen), "string")
 	fields := rawjson.Object{{Key: "type", Raw: quote(kind)}}
-	if text := first(parts, "description").Source(); text.Type == gjson.String {
+	if text := firstAt(parts, "description").Source(); text.Type == gjson.String {
 		fields.Set("description", quote(ReduceDescription(text.Str)))
 	}
 	r.budget -= len(fields.String())
@@ -66,10 +66,10 @@ func (r *reducer) reduce(n *rawjson.Node, outer []*rawjson.Node) string {
 			fields.Set("enum", array(values))
 		}
 	case kind == "array" && descend:
-		fields.Set("items", r.reduce(first(parts, "items"), outer))
+		fields.Set("items", r.reduce(firstAt(parts, "items"), outer))
 	case kind == "array":
 		fields.Set("items", `{"type":"string"}`)
-	case kind == "object" && descend && first(parts, "properties") != nil:
+	case kind == "object" && descend && firstAt(parts, "properties") != nil:
 		r.addProperties(&fields, parts, outer)
 	}
 	return fields.String()
@@ -90,19 +90,21 @@ func (r *reducer) addProperties(fields *rawjson.Object, parts, outer []*rawjson.
 	}
 	fields.Set("properties", properties.String())
 	// Gemini refuses a required name that is not a property.
-	if required := slices.DeleteFunc(requiredBy(parts), func(name string) bool { return !has[name] }); len(required) > 0 {
+	required := slices.DeleteFunc(requiredBy(parts), func(name string) bool { return !has[name] })
+	if len(required) > 0 {
 		fields.Set("required", string(rawjson.Encode(required)))
 	}
 }
 
-// kindOf returns the type, other than null, that n names or implies, or "".
-func kindOf(n *rawjson.Node) string {
+// typeOf returns the type, other than null, that n names or implies, or "".
+func typeOf(n *rawjson.Node) string {
 	for _, kind := range declaredTypes(n) {
 		if slices.Contains([]string{"string", "number", "integer", "boolean", "array", "object"}, kind) {
 			return kind
 		}
 	}
-	switch example := cmp.Or(n.Get("const"), n.Get("enum").Get("0")).Source(); {
+	example := cmp.Or(n.Get("const"), n.Get("enum", "0")).Source()
+	switch {
 	case n.Get("properties") != nil:
 		return "object"
 	case n.Get("items") != nil:
@@ -125,11 +127,12 @@ func choices(branches []*rawjson.Node) (values []string) {
 		if only := branch.Get("const"); only != nil {
 			listed = []*rawjson.Node{only}
 		}
-		if listed == nil && kindOf(branch) == "string" {
+		if listed == nil && typeOf(branch) == "string" {
 			return nil
 		}
 		for _, item := range listed {
-			if raw := item.Source().Raw; item.Source().Type == gjson.String && !seen[raw] {
+			raw := item.Source().Raw
+			if item.Kind == rawjson.String && !seen[raw] {
 				seen[raw] = true
 				values = append(values, raw)
 			}
@@ -140,7 +143,8 @@ func choices(branches []*rawjson.Node) (values []string) {
 
 // ReduceDescription cuts text to MaxDescription.
 func ReduceDescription(text string) string {
-	if runes := []rune(textutil.Clip(text, (MaxDescription+1)*utf8.UTFMax)); len(runes) > MaxDescription {
+	runes := []rune(textutil.Clip(text, (MaxDescription+1)*utf8.UTFMax))
+	if len(runes) > MaxDescription {
 		return string(runes[:MaxDescription-1]) + "…"
 	}
 	return text

@@ -25,7 +25,8 @@ func Repair(schema json.RawMessage) string {
 	}
 	doc := parseDocument(string(rawjson.Compact(string(schema))))
 	top := rawjson.Members(doc.root.Source())
-	if slices.ContainsFunc(combinators, func(keyword string) bool { return doc.root.Get(keyword) != nil }) {
+	isUsed := func(keyword string) bool { return doc.root.Get(keyword) != nil }
+	if slices.ContainsFunc(combinators, isUsed) {
 		flatten(&top, doc)
 	}
 	top.Set("type", `"object"`)
@@ -34,7 +35,7 @@ func Repair(schema json.RawMessage) string {
 	}
 	top.Delete("enum", "not")
 	doc = parseDocument(top.String()) // a reference must hold in what is sent
-	return mend(doc.root.Source(), doc, 0)
+	return repairNested(doc.root.Source(), doc, 0)
 }
 
 // flatten merges the properties of a top-level choice into one object, which is all that providers take there.
@@ -65,15 +66,15 @@ func flatten(top *rawjson.Object, doc document) {
 	}
 }
 
-// mend repairs schema, which may be a list of schemas, and each one inside it.
-func mend(schema gjson.Result, doc document, depth int) string {
+// repairNested repairs schema, which may be a list of schemas, and each one inside it.
+func repairNested(schema gjson.Result, doc document, depth int) string {
 	switch {
 	case depth > maxSchemaDepth || schema.Type == gjson.Null:
 		return "{}"
 	case schema.IsArray():
 		var items []string
 		for _, item := range schema.Array() {
-			items = append(items, mend(item, doc, depth+1))
+			items = append(items, repairNested(item, doc, depth+1))
 		}
 		return array(items)
 	case !schema.IsObject():
@@ -95,20 +96,20 @@ func mend(schema gjson.Result, doc document, depth int) string {
 			if !value.IsArray() {
 				continue
 			}
-			m.Raw = mend(value, doc, depth)
-		case "items", "additionalItems", "unevaluatedItems", "contains", "additionalProperties", "unevaluatedProperties",
-			"propertyNames", "not", "if", "then", "else":
-			m.Raw = mend(value, doc, depth+1)
+			m.Raw = repairNested(value, doc, depth)
+		case "items", "additionalItems", "unevaluatedItems", "contains", "additionalProperties",
+			"unevaluatedProperties", "propertyNames", "not", "if", "then", "else":
+			m.Raw = repairNested(value, doc, depth+1)
 		case "properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions":
 			named := rawjson.Members(value)
 			for i := range named {
-				named[i].Raw = mend(gjson.Parse(named[i].Raw), doc, depth+1)
+				named[i].Raw = repairNested(gjson.Parse(named[i].Raw), doc, depth+1)
 			}
 			m.Raw = named.String()
 		}
 		fields = append(fields, m)
 	}
-	isArray := slices.ContainsFunc(fields.Get("type").Array(), func(kind gjson.Result) bool { return kind.Str == "array" })
+	isArray := slices.ContainsFunc(fields.Get("type").Array(), func(t gjson.Result) bool { return t.Str == "array" })
 	if isArray && !fields.Get("items").Exists() {
 		fields.Set("items", "{}")
 	}

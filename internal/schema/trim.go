@@ -13,8 +13,9 @@ import (
 // Servers made from an OpenAPI file repeat all of its definitions in every tool.
 func Trim(schema json.RawMessage) json.RawMessage {
 	has := func(key string) bool { return bytes.Contains(schema, []byte(`"`+key+`"`)) }
-	// With an id or an anchor, a reference need not be a path.
-	if !has("$defs") && !has("definitions") || has("$id") || has("$anchor") || has("$dynamicAnchor") {
+	hasDefinitions := has("$defs") || has("definitions")
+	hasAnchors := has("$id") || has("$anchor") || has("$dynamicAnchor") // then a reference need not be a path
+	if !hasDefinitions || hasAnchors {
 		return schema
 	}
 	doc := parseDocument(string(schema))
@@ -30,11 +31,14 @@ func Trim(schema json.RawMessage) json.RawMessage {
 	for i := 0; i < len(reached); i++ {
 		// Any text that reads as a reference counts as one, which at worst keeps a definition.
 		rawjson.MapText(reached[i].Source().Raw, func(text string) string {
-			if steps := strings.SplitN(slashes.Replace(text), "/", 4); len(steps) > 2 {
-				if target := doc.resolve(strings.Join(steps[:3], "/")); target != nil && !used[target] {
-					used[target] = true
-					reached = append(reached, target)
-				}
+			steps := strings.SplitN(slashes.Replace(text), "/", 4)
+			if len(steps) < 3 {
+				return text
+			}
+			target := doc.resolve(strings.Join(steps[:3], "/"))
+			if target != nil && !used[target] {
+				used[target] = true
+				reached = append(reached, target)
 			}
 			return text
 		})

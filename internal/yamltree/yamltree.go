@@ -225,7 +225,8 @@ func (r *reader) copy(from *rawjson.Node, line, depth int) *rawjson.Node {
 	r.copied += overhead + len(n.Key) + len(n.Text)
 	if r.copied > MaxSize {
 		r.fail(line, "aliases add more than the limit of %d MiB", MaxSize>>20)
-	} else if depth > maxDepth {
+	}
+	if depth > maxDepth {
 		r.fail(line, "%s", tooDeep(line).Text)
 	}
 	for _, child := range from.Children() {

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"agentchat/internal/rawjson"
-
-	"github.com/tidwall/gjson"
 )
 
 const (
@@ -87,8 +85,8 @@ func declaredTypes(n *rawjson.Node) (names []string) {
 	return names
 }
 
-// each returns the values that the schemas have at the path of keys.
-func each(schemas []*rawjson.Node, keys ...string) (values []*rawjson.Node) {
+// valuesAt returns the values that the schemas have at the path of keys.
+func valuesAt(schemas []*rawjson.Node, keys ...string) (values []*rawjson.Node) {
 	for _, schema := range schemas {
 		if value := schema.Get(keys...); value != nil {
 			values = append(values, value)
@@ -97,15 +95,18 @@ func each(schemas []*rawjson.Node, keys ...string) (values []*rawjson.Node) {
 	return values
 }
 
-// first returns the value at key in the first schema that has one.
-func first(schemas []*rawjson.Node, key string) *rawjson.Node { return cmp.Or(each(schemas, key)...) }
+// firstAt returns the value at key in the first schema that has one.
+func firstAt(schemas []*rawjson.Node, key string) *rawjson.Node {
+	return cmp.Or(valuesAt(schemas, key)...)
+}
 
 // requiredBy returns the names that any of the schemas requires, each once.
 func requiredBy(schemas []*rawjson.Node) (names []string) {
 	seen := map[string]bool{}
 	for _, schema := range schemas {
 		for _, item := range schema.Get("required").Children() {
-			if name := item.Source().Str; item.Source().Type == gjson.String && !seen[name] {
+			name := item.Text
+			if item.Kind == rawjson.String && !seen[name] {
 				seen[name] = true
 				names = append(names, name)
 			}
