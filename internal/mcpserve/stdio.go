@@ -24,11 +24,17 @@ const maxRunning = 16
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	c := &connection{server: s, out: loggedWriter{out, s}, fail: stop, slots: make(chan struct{}, maxRunning)}
+	c := &connection{
+		server: s,
+		fail:   stop,
+		queue:  newQueue(),
+		slots:  make(chan struct{}, maxRunning),
+		out:    loggedWriter{out, s},
+	}
 	client := newSubscriber(ctx, s)
 	go func() {
 		var err error
-		c.forwardDuring(client.session, func() { err = c.readAll(s.core.WithContext(ctx, client), in) })
+		c.forwardDuring(client.session, func() { err = c.serve(s.core.WithContext(ctx, client), in) })
 		stop(err)
 	}()
 	<-ctx.Done()
@@ -42,22 +48,23 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 var errStream = errors.New("the connection to the client failed")
 
+// A connection is one client on stdio. One goroutine reads its messages, and another starts them in order.
 type connection struct {
 	server  *Server
 	fail    context.CancelCauseFunc
-	slots   chan struct{}
+	queue   *queue
+	slots   chan struct{} // one for each request that runs in the background
 	running sync.WaitGroup
-	cancels sync.Map   // a running request's id, as JSON, to its context.CancelFunc
 	writing sync.Mutex // held while a tool that writes is running
 
 	sending sync.Mutex
 	out     io.Writer
 }
 
-func (c *connection) send(message any) {
+func (c *connection) send(outgoing any) {
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	if err := writeLine(c.out, message); err != nil {
+	if err := writeLine(c.out, outgoing); err != nil {
 		c.fail(fmt.Errorf("%w: %w", errStream, err))
 	}
 }
@@ -82,23 +89,37 @@ func (c *connection) forwardDuring(from *session, work func()) {
 	}
 }
 
-func (c *connection) readAll(ctx context.Context, in io.Reader) error {
-	defer c.running.Wait()
-	open, end := context.WithCancel(ctx) // subscriptions last while the input does
-	defer end()
+// serve returns once in has ended and all that it held is answered.
+func (c *connection) serve(ctx context.Context, in io.Reader) error {
+	listenCtx, endListens := context.WithCancel(ctx) // subscriptions last while the input does
+	c.running.Go(func() {
+		defer endListens()
+		for m := range c.queue.all {
+			c.start(m)
+		}
+	})
+	err := c.readAll(ctx, listenCtx, in)
+	c.queue.close()
+	c.running.Wait()
+	return err
+}
+
+func (c *connection) readAll(ctx, listenCtx context.Context, in io.Reader) error {
 	lines := bufio.NewReader(in)
 	for ctx.Err() == nil {
 		line, err := readLine(lines)
 		line = bytes.TrimPrefix(line, []byte("\ufeff")) // PowerShell begins a pipe with one
-		if len(line) > maxMessage {
+		switch {
+		case len(line) > maxMessage:
 			c.send(oversize(line))
-		} else if len(bytes.TrimSpace(line)) > 0 {
+		case len(bytes.TrimSpace(line)) > 0:
 			c.server.log("receive", line)
-			c.dispatch(ctx, open, line)
+			c.receive(ctx, listenCtx, line)
 		}
 		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+			return nil
+		}
+		if err != nil {
 			return fmt.Errorf("%w: %w", errStream, err)
 		}
 	}
@@ -118,48 +139,69 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 	}
 }
 
-// dispatch runs the handshake and writes in the order that they came, and all else concurrently.
-func (c *connection) dispatch(ctx, open context.Context, line []byte) {
-	core := c.server.core
-	id := gjson.GetBytes(line, "id")
+// receive deals at once with the messages that must not wait behind a slow tool, and queues the others.
+func (c *connection) receive(ctx, listenCtx context.Context, line []byte) {
 	method := mcp.MCPMethod(gjson.GetBytes(line, "method").Str)
+	switch method {
+	case mcp.MethodNotificationCancelled:
+		c.queue.cancel(gjson.GetBytes(line, "params.requestId").Raw)
+		return
+	case mcp.MethodInitialize, mcp.MethodPing, "": // a line with no method only gets an error
+		c.answer(ctx, c.server.core.HandleMessage(ctx, line))
+		return
+	case mcp.MethodSubscriptionsListen:
+		ctx = listenCtx
+	}
+	m := &message{line: line, id: gjson.GetBytes(line, "id").Raw, method: method}
+	m.ctx, m.cancel = context.WithCancel(ctx)
+	c.queue.push(m)
+}
+
+// start runs m, and returns when the next message may start. That is at once, unless m changes something.
+func (c *connection) start(m *message) {
 	switch {
-	case method == mcp.MethodNotificationCancelled:
-		if cancel, ok := c.cancels.Load(gjson.GetBytes(line, "params.requestId").Raw); ok {
-			cancel.(context.CancelFunc)()
-		}
-	case method == mcp.MethodToolsCall && c.server.writes[gjson.GetBytes(line, "params.name").Str]:
-		c.writing.Lock()
-		answer := core.HandleMessage(ctx, line)
-		c.writing.Unlock()
-		c.answer(ctx, answer)
-	case !id.Exists(), method == mcp.MethodInitialize, method == mcp.MethodResourcesSubscribe, method == mcp.MethodResourcesUnsubscribe:
-		c.answer(ctx, core.HandleMessage(ctx, line))
-	case method == mcp.MethodSubscriptionsListen:
-		c.begin(open, id.Raw, func(ctx context.Context) (answer mcp.JSONRPCMessage) {
-			stream := newSession()
-			c.forwardDuring(stream, func() { answer = core.HandleMessage(core.WithContext(ctx, stream), line) })
-			return answer
-		})
+	case m.ctx.Err() != nil: // cancelled while it waited
+		c.queue.forget(m)
+	case m.method == mcp.MethodToolsCall && c.server.writes[gjson.GetBytes(m.line, "params.name").Str]:
+		c.finish(m, c.write(m))
+	case m.id == "", m.method == mcp.MethodResourcesSubscribe, m.method == mcp.MethodResourcesUnsubscribe:
+		c.finish(m, c.handle(m))
+	case m.method == mcp.MethodSubscriptionsListen:
+		c.running.Go(func() { c.finish(m, c.listen(m)) })
 	default:
 		c.slots <- struct{}{}
-		c.begin(ctx, id.Raw, func(ctx context.Context) mcp.JSONRPCMessage {
+		c.running.Go(func() {
 			defer func() { <-c.slots }()
-			return core.HandleMessage(ctx, line)
+			c.finish(m, c.handle(m))
 		})
 	}
 }
 
-// begin handles a request in the background, where the client can cancel it.
-func (c *connection) begin(ctx context.Context, id string, handle func(context.Context) mcp.JSONRPCMessage) {
-	ctx, cancel := context.WithCancel(ctx)
-	c.cancels.Store(id, cancel)
-	c.running.Go(func() {
-		defer cancel()
-		answer := handle(ctx)
-		c.cancels.Delete(id)
-		c.answer(ctx, answer)
-	})
+// handle returns the answer to m, or nil if m has been cancelled.
+func (c *connection) handle(m *message) mcp.JSONRPCMessage {
+	if m.ctx.Err() != nil {
+		return nil
+	}
+	return c.server.core.HandleMessage(m.ctx, m.line)
+}
+
+func (c *connection) write(m *message) mcp.JSONRPCMessage {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.handle(m)
+}
+
+// listen gives the request a session of its own, and forwards that session's notifications until it is cancelled.
+func (c *connection) listen(m *message) (answer mcp.JSONRPCMessage) {
+	core := c.server.core
+	stream := newSession()
+	c.forwardDuring(stream, func() { answer = core.HandleMessage(core.WithContext(m.ctx, stream), m.line) })
+	return answer
+}
+
+func (c *connection) finish(m *message, answer mcp.JSONRPCMessage) {
+	c.answer(m.ctx, answer)
+	c.queue.forget(m)
 }
 
 // answer sends nothing for a notification or for a request that was cancelled.
