@@ -70,6 +70,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	c.guardFlags(flags)
 	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), trustCommand(s), doctorCommand(s), configuredCommand(s))
 	addCobrasOwn(cmd)
+	groupHelp(cmd)
 	return cmd
 }
 

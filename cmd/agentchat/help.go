@@ -1,0 +1,212 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const (
+	helpWidth      = 80
+	maxLabelColumn = 30 // a longer label gets a line of its own, or it would squeeze every description
+)
+
+// A helpGroup is a heading, and the names of the flags or commands under it, the common ones first.
+type helpGroup struct{ heading, names string }
+
+var commandGroups = []helpGroup{
+	{"Core commands", "chats flow mcp serve-mcp"},
+	{"Setup commands", "doctor trust completion"},
+}
+
+// flagGroups sort the flags that several commands share. Any other flag is a command's own, and is shown first.
+var flagGroups = []helpGroup{
+	{"Model flags", `model provider profile base-url system vision temperature reasoning-effort max-tokens tool-choice
+		api header body idle-timeout`},
+	{"Server flags", `mcp mcp-config no-mcp-config mcp-header root no-demo-tools kb start-timeout tool-timeout wire-log
+		sandbox sandbox-read sandbox-write sandbox-net`},
+	{"Guard flags", "yes allow ask deny mask fail-on-refusal allow-cross allow-sampling strict no-pin"},
+	{"Budget flags", "max-steps context-window tool-budget result-budget pin-tool"},
+}
+
+// commonOwnFlags go first among a command's own.
+const commonOwnFlags = "prompt continue resume trace json"
+
+// maxUngrouped is the most flags that are listed under one heading. A command with so few, such as serve-mcp,
+// may also mean something else by a shared name.
+const maxUngrouped = 10
+
+// groupHelp has root and all its commands list commands and flags under headings. It does no work until then.
+func groupHelp(root *cobra.Command) {
+	root.SetUsageFunc(func(cmd *cobra.Command) error {
+		_, err := io.WriteString(cmd.OutOrStderr(), usage(cmd))
+		return err
+	})
+	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
+		fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n%s", about(cmd), usage(cmd))
+	})
+}
+
+// about wraps the paragraphs that are too wide. An indented one, such as a command, stays as it is.
+func about(cmd *cobra.Command) string {
+	paragraphs := strings.Split(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), "\n\n")
+	for i, paragraph := range paragraphs {
+		lines := strings.Split(paragraph, "\n")
+		tooWide := slices.ContainsFunc(lines, func(line string) bool { return len(line) > helpWidth })
+		indented := slices.ContainsFunc(lines, func(line string) bool { return strings.IndexAny(line, " \t") == 0 })
+		if tooWide && !indented {
+			paragraphs[i] = strings.Join(wrapWords(paragraph, helpWidth), "\n")
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
+}
+
+func usage(cmd *cobra.Command) string {
+	var out strings.Builder
+	fmt.Fprintln(&out, "Usage:")
+	if cmd.Runnable() {
+		fmt.Fprintf(&out, "  %s\n", cmd.UseLine())
+	}
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(&out, "  %s [command]\n", cmd.CommandPath())
+	}
+	if len(cmd.Aliases) > 0 {
+		fmt.Fprintf(&out, "\nAliases:\n  %s\n", cmd.NameAndAliases())
+	}
+	if cmd.HasExample() {
+		fmt.Fprintf(&out, "\nExamples:\n%s\n", cmd.Example)
+	}
+	writeSections(&out, commandSections(cmd))
+	writeSections(&out, flagSections(cmd))
+	if cmd.HasAvailableSubCommands() {
+		fmt.Fprintf(&out, "\nUse \"%s [command] --help\" for more about a command.\n", cmd.CommandPath())
+	}
+	return out.String()
+}
+
+// A helpRow is one flag or command.
+type helpRow struct{ name, label, description string }
+
+type helpSection struct {
+	heading string
+	rows    []helpRow
+}
+
+func commandSections(cmd *cobra.Command) []helpSection {
+	var rows []helpRow
+	for _, child := range cmd.Commands() {
+		if !child.Hidden {
+			rows = append(rows, helpRow{child.Name(), child.Name(), child.Short})
+		}
+	}
+	if cmd.HasParent() {
+		return []helpSection{{"Commands", rows}}
+	}
+	sections, rest := sortIntoGroups(rows, commandGroups)
+	return append(sections, helpSection{"Other commands", rest})
+}
+
+func flagSections(cmd *cobra.Command) []helpSection {
+	var rows []helpRow
+	add := func(flag *pflag.Flag) {
+		if !flag.Hidden {
+			rows = append(rows, flagRow(flag))
+		}
+	}
+	cmd.LocalFlags().VisitAll(add)
+	cmd.InheritedFlags().VisitAll(add)
+	var shared []helpSection
+	if len(rows) > maxUngrouped {
+		shared, rows = sortIntoGroups(rows, flagGroups)
+	}
+	common, rest := takeRows(rows, commonOwnFlags)
+	own := helpSection{"Flags", append(common, rest...)}
+	if !cmd.HasParent() {
+		own.heading = "Chat flags"
+	}
+	return append([]helpSection{own}, shared...)
+}
+
+func flagRow(flag *pflag.Flag) helpRow {
+	label := "    --" + flag.Name
+	if flag.Shorthand != "" {
+		label = "-" + flag.Shorthand + ", --" + flag.Name
+	}
+	value, description := pflag.UnquoteUsage(flag)
+	if value != "" {
+		label += " " + value
+	}
+	if !slices.Contains([]string{"", "0", "0s", "false", "[]"}, flag.DefValue) {
+		description += " (default " + flag.DefValue + ")"
+	}
+	return helpRow{flag.Name, label, description}
+}
+
+// sortIntoGroups returns a section for each group, and the rows that no group names.
+func sortIntoGroups(rows []helpRow, groups []helpGroup) (sections []helpSection, rest []helpRow) {
+	rest = rows
+	for _, group := range groups {
+		section := helpSection{heading: group.heading}
+		section.rows, rest = takeRows(rest, group.names)
+		sections = append(sections, section)
+	}
+	return sections, rest
+}
+
+// takeRows returns the rows with these names, in the order of the names, and the other rows.
+func takeRows(rows []helpRow, names string) (taken, rest []helpRow) {
+	rest = slices.Clone(rows)
+	for name := range strings.FieldsSeq(names) {
+		i := slices.IndexFunc(rest, func(row helpRow) bool { return row.name == name })
+		if i >= 0 {
+			taken = append(taken, rest[i])
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return taken, rest
+}
+
+// writeSections starts all the descriptions in one column, and leaves out the empty sections.
+func writeSections(out io.Writer, sections []helpSection) {
+	const margins = 4 // two spaces on each side of a label
+	column := margins
+	for _, section := range sections {
+		for _, row := range section.rows {
+			if width := len(row.label) + margins; width <= maxLabelColumn {
+				column = max(column, width)
+			}
+		}
+	}
+	newline := "\n" + strings.Repeat(" ", column)
+	for _, section := range sections {
+		if len(section.rows) > 0 {
+			fmt.Fprintf(out, "\n%s:\n", section.heading)
+		}
+		for _, row := range section.rows {
+			label := fmt.Sprintf("  %-*s  ", column-margins, row.label)
+			if len(label) > column {
+				label = "  " + row.label + newline
+			}
+			fmt.Fprintln(out, label+strings.Join(wrapWords(row.description, helpWidth-column), newline))
+		}
+	}
+}
+
+// wrapWords breaks text at spaces, into lines of at most width bytes. A longer word stays whole.
+func wrapWords(text string, width int) []string {
+	var lines []string
+	for word := range strings.FieldsSeq(text) {
+		last := len(lines) - 1
+		if last >= 0 && len(lines[last])+1+len(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
