@@ -27,35 +27,23 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 	m := &c.options.Model
 	flags.StringVarP(&m.Name, "model", "m", "", "the model's `NAME`")
 	flags.StringVar(&m.BaseURL, "base-url", "", "the endpoint's `URL`")
-	flags.StringVar(&m.Provider, "provider", "", "a preset `NAME`: openai, azure, deepseek, zhipu, dashscope, kimi, gemini, openrouter, ollama, lmstudio, llamacpp")
+	flags.StringVar(&m.Provider, "provider", "",
+		"a preset `NAME`: openai, azure, deepseek, zhipu, dashscope, kimi, gemini, openrouter, ollama, lmstudio, "+
+			"llamacpp")
 	flags.StringVar(&m.Profile, "profile", "", "the profile `NAME` of the config file")
 	flags.StringVar(&m.API, "api", "", "the `API`: chat (the default) or responses")
-	flags.Func("temperature", "the sampling temperature, a `NUMBER`", func(text string) error {
-		t, err := strconv.ParseFloat(text, 64)
-		m.Temperature = &t
-		if err != nil || t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
-			return errors.New("it must be a number from 0 up")
-		}
-		return nil
+	flags.Func("temperature", "the sampling temperature, a `NUMBER`", func(text string) (err error) {
+		m.Temperature, err = parseTemperature(text)
+		return err
 	})
 	flags.Var(count{&m.MaxTokens, 0}, "max-tokens", "the most tokens in one reply")
 	flags.StringVar(&m.ReasoningEffort, "reasoning-effort", "", "the `LEVEL` of reasoning, such as low or high")
-	flags.Var(count{&m.ContextWindow, 0}, "context-window", "the model's window in tokens, to shorten the chat before it overflows")
+	flags.Var(count{&m.ContextWindow, 0}, "context-window",
+		"the model's window in tokens, to shorten the chat before it overflows")
 	flags.BoolVar(&m.Vision, "vision", false, "show the model the images in results")
 	flags.Var(headers{&m.Headers}, "header", "send an extra header to the endpoint")
 	flags.Func("body", "send an extra request field, as `NAME=JSON`", func(text string) error {
-		name, value, found := strings.Cut(text, "=")
-		if !found || name == "" {
-			return errors.New("write it as NAME=JSON")
-		}
-		if m.Body == nil {
-			m.Body = map[string]json.RawMessage{}
-		}
-		m.Body[name] = json.RawMessage(value)
-		if !json.Valid(m.Body[name]) {
-			m.Body[name] = rawjson.Encode(value)
-		}
-		return nil
+		return addBodyField(&m.Body, text)
 	})
 	m.IdleTimeout = model.DefaultIdleTimeout
 	flags.Var(duration{&m.IdleTimeout}, "idle-timeout", "give up on an endpoint that is silent for this long")
@@ -68,7 +56,8 @@ func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 	m.ResultBudget = budget.DefaultResult
 	flags.StringVar(&m.System, "system", "", "the system prompt's `TEXT`")
 	flags.Var(count{&m.MaxSteps, 1}, "max-steps", "the most model requests in a turn")
-	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"), "for a turn's first request: auto, none, required or a tool's `NAME`")
+	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"),
+		"for a turn's first request: auto, none, required or a tool's `NAME`")
 	flags.Var(size{&m.ToolBudget}, "tool-budget", "past this size of definitions, tools are searched for; 0 sends all")
 	flags.Var(size{&m.ResultBudget}, "result-budget", "past this size a result is held back; 0 sends all")
 	flags.StringSliceVar(&m.PinnedTools, "pin-tool", nil, "keep the tools that match `GLOB` loaded")
@@ -106,6 +95,31 @@ func (c *invocation) guardFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.Strict, "strict", false, "keep a local tool that an MCP tool shares a name with")
 	flags.BoolVar(&g.NoPin, "no-pin", false, "do not pin definitions; for a server's author")
 	flags.BoolVar(&g.FailOnRefusal, "fail-on-refusal", false, "exit 1 if the guard refused a call or withheld a tool")
+}
+
+func parseTemperature(text string) (*float64, error) {
+	t, err := strconv.ParseFloat(text, 64)
+	if err != nil || t < 0 || math.IsNaN(t) || math.IsInf(t, 0) {
+		return nil, errors.New("it must be a number from 0 up")
+	}
+	return &t, nil
+}
+
+// addBodyField takes NAME=JSON. A value that is not JSON is taken as a string.
+func addBodyField(body *map[string]json.RawMessage, text string) error {
+	name, value, found := strings.Cut(text, "=")
+	if !found || name == "" {
+		return errors.New("write it as NAME=JSON")
+	}
+	field := json.RawMessage(value)
+	if !json.Valid(field) {
+		field = rawjson.Encode(value)
+	}
+	if *body == nil {
+		*body = map[string]json.RawMessage{}
+	}
+	(*body)[name] = field
+	return nil
 }
 
 // A count is a whole number with a lower bound.
@@ -146,14 +160,15 @@ type size struct{ value *int }
 func (size) Type() string     { return "BYTES" }
 func (s size) String() string { return strconv.Itoa(*s.value) }
 func (s size) Set(text string) error {
-	digits, thousands := strings.CutSuffix(strings.TrimSuffix(strings.ToUpper(text), "B"), "K")
+	text = strings.TrimSuffix(strings.ToUpper(text), "B")
+	digits, thousands := strings.CutSuffix(text, "K")
 	n, err := strconv.ParseUint(digits, 10, 31)
+	if err != nil {
+		return errors.New("write it like 12000 or 12KB")
+	}
 	*s.value = int(n)
 	if thousands {
 		*s.value *= 1000
-	}
-	if err != nil {
-		return errors.New("write it like 12000 or 12KB")
 	}
 	return nil
 }

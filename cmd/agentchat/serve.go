@@ -35,9 +35,9 @@ func serveCommand(s streams) *cobra.Command {
 		Short: "Serve the demo tools, or a folder, to any MCP host",
 		Long: `Serve agentchat's own tools as an MCP server, on stdio or Streamable HTTP.
 
-With no flags it serves getOrderStatus, createTicket and searchKnowledge, with the help articles
-and the tickets as resources. With --root it serves the files of one folder in their place, and
-nothing outside that folder can be reached.`,
+With no flags it serves getOrderStatus, createTicket and searchKnowledge, with
+the help articles and the tickets as resources. With --root it serves the files
+of one folder in their place, and nothing outside that folder can be reached.`,
 		Example: `  agentchat --mcp "agentchat serve-mcp"
   agentchat serve-mcp --root ~/project --read-only
   agentchat serve-mcp --kb ./help --calculate --http 8080`,
@@ -64,7 +64,8 @@ nothing outside that folder can be reached.`,
 
 // check refuses flags that would be ignored, since their user expects a protection or a source that is not there.
 func (f serveFlags) check(given func(flag string) bool) error {
-	for flag, value := range map[string]string{"kb": f.kb, "root": f.root, "http": f.http, "token-file": f.tokenFile} {
+	values := map[string]string{"kb": f.kb, "root": f.root, "http": f.http, "token-file": f.tokenFile}
+	for flag, value := range values {
 		if given(flag) && value == "" {
 			return fault.Usage(fmt.Errorf("--%s is empty", flag), "give it a value, or leave it out")
 		}
@@ -99,11 +100,11 @@ func (f serveFlags) run(ctx context.Context, s streams) error {
 	if err != nil {
 		return err
 	}
-	desk, err := demo.New(demo.Options{KB: f.kb, Tickets: paths.Tickets()})
+	demoTools, err := demo.New(demo.Options{KB: f.kb, Tickets: paths.Tickets()})
 	if err != nil {
 		return err
 	}
-	return f.serve(ctx, s, desk)
+	return f.serve(ctx, s, demoTools)
 }
 
 func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
@@ -137,21 +138,25 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 
 // token is never a flag's value, which other users could read in the process list.
 func (f serveFlags) token() (string, error) {
-	source := serveTokenVariable
-	text := os.Getenv(serveTokenVariable)
 	if f.tokenFile != "" {
-		saved, err := store.ReadText(f.tokenFile)
+		text, err := store.ReadText(f.tokenFile)
 		if err != nil {
-			return "", fault.Usage(fmt.Errorf("cannot read the token: %w", err), "give --token-file a file that holds just the token")
+			return "", fault.Usage(fmt.Errorf("cannot read the token: %w", err),
+				"give --token-file a file that holds just the token")
 		}
-		source = f.tokenFile
-		text = string(saved)
-	} else if text == "" {
-		return "", nil
+		return parseToken(f.tokenFile, string(text))
 	}
+	if text := os.Getenv(serveTokenVariable); text != "" {
+		return parseToken(serveTokenVariable, text)
+	}
+	return "", nil
+}
+
+func parseToken(source, text string) (string, error) {
 	token := strings.TrimSpace(text)
 	if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fault.Usage(fmt.Errorf("%s does not hold a token", source), "use one word of ASCII, such as the output of: openssl rand -hex 32")
+		return "", fault.Usage(fmt.Errorf("%s does not hold a token", source),
+			"use one word of ASCII, such as the output of: openssl rand -hex 32")
 	}
 	return token, nil
 }

@@ -42,19 +42,14 @@ type Endpoint struct {
 
 // Listen binds address, where a port alone means loopback. Any other interface needs a token.
 func Listen(address, token string) (*Endpoint, error) {
-	full := address
-	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
-		full = "127.0.0.1:" + port
-	}
-	resolved, err := net.ResolveTCPAddr("tcp", full)
-	if err == nil && strings.HasSuffix(full, ":") {
-		err = errors.New("it has no port")
-	}
+	resolved, err := resolveAddress(address)
 	if err != nil {
-		return nil, fault.Usage(fmt.Errorf("%q is not an address: %w", address, err), "give --http a port such as 8080, or HOST:PORT")
+		return nil, fault.Usage(fmt.Errorf("%q is not an address: %w", address, err),
+			"give --http a port such as 8080, or HOST:PORT")
 	}
 	if !resolved.IP.IsLoopback() && token == "" {
-		return nil, fault.Usage(fmt.Errorf("%s can be reached from other machines, so it needs a bearer token", address),
+		return nil, fault.Usage(
+			fmt.Errorf("%s can be reached from other machines, so it needs a bearer token", address),
 			"set AGENTCHAT_SERVE_TOKEN or --token-file, or give just a port to stay on loopback")
 	}
 	listener, err := net.ListenTCP("tcp", resolved)
@@ -62,6 +57,17 @@ func Listen(address, token string) (*Endpoint, error) {
 		return nil, fault.WithHint(err, "choose another port, or 0 for any free one")
 	}
 	return &Endpoint{listener, token}, nil
+}
+
+func resolveAddress(address string) (*net.TCPAddr, error) {
+	if port := strings.TrimPrefix(address, ":"); !strings.Contains(port, ":") {
+		address = "127.0.0.1:" + port
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err == nil && strings.HasSuffix(address, ":") {
+		return nil, errors.New("it has no port")
+	}
+	return resolved, err
 }
 
 // URL is where clients connect.
@@ -75,7 +81,13 @@ func (s *Server) ServeOn(ctx context.Context, e *Endpoint) error {
 		server.WithDisableLocalhostProtection(e.token != ""),
 		server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler))) // it logs each client that hangs up
 	routes := http.NewServeMux()
-	routes.Handle("POST /mcp", &gate{s, protocol, e.token, make(chan struct{}, maxRequests), make(chan struct{}, maxStreams)})
+	routes.Handle("POST /mcp", &gate{
+		server:   s,
+		next:     protocol,
+		token:    e.token,
+		requests: make(chan struct{}, maxRequests),
+		streams:  make(chan struct{}, maxStreams),
+	})
 	web := &http.Server{
 		Handler: refuseForeignPages(routes), MaxHeaderBytes: maxHeaders,
 		ReadHeaderTimeout: headerWait, ReadTimeout: bodyWait, WriteTimeout: answerWait, IdleTimeout: idleWait,
@@ -90,7 +102,7 @@ func (s *Server) ServeOn(ctx context.Context, e *Endpoint) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopWait)
 	defer cancel()
 	web.RegisterOnShutdown(func() { _ = protocol.Shutdown(grace) }) // ends the subscriptions
-	if web.Shutdown(grace) != nil {
+	if err := web.Shutdown(grace); err != nil {
 		return web.Close()
 	}
 	return nil
@@ -123,9 +135,16 @@ type gate struct {
 	requests, streams chan struct{}
 }
 
+func (g *gate) authorized(r *http.Request) bool {
+	if g.token == "" {
+		return true
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 1
+}
+
 func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if g.token != "" && (!strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(shown), []byte(g.token)) != 1) {
+	if !g.authorized(r) {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 		http.Error(w, "send the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
 		return
@@ -134,7 +153,8 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		reply(w, http.StatusRequestEntityTooLarge, oversize(body))
 		return
-	} else if err != nil {
+	}
+	if err != nil {
 		http.Error(w, "the body did not arrive", http.StatusBadRequest)
 		return
 	}
@@ -170,7 +190,8 @@ func (g *gate) stream(w http.ResponseWriter, r *http.Request) {
 	case g.streams <- struct{}{}:
 		defer func() { <-g.streams }()
 	default:
-		http.Error(w, fmt.Sprintf("the limit is %d open subscriptions; end one first", maxStreams), http.StatusServiceUnavailable)
+		reason := fmt.Sprintf("the limit is %d open subscriptions; end one first", maxStreams)
+		http.Error(w, reason, http.StatusServiceUnavailable)
 		return
 	}
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // net/http's own writer supports it

@@ -14,14 +14,16 @@ import (
 func (s *Server) addPrompt(prompt offer.Prompt) {
 	definition := mcp.Prompt{Name: prompt.Name, Description: prompt.Description}
 	for _, a := range prompt.Arguments {
-		definition.Arguments = append(definition.Arguments, mcp.PromptArgument{Name: a.Name, Description: a.Description, Required: a.Required})
+		argument := mcp.PromptArgument{Name: a.Name, Description: a.Description, Required: a.Required}
+		definition.Arguments = append(definition.Arguments, argument)
 	}
 	s.core.AddPrompt(definition, func(_ context.Context, request mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
 		text, err := fill(prompt, request.Params.Arguments)
 		if err != nil {
 			return nil, server.NewHandlerError(refusal{err, mcp.INVALID_PARAMS})
 		}
-		return mcp.NewGetPromptResult(prompt.Description, []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(text))}), nil
+		messages := []mcp.PromptMessage{mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(text))}
+		return mcp.NewGetPromptResult(prompt.Description, messages), nil
 	})
 }
 
@@ -43,9 +45,11 @@ func fill(prompt offer.Prompt, given map[string]string) (string, error) {
 }
 
 // A completer suggests values for the blanks of prompts and templates.
-type completer struct{ *Server }
+type completer struct{ offer offer.Set }
 
-func (c completer) CompletePromptArgument(_ context.Context, name string, typed mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+func (c completer) CompletePromptArgument(
+	_ context.Context, name string, typed mcp.CompleteArgument, _ mcp.CompleteContext,
+) (*mcp.Completion, error) {
 	for _, prompt := range c.offer.Prompts {
 		for _, a := range prompt.Arguments {
 			if prompt.Name == name && a.Name == typed.Name {
@@ -56,7 +60,9 @@ func (c completer) CompletePromptArgument(_ context.Context, name string, typed 
 	return &mcp.Completion{}, nil
 }
 
-func (c completer) CompleteResourceArgument(_ context.Context, uri string, typed mcp.CompleteArgument, _ mcp.CompleteContext) (*mcp.Completion, error) {
+func (c completer) CompleteResourceArgument(
+	_ context.Context, uri string, typed mcp.CompleteArgument, _ mcp.CompleteContext,
+) (*mcp.Completion, error) {
 	for _, t := range c.offer.Templates {
 		if pattern(t) == uri {
 			return suggest(t.Complete, typed.Value), nil

@@ -15,27 +15,37 @@ import (
 
 func (s *Server) addResources(hooks *server.Hooks) {
 	for _, r := range s.offer.Resources {
-		s.core.AddResource(mcp.NewResource(r.URI, r.Name, mcp.WithResourceDescription(r.Description), mcp.WithMIMEType(r.MIME)), s.read)
+		resource := mcp.NewResource(r.URI, r.Name, mcp.WithResourceDescription(r.Description), mcp.WithMIMEType(r.MIME))
+		s.core.AddResource(resource, s.read)
 	}
 	for _, t := range s.offer.Templates {
-		s.core.AddResourceTemplate(mcp.NewResourceTemplate(pattern(t), t.Name, mcp.WithTemplateDescription(t.Description), mcp.WithTemplateMIMEType(t.MIME)), s.read)
+		template := mcp.NewResourceTemplate(pattern(t), t.Name,
+			mcp.WithTemplateDescription(t.Description), mcp.WithTemplateMIMEType(t.MIME))
+		s.core.AddResourceTemplate(template, s.read)
 	}
-	// People type spaces and Chinese as they are, and the library matches only the escaped form.
-	hooks.AddBeforeReadResource(func(_ context.Context, _ any, request *mcp.ReadResourceRequest) {
-		if found, ok := s.find(request.Params.URI); ok {
-			request.Params.URI = found.URI
+	hooks.AddBeforeReadResource(s.escapeURI)
+	hooks.AddAfterListResources(s.listMembers)
+}
+
+// escapeURI lets people type spaces and Chinese as they are. The library matches only the escaped form.
+func (s *Server) escapeURI(_ context.Context, _ any, request *mcp.ReadResourceRequest) {
+	if found, ok := s.find(request.Params.URI); ok {
+		request.Params.URI = found.URI
+	}
+}
+
+// listMembers adds the resources of each template that can list them.
+func (s *Server) listMembers(_ context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
+	for _, t := range s.offer.Templates {
+		if t.List == nil {
+			continue
 		}
-	})
-	hooks.AddAfterListResources(func(_ context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
-		for _, t := range s.offer.Templates {
-			if t.List == nil {
-				continue
-			}
-			for _, member := range t.List() {
-				result.Resources = append(result.Resources, mcp.Resource{URI: expand(t, member.Value), Name: member.Value, Title: member.Title, MIMEType: member.MIME})
-			}
+		for _, member := range t.List() {
+			result.Resources = append(result.Resources, mcp.Resource{
+				URI: expand(t, member.Value), Name: member.Value, Title: member.Title, MIMEType: member.MIME,
+			})
 		}
-	})
+	}
 }
 
 func pattern(t offer.Template) string { return t.Prefix + "{" + t.Variable + "}" }
@@ -85,7 +95,9 @@ func (s *Server) read(ctx context.Context, request mcp.ReadResourceRequest) ([]m
 		return nil, refuse(ctx, err)
 	}
 	if content.Binary {
-		return []mcp.ResourceContents{mcp.BlobResourceContents{URI: uri, MIMEType: content.MIME, Blob: base64.StdEncoding.EncodeToString(content.Data)}}, nil
+		blob := base64.StdEncoding.EncodeToString(content.Data)
+		return []mcp.ResourceContents{mcp.BlobResourceContents{URI: uri, MIMEType: content.MIME, Blob: blob}}, nil
 	}
-	return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: content.MIME, Text: string(content.Data)}}, nil
+	text := string(content.Data)
+	return []mcp.ResourceContents{mcp.TextResourceContents{URI: uri, MIMEType: content.MIME, Text: text}}, nil
 }

@@ -37,12 +37,20 @@ func New(version string, list []*tools.Tool, sets ...offer.Set) *Server {
 		s.offer.Prompts = append(s.offer.Prompts, set.Prompts...)
 	}
 	hooks := &server.Hooks{}
-	options := []server.ServerOption{server.WithHooks(hooks), server.WithRecovery(), server.WithResourceRecovery(), server.WithToolCapabilities(false)}
+	options := []server.ServerOption{
+		server.WithHooks(hooks),
+		server.WithRecovery(),
+		server.WithResourceRecovery(),
+		server.WithToolCapabilities(false),
+	}
 	if len(s.offer.Resources)+len(s.offer.Templates) > 0 {
 		options = append(options, server.WithResourceCapabilities(true, false))
 	}
 	if len(sets) > 0 {
-		options = append(options, server.WithCompletions(), server.WithPromptCompletionProvider(completer{s}), server.WithResourceCompletionProvider(completer{s}))
+		options = append(options,
+			server.WithCompletions(),
+			server.WithPromptCompletionProvider(completer{s.offer}),
+			server.WithResourceCompletionProvider(completer{s.offer}))
 	}
 	s.core = server.NewMCPServer("agentchat", version, options...)
 	for _, tool := range list {
@@ -65,9 +73,10 @@ func (s *Server) addTool(tool *tools.Tool) {
 	}
 	s.core.AddTool(definition, func(ctx context.Context, request mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		args := request.Params.RawArguments
-		if request.Params.Arguments == nil {
+		switch {
+		case request.Params.Arguments == nil:
 			args = json.RawMessage("{}")
-		} else if request.GetArguments() == nil {
+		case request.GetArguments() == nil:
 			return toResult(tools.Failf("the arguments for %s must be a JSON object", tool.Name)), nil
 		}
 		return toResult(tool.Run(ctx, tools.Call{Args: args})), nil
@@ -76,12 +85,14 @@ func (s *Server) addTool(tool *tools.Tool) {
 
 // A refusal is the answer to a request that cannot be met as asked.
 type refusal struct {
-	error
-	code int
+	cause error
+	code  int
 }
 
+func (r refusal) Error() string { return r.cause.Error() }
+
 func (r refusal) JSONRPCError() mcp.JSONRPCError {
-	return mcp.NewJSONRPCError(mcp.RequestId{}, r.code, fault.Explain(r.error), nil)
+	return mcp.NewJSONRPCError(mcp.RequestId{}, r.code, fault.Explain(r.cause), nil)
 }
 
 func refuse(ctx context.Context, err error) error {
@@ -95,5 +106,6 @@ func refuse(ctx context.Context, err error) error {
 func oversize(start []byte) mcp.JSONRPCError {
 	var id mcp.RequestId
 	_ = json.Unmarshal([]byte(gjson.GetBytes(start, "id").Raw), &id) // else it is null
-	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, fmt.Sprintf("the message is over the limit of %d MiB", maxMessage>>20), nil)
+	reason := fmt.Sprintf("the message is over the limit of %d MiB", maxMessage>>20)
+	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
 }

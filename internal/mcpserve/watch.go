@@ -85,7 +85,8 @@ func (w *watcher) changed() (uris []string) {
 }
 
 func (w *watcher) poll(ctx context.Context, to chan<- mcp.JSONRPCNotification, meta map[string]any) {
-	for wait := pollEvery; ; {
+	wait := pollEvery
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -121,8 +122,14 @@ func (s *Server) addSubscriptions(hooks *server.Hooks) {
 	})
 	hooks.AddOnRequestInitialization(func(ctx context.Context, _, message any) error {
 		raw, _ := message.(json.RawMessage)
-		if stateless(ctx) && gjson.GetBytes(raw, "method").Str == string(mcp.MethodResourcesSubscribe) && !gjson.GetBytes(raw, "params._meta.*/clientCapabilities").Exists() {
-			return errors.New("resources/subscribe needs stdio; over HTTP, use subscriptions/listen of revision 2026-07-28")
+		subscribes := gjson.GetBytes(raw, "method").Str == string(mcp.MethodResourcesSubscribe)
+		if !subscribes || !stateless(ctx) {
+			return nil
+		}
+		modern := gjson.GetBytes(raw, "params._meta.*/clientCapabilities").Exists()
+		if !modern {
+			return errors.New("resources/subscribe needs stdio; " +
+				"over HTTP, use subscriptions/listen of revision 2026-07-28")
 		}
 		return nil
 	})
@@ -131,7 +138,8 @@ func (s *Server) addSubscriptions(hooks *server.Hooks) {
 // watchForListener serves subscriptions/listen, the newest revision's way to subscribe, for as
 // long as that request lasts. The library acknowledges the URIs that this leaves in the request.
 func (s *Server) watchForListener(ctx context.Context, id any, request *mcp.SubscriptionsListenRequest) {
-	w := newWatcher(ctx, server.ClientSessionFromContext(ctx).NotificationChannel(), map[string]any{mcp.MetaKeySubscriptionID: id})
+	notifications := server.ClientSessionFromContext(ctx).NotificationChannel()
+	w := newWatcher(ctx, notifications, map[string]any{mcp.MetaKeySubscriptionID: id})
 	wanted := &request.Params.Notifications.ResourceSubscriptions
 	*wanted = slices.DeleteFunc(*wanted, func(uri string) bool { return w.add(s, uri) != nil })
 }

@@ -13,6 +13,12 @@ import (
 // LogTo appends every message to w, in the form of the client's wire log. It is called before serving.
 func (s *Server) LogTo(w io.Writer) { s.wire = w }
 
+type wireEntry struct {
+	Time      time.Time       `json:"time"`
+	Direction string          `json:"direction"`
+	Message   json.RawMessage `json:"message"`
+}
+
 // log takes whole lines, as stdio or an event stream has them.
 func (s *Server) log(direction string, lines []byte) {
 	if s.wire == nil {
@@ -22,12 +28,10 @@ func (s *Server) log(direction string, lines []byte) {
 		lines = rawjson.Compact(string(lines))
 	}
 	for line := range bytes.Lines(lines) {
-		if message := bytes.TrimPrefix(line, []byte("data:")); json.Valid(message) {
-			_, _ = s.wire.Write(append(rawjson.Encode(struct {
-				Time      time.Time       `json:"time"`
-				Direction string          `json:"direction"`
-				Message   json.RawMessage `json:"message"`
-			}{time.Now(), direction, message}), '\n'))
+		message := bytes.TrimPrefix(line, []byte("data:"))
+		if json.Valid(message) {
+			entry := rawjson.Encode(wireEntry{time.Now(), direction, message})
+			_, _ = s.wire.Write(append(entry, '\n'))
 		}
 	}
 }

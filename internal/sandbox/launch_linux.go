@@ -18,7 +18,8 @@ import (
 const (
 	// Of /proc, only what describes the machine and this process: other command lines may hold tokens.
 	// resolv.conf is named because it is often a link out of /etc.
-	systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /opt /etc /etc/resolv.conf /nix/store /snap /sys/devices/system/cpu /sys/fs/cgroup
+	systemPaths = `/usr /bin /sbin /lib /lib32 /lib64 /opt /etc /etc/resolv.conf /nix/store /snap
+		/sys/devices/system/cpu /sys/fs/cgroup
 		/proc/self /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /proc/sys`
 	// Not /dev/tty, through which a server could answer the user's questions.
 	devices = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom"
@@ -46,8 +47,8 @@ func kernelABI() (int, error) {
 	return abi, nil
 }
 
-// become gives up this process's rights and runs the server in its place. It returns only on failure.
-func (l launch) become() error {
+// exec gives up this process's rights and runs the server in its place. It returns only on failure.
+func (l launch) exec() error {
 	runtime.LockOSThread() // capabilities and the filter belong to the thread, which exec keeps
 	abi, err := kernelABI()
 	if err != nil {
@@ -62,7 +63,7 @@ func (l launch) become() error {
 	if err := dropCapabilities(); err != nil {
 		return fmt.Errorf("dropping capabilities: %w", err)
 	}
-	if err := filterSockets(families(l.Net, abi)); err != nil {
+	if err := filterSockets(families(l.Policy.Net, abi)); err != nil {
 		return fmt.Errorf("filtering sockets: %w", err)
 	}
 	return unix.Exec(l.Path, l.Args, os.Environ())
@@ -71,23 +72,25 @@ func (l launch) become() error {
 func (l launch) rules() (rules []landlock.Rule) {
 	grant := func(paths, closed []string, onFile, onDir landlock.AccessFSSet) {
 		for _, path := range paths {
-			rules = append(rules, around(resolved(path), closed, onFile, onDir)...)
+			rules = append(rules, rulesExcept(resolved(path), closed, onFile, onDir)...)
 		}
 	}
-	grant(slices.Concat(strings.Fields(systemPaths), l.Program), append(slices.Clone(l.Closed), l.Home), readFile, readDir)
+	system := slices.Concat(strings.Fields(systemPaths), l.Program)
+	grant(system, append(slices.Clone(l.Policy.Closed), l.Home), readFile, readDir)
 	grant(strings.Fields(devices), nil, writeFile, 0)
-	grant(l.Read, l.Closed, readFile, readDir)
-	grant(l.Write, l.Closed, writeFile, writeDir)
+	grant(l.Policy.Read, l.Policy.Closed, readFile, readDir)
+	grant(l.Policy.Write, l.Policy.Closed, writeFile, writeDir)
 	return rules
 }
 
-// around grants path without the closed folders below it. Landlock has no way to deny, so a folder
+// rulesExcept grants path without the closed folders below it. Landlock has no way to deny, so a folder
 // on the way to a closed one can only be listed, and each of its other entries is granted by itself.
-func around(path string, closed []string, onFile, onDir landlock.AccessFSSet) []landlock.Rule {
+func rulesExcept(path string, closed []string, onFile, onDir landlock.AccessFSSet) []landlock.Rule {
 	info, err := os.Lstat(path)
 	if err != nil || info.Mode()&fs.ModeSymlink != 0 { // a rule would apply to the link's target
 		return nil
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return []landlock.Rule{landlock.PathAccess(onFile, path).IgnoreIfMissing()}
 	}
 	var below []string
@@ -103,7 +106,7 @@ func around(path string, closed []string, onFile, onDir landlock.AccessFSSet) []
 	entries, _ := os.ReadDir(path) // what cannot be listed stays closed
 	for _, entry := range entries {
 		if child := filepath.Join(path, entry.Name()); !slices.Contains(below, child) {
-			rules = append(rules, around(child, below, onFile, onDir)...)
+			rules = append(rules, rulesExcept(child, below, onFile, onDir)...)
 		}
 	}
 	return rules

@@ -8,4 +8,4 @@ var errNotLinux = errors.New("it needs Landlock, which only Linux has")
 
 func kernelABI() (int, error) { return 0, errNotLinux }
 
-func (launch) become() error { return errNotLinux }
+func (launch) exec() error { return errNotLinux }

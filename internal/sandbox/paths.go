@@ -17,24 +17,40 @@ func programFiles(path, dir string, args, env []string) []string {
 	if interpreter := interpreterOf(path, env); interpreter != "" {
 		files = append(files, installation(interpreter)...)
 	}
-	if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
-		script := within(dir, args[i])
-		info, err := os.Stat(script)
-		if err == nil && info.Mode().IsRegular() && slices.Contains(strings.Fields(".js .mjs .cjs .ts .py .rb .sh .jar"), filepath.Ext(script)) {
-			files = append(files, installation(script)...)
-		}
+	if script := scriptOf(dir, args); script != "" {
+		files = append(files, installation(script)...)
 	}
 	return files
 }
 
-// installation returns file and, by its name and by its target, the node_modules that it lies in, or the libraries beside its bin folder.
-// It does not take all that is beside bin, which for ~/.local/bin would be the user's data.
+// scriptOf returns the first argument that is not an option, if it names a script, or else "".
+func scriptOf(dir string, args []string) string {
+	i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	if i < 0 {
+		return ""
+	}
+	script := absolute(dir, args[i])
+	extensions := []string{".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".sh", ".jar"}
+	if !slices.Contains(extensions, filepath.Ext(script)) {
+		return ""
+	}
+	info, err := os.Stat(script)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	return script
+}
+
+// installation returns file and what was installed with it or with its link's target: the node_modules that it lies
+// in, or the libraries beside its bin folder. Not all that is beside bin, which for ~/.local/bin is the user's data.
 func installation(file string) []string {
 	files := []string{file}
 	for _, path := range []string{file, resolved(file)} {
 		if project, _, found := strings.Cut(path, "/node_modules/"); found {
 			files = append(files, project+"/node_modules")
-		} else if bin := filepath.Dir(path); filepath.Base(bin) == "bin" {
+			continue
+		}
+		if bin := filepath.Dir(path); filepath.Base(bin) == "bin" {
 			for _, name := range []string{"bin", "lib", "lib64", "libexec", "pyvenv.cfg"} {
 				files = append(files, filepath.Join(filepath.Dir(bin), name))
 			}
@@ -56,9 +72,15 @@ func interpreterOf(path string, env []string) string {
 	words := slices.DeleteFunc(strings.Fields(line), func(word string) bool { return word[0] == '-' })
 	if !isScript || len(words) == 0 {
 		return ""
-	} else if filepath.Base(words[0]) != "env" || len(words) == 1 {
-		return words[0]
 	}
+	if filepath.Base(words[0]) == "env" && len(words) > 1 {
+		return lookPath(words[1], env)
+	}
+	return words[0]
+}
+
+// lookPath finds a program on the PATH of env, or returns "".
+func lookPath(program string, env []string) string {
 	var search string
 	for _, entry := range env {
 		if value, found := strings.CutPrefix(entry, "PATH="); found {
@@ -66,7 +88,8 @@ func interpreterOf(path string, env []string) string {
 		}
 	}
 	for _, dir := range filepath.SplitList(search) {
-		if found, err := exec.LookPath(filepath.Join(dir, words[1])); err == nil && filepath.IsAbs(found) {
+		found, err := exec.LookPath(filepath.Join(dir, program))
+		if err == nil && filepath.IsAbs(found) {
 			return found
 		}
 	}
@@ -83,13 +106,14 @@ func Contains(dir, path string) bool {
 func resolved(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
-	} else if filepath.Dir(path) == path {
+	}
+	if filepath.Dir(path) == path {
 		return path
 	}
 	return filepath.Join(resolved(filepath.Dir(path)), filepath.Base(path))
 }
 
-func within(dir, path string) string {
+func absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -29,7 +29,7 @@ type Policy struct {
 
 // A launch is all that the launcher is told.
 type launch struct {
-	Policy
+	Policy  Policy
 	Home    string   // closed even inside a system folder
 	Program []string // what the server's program is made of
 	Path    string
@@ -40,7 +40,8 @@ type launch struct {
 func Describe() (enforces string, err error) {
 	abi, err := kernelABI()
 	if err != nil {
-		return "", fault.WithHint(fmt.Errorf("no sandbox can be enforced here: %w", err), "run the server in a container instead, or without a sandbox if you trust it")
+		return "", fault.WithHint(fmt.Errorf("no sandbox can be enforced here: %w", err),
+			"run the server in a container instead, or without a sandbox if you trust it")
 	}
 	return describe(abi), nil
 }
@@ -69,16 +70,17 @@ func (p Policy) Confine(cmd *exec.Cmd) (cleanup func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	l := launch{Policy: p, Path: within(dir, cmd.Path), Args: cmd.Args}
+	l := launch{Policy: p, Path: absolute(dir, cmd.Path), Args: cmd.Args}
 	if _, err := os.Stat(l.Path); err != nil {
-		return nil, fault.WithHint(fmt.Errorf("command not found: %s", cmd.Path), "install it or give its full path, in quotes if that has spaces")
+		return nil, fault.WithHint(fmt.Errorf("command not found: %s", cmd.Path),
+			"install it or give its full path, in quotes if that has spaces")
 	}
 	temp, err := os.MkdirTemp("", "agentchat-sandbox-")
 	if err != nil {
 		return nil, fault.WithHint(err, "set TMPDIR to a folder that you can write")
 	}
 	l.Home, _ = os.UserHomeDir() // with none there is none to close
-	l.Write = append(slices.Clone(p.Write), temp)
+	l.Policy.Write = append(slices.Clone(p.Write), temp)
 	l.Program = programFiles(l.Path, dir, cmd.Args[1:], cmd.Environ())
 	cmd.Env = append(cmd.Environ(), "TMPDIR="+temp, "TMP="+temp, "TEMP="+temp)
 	if !p.Net {
@@ -89,7 +91,8 @@ func (p Policy) Confine(cmd *exec.Cmd) (cleanup func(), err error) {
 	return func() { _ = os.RemoveAll(temp) }, nil
 }
 
-// Launch returns nil at once unless Confine started this process. Then it becomes the server, and returns only to say why it could not.
+// Launch returns nil at once unless Confine started this process. Then it becomes the server, and returns only to
+// say why it could not.
 // A program that calls Confine must call Launch before anything else.
 func Launch(args []string) error {
 	if len(args) != 2 || args[0] != launcher {
@@ -99,7 +102,7 @@ func Launch(args []string) error {
 	if err := json.Unmarshal([]byte(args[1]), &l); err != nil {
 		return errors.New(launcher + " is for agentchat's own use")
 	}
-	return fmt.Errorf("cannot run %s in the sandbox: %w", l.Path, l.become())
+	return fmt.Errorf("cannot run %s in the sandbox: %w", l.Path, l.exec())
 }
 
 // Explain returns a hint if output looks like a denial, else "".
@@ -109,10 +112,13 @@ func (p Policy) Explain(output string) string {
 		return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(output, sign) })
 	}
 	const files = "--sandbox-read DIR or --sandbox-write DIR opens a folder"
+	networkFailed := mentions("eai_again", "enotfound", "enotcached", "name resolution", "dns error", "fetch failed",
+		"network", "connection", "connect ")
+	denied := mentions("permission denied", "eacces", "not permitted", "eperm")
 	switch {
-	case !p.Net && mentions("eai_again", "enotfound", "enotcached", "name resolution", "dns error", "fetch failed", "network", "connection", "connect "):
+	case networkFailed && !p.Net:
 		return "the server is sandboxed with no network; --sandbox-net opens it, and " + files
-	case !mentions("permission denied", "eacces", "not permitted", "eperm"):
+	case !denied:
 		return ""
 	case p.Net:
 		return "the server is sandboxed; " + files

@@ -22,14 +22,22 @@ func families(net bool, abi int) []uint32 {
 
 // auditArch names this machine to seccomp. These are little-endian and have no socketcall, as the filter assumes.
 func auditArch() uint32 {
-	return map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "riscv64": unix.AUDIT_ARCH_RISCV64}[runtime.GOARCH]
+	return map[string]uint32{
+		"amd64":   unix.AUDIT_ARCH_X86_64,
+		"arm64":   unix.AUDIT_ARCH_AARCH64,
+		"riscv64": unix.AUDIT_ARCH_RISCV64,
+	}[runtime.GOARCH]
 }
 
 // filterSockets makes socket(2) fail for all but the allowed families, and closes the ways around that call.
 func filterSockets(allowed []uint32) error {
 	const (
-		number, arch, firstArgument = 0, 4, 16 // offsets in seccomp_data
-		x32                         = 1 << 30  // marks the calls of a second ABI on amd64
+		// Offsets in seccomp_data.
+		number        = 0
+		arch          = 4
+		firstArgument = 16
+
+		x32 = 1 << 30 // marks the calls of a second ABI on amd64
 
 		pass   = unix.SECCOMP_RET_ALLOW
 		deny   = unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)
@@ -56,16 +64,21 @@ func filterSockets(allowed []uint32) error {
 	load(number)
 	answerIf(unix.BPF_JGE, x32, absent)
 	answerIf(unix.BPF_JEQ, unix.SYS_IO_URING_SETUP, absent) // a ring can make sockets
-	answerIf(unix.BPF_JEQ, unix.SYS_KEYCTL, absent)         // the user's keyrings are no files, so Landlock does not close them
+	answerIf(unix.BPF_JEQ, unix.SYS_KEYCTL, absent)         // keyrings are not files, so Landlock leaves them open
 	answerUnless(unix.SYS_SOCKET, pass)
 	load(firstArgument)
 	for _, family := range allowed {
 		answerIf(unix.BPF_JEQ, family, pass)
 	}
 	answer(deny)
+	return installFilter(program)
+}
 
+func installFilter(program []unix.SockFilter) error {
 	filter := unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]}
-	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&filter))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_PRCTL,
+		unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&filter)))
+	if errno != 0 {
 		return errno
 	}
 	return nil

@@ -11,11 +11,11 @@ import (
 
 // Safe returns text that a terminal shows and does not obey. Newlines and tabs stay.
 // The escapes are JSON's, so compact JSON keeps its meaning.
-func Safe(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), obeyed) }
+func Safe(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), isControl) }
 
 // Visible is Safe for text that the user must judge: it also spells out characters that take no room.
 func Visible(text string) string {
-	return escape(text, func(r rune) bool { return obeyed(r) || Invisible(r) })
+	return escape(text, func(r rune) bool { return isControl(r) || Invisible(r) })
 }
 
 // Brief returns text as one safe line of about width characters at most.
@@ -41,14 +41,22 @@ func Clip(text string, size int) string {
 
 // Invisible reports whether r can hide in text: it is drawn as nothing, or as a blank that is not a space.
 func Invisible(r rune) bool {
-	return r >= utf8.RuneSelf && (r == '\u2800' ||
-		unicode.In(r, unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point))
+	if r < utf8.RuneSelf {
+		return false
+	}
+	const blankBraille = '\u2800'
+	return r == blankBraille || unicode.In(r,
+		unicode.Cf, unicode.Zl, unicode.Zp, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
-// obeyed reports whether r is a control character, or one that reorders the text around it.
-func obeyed(r rune) bool {
-	return unicode.IsControl(r) && r != '\n' && r != '\t' ||
-		'\u202a' <= r && r <= '\u202e' || '\u2066' <= r && r <= '\u2069'
+// isControl reports whether r is a control character, or one that reorders the text around it.
+func isControl(r rune) bool {
+	if r == '\n' || r == '\t' {
+		return false
+	}
+	overridesDirection := '\u202a' <= r && r <= '\u202e'
+	isolatesDirection := '\u2066' <= r && r <= '\u2069'
+	return unicode.IsControl(r) || overridesDirection || isolatesDirection
 }
 
 func escape(text string, hidden func(rune) bool) string {

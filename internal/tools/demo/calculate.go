@@ -52,7 +52,8 @@ func calculate(expression string) (string, error) {
 	if len(expression) > maxExpression {
 		return "", fmt.Errorf("the expression is over %d bytes; work it out in parts", maxExpression)
 	}
-	expression = strings.NewReplacer("×", "*", "÷", "/", "−", "-").Replace(width.Fold.String(expression))
+	expression = width.Fold.String(expression)
+	expression = strings.NewReplacer("×", "*", "÷", "/", "−", "-").Replace(expression)
 	if strings.Contains(expression, "//") || strings.Contains(expression, "/*") {
 		return "", errNotArithmetic // expr would take the rest for a comment
 	}
@@ -64,6 +65,11 @@ func calculate(expression string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return formatNumber(value)
+}
+
+// formatNumber gives every digit if they are few enough, and else the nearest float.
+func formatNumber(value *big.Rat) (string, error) {
 	if value.IsInt() {
 		return value.Num().String(), nil
 	}

@@ -40,17 +40,23 @@ func newKnowledge(dir string) (*knowledge, error) {
 	if dir == "" {
 		return &knowledge{}, nil
 	}
-	info, err := os.Stat(dir)
-	if err == nil && !info.IsDir() {
-		err = fmt.Errorf("%s is not a folder", dir)
-	}
-	if err == nil {
-		dir, err = filepath.Abs(dir)
-	}
+	dir, err := absoluteFolder(dir)
 	if err != nil {
-		return nil, fault.Usage(fmt.Errorf("cannot use the knowledge base: %w", err), "give --kb a folder of .md and .txt files")
+		return nil, fault.Usage(fmt.Errorf("cannot use the knowledge base: %w", err),
+			"give --kb a folder of .md and .txt files")
 	}
 	return &knowledge{dir: dir}, nil
+}
+
+func absoluteFolder(dir string) (string, error) {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return "", err
+	}
+	if !info.IsDir() {
+		return "", fmt.Errorf("%s is not a folder", dir)
+	}
+	return filepath.Abs(dir)
 }
 
 // load returns the articles as they are now.
@@ -69,7 +75,8 @@ func (k *knowledge) load() (*library, error) {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if found := survey(files); k.current == nil || k.current.stamp != found.stamp() {
+	found := listArticles(files)
+	if k.current == nil || k.current.stamp != found.stamp() {
 		k.current = found.read(files)
 	}
 	return k.current, nil
@@ -82,7 +89,7 @@ type listing struct {
 
 func (l listing) stamp() string { return fmt.Sprint(l.names, l.stamps, l.notes) }
 
-func survey(files fs.FS) (found listing) {
+func listArticles(files fs.FS) (found listing) {
 	var total int64
 	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -96,13 +103,17 @@ func survey(files fs.FS) (found listing) {
 		if entry.IsDir() || hidden || articleType(name) == "" {
 			return nil
 		}
-		switch info, err := fs.Stat(files, name); {
+		info, err := fs.Stat(files, name)
+		switch {
 		case err != nil:
 			found.notes = append(found.notes, err.Error())
 		case !info.Mode().IsRegular() || info.Size() > maxArticle:
-			found.notes = append(found.notes, fmt.Sprintf("%s is left out: it is not a file of at most %d MiB", name, maxArticle>>20))
+			found.notes = append(found.notes,
+				fmt.Sprintf("%s is left out: it is not a file of at most %d MiB", name, maxArticle>>20))
 		case len(found.names) == maxArticles || total+info.Size() > maxLibrary:
-			found.notes = append(found.notes, fmt.Sprintf("%s and the files after it are left out: the limit is %d files and %d MiB", name, maxArticles, maxLibrary>>20))
+			found.notes = append(found.notes,
+				fmt.Sprintf("%s and the files after it are left out: the limit is %d files and %d MiB",
+					name, maxArticles, maxLibrary>>20))
 			return fs.SkipAll
 		default:
 			total += info.Size()
@@ -138,7 +149,8 @@ func readArticle(files fs.FS, name string) (string, error) {
 		return "", err
 	}
 	text, err := io.ReadAll(store.Text(io.LimitReader(file, maxArticle)))
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), errors.Join(err, file.Close())
+	err = errors.Join(err, file.Close())
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }
 
 func (k *knowledge) article(id string) (*article, error) {
@@ -153,10 +165,12 @@ func (k *knowledge) article(id string) (*article, error) {
 }
 
 func (k *knowledge) members() (members []offer.Member) {
-	if lib, err := k.load(); err == nil {
-		for _, a := range lib.articles {
-			members = append(members, offer.Member{Value: a.id, Title: a.title, MIME: a.mime})
-		}
+	lib, err := k.load()
+	if err != nil {
+		return nil
+	}
+	for _, a := range lib.articles {
+		members = append(members, offer.Member{Value: a.id, Title: a.title, MIME: a.mime})
 	}
 	return members
 }

@@ -90,7 +90,9 @@ func sections(text string) (parts []section) {
 		if strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~") {
 			fenced = !fenced
 		}
-		if rest := strings.TrimLeft(line, "#"); !fenced && rest != line && strings.IndexFunc(rest, unicode.IsSpace) == 0 {
+		rest := strings.TrimLeft(line, "#")
+		isHeading := rest != line && strings.IndexFunc(rest, unicode.IsSpace) == 0
+		if isHeading && !fenced {
 			parts = append(parts, section{heading, text[start:at]})
 			heading = strings.TrimSpace(rest)
 			start = at + len(line)
@@ -102,7 +104,8 @@ func sections(text string) (parts []section) {
 
 // pieces cuts text to passageSize, each time at the best break that it has.
 func pieces(text string) (out []string) {
-	for text = strings.TrimSpace(text); len(text) > passageSize; {
+	text = strings.TrimSpace(text)
+	for len(text) > passageSize {
 		end := passageSize
 		for !utf8.RuneStart(text[end]) {
 			end--
@@ -144,14 +147,16 @@ func (d *Demo) searchKnowledge(_ context.Context, args searchArgs) tools.Result 
 		return tools.Failf("%v", err)
 	}
 	found := searchResult{Results: []passage{}}
-	for _, hit := range lib.index().Search(args.Query, min(cmp.Or(args.K, defaultHits), maxHits)) {
+	limit := min(cmp.Or(args.K, defaultHits), maxHits)
+	for _, hit := range lib.index().Search(args.Query, limit) {
 		p := lib.passages[hit.Doc]
 		p.Score = math.Round(hit.Score*100) / 100
 		found.Results = append(found.Results, p)
 	}
-	if len(lib.articles) == 0 {
+	switch {
+	case len(lib.articles) == 0:
 		found.Notes = []string{"the knowledge base has no .md or .txt files"}
-	} else if len(found.Results) == 0 {
+	case len(found.Results) == 0:
 		found.Notes = []string{"nothing matches; try other words, or another language"}
 	}
 	found.Notes = append(found.Notes, lib.notes[:min(len(lib.notes), maxNotes)]...)

@@ -41,8 +41,8 @@ type record struct {
 // tickets is a folder that several processes share: a file for each ticket, and a counter.
 // Each file appears whole or not at all, so a kill can skip a number but never lose or repeat one.
 type tickets struct {
-	dir  string
-	turn sync.Mutex // goroutines queue here rather than all polling the file lock
+	dir string
+	mu  sync.Mutex // goroutines queue here rather than all polling the file lock
 }
 
 func ticketID(number int) string { return ticketPrefix + strconv.Itoa(number) }
@@ -56,32 +56,46 @@ func (t *tickets) path(id string) string { return filepath.Join(t.dir, id+".json
 
 // file gives r an id and stores it.
 func (t *tickets) file(r record) (ticket, error) {
-	t.turn.Lock()
-	defer t.turn.Unlock()
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	counter := filepath.Join(t.dir, "counter.json")
 	err := store.Locked(counter, func() error {
-		last, err := store.Load[int](counter, ticketFormat)
+		number, err := t.nextNumber(counter)
 		if err != nil {
 			return err
 		}
-		next := max(last+1, firstTicket)
-		// The counter is behind if it was removed, or put back from a backup.
-		if _, err := os.Lstat(t.path(ticketID(next))); err == nil || last == 0 {
-			numbers, err := t.numbers()
-			if err != nil {
-				return err
-			}
-			next = slices.Max(append(numbers, next-1)) + 1
-		}
-		if err := store.Save(counter, ticketFormat, next); err != nil {
+		if err := store.Save(counter, ticketFormat, number); err != nil {
 			return err
 		}
-		r.ID = ticketID(next)
+		r.ID = ticketID(number)
 		r.Status = statusOpen
 		r.Created = time.Now().UTC().Truncate(time.Second)
 		return store.Save(t.path(r.ID), ticketFormat, r)
 	})
 	return r.ticket, err
+}
+
+// nextNumber returns a number that no ticket has. The caller holds the counter's lock.
+func (t *tickets) nextNumber(counter string) (int, error) {
+	last, err := store.Load[int](counter, ticketFormat)
+	if err != nil {
+		return 0, err
+	}
+	next := max(last+1, firstTicket)
+	_, err = os.Lstat(t.path(ticketID(next)))
+	taken := err == nil
+	if last != 0 && !taken {
+		return next, nil
+	}
+	// The counter is behind if it was removed, or put back from a backup.
+	numbers, err := t.numbers()
+	if err != nil {
+		return 0, err
+	}
+	for _, number := range numbers {
+		next = max(next, number+1)
+	}
+	return next, nil
 }
 
 // get decodes only the ticket, so no caller can come by a transcript.

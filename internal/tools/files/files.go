@@ -27,24 +27,36 @@ type Workspace struct {
 
 // Open opens the folder dir, until Close.
 func Open(dir string, readOnly bool) (*Workspace, error) {
-	w := &Workspace{readOnly: readOnly}
-	info, err := os.Stat(dir)
-	if err == nil && !info.IsDir() {
-		err = fmt.Errorf("%s is not a folder", dir)
-	}
-	if err == nil {
-		w.given, err = filepath.Abs(dir)
-	}
-	if err == nil {
-		w.real, err = filepath.EvalSymlinks(w.given)
-	}
-	if err == nil {
-		w.root, err = os.OpenRoot(w.real)
-	}
+	w, err := openFolder(dir)
 	if err != nil {
-		return nil, fault.Usage(fmt.Errorf("cannot serve the root: %w", err), "give --root a folder that exists; in a host's config file, write its full path")
+		return nil, fault.Usage(fmt.Errorf("cannot serve the root: %w", err),
+			"give --root a folder that exists; in a host's config file, write its full path")
 	}
+	w.readOnly = readOnly
 	return w, nil
+}
+
+func openFolder(dir string) (*Workspace, error) {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, fmt.Errorf("%s is not a folder", dir)
+	}
+	given, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := filepath.EvalSymlinks(given)
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.OpenRoot(resolved)
+	if err != nil {
+		return nil, err
+	}
+	return &Workspace{root: root, given: given, real: resolved}, nil
 }
 
 // Close lets go of the folder.
@@ -54,18 +66,27 @@ func (w *Workspace) Close() error { return w.root.Close() }
 func (w *Workspace) Tools() []*tools.Tool {
 	reads := tools.Hints{ReadOnly: true}
 	list := []*tools.Tool{
-		tools.Define("read_file", "Read a file. One over 1 MiB must be read in pages, with offset and limit.", reads, w.readTool),
-		define("list_directory", "List a folder. Folders end in /. Leaves out .git and node_modules.", reads, w.listDirectory),
-		define("search_files", "Find files by name with a glob. Leaves out .git and node_modules unless the glob names them.", reads, w.searchFiles),
-		define("get_file_info", "Get the type, size, times and mode of a file or folder.", reads, w.fileInfo),
+		tools.Define("read_file", "Read a file. One over 1 MiB must be read in pages, with offset and limit.",
+			reads, w.readTool),
+		define("list_directory", "List a folder. Folders end in /. Leaves out .git and node_modules.",
+			reads, w.listDirectory),
+		define("search_files",
+			"Find files by name with a glob. Leaves out .git and node_modules unless the glob names them.",
+			reads, w.searchFiles),
+		define("get_file_info", "Get the type, size, times and mode of a file or folder.",
+			reads, w.fileInfo),
 	}
 	if !w.readOnly {
-		list = append(list, define("write_file", "Create a text file, with its folders, or replace all of one.", tools.Hints{Destructive: true}, w.writeFile))
+		list = append(list, define("write_file", "Create a text file, with its folders, or replace all of one.",
+			tools.Hints{Destructive: true}, w.writeFile))
 	}
 	return list
 }
 
-func define[A, R any](name, description string, hints tools.Hints, run func(context.Context, A) (R, error)) *tools.Tool {
+// define makes a tool of a function that returns data or an error.
+func define[A, R any](
+	name, description string, hints tools.Hints, run func(context.Context, A) (R, error),
+) *tools.Tool {
 	return tools.Define(name, description, hints, func(ctx context.Context, args A) tools.Result {
 		result, err := run(ctx, args)
 		if err != nil {
@@ -94,46 +115,49 @@ func (w *Workspace) locate(path string) (string, error) {
 // follow returns the name of what a link at name points to, if that is inside the root. os.Root
 // alone would refuse every absolute link, and a rename would replace the link and not its target.
 func (w *Workspace) follow(name string) string {
-	if info, err := w.root.Lstat(name); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+	info, err := w.root.Lstat(name)
+	if err == nil && info.Mode()&fs.ModeSymlink == 0 {
 		return name
 	}
-	if target, err := filepath.EvalSymlinks(filepath.Join(w.real, name)); err == nil {
-		if inside, err := w.locate(target); err == nil {
-			return inside
-		}
+	target, err := filepath.EvalSymlinks(filepath.Join(w.real, name))
+	if err != nil {
+		return name
 	}
-	return name
+	inside, err := w.locate(target)
+	if err != nil {
+		return name
+	}
+	return inside
 }
 
 // open opens a regular file or a folder, and never waits on anything else.
 func (w *Workspace) open(name string) (*os.File, fs.FileInfo, error) {
 	target := w.follow(name)
 	info, err := w.root.Stat(target) // first, because merely opening a device can set it going
-	if err != nil || isSpecial(info) {
-		return nil, nil, refusal(name, err)
+	if err := checkStat(name, info, err); err != nil {
+		return nil, nil, err
 	}
 	file, err := w.root.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, explain(name, err)
 	}
 	info, err = file.Stat()
-	if err != nil || isSpecial(info) {
+	if err := checkStat(name, info, err); err != nil {
 		_ = file.Close()
-		return nil, nil, refusal(name, err)
+		return nil, nil, err
 	}
 	return file, info, nil
 }
 
-func isSpecial(info fs.FileInfo) bool {
-	return info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0
-}
-
-// refusal is err, or if there is none, that name is special.
-func refusal(name string, err error) error {
+// checkStat takes the result of a Stat of name, and returns an error unless it is a regular file or a folder.
+func checkStat(name string, info fs.FileInfo, err error) error {
 	if err != nil {
 		return explain(name, err)
 	}
-	return fmt.Errorf("%q is a device, pipe or socket; only regular files and folders are served", name)
+	if info.Mode()&(fs.ModeDevice|fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+		return fmt.Errorf("%q is a device, pipe or socket; only regular files and folders are served", name)
+	}
+	return nil
 }
 
 func outside(path string) error {

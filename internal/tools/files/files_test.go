@@ -188,7 +188,7 @@ func TestListingAndSearching(t *testing.T) {
 		`{"pattern":"*.go"}`:                    "",
 	} {
 		var a args
-		var got found
+		var got listing
 		must(t, json.Unmarshal([]byte(given), &a))
 		tool := "list_directory"
 		if a["pattern"] != nil {

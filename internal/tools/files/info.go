@@ -30,8 +30,8 @@ func (w *Workspace) fileInfo(_ context.Context, args infoArgs) (infoResult, erro
 	}
 	target := w.follow(name)
 	info, err := w.root.Stat(target)
-	if err != nil || isSpecial(info) {
-		return infoResult{}, refusal(name, err)
+	if err := checkStat(name, info, err); err != nil {
+		return infoResult{}, err
 	}
 	stamps := times.Get(info)
 	result := infoResult{

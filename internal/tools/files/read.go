@@ -56,7 +56,10 @@ func (w *Workspace) readFile(args readArgs) (readResult, error) {
 	used := len(p.data)
 	if strings.EqualFold(args.Encoding, "base64") {
 		result.Content = base64.StdEncoding.EncodeToString(p.data)
-	} else if result.Content, used, err = p.text(args.Encoding); err != nil {
+	} else {
+		result.Content, used, err = p.text(args.Encoding)
+	}
+	if err != nil {
 		return readResult{}, err
 	}
 	if !p.last {
@@ -92,9 +95,13 @@ func (w *Workspace) read(path string, offset, limit int64) (page, error) {
 	case offset < 0 || limit < 0 || offset > p.size:
 		return p, fmt.Errorf("%q has %d bytes; give an offset from 0 to that, and a limit above 0", name, p.size)
 	case offset == 0 && limit == 0 && p.size > maxRead:
-		return p, fmt.Errorf("%q has %d bytes, over the limit of 1 MiB; call read_file with a limit of up to %d, then again with offset set to its nextOffset", name, p.size, maxRead)
+		return p, fmt.Errorf("%q has %d bytes, over the limit of 1 MiB; call read_file with a limit of up to %d, "+
+			"then again with offset set to its nextOffset", name, p.size, maxRead)
 	}
-	limit = min(max(cmp.Or(limit, maxRead), utf8.UTFMax), maxRead) // room for one character, so that paging advances
+	if limit == 0 || limit > maxRead {
+		limit = maxRead
+	}
+	limit = max(limit, utf8.UTFMax) // room for one character, so that paging advances
 	p.last = offset+limit >= p.size
 	p.data, err = readAt(file, offset, min(limit, p.size-offset))
 	if err == nil && offset > 0 {
@@ -119,7 +126,8 @@ func readAt(file io.ReaderAt, offset, size int64) ([]byte, error) {
 func (p page) text(encoding string) (text string, used int, err error) {
 	named, err := htmlindex.Get(cmp.Or(encoding, "utf-8"))
 	if err != nil {
-		return "", 0, fmt.Errorf("unknown encoding %q; try utf-8, utf-16le, gbk, big5, shift_jis, latin1 or base64", encoding)
+		return "", 0, fmt.Errorf(
+			"unknown encoding %q; try utf-8, utf-16le, gbk, big5, shift_jis, latin1 or base64", encoding)
 	}
 	decoder := transform.Transformer(named.NewDecoder())
 	if named == unicode.UTF8 {
@@ -128,32 +136,56 @@ func (p page) text(encoding string) (text string, used int, err error) {
 		}
 		decoder = transform.Nop // checked below, where its decoder would paper over bad bytes
 	}
-	decoder = unicode.BOMOverride(decoder)
+	out, used, err := p.decode(unicode.BOMOverride(decoder))
+	if err != nil {
+		return "", 0, explain(p.name, err)
+	}
+	// UTF-8 passes through as it is, so a page of it may begin or end inside a character.
+	if p.head != nil {
+		out = out[partialRuneAtStart(out):]
+	}
+	if !p.last {
+		partial := partialRuneAtEnd(out)
+		out = out[:len(out)-partial]
+		used -= partial
+	}
+	if !isText(out) {
+		return "", 0, fmt.Errorf("%q is not %s text; call read_file with its encoding, such as gbk or latin1, "+
+			"or with base64 if it is binary", p.name, cmp.Or(encoding, "UTF-8"))
+	}
+	return string(out), used, nil
+}
+
+func (p page) decode(decoder transform.Transformer) (out []byte, used int, err error) {
 	const growth = 3 // the most that one byte becomes
-	out := make([]byte, growth*(len(p.data)+len(p.head)))
+	out = make([]byte, growth*(len(p.data)+len(p.head)))
 	if p.head != nil {
 		_, _, _ = decoder.Transform(out, p.head, false) // shows it the byte order mark
 	}
 	n, used, err := decoder.Transform(out, p.data, p.last)
 	if err != nil && !errors.Is(err, transform.ErrShortSrc) {
-		return "", 0, explain(p.name, err)
+		return nil, 0, err
 	}
-	out = out[:n]
-	// UTF-8 passes through as it is, so a page of it may begin or end inside a character.
-	for i := 1; i < utf8.UTFMax && p.head != nil && len(out) > 0 && !utf8.RuneStart(out[0]); i++ {
-		out = out[1:]
+	return out[:n], used, nil
+}
+
+// partialRuneAtStart returns how many bytes of text belong to a character that began before it.
+func partialRuneAtStart(text []byte) int {
+	n := 0
+	for n < min(len(text), utf8.UTFMax-1) && !utf8.RuneStart(text[n]) {
+		n++
 	}
-	for i := 1; i < utf8.UTFMax && !p.last && i <= len(out); i++ {
-		if !utf8.FullRune(out[len(out)-i:]) {
-			out = out[:len(out)-i]
-			used = used - i
-			break
+	return n
+}
+
+// partialRuneAtEnd returns how many bytes of text belong to a character that ends after it.
+func partialRuneAtEnd(text []byte) int {
+	for n := 1; n <= min(len(text), utf8.UTFMax-1); n++ {
+		if !utf8.FullRune(text[len(text)-n:]) {
+			return n
 		}
 	}
-	if !isText(out) {
-		return "", 0, fmt.Errorf("%q is not %s text; call read_file with its encoding, such as gbk or latin1, or with base64 if it is binary", p.name, cmp.Or(encoding, "UTF-8"))
-	}
-	return string(out), used, nil
+	return 0
 }
 
 func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }

@@ -28,7 +28,8 @@ func (w *Workspace) Offer() offer.Set {
 		}, {
 			URI: "file://workspace/dependencies", Name: "workspace-dependencies", MIME: jsonType,
 			Description: "What go.mod and package.json require",
-			Read:        w.dependencies, Stamp: func() string { return w.stamp("go.mod") + "," + w.stamp("package.json") },
+			Read:        w.dependencies,
+			Stamp:       func() string { return w.stamp("go.mod") + "," + w.stamp("package.json") },
 		}},
 		Templates: []offer.Template{{
 			Prefix: "file://workspace/content/", Variable: "+filepath", Name: "workspace-file",
@@ -59,7 +60,7 @@ func (w *Workspace) overview() (offer.Content, error) {
 		Name     string `json:"name"`
 		Root     string `json:"root"`
 		ReadOnly bool   `json:"readOnly"`
-		found
+		listing         // its fields go at the top level of the JSON
 	}{filepath.Base(w.given), w.given, w.readOnly, top})}, err
 }
 
@@ -83,7 +84,8 @@ func (w *Workspace) complete(typed string) []string {
 		return nil
 	}
 	starts := func(entry string) bool { return strings.HasPrefix(strings.ToLower(entry), strings.ToLower(start)) }
-	matches, _ := w.collect(context.Background(), name, walk{depth: 1, all: start != "", keep: starts}) // a bad folder has none
+	options := walk{depth: 1, all: start != "", keep: starts}
+	matches, _ := w.collect(context.Background(), name, options) // a bad folder has none
 	return matches.Paths
 }
 
@@ -101,12 +103,14 @@ type manifest struct {
 // dependencies reports a broken manifest in its place, so that the other one still shows.
 func (w *Workspace) dependencies() (offer.Content, error) {
 	all := map[string]manifest{}
-	for name, parse := range map[string]func([]byte, *manifest) error{"go.mod": parseGoMod, "package.json": parsePackage} {
+	parsers := map[string]func([]byte, *manifest) error{"go.mod": parseGoMod, "package.json": parsePackage}
+	for name, parse := range parsers {
 		var m manifest
 		text, err := w.readText(name)
 		if errors.Is(err, offer.ErrNotFound) {
 			continue
-		} else if err == nil {
+		}
+		if err == nil {
 			err = parse([]byte(text), &m)
 		}
 		if err != nil {

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -30,8 +29,8 @@ type walk struct {
 	keep  func(relative string) bool // given a path from the folder; nil keeps everything
 }
 
-// found is what a walk collected: paths from the root, with a slash after each folder.
-type found struct {
+// A listing is what a walk collected: paths from the root, with a slash after each folder.
+type listing struct {
 	Paths     []string `json:"paths"`
 	Truncated bool     `json:"truncated,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
@@ -43,49 +42,77 @@ func (k walk) skips(name string) bool {
 
 // collect goes level by level, so that a result that is cut short has the top of the tree.
 // It follows no link.
-func (w *Workspace) collect(ctx context.Context, top string, k walk) (found, error) {
-	result := found{Paths: []string{}}
-	visited := 0
+func (w *Workspace) collect(ctx context.Context, top string, options walk) (listing, error) {
+	c := collector{top: top, options: options, result: listing{Paths: []string{}}}
 	level := []string{""}
-levels:
-	for depth := 0; depth < k.depth && len(level) > 0; depth++ {
-		var next []string
-		for _, dir := range level {
-			entries, err := w.entries(path.Join(top, dir))
-			if ctx.Err() != nil || err != nil && dir == "" {
-				return result, cmp.Or(ctx.Err(), err)
-			} else if err != nil && len(result.Notes) < maxNotes {
-				result.Notes = append(result.Notes, err.Error())
-			}
-			for _, entry := range entries {
-				if k.skips(entry.Name()) {
-					continue
-				}
-				relative := dir + entry.Name()
-				mark := ""
-				if entry.IsDir() {
-					next = append(next, relative+"/")
-					mark = "/"
-				}
-				kept := k.keep == nil || k.keep(relative)
-				visited++
-				if visited > maxVisited || kept && len(result.Paths) == maxListed {
-					result.Truncated = true
-					break levels
-				}
-				if kept {
-					result.Paths = append(result.Paths, path.Join(top, relative)+mark)
-				}
-			}
+	for depth := 1; depth <= options.depth && len(level) > 0 && !c.result.Truncated; depth++ {
+		var err error
+		level, err = c.addLevel(ctx, w, level)
+		if err != nil {
+			return c.result, err
 		}
-		level = next
-		result.Truncated = depth+1 == maxDepth && len(level) > 0
+		if depth == maxDepth && len(level) > 0 {
+			c.result.Truncated = true
+		}
 	}
+	result := c.result
 	if result.Truncated {
-		result.Notes = append(result.Notes, fmt.Sprintf("truncated at %d results; ask for a deeper folder or a narrower pattern", len(result.Paths)))
+		result.Notes = append(result.Notes,
+			fmt.Sprintf("truncated at %d results; ask for a deeper folder or a narrower pattern", len(result.Paths)))
 	}
 	slices.Sort(result.Paths)
 	return result, nil
+}
+
+// A collector is the state of one walk. Its folders are relative to top and end in a slash; top itself is "".
+type collector struct {
+	top     string
+	options walk
+	visited int
+	result  listing
+}
+
+// addLevel adds the entries of dirs until a limit is reached, and returns the folders among them.
+func (c *collector) addLevel(ctx context.Context, w *Workspace, dirs []string) (below []string, err error) {
+	for _, dir := range dirs {
+		entries, err := w.entries(path.Join(c.top, dir))
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case err != nil && dir == "":
+			return nil, err
+		case err != nil && len(c.result.Notes) < maxNotes:
+			c.result.Notes = append(c.result.Notes, err.Error())
+		}
+		for _, entry := range entries {
+			if c.options.skips(entry.Name()) {
+				continue
+			}
+			relative := dir + entry.Name()
+			c.add(relative, entry.IsDir())
+			if c.result.Truncated {
+				return nil, nil
+			}
+			if entry.IsDir() {
+				below = append(below, relative+"/")
+			}
+		}
+	}
+	return below, nil
+}
+
+func (c *collector) add(relative string, isDir bool) {
+	c.visited++
+	wanted := c.options.keep == nil || c.options.keep(relative)
+	full := len(c.result.Paths) == maxListed
+	switch {
+	case c.visited > maxVisited, wanted && full:
+		c.result.Truncated = true
+	case wanted && isDir:
+		c.result.Paths = append(c.result.Paths, path.Join(c.top, relative)+"/")
+	case wanted:
+		c.result.Paths = append(c.result.Paths, path.Join(c.top, relative))
+	}
 }
 
 func (w *Workspace) entries(name string) ([]fs.DirEntry, error) {
@@ -112,18 +139,21 @@ type listArgs struct {
 	All       bool   `json:"all,omitempty" jsonschema:"Include .git and node_modules"`
 }
 
-func (w *Workspace) listDirectory(ctx context.Context, args listArgs) (found, error) {
+func (w *Workspace) listDirectory(ctx context.Context, args listArgs) (listing, error) {
 	name, err := w.locate(args.Path)
 	if err != nil {
-		return found{}, err
+		return listing{}, err
 	}
 	depth := 1
-	if args.Depth < 0 {
-		return found{}, fmt.Errorf("depth is %d; give 1 or more, or set recursive for all levels", args.Depth)
-	} else if args.Recursive {
+	switch {
+	case args.Depth < 0:
+		return listing{}, fmt.Errorf("depth is %d; give 1 or more, or set recursive for all levels", args.Depth)
+	case args.Depth > 0:
+		depth = min(args.Depth, maxDepth)
+	case args.Recursive:
 		depth = maxDepth
 	}
-	return w.collect(ctx, name, walk{depth: min(cmp.Or(args.Depth, depth), maxDepth), all: args.All})
+	return w.collect(ctx, name, walk{depth: depth, all: args.All})
 }
 
 type searchArgs struct {
@@ -131,29 +161,42 @@ type searchArgs struct {
 	All     bool   `json:"all,omitempty" jsonschema:"Include .git and node_modules"`
 }
 
-func (w *Workspace) searchFiles(ctx context.Context, args searchArgs) (found, error) {
+func (w *Workspace) searchFiles(ctx context.Context, args searchArgs) (listing, error) {
 	pattern := strings.TrimSuffix(filepath.ToSlash(args.Pattern), "/")
 	if len(pattern) > maxGlob || strings.Count(pattern, "{") > maxBraces {
-		return found{}, fmt.Errorf("the pattern is over the limit of %d bytes or %d {groups}; split it into several searches", maxGlob, maxBraces)
+		return listing{}, fmt.Errorf(
+			"the pattern is over the limit of %d bytes or %d {groups}; split it into several searches",
+			maxGlob, maxBraces)
 	}
 	if pattern == "" || !doublestar.ValidatePattern(pattern) {
-		return found{}, fmt.Errorf("%q is not a glob; try one like *.ts or src/**/*.go", args.Pattern)
+		return listing{}, fmt.Errorf("%q is not a glob; try one like *.ts or src/**/*.go", args.Pattern)
 	}
-	base, glob := doublestar.SplitPattern(pattern)
+	base, options := globWalk(pattern)
+	options.all = args.All
 	top, err := w.locate(base)
 	if err != nil {
-		return found{}, err
+		return listing{}, err
 	}
-	k := walk{depth: maxDepth, all: args.All, asked: strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })}
-	k.keep = func(relative string) bool { return doublestar.MatchUnvalidated(glob, relative) }
-	if !strings.Contains(pattern, "/") {
-		k.keep = func(relative string) bool { return doublestar.MatchUnvalidated(glob, path.Base(relative)) }
-	} else if !strings.Contains(glob, "**") {
-		k.depth = min(strings.Count(glob, "/")+1, maxDepth)
-	}
-	result, err := w.collect(ctx, top, k)
+	result, err := w.collect(ctx, top, options)
 	if err == nil && len(result.Paths) == 0 {
-		result.Notes = append(result.Notes, "nothing matches; a glob must match a whole name, case included, so try *word*")
+		result.Notes = append(result.Notes,
+			"nothing matches; a glob must match a whole name, case included, so try *word*")
 	}
 	return result, err
+}
+
+// globWalk returns the folder that a valid pattern starts in, and the walk that finds its matches.
+func globWalk(pattern string) (base string, options walk) {
+	base, glob := doublestar.SplitPattern(pattern)
+	options.depth = maxDepth
+	options.asked = strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
+	if !strings.Contains(pattern, "/") { // a bare name matches at any depth
+		options.keep = func(relative string) bool { return doublestar.MatchUnvalidated(glob, path.Base(relative)) }
+		return base, options
+	}
+	options.keep = func(relative string) bool { return doublestar.MatchUnvalidated(glob, relative) }
+	if !strings.Contains(glob, "**") {
+		options.depth = min(strings.Count(glob, "/")+1, maxDepth)
+	}
+	return base, options
 }

@@ -31,24 +31,35 @@ func (w *Workspace) writeFile(_ context.Context, args writeArgs) (writeResult, e
 	target := w.follow(name)
 	old, err := w.root.Lstat(target)
 	exists := err == nil
-	switch {
-	case !exists && !errors.Is(err, fs.ErrNotExist):
-		err = explain(name, err)
-	case exists && old.IsDir(), strings.HasSuffix(filepath.ToSlash(args.Path), "/"):
-		err = fmt.Errorf("%q names a folder; add a file name", args.Path)
-	case exists && old.Mode()&fs.ModeSymlink != 0:
-		err = fmt.Errorf("%q is a link that leads outside the root, or to nothing; write to another path", name)
-	case exists && isSpecial(old):
-		err = refusal(name, nil)
-	case exists && old.Mode()&0o222 == 0:
-		err = fmt.Errorf("%q is read-only; ask the user to make it writable, or write to another path", name)
-	default:
-		err = w.replace(target, args.Content, old)
-		if err != nil {
-			err = explain(name, err)
+	if !exists && !errors.Is(err, fs.ErrNotExist) {
+		return writeResult{}, explain(name, err)
+	}
+	namesFolder := strings.HasSuffix(filepath.ToSlash(args.Path), "/")
+	if namesFolder || (exists && old.IsDir()) {
+		return writeResult{}, fmt.Errorf("%q names a folder; add a file name", args.Path)
+	}
+	if exists {
+		if err := checkReplaceable(name, old); err != nil {
+			return writeResult{}, err
 		}
 	}
-	return writeResult{name, len(args.Content), !exists}, err
+	if err := w.replace(target, args.Content, old); err != nil {
+		return writeResult{}, explain(name, err)
+	}
+	return writeResult{Path: name, Size: len(args.Content), Created: !exists}, nil
+}
+
+func checkReplaceable(name string, old fs.FileInfo) error {
+	if old.Mode()&fs.ModeSymlink != 0 {
+		return fmt.Errorf("%q is a link that leads outside the root, or to nothing; write to another path", name)
+	}
+	if err := checkStat(name, old, nil); err != nil {
+		return err
+	}
+	if old.Mode()&0o222 == 0 {
+		return fmt.Errorf("%q is read-only; ask the user to make it writable, or write to another path", name)
+	}
+	return nil
 }
 
 // replace puts content at name in one step, with the mode of old if there is an old file.

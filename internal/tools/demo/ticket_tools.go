@@ -27,14 +27,14 @@ type ticketArgs struct {
 }
 
 func (d *Demo) createTicket(_ context.Context, args ticketArgs) tools.Result {
-	switch subject := strings.TrimSpace(args.Subject); {
-	case subject == "":
+	subject := strings.TrimSpace(args.Subject)
+	if subject == "" {
 		return tools.Failf("subject is empty; give the problem in one line")
-	case utf8.RuneCountInString(subject) > maxSubject:
-		return tools.Failf("subject is over %d characters; move the details to description", maxSubject)
-	default:
-		return d.submit(record{ticket: ticket{Subject: subject, Description: args.Description}})
 	}
+	if utf8.RuneCountInString(subject) > maxSubject {
+		return tools.Failf("subject is over %d characters; move the details to description", maxSubject)
+	}
+	return d.submit(record{ticket: ticket{Subject: subject, Description: args.Description}})
 }
 
 type escalateArgs struct {
@@ -73,12 +73,16 @@ func (t *tickets) queue() (queue, error) {
 	numbers, err := t.numbers()
 	for i, number := range numbers {
 		if len(open.Tickets) == maxQueue {
-			open.Notes = append(open.Notes, fmt.Sprintf("%d older tickets are not listed; read them by id", len(numbers)-i))
+			note := fmt.Sprintf("%d older tickets are not listed; read them by id", len(numbers)-i)
+			open.Notes = append(open.Notes, note)
 			break
 		}
-		if found, err := t.get(ticketID(number)); err != nil {
+		found, err := t.get(ticketID(number))
+		if err != nil {
 			open.Notes = append(open.Notes, fault.Explain(err)) // one bad file must not hide the rest
-		} else if found.Status == statusOpen {
+			continue
+		}
+		if found.Status == statusOpen {
 			found.Description = ""
 			open.Tickets = append(open.Tickets, found)
 		}
@@ -88,8 +92,9 @@ func (t *tickets) queue() (queue, error) {
 
 func (t *tickets) queueResource() offer.Resource {
 	return offer.Resource{
-		URI: queueURI, Name: "open-tickets", Description: "The open tickets of every host, newest first", MIME: jsonType,
-		Read: func() (offer.Content, error) { return asJSON(t.queue()) },
+		URI: queueURI, Name: "open-tickets", MIME: jsonType,
+		Description: "The open tickets of every host, newest first",
+		Read:        func() (offer.Content, error) { return asJSON(t.queue()) },
 		Stamp: func() string {
 			numbers, _ := t.numbers() // Read reports the error
 			return fmt.Sprint(len(numbers), offer.Stamp(os.Stat(t.dir)))
