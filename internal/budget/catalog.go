@@ -74,7 +74,7 @@ func parameters(tool *tools.Tool) (names, text string) {
 // search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
 func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 	query = textutil.Clip(query, longestQuery)
-	scores := c.index.Loose(query, c.servers)
+	scores := c.index.ScoreRelated(query, c.servers)
 	names := namesIn(query)
 	least := farBehind * slices.Max(append(scores, 0))
 	var hits []rank.Hit

@@ -22,7 +22,7 @@ type Index struct {
 	sorted   func() []string // the terms
 
 	mu    sync.Mutex
-	stems stemmer // kept for Loose, since stemming is the dearest part of it
+	stems stemmer // kept for ScoreRelated, since stemming is the slowest part of it
 }
 
 type posting struct {
@@ -74,7 +74,8 @@ func (x *Index) add(term string, doc int32, weight float32) {
 // Search returns up to limit documents that share a term with query, best first.
 func (x *Index) Search(query string, limit int) (hits []Hit) {
 	scores := make([]float64, x.size)
-	for _, term := range slices.Compact(slices.Sorted(stemmer{}.terms(query))) {
+	terms := slices.Compact(slices.Sorted(stemmer{}.terms(query)))
+	for _, term := range terms {
 		list := x.postings[term]
 		rarity := x.rarity(list)
 		for _, p := range list {

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,22 +18,24 @@ const (
 	characterWeight = 0.45 // a Chinese character alone
 )
 
-// mostWants bounds the work for a long message, which mostly says what it is after at the start.
-const mostWants = 80
+// maxQueryTerms bounds the work for a long message, which mostly says what it is after at the start.
+const maxQueryTerms = 80
 
 // fillers are Chinese characters that only hold a request together.
 const fillers = "的了吗呢吧啊我你他她它们这那个些是有在和与把被给帮请一下么什怎样想要能就都还也"
 
 var (
-	wordPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`) })
+	wordPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`)
+	})
 	quotePattern = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`"[^"]+"|“[^”]+”|「[^」]+」|\B'[^']+'\B|(:\s|：)(?s:.+)`)
 	})
 	codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z]{2,})\d+\b`) })
 )
 
-// A want is a term or phrase of a request, and the lines of the vocabulary that it is on.
-type want struct {
+// A queryTerm is a term or phrase of a request, and the lines of the vocabulary that it is on.
+type queryTerm struct {
 	term   string
 	weight float64
 	lines  []line
@@ -43,13 +44,13 @@ type want struct {
 // A request is a query, as it is read for one index.
 type request struct {
 	index *Index
-	wants []want
+	terms []queryTerm
 }
 
-// read returns what query asks for.
-func (x *Index) read(query string) []want {
+// parseQuery returns what query asks for.
+func (x *Index) parseQuery(query string) []queryTerm {
 	r := request{index: x}
-	prose, implied, values := liftValues(query)
+	prose, implied, values := extractValues(query)
 	r.addTerms(implied, impliedWeight, nil)
 	quoted := strings.Join(quotePattern().FindAllString(prose, -1), " ")
 	prose = quotePattern().ReplaceAllString(prose, " ")
@@ -59,42 +60,57 @@ func (x *Index) read(query string) []want {
 		r.addTerms(code[1], impliedWeight, nil)
 	}
 	r.addTerms(values, valueWeight, nil)
-	return r.wants
+	return r.terms
 }
 
-// addPhrases adds the longest phrases and Chinese words of text that the vocabulary has, and returns the terms in them.
+// addPhrases adds the longest phrases and Chinese words of text that the vocabulary has.
+// It returns the terms in them.
 func (r *request) addPhrases(text string, weight float64) (inPhrase map[string]bool) {
-	words := wordPattern().FindAllString(strings.ToLower(text), mostWants)
+	words := wordPattern().FindAllString(strings.ToLower(text), maxQueryTerms)
 	roots := make([]string, len(words))
 	for i, word := range words {
 		roots[i] = r.index.stems.root(word)
 	}
 	inPhrase = map[string]bool{}
-	reach := 0
+	covered := 0 // the words before this one are in a phrase already
 	for i := range words {
-		found := theVocabulary().lookUp(roots[i:], r.index.stems)
-		if size := slices.Max(append(slices.Collect(maps.Keys(found)), 0)); size > 1 && i+size > reach {
-			phrase := strings.Join(words[i:i+size], separator(words[i]))
-			r.add(r.index.stems.root(phrase), weight, found[size])
+		found := loadVocabulary().lookUp(roots[i:], r.index.stems)
+		longest := 0
+		for size := range found {
+			longest = max(longest, size)
+		}
+		if longest > 1 && i+longest > covered {
+			phrase := strings.Join(words[i:i+longest], separator(words[i]))
+			r.add(r.index.stems.root(phrase), weight, found[longest])
 			for term := range r.index.stems.terms(phrase) {
 				inPhrase[term] = true
 			}
-			reach = i + size
+			covered = i + longest
 		}
-		for end := i + 2; end <= min(i+3, len(words)) && !isChinese(words[i]); end++ { // "time zone" for timezone
-			if joined := strings.Join(words[i:end], ""); r.index.postings[r.index.stems.stem(joined)] != nil {
-				r.addTerms(joined, weight, nil)
-			}
-		}
+		r.addCompounds(words[i:], weight)
 	}
 	return inPhrase
+}
+
+// addCompounds adds the first two or three words as one, if a document writes them so: "time zone" for timezone.
+func (r *request) addCompounds(words []string, weight float64) {
+	if isChinese(words[0]) {
+		return
+	}
+	for size := 2; size <= min(3, len(words)); size++ {
+		joined := strings.Join(words[:size], "")
+		if r.index.postings[r.index.stems.stem(joined)] != nil {
+			r.addTerms(joined, weight, nil)
+		}
+	}
 }
 
 func (r *request) addTerms(text string, weight float64, inPhrase map[string]bool) {
 	for term := range r.index.stems.terms(text) {
 		share := 1.0
-		switch chinese := isChinese(term); {
-		case r.has(term) || chinese && (inPhrase[term] || strings.ContainsAny(term, fillers)):
+		chinese := isChinese(term)
+		switch {
+		case r.has(term), chinese && inPhrase[term], chinese && strings.ContainsAny(term, fillers):
 			continue
 		case inPhrase[term]:
 			share = inPhraseWeight
@@ -102,20 +118,20 @@ func (r *request) addTerms(text string, weight float64, inPhrase map[string]bool
 			share = characterWeight
 		}
 		words := strings.Split(term, separator(term))
-		r.add(term, weight*share, theVocabulary().lookUp(words, r.index.stems)[len(words)])
+		r.add(term, weight*share, loadVocabulary().lookUp(words, r.index.stems)[len(words)])
 	}
 }
 
 func (r *request) has(term string) bool {
-	return slices.ContainsFunc(r.wants, func(w want) bool { return w.term == term })
+	return slices.ContainsFunc(r.terms, func(q queryTerm) bool { return q.term == term })
 }
 
 func (r *request) add(term string, weight float64, lines []line) {
 	if slices.ContainsFunc(lines, func(l line) bool { return l.names == "" }) {
-		weight = weight * lightWeight
+		weight *= lightWeight
 		lines = nil // so that "thanks" matches nothing
 	}
-	if len(r.wants) < mostWants && !r.has(term) {
-		r.wants = append(r.wants, want{term, weight, lines})
+	if len(r.terms) < maxQueryTerms && !r.has(term) {
+		r.terms = append(r.terms, queryTerm{term, weight, lines})
 	}
 }

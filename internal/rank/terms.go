@@ -49,10 +49,15 @@ func isHan(r rune) bool {
 func (s stemmer) terms(text string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		more := true
-		emit := func(term string) { more = more && (term == "" || yield(term)) }
+		emit := func(term string) {
+			if more && term != "" {
+				more = yield(term)
+			}
+		}
+		// Where the current word, its last part and the last Chinese character began; -1 for none.
 		word := -1
 		part := -1
-		han := -1 // where the current word, its last part and the last Chinese character began
+		han := -1
 		var previous rune
 		for i := 0; i <= len(text) && more; {
 			r, size := utf8.DecodeRuneInString(text[i:])

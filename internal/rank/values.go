@@ -21,8 +21,13 @@ const (
 	lastFolder = `(?:[^\s,，。\p{Han}]*(?:[^\P{L}\p{Han}]|\d)|` + inPath + `[\p{L}\d])`
 )
 
-// mostTelling is how many values speak by their host or extension, or a list of links would crowd out the request.
-const mostTelling = 5
+const fileExtensions = `txt|md|log|json|ya?ml|toml|ini|conf|xml|csv|html|pdf|docx?|xlsx?|pptx?|png|jpe?g|svg|gif|` +
+	`mp[34]|wav|zip|go|py|ts|sh`
+
+const months = `Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec`
+
+// maxHints is how many values add their host or extension, or a list of links would crowd out the request.
+const maxHints = 5
 
 // shapes are tried in order, and an opaque value is not seen by the later ones.
 var shapes = sync.OnceValue(func() []shape {
@@ -32,7 +37,7 @@ var shapes = sync.OnceValue(func() []shape {
 		{"email", re(`[\w.+-]+@[\w-]+\.[\w.]+`), true},
 		{"read file path", re(pathRoot + inPath + `\.[A-Za-z]\w{0,4}\b`), true},
 		{"directory path", re(pathRoot + `(?:` + inPath + `[/\\])?` + lastFolder), true},
-		{"read file", re(`[\w-]*\.(txt|md|log|json|ya?ml|toml|ini|conf|xml|csv|html|pdf|docx?|xlsx?|pptx?|png|jpe?g|svg|gif|mp[34]|wav|zip|go|py|ts|sh)\b`), true},
+		{"read file", re(`[\w-]*\.(` + fileExtensions + `)\b`), true},
 		{"id uuid", re(`\b[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\b`), true},
 		{"ip", re(`\b\d+\.\d+\.\d+\.\d+\b`), true},
 		{"latitude coordinate", re(`\d\.\d{2,}[,，] ?-?\d{1,3}\.\d{2,}`), true},
@@ -44,30 +49,30 @@ var shapes = sync.OnceValue(func() []shape {
 		{"version", re(`\b\d+\.\d+\.\d+\b`), false},
 		{"calculate", re(`\d ?[+*^×÷] ?[\d(]|\d [-/] \d|\d ?% of`), false},
 		{"time", re(`\b\d\d?(:\d\d)? ?[ap]m\b`), false},
-		{"date", re(`\b\d{4}-\d\d-\d\d\b|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]* \d|\d ?月 ?\d`), false},
+		{"date", re(`\b\d{4}-\d\d-\d\d\b|\b(` + months + `)[a-z]* \d|\d ?月 ?\d`), false},
 		{"data", re(`(\d[\d.%]*[,，、;；]\D{0,15}){3}\d`), false},
 		{"symbol", re(`\b[A-Z]{3,5}\b`), false},
 	}
 })
 
-// telling finds the parts of an opaque value that do speak: a host, or a file's extension.
-var telling = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`//[\w.-]+|\.[A-Za-z]\w{0,4}\b`) })
+// hintPattern finds the parts of an opaque value that do say something: a host, or a file's extension.
+var hintPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`//[\w.-]+|\.[A-Za-z]\w{0,4}\b`) })
 
-// liftValues splits a request into its own words, what its values say, and the opaque values themselves.
-func liftValues(text string) (prose, implied, values string) {
-	var kinds, lifted []string
+// extractValues splits a request into its own words, what its values say, and the opaque values themselves.
+func extractValues(text string) (prose, implied, values string) {
+	var kinds, extracted []string
 	for _, s := range shapes() {
 		text = s.pattern.ReplaceAllStringFunc(text, func(value string) string {
 			kinds = append(kinds, s.kind)
 			if !s.opaque {
 				return value
 			}
-			lifted = append(lifted, value)
-			if len(lifted) <= mostTelling {
-				kinds = append(kinds, telling().FindAllString(value, mostTelling)...)
+			extracted = append(extracted, value)
+			if len(extracted) <= maxHints {
+				kinds = append(kinds, hintPattern().FindAllString(value, maxHints)...)
 			}
 			return " "
 		})
 	}
-	return text, strings.Join(kinds, " "), strings.Join(lifted, " ")
+	return text, strings.Join(kinds, " "), strings.Join(extracted, " ")
 }

@@ -19,14 +19,14 @@ var vocabularyFiles embed.FS
 
 type line struct{ names, cues string }
 
-// A vocabulary keeps its words in drawers, by their beginning.
-// Stemming them all would delay the first request, so a search stems only those of the drawers that it opens.
+// A vocabulary keeps its words in buckets, by their beginning.
+// Stemming them all would delay the first request, so a search stems only those of the buckets that it opens.
 type vocabulary struct {
 	text    string
-	drawers map[string]*[]int32 // where each word starts in text
+	buckets map[string]*[]int32 // where each word starts in text
 }
 
-var theVocabulary = sync.OnceValue(func() *vocabulary {
+var loadVocabulary = sync.OnceValue(func() *vocabulary {
 	paths, _ := fs.Glob(vocabularyFiles, "*/*") // the pattern is valid, and embedded files can be read
 	files := make([][]byte, len(paths))
 	for i, path := range paths {
@@ -40,17 +40,23 @@ func newVocabulary(text string) *vocabulary {
 	for at := 0; at < len(text); at++ {
 		if text[at] == '#' {
 			at += strings.IndexByte(v.text[at:], '\n')
-		} else if word := v.wordAt(at); word != "" {
-			starts := v.drawers[drawer(word)]
-			if starts == nil {
-				starts = new([]int32)
-				v.drawers[drawer(word)] = starts
-			}
-			*starts = append(*starts, int32(at))
-			at = at + len(word)
+			continue
+		}
+		if word := v.wordAt(at); word != "" {
+			v.addToBucket(word, at)
+			at += len(word)
 		}
 	}
 	return v
+}
+
+func (v *vocabulary) addToBucket(word string, start int) {
+	starts := v.buckets[bucketKey(word)]
+	if starts == nil {
+		starts = new([]int32)
+		v.buckets[bucketKey(word)] = starts
+	}
+	*starts = append(*starts, int32(start))
 }
 
 func (v *vocabulary) wordAt(start int) string {
@@ -62,19 +68,20 @@ func (v *vocabulary) wordAt(start int) string {
 }
 
 func (v *vocabulary) lineAt(at int) line {
-	text, _, _ := strings.Cut(v.text[strings.LastIndexByte(v.text[:at], '\n')+1:], "\n")
+	start := strings.LastIndexByte(v.text[:at], '\n') + 1
+	text, _, _ := strings.Cut(v.text[start:], "\n")
 	names, cues, _ := strings.Cut(text, ":")
 	return line{names, cues}
 }
 
-// drawer returns what a word has in common with its stem: two letters, or a Chinese character.
-func drawer(word string) string {
+// bucketKey returns what a word has in common with its stem: two letters, or a Chinese character.
+func bucketKey(word string) string {
 	_, size := utf8.DecodeRuneInString(word)
 	return strings.TrimSuffix(word[:min(max(size, 2), len(word))], "-")
 }
 
-// unchanged returns the part of a stem that its word surely begins with. The last letter may differ, as in "copi".
-func unchanged(stem string) string {
+// stablePrefix returns the part of a stem that its word surely begins with. The last letter may differ, as in "copi".
+func stablePrefix(stem string) string {
 	if isChinese(stem) {
 		return stem
 	}
@@ -84,15 +91,15 @@ func unchanged(stem string) string {
 // lookUp returns the lines of each word or phrase that words begin with, by its length in words.
 // They are stems, or Chinese characters.
 func (v *vocabulary) lookUp(words []string, stems stemmer) map[int][]line {
-	starts := v.drawers[drawer(words[0])]
+	starts := v.buckets[bucketKey(words[0])]
 	if starts == nil {
 		return nil
 	}
 	found := map[int][]line{}
-	beginning := unchanged(words[0])
+	beginning := stablePrefix(words[0])
 	for _, start := range *starts {
 		if strings.HasPrefix(v.text[start:], beginning) {
-			if size := stems.begins(words, v.wordAt(int(start))); size > 0 {
+			if size := stems.phraseLength(words, v.wordAt(int(start))); size > 0 {
 				found[size] = append(found[size], v.lineAt(int(start)))
 			}
 		}
@@ -100,13 +107,13 @@ func (v *vocabulary) lookUp(words []string, stems stemmer) map[int][]line {
 	return found
 }
 
-// begins returns the length of phrase in words if words begin with it, or else 0.
-func (s stemmer) begins(words []string, phrase string) (size int) {
+// phraseLength returns the length of phrase in words if words begin with it, or else 0.
+func (s stemmer) phraseLength(words []string, phrase string) (size int) {
 	for part := range strings.SplitSeq(phrase, separator(phrase)) {
 		if 0 < size && size < len(words) && words[size] == "个" && part != "个" {
 			size++ // a measure word may split a verb from its object, as in 截个图
 		}
-		if size == len(words) || !strings.HasPrefix(part, unchanged(words[size])) || words[size] != s.root(part) {
+		if size == len(words) || !strings.HasPrefix(part, stablePrefix(words[size])) || words[size] != s.root(part) {
 			return 0
 		}
 		size++

@@ -28,16 +28,16 @@ func TestLookUp(t *testing.T) {
 }
 
 func TestEveryWordOfTheVocabularyCanBeFound(t *testing.T) {
-	v, stems := theVocabulary(), stemmer{}
-	if len(v.drawers) == 0 {
+	v, stems := loadVocabulary(), stemmer{}
+	if len(v.buckets) == 0 {
 		t.Fatal("there is no vocabulary")
 	}
 	form := regexp.MustCompile(`^([a-z0-9]+(-[a-z0-9]+)*|\p{Han}+)$`)
-	for _, starts := range v.drawers {
+	for _, starts := range v.buckets {
 		for _, start := range *starts {
 			word := v.wordAt(int(start))
 			first := strings.Split(stems.root(word), separator(word))[0]
-			if !form.MatchString(word) || drawer(first) != drawer(word) || !strings.HasPrefix(word, unchanged(first)) {
+			if !form.MatchString(word) || bucketKey(first) != bucketKey(word) || !strings.HasPrefix(word, stablePrefix(first)) {
 				t.Errorf("%q, on the line of %q, would never match", word, v.lineAt(int(start)).names)
 			}
 		}
@@ -45,7 +45,7 @@ func TestEveryWordOfTheVocabularyCanBeFound(t *testing.T) {
 }
 
 func BenchmarkNewVocabulary(b *testing.B) {
-	text := theVocabulary().text
+	text := loadVocabulary().text
 	for b.Loop() {
 		newVocabulary(text)
 	}

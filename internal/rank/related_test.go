@@ -7,15 +7,15 @@ import (
 	"testing"
 )
 
-// loosely returns the names that match query, best first. Each is a family of its own.
-func loosely(query string, names ...string) (found []string) {
+// related returns the names that match query, best first. Each is a family of its own.
+func related(query string, names ...string) (found []string) {
 	var docs [][]string
-	var families []int
+	var groupOf []int
 	for i, name := range names {
-		docs, families = append(docs, []string{name}), append(families, i)
+		docs, groupOf = append(docs, []string{name}), append(groupOf, i)
 	}
 	var hits []Hit
-	for doc, score := range New(docs, 1).Loose(query, families) {
+	for doc, score := range New(docs, 1).ScoreRelated(query, groupOf) {
 		if score > 0 {
 			hits = append(hits, Hit{doc, score})
 		}
@@ -27,7 +27,7 @@ func loosely(query string, names ...string) (found []string) {
 	return found
 }
 
-func TestLoosePutsTheMeantDocumentFirst(t *testing.T) {
+func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 	names := []string{"delete_directory", "remove_directory", "天气预报", "演示文稿", "文稿", "checkout", "kubernetes", "fetch_url",
 		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "rfc", "geocode_coordinates"}
 	for query, want := range map[string]string{
@@ -50,16 +50,16 @@ func TestLoosePutsTheMeantDocumentFirst(t *testing.T) {
 		"看/tmp/a里的天气":                "天气预报",          // a path ends where Chinese begins
 		"what is at 48.858, 2.2945?": "geocode_coordinates",
 	} {
-		if got := loosely(query, names...); len(got) == 0 || got[0] != want {
+		if got := related(query, names...); len(got) == 0 || got[0] != want {
 			t.Errorf("%q: got %v, want %s first", query, got, want)
 		}
 	}
 	for _, query := range []string{"", "the of a \xff", "thanks!", "谢谢了"} {
-		if got := loosely(query, names...); got != nil {
+		if got := related(query, names...); got != nil {
 			t.Errorf("%q matched %v", query, got)
 		}
 	}
-	if got := loosely("order 订单"); got != nil {
+	if got := related("order 订单"); got != nil {
 		t.Errorf("an empty index gave %v", got)
 	}
 	if hits := New([][]string{{"delete_directory"}}, 1).Search("erase the folder", 5); len(hits) > 0 {
@@ -68,7 +68,7 @@ func TestLoosePutsTheMeantDocumentFirst(t *testing.T) {
 }
 
 func TestAMatchSpeaksForItsFamily(t *testing.T) {
-	scores := New([][]string{{"heron"}, {"xyzzy"}, {"plugh"}}, 1).Loose("heron", []int{0, 0, 1})
+	scores := New([][]string{{"heron"}, {"xyzzy"}, {"plugh"}}, 1).ScoreRelated("heron", []int{0, 0, 1})
 	if scores[0] <= scores[1] || scores[1] <= 0 || scores[2] != 0 {
 		t.Errorf("got %v", scores)
 	}
@@ -76,31 +76,31 @@ func TestAMatchSpeaksForItsFamily(t *testing.T) {
 
 func TestALongMessageIsReadFromItsStart(t *testing.T) {
 	var padding string
-	for i := range mostWants {
+	for i := range maxQueryTerms {
 		padding += fmt.Sprintf(" %dx", i)
 	}
-	if got := loosely("xyzzy"+padding+" plugh", "xyzzy", "plugh"); !slices.Equal(got, []string{"xyzzy"}) {
+	if got := related("xyzzy"+padding+" plugh", "xyzzy", "plugh"); !slices.Equal(got, []string{"xyzzy"}) {
 		t.Errorf("got %v", got)
 	}
 }
 
 func TestPastedLinksLeaveRoomForTheRequest(t *testing.T) {
 	query := "xyzzy"
-	for i := range mostWants {
+	for i := range maxQueryTerms {
 		query += fmt.Sprintf(" https://host%d.test/", i)
 	}
-	if got := loosely(query, "xyzzy", "plugh"); !slices.Equal(got, []string{"xyzzy"}) {
+	if got := related(query, "xyzzy", "plugh"); !slices.Equal(got, []string{"xyzzy"}) {
 		t.Errorf("got %v", got)
 	}
 }
 
-func FuzzLoose(f *testing.F) {
+func FuzzScoreRelated(f *testing.F) {
 	for _, query := range []string{"截个图 ~/a/b.txt", "opt-out at 1.25, 2.50", "ſİ ひらがな é-\xff", "个个 RFC1"} {
 		f.Add(query)
 	}
 	index := New([][]string{{"read_file"}, {"截图"}}, 1)
 	f.Fuzz(func(t *testing.T, query string) {
-		for _, score := range index.Loose(query, []int{0, 0}) {
+		for _, score := range index.ScoreRelated(query, []int{0, 0}) {
 			if math.IsNaN(score) || math.IsInf(score, 0) || score < 0 {
 				t.Errorf("a score is %v", score)
 			}
@@ -110,10 +110,10 @@ func FuzzLoose(f *testing.F) {
 
 func TestAnIndexForgetsStemsPastItsLimit(t *testing.T) {
 	index := New([][]string{{"herons"}}, 1)
-	for i := range mostStems {
+	for i := range maxStems {
 		index.stems[fmt.Sprint(i)] = ""
 	}
-	if scores := index.Loose("heron", []int{0}); scores[0] <= 0 || len(index.stems) >= mostStems {
+	if scores := index.ScoreRelated("heron", []int{0}); scores[0] <= 0 || len(index.stems) >= maxStems {
 		t.Errorf("got %v, with %d stems kept", scores, len(index.stems))
 	}
 }
