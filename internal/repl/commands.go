@@ -119,7 +119,7 @@ func (c chat) edit(ctx context.Context, draft string) error {
 	_, err = file.WriteString(draft)
 	err = errors.Join(err, file.Close())
 	if err == nil {
-		err = c.editor().lend(exec.Command(words[0], append(words[1:], file.Name())...))
+		err = c.editor().runProgram(exec.Command(words[0], append(words[1:], file.Name())...))
 	}
 	text, readErr := store.ReadText(file.Name())
 	message := strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))

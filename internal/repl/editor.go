@@ -16,16 +16,21 @@ import (
 	"golang.org/x/term"
 )
 
+const (
+	bracketedPasteOn  = "\x1b[?2004h"
+	bracketedPasteOff = "\x1b[?2004l"
+)
+
 var errInterrupt = errors.New("interrupted")
 
 // An editor reads lines from a real terminal. It wraps the readline library and works around its faults.
 type editor struct {
-	in, out  *os.File
-	screen   *Screen
-	keys     *keys
-	library  *readline.Instance
-	request  atomic.Pointer[lineRequest]
-	giveBack func()
+	in, out         *os.File
+	screen          *Screen
+	keys            *keys
+	library         *readline.Instance
+	request         atomic.Pointer[lineRequest]
+	releaseTerminal func() // undoes claimTerminal
 }
 
 type lineRequest struct {
@@ -46,19 +51,33 @@ func newEditor(in, out *os.File, screen *Screen) *editor {
 	nothing := func() error { return nil }
 	// The error is from reading settings that we do not give.
 	e.library, _ = readline.NewEx(&readline.Config{
-		Stdin: e.keys, Stdout: rawWriter{out}, Stderr: rawWriter{out},
-		FuncIsTerminal: func() bool { return true }, FuncMakeRaw: nothing, FuncExitRaw: nothing, FuncGetWidth: func() int { return width(out) },
-		DisableAutoSaveHistory: true, HistoryLimit: historyLines, HistorySearchFold: true, EOFPrompt: "\n",
-		AutoComplete: e, Listener: e, Painter: e, FuncFilterInputRune: func(r rune) (rune, bool) {
-			if r == readline.CharCtrlZ {
-				e.suspend()
-				r = readline.CharBell
-			}
-			return r, true
-		},
+		Stdin:                  e.keys,
+		Stdout:                 rawWriter{out},
+		Stderr:                 rawWriter{out},
+		FuncIsTerminal:         func() bool { return true },
+		FuncMakeRaw:            nothing,
+		FuncExitRaw:            nothing,
+		FuncGetWidth:           func() int { return width(out) },
+		FuncFilterInputRune:    e.filterKey,
+		DisableAutoSaveHistory: true,
+		HistoryLimit:           historyLines,
+		HistorySearchFold:      true,
+		EOFPrompt:              "\n",
+		AutoComplete:           e,
+		Listener:               e,
+		Painter:                e,
 	})
-	e.take()
+	e.claimTerminal()
 	return e
+}
+
+// filterKey handles Ctrl-Z, and gives the library a key that does nothing in its place.
+func (e *editor) filterKey(key rune) (rune, bool) {
+	if key == readline.CharCtrlZ {
+		e.suspend()
+		return readline.CharBell, true
+	}
+	return key, true
 }
 
 func width(file *os.File) int {
@@ -68,22 +87,27 @@ func width(file *os.File) int {
 	return 80
 }
 
-// take sets the terminal up for the time between prompts, with pastes marked. giveBack undoes that.
-func (e *editor) take() {
-	set := func(mode string) {
-		if os.Getenv("TERM") != "dumb" {
-			_, _ = io.WriteString(e.out, "\x1b[?2004"+mode)
-		}
-	}
+// claimTerminal sets the terminal up for the time between prompts, with pastes marked.
+func (e *editor) claimTerminal() {
 	restore := queueKeys(e.in)
-	set("h")
-	e.giveBack = func() { set("l"); restore() }
+	e.setMode(bracketedPasteOn)
+	e.releaseTerminal = func() {
+		e.setMode(bracketedPasteOff)
+		restore()
+	}
+}
+
+func (e *editor) setMode(sequence string) {
+	if os.Getenv("TERM") != "dumb" {
+		_, _ = io.WriteString(e.out, sequence)
+	}
 }
 
 // read returns a line, errInterrupt for Ctrl-C, or io.EOF for Ctrl-D.
 func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
-	// Output waits while the user types. A key that does nothing else gets it printed on the library's own goroutine.
-	defer e.screen.hold(func() { e.keys.inject(readline.CharBell) })()
+	// Output waits while the user types. A key that does nothing else gets it printed on the library's goroutine.
+	release := e.screen.hold(func() { e.keys.inject(readline.CharBell) })
+	defer release()
 	cooked, err := term.MakeRaw(int(e.in.Fd()))
 	if err != nil {
 		return line{}, err
@@ -96,7 +120,21 @@ func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
 	e.request.Store(&request)
 	e.library.SetPrompt(request.prompt)
 
-	// The library cannot be cancelled, so it is sent Ctrl-C until it returns.
+	typed, err := e.readline(ctx)
+	switch {
+	case ctx.Err() != nil:
+		return line{}, ctx.Err()
+	case errors.Is(err, readline.ErrInterrupt):
+		return line{typed: typed}, errInterrupt
+	case err != nil:
+		_, _ = io.WriteString(e.out, "\r")
+		return line{}, err
+	}
+	return line{typed, e.keys.expand(typed)}, nil
+}
+
+// readline runs the library. That cannot be cancelled, so once ctx ends it is sent Ctrl-C until it returns.
+func (e *editor) readline(ctx context.Context) (string, error) {
 	returned := make(chan struct{})
 	stopped := make(chan struct{})
 	go func() {
@@ -119,16 +157,7 @@ func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
 	typed, err := e.library.Readline()
 	close(returned)
 	<-stopped
-	switch {
-	case ctx.Err() != nil:
-		return line{}, ctx.Err()
-	case errors.Is(err, readline.ErrInterrupt):
-		return line{typed: typed}, errInterrupt
-	case err != nil:
-		_, _ = io.WriteString(e.out, "\r")
-		return line{}, err
-	}
-	return line{typed, e.keys.expand(typed)}, nil
+	return typed, err
 }
 
 // OnChange is called by the library after each key.
@@ -181,18 +210,19 @@ func (e *editor) Do(typed []rune, at int) (endings [][]rune, length int) {
 // suspend runs on the library's goroutine, during a read.
 func (e *editor) suspend() {
 	e.library.Clean()
-	e.giveBack()
+	e.releaseTerminal()
 	suspend()
-	e.take()
+	e.claimTerminal()
 	_, _ = term.MakeRaw(int(e.in.Fd())) // read restores the terminal
 	e.library.Refresh()
 }
 
-// lend gives the terminal to another program until it ends.
-func (e *editor) lend(cmd *exec.Cmd) error {
-	defer e.screen.hold(func() {})()
-	e.giveBack()
-	defer e.take()
+// runProgram gives the terminal to another program until it ends.
+func (e *editor) runProgram(cmd *exec.Cmd) error {
+	release := e.screen.hold(func() {})
+	defer release()
+	e.releaseTerminal()
+	defer e.claimTerminal()
 	cmd.Stdin = e.in
 	cmd.Stdout = e.out
 	cmd.Stderr = e.out
@@ -201,7 +231,7 @@ func (e *editor) lend(cmd *exec.Cmd) error {
 
 // close leaves the library's goroutines to the end of the process: its own Close races with their start.
 func (e *editor) close() {
-	e.giveBack()
+	e.releaseTerminal()
 	_ = e.keys.Close()
 }
 

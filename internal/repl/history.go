@@ -41,7 +41,8 @@ func (h history) load() {
 	if len(entries) > 2*historyLines {
 		var kept []byte
 		for _, entry := range recent {
-			kept = append(append(kept, rawjson.Encode(entry)...), '\n')
+			kept = append(kept, rawjson.Encode(entry)...)
+			kept = append(kept, '\n')
 		}
 		_ = store.Write(h.path, kept) // it is only a convenience
 	}
@@ -50,12 +51,15 @@ func (h history) load() {
 func (h history) add(l line) {
 	_ = h.editor.library.SaveHistory(l.typed)
 	// A placeholder would stand for nothing in a later run.
-	if pasted := l.text != strings.ReplaceAll(l.typed, string(newlineMark), "\n"); pasted || h.path == "" {
+	pasted := l.text != strings.ReplaceAll(l.typed, string(newlineMark), "\n")
+	if pasted || h.path == "" {
 		return
 	}
 	_ = os.MkdirAll(filepath.Dir(h.path), 0o700)
-	if file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err == nil {
-		_, _ = file.Write(append(rawjson.Encode(historyEntry{historyVersion, h.redact(l.typed)}), '\n'))
+	file, err := os.OpenFile(h.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err == nil {
+		entry := rawjson.Encode(historyEntry{historyVersion, h.redact(l.typed)})
+		_, _ = file.Write(append(entry, '\n'))
 		_ = file.Close()
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,12 +26,15 @@ const (
 	pasteWait = 2 * time.Second // for more of a paste whose end has not come
 )
 
-// respelt are the keys that the library gets wrong or does not know, and what it is given for them.
-var respelt = [][2]string{
+// keyTranslations are the keys that the library gets wrong or does not know, and what it is given for them.
+var keyTranslations = []struct{ sequence, replacement string }{
 	{"\x1b[3~", string(deleteMark)},
-	{"\x1b\r", string(newlineMark)}, {"\x1b\n", string(newlineMark)}, // Alt-Enter
-	{"\x1b[1~", "\x01"}, {"\x1b[4~", "\x05"}, // Home and End in tmux and PuTTY
-	{"\x1b[1;5D", "\x1bb"}, {"\x1b[1;5C", "\x1bf"}, // Ctrl-Left and Ctrl-Right
+	{"\x1b\r", string(newlineMark)}, // Alt-Enter
+	{"\x1b\n", string(newlineMark)},
+	{"\x1b[1~", "\x01"},    // Home in tmux and PuTTY
+	{"\x1b[4~", "\x05"},    // End
+	{"\x1b[1;5D", "\x1bb"}, // Ctrl-Left
+	{"\x1b[1;5C", "\x1bf"}, // Ctrl-Right
 }
 
 // keys is the line editor's input. It reads the terminal only while a line is wanted, so that
@@ -142,28 +144,40 @@ func (k *keys) discard() {
 	k.ready = nil
 }
 
+// midSequence reports whether unread is only the start of an escape sequence that we know.
+func (k *keys) midSequence() bool {
+	startOf := func(sequence string) bool {
+		return len(k.unread) < len(sequence) && strings.HasPrefix(sequence, string(k.unread))
+	}
+	for _, key := range keyTranslations {
+		if startOf(key.sequence) {
+			return true
+		}
+	}
+	return startOf(pasteStart)
+}
+
 // translate moves one key, or one paste, from unread to ready.
 func (k *keys) translate() {
 	const escape = "\x1b"
-	partOf := func(sequence string) bool {
-		return len(k.unread) < len(sequence) && strings.HasPrefix(sequence, string(k.unread))
-	}
-	for (partOf(pasteStart) || slices.ContainsFunc(respelt, func(key [2]string) bool { return partOf(key[0]) })) && k.more(keyWait) {
-		continue
+	for k.midSequence() {
+		if !k.more(keyWait) {
+			break
+		}
 	}
 	take := func(sequence string) (found bool) {
 		k.unread, found = bytes.CutPrefix(k.unread, []byte(sequence))
 		return found
 	}
-	for _, key := range respelt {
-		if take(key[0]) {
-			k.ready = []byte(key[1])
+	for _, key := range keyTranslations {
+		if take(key.sequence) {
+			k.ready = []byte(key.replacement)
 			return
 		}
 	}
 	switch {
 	case take(pasteStart):
-		k.ready = []byte(k.paste())
+		k.ready = []byte(k.abbreviate(k.readPaste()))
 	case take("\r\n"):
 		k.ready = []byte("\r")
 	case take("\x00"): // which the library takes for the end of input
@@ -175,8 +189,10 @@ func (k *keys) translate() {
 	}
 }
 
-func (k *keys) paste() string {
-	for searched := 0; !bytes.Contains(k.unread[searched:], []byte(pasteEnd)); {
+// readPaste takes the text up to the end of a paste, with its line ends made "\n".
+func (k *keys) readPaste() string {
+	searched := 0
+	for !bytes.Contains(k.unread[searched:], []byte(pasteEnd)) {
 		searched = max(0, len(k.unread)-len(pasteEnd))
 		if !k.more(pasteWait) {
 			break
@@ -184,8 +200,14 @@ func (k *keys) paste() string {
 	}
 	pasted, rest, _ := bytes.Cut(k.unread, []byte(pasteEnd))
 	k.unread = rest
-	text := strings.ReplaceAll(strings.ReplaceAll(string(pasted), "\r\n", "\n"), "\r", "\n")
-	if len(text) <= shortPaste && textutil.Visible(text) == text && !strings.ContainsAny(text, "\n\t"+string(newlineMark)+string(deleteMark)) {
+	text := strings.ReplaceAll(string(pasted), "\r\n", "\n")
+	return strings.ReplaceAll(text, "\r", "\n")
+}
+
+// abbreviate returns what the editor shows for a paste: the text if it is short and plain, or else a placeholder.
+func (k *keys) abbreviate(text string) string {
+	const special = "\n\t" + string(newlineMark) + string(deleteMark)
+	if len(text) <= shortPaste && textutil.Visible(text) == text && !strings.ContainsAny(text, special) {
 		return text
 	}
 	size := textutil.Count(utf8.RuneCountInString(text), "character")
@@ -201,5 +223,6 @@ func (k *keys) paste() string {
 func (k *keys) expand(line string) string {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	return strings.NewReplacer(append([]string{string(newlineMark), "\n"}, k.pastes...)...).Replace(line)
+	pairs := append([]string{string(newlineMark), "\n"}, k.pastes...)
+	return strings.NewReplacer(pairs...).Replace(line)
 }

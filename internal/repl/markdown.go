@@ -49,7 +49,10 @@ func (m *markdown) flush() {
 }
 
 func (m *markdown) advance(ended bool) {
-	if !m.begun && !m.begin(ended) {
+	if !m.begun {
+		m.begun = m.begin(ended)
+	}
+	if !m.begun {
 		return
 	}
 	if m.fence != "" {
@@ -80,35 +83,56 @@ func (m *markdown) begin(ended bool) bool {
 		return false
 	}
 	m.endTable()
-	marker, rest, spaced := strings.Cut(text, " ")
-	switch bare := strings.ReplaceAll(text, " ", ""); {
+	bare := strings.ReplaceAll(text, " ", "")
+	switch {
 	case isFence && m.fence == "":
-		m.fence = text[:len(text)-len(strings.TrimLeft(text, text[:1]))]
-		return m.wholeLine(m.pending)
+		m.fence = leadingRun(text)
+		m.writeFaintLine(m.pending)
+		return false
 	case isFence && strings.HasPrefix(bare, m.fence) && strings.Trim(bare, m.fence) == "":
 		m.fence = ""
-		return m.wholeLine(m.pending)
+		m.writeFaintLine(m.pending)
+		return false
 	case m.fence != "":
-	case len(bare) >= 3 && strings.Contains("-*_", bare[:1]) && strings.Trim(bare, bare[:1]) == "":
-		return m.wholeLine(strings.Repeat("─", 40))
-	case spaced && len(marker) <= 6 && strings.Trim(marker, "#") == "":
-		m.pending = rest
-		m.style = []color.Attribute{color.Bold, color.FgMagenta}
-	case spaced && (marker == "-" || marker == "*" || marker == "+"):
-		m.write(indent + "• ")
-		m.pending = rest
-	case spaced && marker == ">":
-		m.write(indent + m.palette.Paint("│ ", color.Faint))
-		m.pending = rest
+		return true
+	case isRule(bare):
+		m.writeFaintLine(strings.Repeat("─", 40))
+		return false
 	}
-	m.begun = true
+	m.takeMarker(indent, text)
 	return true
 }
 
-func (m *markdown) wholeLine(text string) bool {
+// takeMarker deals with the mark of a heading, a list item or a quotation, if text starts with one.
+func (m *markdown) takeMarker(indent, text string) {
+	marker, rest, spaced := strings.Cut(text, " ")
+	if !spaced {
+		return
+	}
+	switch marker {
+	case "#", "##", "###", "####", "#####", "######":
+		m.style = []color.Attribute{color.Bold, color.FgMagenta}
+	case "-", "*", "+":
+		m.write(indent + "• ")
+	case ">":
+		m.write(indent + m.palette.Paint("│ ", color.Faint))
+	default:
+		return
+	}
+	m.pending = rest
+}
+
+// leadingRun returns the first byte of text and its repeats.
+func leadingRun(text string) string { return text[:len(text)-len(strings.TrimLeft(text, text[:1]))] }
+
+// isRule reports whether a line, less its spaces, is a horizontal rule.
+func isRule(bare string) bool {
+	return len(bare) >= 3 && strings.Contains("-*_", bare[:1]) && leadingRun(bare) == bare
+}
+
+func (m *markdown) writeFaintLine(text string) {
 	m.write(m.palette.Paint(text, color.Faint) + "\n")
 	m.pending = ""
-	return false
 }
 
 // inline styles as much of pending as is settled.
@@ -133,40 +157,64 @@ func (m *markdown) inline(ended bool) string {
 	return out.String()
 }
 
+// spanStyle returns the style of the span that marker opens, or nil if it opens none.
+func spanStyle(marker string) []color.Attribute {
+	switch marker {
+	case "*", "_":
+		return []color.Attribute{color.Italic}
+	case "**", "__":
+		return []color.Attribute{color.Bold}
+	case "***":
+		return []color.Attribute{color.Bold, color.Italic}
+	case "~~":
+		return []color.Attribute{color.CrossedOut}
+	case "`", "``":
+		return []color.Attribute{color.FgCyan}
+	case "[":
+		return []color.Attribute{color.Underline}
+	}
+	return nil
+}
+
+func inWord(r rune) bool { return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
+
 // span styles the span that text starts with, and returns how many bytes that took, or 0 if it needs more.
 func (m *markdown) span(text string, final bool) (n int, styled string) {
-	rest := strings.TrimLeft(text, text[:1])
-	marker := text[:len(text)-len(rest)]
+	marker := leadingRun(text)
+	rest := text[len(marker):]
+	if rest == "" && !final {
+		return 0, ""
+	}
+	style := spanStyle(marker)
+	isCode := marker[0] == '`'
+	isLink := marker == "["
+	needsWordEdge := marker[0] == '_' || marker == "*" // snake_case and 2*3*4 are not emphasis
+	spaceFollows := !isCode && strings.HasPrefix(rest, " ")
+	insideWord := needsWordEdge && inWord(m.previous)
+	if style == nil || spaceFollows || insideWord {
+		return len(marker), m.paint(marker) // it opens nothing
+	}
 	closer := marker
-	style := map[string][]color.Attribute{
-		"*": {color.Italic}, "**": {color.Bold}, "***": {color.Bold, color.Italic}, "_": {color.Italic}, "__": {color.Bold},
-		"~~": {color.CrossedOut}, "`": {color.FgCyan}, "``": {color.FgCyan}, "[": {color.Underline},
-	}[marker]
-	if marker == "[" {
+	if isLink {
 		closer = "]"
 	}
-	inWord := func(r rune) bool { return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) }
 	inner, after, closed := strings.Cut(rest, closer)
 	next, _ := utf8.DecodeRuneInString(after)
-	isCode := marker[0] == '`'
-	picky := marker[0] == '_' || marker == "*" // snake_case and 2*3*4 are not emphasis
+	n = len(text) - len(after)
 	switch {
-	case rest == "" && !final:
-		return 0, ""
-	case style == nil, !isCode && strings.HasPrefix(rest, " "), picky && inWord(m.previous):
 	case !final && (!closed || after == ""):
 		return 0, ""
-	case !closed, !isCode && strings.HasSuffix(inner, " "), picky && inWord(next), marker == "[" && next != '(':
+	case !closed, !isCode && strings.HasSuffix(inner, " "), needsWordEdge && inWord(next), isLink && next != '(':
+		return len(marker), m.paint(marker) // nothing closes it
 	case isCode:
-		return len(text) - len(after), m.paint(inner, style...)
-	default:
-		nested := markdown{palette: m.palette, pending: inner, style: slices.Concat(m.style, style)}
-		if marker == "[" {
-			return len(text) - len(after), nested.inline(true) + " " // the address follows, and stays visible
-		}
-		return len(text) - len(after), nested.inline(true)
+		return n, m.paint(inner, style...)
 	}
-	return len(marker), m.paint(marker)
+	nested := markdown{palette: m.palette, pending: inner, style: slices.Concat(m.style, style)}
+	styled = nested.inline(true)
+	if isLink {
+		styled += " " // the address follows, and stays visible
+	}
+	return n, styled
 }
 
 func (m *markdown) paint(text string, style ...color.Attribute) string {
@@ -183,7 +231,8 @@ func (m *markdown) addRow(text string) {
 		return // the rule under the heading
 	}
 	const escapedBar = "\x00"
-	cells := strings.Split(strings.TrimSuffix(strings.TrimSpace(strings.ReplaceAll(text[1:], `\|`, escapedBar)), "|"), "|")
+	row := strings.TrimSpace(strings.ReplaceAll(text[1:], `\|`, escapedBar))
+	cells := strings.Split(strings.TrimSuffix(row, "|"), "|")
 	for i, cell := range cells {
 		nested := markdown{palette: m.palette, pending: strings.ReplaceAll(strings.TrimSpace(cell), escapedBar, "|")}
 		if len(m.table) == 0 {

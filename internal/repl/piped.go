@@ -22,8 +22,8 @@ const (
 var errTooMuchInput = fault.Usage(fmt.Errorf("the input is over the limit of %d MiB for one message", maxInput>>20),
 	"send a part, or serve the file with `agentchat serve-mcp --root DIR`")
 
-// unless runs a read, which cannot be cancelled, and stops waiting for it when ctx ends.
-func unless[T any](ctx context.Context, read func() (T, error)) (T, error) {
+// cancellable runs a read, which cannot be cancelled, and stops waiting for it when ctx ends.
+func cancellable[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	type outcome struct {
 		value T
 		err   error
@@ -51,7 +51,7 @@ func (t *Terminal) Piped(ctx context.Context) (string, error) {
 		trace.Sink(t.Show).Sayf(trace.Note, "waiting for input on stdin; --no-stdin skips it")
 	})
 	defer reminder.Stop()
-	return unless(ctx, func() (string, error) {
+	return cancellable(ctx, func() (string, error) {
 		input := bufio.NewReader(t.in)
 		_, _ = input.Peek(1) // an error comes again below
 		reminder.Stop()
@@ -68,8 +68,9 @@ func (t *Terminal) pipedLines() func(context.Context) (line, error) {
 	lines := bufio.NewScanner(store.Text(t.in))
 	lines.Buffer(nil, maxInput)
 	return func(ctx context.Context) (line, error) {
-		return unless(ctx, func() (line, error) {
-			switch more := lines.Scan(); {
+		return cancellable(ctx, func() (line, error) {
+			more := lines.Scan()
+			switch {
 			case errors.Is(lines.Err(), bufio.ErrTooLong):
 				return line{}, errTooMuchInput
 			case more:

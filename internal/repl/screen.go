@@ -42,7 +42,7 @@ type Screen struct {
 func newScreen(out, errOut io.Writer, options Options) *Screen {
 	capable := os.Getenv("TERM") != "dumb"
 	colour := capable && os.Getenv("NO_COLOR") == ""
-	s := &Screen{out: &checkedWriter{Writer: out}, err: errOut, live: isTerminal(out)}
+	s := &Screen{out: &checkedWriter{to: out}, err: errOut, live: isTerminal(out)}
 	s.outPalette = trace.Palette(colour && s.live)
 	s.errPalette = trace.Palette(colour && isTerminal(errOut))
 	if isTerminal(errOut) {
@@ -162,7 +162,8 @@ func (s *Screen) endReply(beforeCall bool) {
 		s.answer = nil
 	}
 	s.endLine()
-	if text := strings.TrimSpace(s.said.String()); beforeCall && text != "" {
+	text := strings.TrimSpace(s.said.String())
+	if beforeCall && text != "" {
 		s.printErr(trace.Line(trace.Event{Type: trace.Note, Text: text}, s.detail, s.errPalette) + "\n")
 	}
 	s.said.Reset()
@@ -253,19 +254,20 @@ func (s *Screen) Lost() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.out.err != nil {
-		return fault.WithHint(fmt.Errorf("cannot write to stdout: %w", s.out.err), "check where it is redirected; `agentchat chats show` prints a saved answer again")
+		return fault.WithHint(fmt.Errorf("cannot write to stdout: %w", s.out.err),
+			"check where it is redirected; `agentchat chats show` prints a saved answer again")
 	}
 	return nil
 }
 
 // A checkedWriter remembers its first error.
 type checkedWriter struct {
-	io.Writer
+	to  io.Writer
 	err error
 }
 
 func (w *checkedWriter) Write(p []byte) (int, error) {
-	n, err := w.Writer.Write(p)
+	n, err := w.to.Write(p)
 	w.err = cmp.Or(w.err, err)
 	return n, err
 }

@@ -31,7 +31,7 @@ func (s *spinner) follow(e trace.Event) {
 	case trace.Request:
 		s.label = "waiting for the model"
 	case trace.ToolCall:
-		s.calls = s.calls + 1
+		s.calls++
 		s.label = "running " + e.Tool
 	case trace.ToolResult:
 		s.calls--
@@ -75,13 +75,18 @@ func (s *spinner) start() {
 		if s.timer != timer {
 			return
 		}
-		frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-		s.frame = s.frame + 1
-		s.drawn = true
-		fmt.Fprintf(s.out, "\r%c %s\x1b[K", frames[s.frame%len(frames)], fit(textutil.Brief(s.label, 200), width(s.out)-4))
+		s.drawFrame()
 		timer.Reset(frameTime)
 	})
 	s.timer = timer
+}
+
+func (s *spinner) drawFrame() {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	s.frame++
+	s.drawn = true
+	label := fit(textutil.Brief(s.label, 200), width(s.out)-4)
+	fmt.Fprintf(s.out, "\r%c %s\x1b[K", frames[s.frame%len(frames)], label)
 }
 
 func (s *spinner) stop() {

@@ -3,9 +3,9 @@ package repl
 import (
 	"strings"
 
-	"agentchat/internal/textutil"
-
 	"github.com/chzyer/readline"
+
+	"agentchat/internal/textutil"
 )
 
 // columns is how wide text is on a terminal, where Chinese takes two columns and colours none.
