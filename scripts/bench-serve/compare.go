@@ -27,7 +27,12 @@ type contender struct {
 }
 
 var measures = []string{
-	"Start to tool list (ms)", "Memory once started (MiB)", "Read 4 KB (ms)", "Read 1 MB (ms)", "Search the tree (ms)", "Memory after all that (MiB)",
+	"Start to tool list (ms)",
+	"Memory once started (MiB)",
+	"Read 4 KB (ms)",
+	"Read 1 MB (ms)",
+	"Search the tree (ms)",
+	"Memory after all that (MiB)",
 }
 
 // compare alternates the servers, so that other load on the machine falls on both.
@@ -69,7 +74,11 @@ func (c contender) measure(ctx context.Context, root string, matches int) ([]flo
 		return nil, err
 	}
 	s := &stdio{in: in, out: bufio.NewReaderSize(out, 1<<20)}
-	s.ask("initialize", object{"protocolVersion": "2025-06-18", "capabilities": object{}, "clientInfo": object{"name": "bench", "version": "1"}})
+	s.ask("initialize", object{
+		"protocolVersion": "2025-06-18",
+		"capabilities":    object{},
+		"clientInfo":      object{"name": "bench", "version": "1"},
+	})
 	s.send(object{"method": "notifications/initialized"})
 	s.ask("tools/list", object{})
 	started := milliseconds(time.Since(began))
@@ -78,7 +87,8 @@ func (c contender) measure(ctx context.Context, root string, matches int) ([]flo
 	large := s.time(15, c.readTool, object{"path": filepath.Join(root, "large.ts")}, largeLines)
 	search := s.time(1, "search_files", c.searchArgs, matches)
 	busy, busyErr := memory(ctx, cmd.Process.Pid)
-	return []float64{started, idle, small, large, search, busy}, errors.Join(s.err, idleErr, busyErr, in.Close(), cmd.Wait())
+	err := errors.Join(s.err, idleErr, busyErr, in.Close(), cmd.Wait())
+	return []float64{started, idle, small, large, search, busy}, err
 }
 
 // stdio is a bare client. After its first error it does nothing.

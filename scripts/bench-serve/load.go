@@ -18,10 +18,12 @@ import (
 
 const (
 	readParams = `"name":"read_file","arguments":{"path":"small.ts"}`
-	modernMeta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	modernMeta = `,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28",` +
+		`"io.modelcontextprotocol/clientCapabilities":{}}`
 )
 
-// load has clients read a file without pause, half of them on the newest revision, and fails at the first wrong answer.
+// load has clients read a file without pause, half of them on the newest revision.
+// It fails at the first wrong answer.
 func load(ctx context.Context, binary, root string, clients int, length time.Duration) (err error) {
 	cmd := exec.CommandContext(ctx, binary, "serve-mcp", "--root", root, "--http", "0")
 	cmd.Env = append(os.Environ(), "AGENTCHAT_SERVE_TOKEN=")
@@ -44,10 +46,11 @@ func load(ctx context.Context, binary, root string, clients int, length time.Dur
 		group.Go(func() error {
 			client := &http.Client{Transport: &http.Transport{}}
 			defer client.CloseIdleConnections()
-			for ; time.Now().Before(end); calls.Add(1) {
+			for time.Now().Before(end) {
 				if err := read(running, client, "http://"+address, i%2 == 0); err != nil {
 					return err
 				}
+				calls.Add(1)
 			}
 			return nil
 		})
@@ -71,7 +74,8 @@ func load(ctx context.Context, binary, root string, clients int, length time.Dur
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	fmt.Printf("\n%d HTTP clients for %s: %d calls, no error. Memory at even intervals (MiB): %s\n", clients, length, calls.Load(), strings.Join(sizes, ", "))
+	fmt.Printf("\n%d HTTP clients for %s: %d calls, no error. Memory at even intervals (MiB): %s\n",
+		clients, length, calls.Load(), strings.Join(sizes, ", "))
 	return nil
 }
 
@@ -84,7 +88,8 @@ func read(ctx context.Context, client *http.Client, url string, modern bool) err
 		header.Set("Mcp-Method", "tools/call")
 		header.Set("Mcp-Name", "read_file")
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{`+params+`}}`))
+	body := `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{` + params + `}}`
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, strings.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -52,15 +52,18 @@ func run(binary string, rounds, count, clients int, length time.Duration) error 
 		return err
 	}
 	defer os.RemoveAll(root)
-	matches, err := plant(root, count)
+	matches, err := makeTree(root, count)
 	if err != nil {
 		return err
 	}
 	glob := "**/*." + marker
 	ours := contender{[]string{binary, "serve-mcp", "--root", root}, "read_file", object{"pattern": glob}}
 	peer := contender{[]string{"node", script, root}, "read_text_file", object{"pattern": glob, "path": root}}
-	if err := compare(ctx, ours, peer, root, matches, rounds); err != nil || length == 0 {
+	if err := compare(ctx, ours, peer, root, matches, rounds); err != nil {
 		return err
+	}
+	if length == 0 {
+		return nil
 	}
 	return load(ctx, binary, root, clients, length)
 }
@@ -71,15 +74,16 @@ func installPeer(ctx context.Context) (script string, err error) {
 	if _, err := os.Stat(script); err == nil {
 		return script, nil
 	}
-	install := exec.CommandContext(ctx, "npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", peerPackage+"@"+peerVersion)
+	install := exec.CommandContext(ctx, "npm", "install", "--prefix", dir,
+		"--ignore-scripts", "--no-audit", "--no-fund", peerPackage+"@"+peerVersion)
 	if output, err := install.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("cannot install %s: %w\n%s", peerPackage, err, output)
 	}
 	return script, nil
 }
 
-// plant makes a tree of count files, fifty to a folder, and two files to read. It returns how many match the search.
-func plant(root string, count int) (matches int, err error) {
+// makeTree makes count files, fifty to a folder, and two files to read. It returns how many match the search.
+func makeTree(root string, count int) (matches int, err error) {
 	for i := range count {
 		dir := filepath.Join(root, fmt.Sprint("pkg", i/2000), fmt.Sprint("dir", i/50))
 		extension := "ts"
@@ -87,7 +91,11 @@ func plant(root string, count int) (matches int, err error) {
 			extension = marker
 			matches++
 		}
-		if err := errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, fmt.Sprint("file", i, ".", extension)), nil, 0o600)); err != nil {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return 0, err
+		}
+		name := fmt.Sprint("file", i, ".", extension)
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
 			return 0, err
 		}
 	}
@@ -97,7 +105,10 @@ func plant(root string, count int) (matches int, err error) {
 }
 
 // Files of about 4 KB and 1 MB.
-const smallLines, largeLines = 80, 20_000
+const (
+	smallLines = 80
+	largeLines = 20_000
+)
 
 func source(lines int) []byte {
 	return []byte(strings.Repeat("\tif (count < limit) { names.push(\""+marker+"\"); } // ok\n", lines))

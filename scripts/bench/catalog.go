@@ -27,16 +27,9 @@ func readCatalogs(paths []string) (servers []server, err error) {
 			files, _ = filepath.Glob(filepath.Join(path, "*.json"))
 		}
 		for _, file := range files {
-			text, err := store.ReadText(file)
+			lists, err := readCatalog(file)
 			if err != nil {
 				return nil, err
-			}
-			var list []json.RawMessage
-			lists := map[string][]json.RawMessage{}
-			if json.Unmarshal(text, &list) == nil {
-				lists[strings.TrimSuffix(filepath.Base(file), ".json")] = list
-			} else if err := json.Unmarshal(text, &lists); err != nil {
-				return nil, fmt.Errorf("%s is neither a list of tools nor such lists by server: %w", file, err)
 			}
 			for _, name := range slices.Sorted(maps.Keys(lists)) {
 				unique := strings.ReplaceAll(name, " ", "_")
@@ -53,19 +46,40 @@ func readCatalogs(paths []string) (servers []server, err error) {
 	return servers, nil
 }
 
-// echoTool is what the scripted model calls at each step.
-const echoTool = `{"name":"echo","description":"Returns its arguments.","inputSchema":{"type":"object","properties":{"n":{"type":"integer"}}},"annotations":{"readOnlyHint":true,"openWorldHint":false}}`
-
-// A babbler writes text whose words are as unevenly common as real ones.
-type babbler struct{ zipf *rand.Zipf }
-
-func newBabbler() babbler {
-	const vocabulary = 8000
-	return babbler{rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 4, vocabulary)}
+// readCatalog returns the lists of tools in a file, by server. A bare list is named after the file.
+func readCatalog(file string) (map[string][]json.RawMessage, error) {
+	text, err := store.ReadText(file)
+	if err != nil {
+		return nil, err
+	}
+	var list []json.RawMessage
+	if err := json.Unmarshal(text, &list); err == nil {
+		name := strings.TrimSuffix(filepath.Base(file), ".json")
+		return map[string][]json.RawMessage{name: list}, nil
+	}
+	var lists map[string][]json.RawMessage
+	if err := json.Unmarshal(text, &lists); err != nil {
+		return nil, fmt.Errorf("%s is neither a list of tools nor such lists by server: %w", file, err)
+	}
+	return lists, nil
 }
 
-func (b babbler) words(count int, separator string) string {
-	const consonants, vowels = "bdfgklmnprstvz", "aeiou"
+// echoTool is what the scripted model calls at each step.
+const echoTool = `{"name":"echo","description":"Returns its arguments.",` +
+	`"inputSchema":{"type":"object","properties":{"n":{"type":"integer"}}},` +
+	`"annotations":{"readOnlyHint":true,"openWorldHint":false}}`
+
+// A textGenerator writes text whose words are as unevenly common as real ones.
+type textGenerator struct{ zipf *rand.Zipf }
+
+func newTextGenerator() textGenerator {
+	const vocabulary = 8000
+	return textGenerator{rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 4, vocabulary)}
+}
+
+func (b textGenerator) words(count int, separator string) string {
+	const consonants = "bdfgklmnprstvz"
+	const vowels = "aeiou"
 	words := make([]string, count)
 	for i := range words {
 		for n := int(b.zipf.Uint64()) + 100; n > 0; n /= len(consonants) * len(vowels) {
@@ -77,19 +91,27 @@ func (b babbler) words(count int, separator string) string {
 
 // synthetic returns the same servers every time, with definitions of about 750 bytes.
 func synthetic(count, toolsEach int) []server {
-	text := newBabbler()
+	text := newTextGenerator()
 	servers := make([]server, count)
 	for i := range servers {
 		servers[i].Name = fmt.Sprintf("server%d", i)
 		for j := range toolsEach {
-			properties := make([]string, 1+j%5)
-			for k := range properties {
-				properties[k] = fmt.Sprintf(`"%s%d":{"type":"string","description":"%s."}`, text.words(1, ""), k, text.words(12, " "))
-			}
-			servers[i].Tools = append(servers[i].Tools, fmt.Appendf(nil,
-				`{"name":"%s_%d","description":"%s. %s.","inputSchema":{"type":"object","properties":{%s}},"annotations":{"readOnlyHint":true}}`,
-				text.words(2, "_"), j, text.words(10, " "), text.words(10+j%7*10, " "), strings.Join(properties, ",")))
+			servers[i].Tools = append(servers[i].Tools, syntheticTool(text, j))
 		}
 	}
 	return servers
+}
+
+func syntheticTool(text textGenerator, number int) json.RawMessage {
+	properties := make([]string, 1+number%5)
+	for i := range properties {
+		properties[i] = fmt.Sprintf(`"%s%d":{"type":"string","description":"%s."}`,
+			text.words(1, ""), i, text.words(12, " "))
+	}
+	name := text.words(2, "_")
+	summary := text.words(10, " ")
+	details := text.words(10+number%7*10, " ")
+	const format = `{"name":"%s_%d","description":"%s. %s.","inputSchema":{"type":"object","properties":{%s}},` +
+		`"annotations":{"readOnlyHint":true}}`
+	return fmt.Appendf(nil, format, name, number, summary, details, strings.Join(properties, ","))
 }

@@ -65,28 +65,53 @@ func compare(o options, binary string, catalog []server) (err error) {
 			return err
 		}
 		defer os.RemoveAll(dir)
-		build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", dir, "agentchat/scripts/bench/floor", "agentchat/scripts/bench/stub")
-		if err := attended(build, "CGO_ENABLED=0"); err != nil {
-			return fmt.Errorf("cannot build the floor and the stub; run this in the source folder: %w", err)
+		if err := buildHelpers(dir); err != nil {
+			return err
 		}
-		if len(peers) > 0 && isolated("true").Run() == nil {
-			return attended(isolated(os.Args...), isolatedVariable+"="+dir)
-		} else if len(peers) > 0 {
-			fmt.Fprintln(os.Stderr, "warning: peers are left out, since `unshare -rn` and `ip` could not give them a network of loopback alone")
+		if len(peers) > 0 && canIsolate() {
+			return runVisibly(isolated(os.Args...), isolatedVariable+"="+dir)
+		}
+		if len(peers) > 0 {
+			fmt.Fprintln(os.Stderr, "warning: peers are left out, "+
+				"since `unshare -rn` and `ip` could not give them a network of loopback alone")
 			peers = nil
 		}
 	}
+	if err := playScenes(o, dir, agentchat(binary), peers, catalog); err != nil {
+		return err
+	}
+	if catalog != nil {
+		if err := timeSearch("real", repeated(catalog, 5000)); err != nil {
+			return err
+		}
+	}
+	return timeSearch("synthetic", synthetic(20, 250))
+}
+
+func buildHelpers(dir string) error {
+	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", dir,
+		"agentchat/scripts/bench/floor", "agentchat/scripts/bench/stub")
+	if err := runVisibly(build, "CGO_ENABLED=0"); err != nil {
+		return fmt.Errorf("cannot build the floor and the stub; run this in the source folder: %w", err)
+	}
+	return nil
+}
+
+// playScenes prints the table of results. dir holds the helpers.
+func playScenes(o options, dir string, ours program, peers []program, catalog []server) error {
 	stub := strings.Fields(o.stub)
 	if len(stub) == 0 {
 		stub = []string{filepath.Join(dir, "stub")}
 	}
-	fmt.Println("| Scene | Program | Start, ms | Step, ms | Peak, MiB | First request, KB |\n|---|---|--:|--:|--:|--:|")
+	fmt.Println("| Scene | Program | Start, ms | Step, ms | Peak, MiB | First request, KB |")
+	fmt.Println("|---|---|--:|--:|--:|--:|")
 	for i, s := range scenes(catalog) {
-		programs := []program{floor(filepath.Join(dir, "floor")), agentchat(binary)}
-		runs := min(o.runs, 3)
 		if s.large && o.quick {
 			continue
-		} else if !s.large {
+		}
+		programs := []program{floor(filepath.Join(dir, "floor")), ours}
+		runs := min(o.runs, 3)
+		if !s.large {
 			programs = append(programs, peers...)
 			runs = o.runs
 		}
@@ -96,30 +121,34 @@ func compare(o options, binary string, catalog []server) (err error) {
 		}
 	}
 	fmt.Println()
-	if catalog != nil {
-		if err := timeSearch("real", repeated(catalog, 5000)); err != nil {
-			return err
-		}
-	}
-	return timeSearch("synthetic", synthetic(20, 250))
+	return nil
+}
+
+func canIsolate() bool {
+	err := isolated("true").Run()
+	return err == nil
 }
 
 // isolated returns a command that runs in a new network namespace, with loopback alone.
 func isolated(words ...string) *exec.Cmd {
-	return exec.Command("unshare", append([]string{"-rn", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}, words...)...)
+	args := []string{"-rn", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+	return exec.Command("unshare", append(args, words...)...)
 }
 
-func attended(cmd *exec.Cmd, variable string) error {
+// runVisibly runs cmd with our stdout and stderr, and one more variable.
+func runVisibly(cmd *exec.Cmd, variable string) error {
 	cmd.Env = append(os.Environ(), variable)
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
 	return cmd.Run()
 }
 
-// play runs the programs in turn, so that a busy moment hits them alike, and prints their medians. The first is the floor.
+// play runs the programs in turn, so that a busy moment hits them alike, and prints their medians.
+// The first program is the floor.
 func (s scene) play(dir string, stub []string, programs []program, runs int) error {
 	// The made-up words match synthetic tools and the others real ones, so that the budget is filled either way.
-	j := job{prompt: "echo the list of files on the page " + newBabbler().words(6, " "), servers: map[string][]string{}}
+	prompt := "echo the list of files on the page " + newTextGenerator().words(6, " ")
+	j := job{prompt: prompt, servers: map[string][]string{}}
 	for i, server := range s.servers {
 		path := filepath.Join(dir, fmt.Sprintf("%d.json", i))
 		if err := store.Write(path, rawjson.Encode(server)); err != nil {
@@ -142,11 +171,17 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 			failures[i] = err
 			if err != nil && !slices.Contains(peerNames(), p.name) {
 				return err
-			} else if run > 0 { // the first run makes the program's files
+			}
+			if run > 0 { // the first run makes the program's files
 				samples[i] = append(samples[i], got)
 			}
 		}
 	}
+	s.printRows(programs, samples, failures)
+	return nil
+}
+
+func (s scene) printRows(programs []program, samples [][]sample, failures []error) {
 	for i, p := range programs {
 		if failures[i] != nil {
 			fmt.Fprintf(os.Stderr, "warning: %s: %v\n", s.name, failures[i])
@@ -158,9 +193,9 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 			base = sample{}
 		}
 		fmt.Printf("| %s | %s | %s | %s | %s | %.1f |\n", s.name, p.name,
-			cell("%.1f", got.start, base.start), cell("%.2f", got.step, base.step), cell("%.1f", got.mebibytes, 0), got.kilobytes)
+			cell("%.1f", got.start, base.start), cell("%.2f", got.step, base.step),
+			cell("%.1f", got.mebibytes, 0), got.kilobytes)
 	}
-	return nil
 }
 
 func medians(samples []sample) sample {
@@ -172,8 +207,12 @@ func medians(samples []sample) sample {
 		slices.Sort(values)
 		return values[len(values)/2]
 	}
-	return sample{median(func(s sample) float64 { return s.start }), median(func(s sample) float64 { return s.step }),
-		median(func(s sample) float64 { return s.mebibytes }), median(func(s sample) float64 { return s.kilobytes })}
+	return sample{
+		start:     median(func(s sample) float64 { return s.start }),
+		step:      median(func(s sample) float64 { return s.step }),
+		mebibytes: median(func(s sample) float64 { return s.mebibytes }),
+		kilobytes: median(func(s sample) float64 { return s.kilobytes }),
+	}
 }
 
 // cell shows a figure, and how many times the floor's it is.

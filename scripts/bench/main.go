@@ -19,16 +19,23 @@ type options struct {
 func main() {
 	var o options
 	list := func(into *[]string) func(string) error {
-		return func(value string) error { *into = append(*into, value); return nil }
+		return func(value string) error {
+			*into = append(*into, value)
+			return nil
+		}
 	}
 	flag.Func("catalog", "use the tools in this `PATH`, a JSON file or a folder of them; repeatable", list(&o.catalogs))
-	flag.Func("queries", "score the tool search on this `FILE` of JSON lines, and time nothing; repeatable", list(&o.queries))
-	flag.Func("peer", "also measure the "+strings.Join(peerNames(), " or ")+" at this `PATH`; repeatable; those on PATH are found", list(&o.peers))
-	flag.StringVar(&o.stub, "stub", "", "the `COMMAND` of another stub server; it is given a JSON file of its name and tools")
+	flag.Func("queries", "score the tool search on this `FILE` of JSON lines, and time nothing; repeatable",
+		list(&o.queries))
+	peers := strings.Join(peerNames(), " or ")
+	flag.Func("peer", "also measure the "+peers+" at this `PATH`; repeatable; those on PATH are found", list(&o.peers))
+	flag.StringVar(&o.stub, "stub", "",
+		"the `COMMAND` of another stub server; it is given a JSON file of its name and tools")
 	flag.IntVar(&o.runs, "runs", 15, "how often each program runs the short scenes")
 	flag.BoolVar(&o.quick, "quick", false, "leave out the large scenes")
 	flag.BoolVar(&o.misses, "misses", false, "with -queries, print each one that is missed")
-	flag.IntVar(&o.among, "among", 0, "with -queries, put each one-tool request to servers drawn at random until they have `N` tools")
+	flag.IntVar(&o.among, "among", 0,
+		"with -queries, put each one-tool request to servers drawn at random until they have `N` tools")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
@@ -47,11 +54,11 @@ func run(o options, args []string) error {
 		return errors.New("-among needs a number of tools from 1 up")
 	case len(o.queries) > 0:
 		for _, path := range o.queries {
-			if err == nil {
-				err = evaluate(catalog, path, o)
+			if err := evaluate(catalog, path, o); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	case len(args) != 1 || o.runs < 1:
 		return errors.New("usage: go run ./scripts/bench [FLAGS] BINARY, with -runs from 1 up; -h lists the flags")
 	}

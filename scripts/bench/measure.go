@@ -56,7 +56,8 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.echo = gjson.GetBytes(body, `tools.#(function.name%"*echo").function.name`).Str
 		}
 		if s.requests <= s.steps {
-			delta = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call_%d","type":"function","function":{"name":%q,"arguments":"{\"n\":%[1]d}"}}]`, s.requests, s.echo)
+			delta = fmt.Sprintf(`"tool_calls":[{"index":0,"id":"call_%d","type":"function",`+
+				`"function":{"name":%q,"arguments":"{\"n\":%[1]d}"}}]`, s.requests, s.echo)
 			finish = "tool_calls"
 		} else {
 			s.last = arrived

@@ -50,23 +50,38 @@ func agentchat(path string) program {
 }
 
 var knownPeers = []program{
-	{name: "aichat", noMCP: true, prepare: func(j job) (args, env []string, err error) {
-		config := object{"model": "local:scripted", "clients": []object{{"type": "openai-compatible", "name": "local", "api_base": j.url}}}
-		return []string{j.prompt}, []string{"AICHAT_CONFIG_DIR=" + j.home}, store.Write(filepath.Join(j.home, "config.yaml"), rawjson.Encode(config))
-	}},
-	{name: "crush", prepare: func(j job) (args, env []string, err error) {
-		servers := object{}
-		for name, words := range j.servers {
-			servers[name] = object{"type": "stdio", "command": words[0], "args": words[1:]}
-		}
-		chosen := object{"provider": "local", "model": "scripted"}
-		config := object{"mcp": servers, "models": object{"large": chosen, "small": chosen},
-			"options": object{"disable_metrics": true, "disable_provider_auto_update": true, "disable_default_providers": true},
-			"providers": object{"local": object{"type": "openai-compat", "base_url": j.url, "api_key": "none",
-				"models": []object{{"id": "scripted", "name": "scripted", "context_window": 1_000_000, "default_max_tokens": 1000}}}}}
-		return []string{"run", "--quiet", j.prompt}, []string{"CRUSH_DISABLE_METRICS=1", "CRUSH_DISABLE_PROVIDER_AUTO_UPDATE=1"},
-			store.Write(filepath.Join(j.home, "crush.json"), rawjson.Encode(config))
-	}},
+	{name: "aichat", noMCP: true, prepare: prepareAichat},
+	{name: "crush", prepare: prepareCrush},
+}
+
+func prepareAichat(j job) (args, env []string, err error) {
+	config := object{
+		"model":   "local:scripted",
+		"clients": []object{{"type": "openai-compatible", "name": "local", "api_base": j.url}},
+	}
+	err = store.Write(filepath.Join(j.home, "config.yaml"), rawjson.Encode(config))
+	return []string{j.prompt}, []string{"AICHAT_CONFIG_DIR=" + j.home}, err
+}
+
+func prepareCrush(j job) (args, env []string, err error) {
+	servers := object{}
+	for name, words := range j.servers {
+		servers[name] = object{"type": "stdio", "command": words[0], "args": words[1:]}
+	}
+	model := object{"id": "scripted", "name": "scripted", "context_window": 1_000_000, "default_max_tokens": 1000}
+	provider := object{"type": "openai-compat", "base_url": j.url, "api_key": "none", "models": []object{model}}
+	chosen := object{"provider": "local", "model": "scripted"}
+	config := object{
+		"mcp":       servers,
+		"models":    object{"large": chosen, "small": chosen},
+		"providers": object{"local": provider},
+		"options": object{
+			"disable_metrics": true, "disable_provider_auto_update": true, "disable_default_providers": true,
+		},
+	}
+	args = []string{"run", "--quiet", j.prompt}
+	env = []string{"CRUSH_DISABLE_METRICS=1", "CRUSH_DISABLE_PROVIDER_AUTO_UPDATE=1"}
+	return args, env, store.Write(filepath.Join(j.home, "crush.json"), rawjson.Encode(config))
 }
 
 func peerNames() (names []string) {
@@ -82,7 +97,8 @@ func findPeers(given []string) (peers []program, err error) {
 	for _, path := range given {
 		name := filepath.Base(path)
 		if !slices.Contains(peerNames(), name) {
-			return nil, fmt.Errorf("%s is not a known peer; its file must be called %s", path, strings.Join(peerNames(), " or "))
+			return nil, fmt.Errorf("%s is not a known peer; its file must be called %s",
+				path, strings.Join(peerNames(), " or "))
 		}
 		paths[name], err = locate(path)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -33,7 +34,7 @@ type query struct {
 
 // tableOf returns the tools that a chat with these servers has, the local ones included.
 func tableOf(servers []server) (*tools.Table, error) {
-	desk, err := demo.New(demo.Options{})
+	demoTools, err := demo.New(demo.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +44,13 @@ func tableOf(servers []server) (*tools.Table, error) {
 		for _, raw := range s.Tools {
 			tool := gjson.ParseBytes(raw)
 			name := tool.Get("name").Str
-			remote = append(remote, &tools.Tool{Name: s.Name + "__" + name, OwnName: name, Server: from, Definition: raw,
-				Description: tool.Get("description").Str, Schema: rawjson.Compact(tool.Get("inputSchema").Raw)})
+			remote = append(remote, &tools.Tool{
+				Name: s.Name + "__" + name, OwnName: name, Server: from, Definition: raw,
+				Description: tool.Get("description").Str, Schema: rawjson.Compact(tool.Get("inputSchema").Raw),
+			})
 		}
 	}
-	table, _ := tools.Merge(append(desk.Tools(), desk.Escalate(func() string { return "" })), remote, false)
+	table, _ := tools.Merge(append(demoTools.Tools(), demoTools.Escalate(func() string { return "" })), remote, false)
 	return table, nil
 }
 
@@ -115,21 +118,25 @@ func evaluate(servers []server, path string, o options) error {
 	return nil
 }
 
-// draw returns servers taken at random until they have count tools, starting with one that has the tool called name.
+// draw returns servers taken at random until they have count tools.
+// It starts with one that has the tool called name.
 func draw(servers []server, count int, name string, random *rand.Rand) []server {
 	servers = slices.Clone(servers)
-	random.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
-	if i := slices.IndexFunc(servers, func(s server) bool {
-		return slices.ContainsFunc(s.Tools, func(raw json.RawMessage) bool { return gjson.GetBytes(raw, "name").Str == name })
-	}); i > 0 {
-		servers[0], servers[i] = servers[i], servers[0]
+	swap := reflect.Swapper(servers)
+	random.Shuffle(len(servers), swap)
+	named := func(tool json.RawMessage) bool { return gjson.GetBytes(tool, "name").Str == name }
+	owner := slices.IndexFunc(servers, func(s server) bool { return slices.ContainsFunc(s.Tools, named) })
+	if owner > 0 {
+		swap(0, owner)
 	}
 	taken := 0
-	for ; taken < len(servers) && count > 0; taken++ {
+	for taken < len(servers) && count > 0 {
 		count -= len(servers[taken].Tools)
+		taken++
 	}
 	servers = servers[:taken]
-	slices.SortFunc(servers, func(a, b server) int { return strings.Compare(a.Name, b.Name) }) // or ties would favour the first
+	// Sorted, or ties would favour the first.
+	slices.SortFunc(servers, func(a, b server) int { return strings.Compare(a.Name, b.Name) })
 	return servers
 }
 
@@ -161,7 +168,8 @@ func firstRequests(servers []server, requests []query, o options) error {
 		largest = max(largest, size)
 	}
 	n := float64(len(requests)) / 100
-	fmt.Printf("  loaded in the first request, among %d tools: %.1f%% (%d of %d), in %d bytes of definitions at most; plain BM25's top ten: %.1f%%\n",
+	fmt.Printf("  loaded in the first request, among %d tools: %.1f%% (%d of %d), "+
+		"in %d bytes of definitions at most; plain BM25's top ten: %.1f%%\n",
 		among/len(requests), float64(hits)/n, hits, len(requests), largest, float64(plainHits)/n)
 	return nil
 }
@@ -188,7 +196,8 @@ func stepwise(table *tools.Table, tasks []query) error {
 		return percent
 	}
 	for _, top := range []int{1, 5, 10} {
-		fmt.Printf("  a task's tools in the top %d of its steps' searches, over %d tasks: %.1f%%; plain BM25: %.1f%%\n", top, len(tasks),
+		fmt.Printf("  a task's tools in the top %d of its steps' searches, over %d tasks: %.1f%%; plain BM25: %.1f%%\n",
+			top, len(tasks),
 			share(top, func(step string) []*tools.Tool { return findTools(box, table, step) }),
 			share(top, func(step string) []*tools.Tool { return plain.search(step, top) }))
 	}

@@ -16,7 +16,7 @@ func repeated(servers []server, count int) (all []server) {
 		s.Name = fmt.Sprintf("%s-%d", s.Name, i)
 		s.Tools = s.Tools[:min(count, len(s.Tools))]
 		all = append(all, s)
-		count = count - max(1, len(s.Tools))
+		count -= max(1, len(s.Tools))
 	}
 	return all
 }

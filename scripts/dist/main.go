@@ -35,51 +35,91 @@ func run(version, binary string) error {
 		return err
 	}
 	defer os.RemoveAll(stage)
-	if err := errors.Join(os.RemoveAll("dist"), os.Mkdir("dist", 0o755), stageShared(stage, binary)); err != nil {
+	if err := os.RemoveAll("dist"); err != nil {
+		return err
+	}
+	if err := os.Mkdir("dist", 0o755); err != nil {
+		return err
+	}
+	if err := stageDocs(stage); err != nil {
+		return err
+	}
+	if err := stageCompletions(filepath.Join(stage, "completions"), binary); err != nil {
 		return err
 	}
 	var checksums []byte
 	for _, system := range []string{"linux", "darwin", "windows"} {
 		for _, arch := range []string{"amd64", "arm64"} {
-			program := "agentchat"
-			extension := "tar.gz"
-			pack := tarball
-			if system == "windows" {
-				program = "agentchat.exe"
-				extension = "zip"
-				pack = zipped
-			}
-			program = filepath.Join(stage, program)
-			build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+version, "-o", program, "./cmd/agentchat")
-			build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
-			build.Stderr = os.Stderr
-			if err := build.Run(); err != nil {
+			name, archive, err := buildArchive(stage, version, system, arch)
+			if err != nil {
 				return err
 			}
-			name := fmt.Sprintf("agentchat_%s_%s_%s.%s", version, system, arch, extension)
-			archive, err := pack(os.DirFS(stage))
-			if err := errors.Join(err, os.WriteFile(filepath.Join("dist", name), archive, 0o644), os.Remove(program)); err != nil {
+			path := filepath.Join("dist", name)
+			if err := os.WriteFile(path, archive, 0o644); err != nil {
 				return err
 			}
 			checksums = fmt.Appendf(checksums, "%x  %s\n", sha256.Sum256(archive), name)
-			fmt.Println(filepath.Join("dist", name))
+			fmt.Println(path)
 		}
 	}
 	return os.WriteFile(filepath.Join("dist", "checksums.txt"), checksums, 0o644)
 }
 
-// stageShared puts into stage what every archive holds besides the program.
-func stageShared(stage, binary string) error {
-	failed := errors.Join(os.Mkdir(filepath.Join(stage, "completions"), 0o755), os.CopyFS(filepath.Join(stage, "docs"), os.DirFS("docs")))
-	for shell, name := range map[string]string{"bash": "agentchat.bash", "zsh": "_agentchat", "fish": "agentchat.fish", "powershell": "agentchat.ps1"} {
-		script, err := exec.Command(binary, "completion", shell).Output()
-		failed = errors.Join(failed, err, os.WriteFile(filepath.Join(stage, "completions", name), script, 0o644))
+// buildArchive packs stage with the program for one platform, and leaves stage as it was.
+func buildArchive(stage, version, system, arch string) (name string, archive []byte, err error) {
+	program := filepath.Join(stage, "agentchat")
+	extension := "tar.gz"
+	pack := tarball
+	if system == "windows" {
+		program += ".exe"
+		extension = "zip"
+		pack = zipped
 	}
+	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w -X main.version="+version,
+		"-o", program, "./cmd/agentchat")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
+	build.Stderr = os.Stderr
+	if err := build.Run(); err != nil {
+		return "", nil, err
+	}
+	archive, err = pack(os.DirFS(stage))
+	if err != nil {
+		return "", nil, err
+	}
+	name = fmt.Sprintf("agentchat_%s_%s_%s.%s", version, system, arch, extension)
+	return name, archive, os.Remove(program)
+}
+
+func stageDocs(stage string) error {
 	for _, name := range []string{"LICENSE", "README.md", "README.zh-CN.md"} {
 		text, err := os.ReadFile(name)
-		failed = errors.Join(failed, err, os.WriteFile(filepath.Join(stage, name), text, 0o644))
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(stage, name), text, 0o644); err != nil {
+			return err
+		}
 	}
-	return failed
+	return os.CopyFS(filepath.Join(stage, "docs"), os.DirFS("docs"))
+}
+
+func stageCompletions(dir, binary string) error {
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	names := map[string]string{
+		"bash": "agentchat.bash", "zsh": "_agentchat", "fish": "agentchat.fish", "powershell": "agentchat.ps1",
+	}
+	for shell, name := range names {
+		script, err := exec.Command(binary, "completion", shell).Output()
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(dir, name), script, 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func tarball(files fs.FS) ([]byte, error) {

@@ -46,8 +46,10 @@ func main() {
 			defer mu.Unlock()
 			for _, tool := range listed.Tools {
 				owners[tool.Name] = server
-				request.Tools = append(request.Tools, openai.Tool{Type: openai.ToolTypeFunction,
-					Function: &openai.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: tool.InputSchema}})
+				function := &openai.FunctionDefinition{
+					Name: tool.Name, Description: tool.Description, Parameters: tool.InputSchema,
+				}
+				request.Tools = append(request.Tools, openai.Tool{Type: openai.ToolTypeFunction, Function: function})
 			}
 		})
 	}
@@ -64,7 +66,10 @@ func main() {
 			params := mcp.CallToolParams{Name: call.Function.Name, Arguments: json.RawMessage(call.Function.Arguments)}
 			result := must(owners[params.Name].CallTool(ctx, mcp.CallToolRequest{Params: params}))
 			request.Messages = append(request.Messages, openai.ChatCompletionMessage{
-				Role: openai.ChatMessageRoleTool, ToolCallID: call.ID, Content: mcp.GetTextFromContent(result.Content[0])})
+				Role:       openai.ChatMessageRoleTool,
+				ToolCallID: call.ID,
+				Content:    mcp.GetTextFromContent(result.Content[0]),
+			})
 		}
 	}
 }

@@ -18,19 +18,21 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for input := json.NewDecoder(os.Stdin); ; {
+	input := json.NewDecoder(os.Stdin)
+	for {
 		var request struct {
 			ID     json.RawMessage
 			Method string
 			Params struct{ Arguments json.RawMessage }
 		}
-		if input.Decode(&request) != nil {
+		if err := input.Decode(&request); err != nil {
 			return
 		}
 		answer := `"error":{"code":-32601,"message":"method not found"}`
 		switch request.Method {
 		case "initialize":
-			answer = fmt.Sprintf(`"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":%s,"version":"1"}}`, spec.Name)
+			answer = fmt.Sprintf(`"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},`+
+				`"serverInfo":{"name":%s,"version":"1"}}`, spec.Name)
 		case "ping":
 			answer = `"result":{}`
 		case "tools/list":
