@@ -82,7 +82,15 @@ func (b *Bridge) Start(specs []serverspec.Spec, done func(*Server, error)) {
 }
 
 func (b *Bridge) newServer(spec serverspec.Spec) *Server {
-	s := &Server{Spec: spec, options: b.options, life: b.life, questions: &b.questions, turn: make(chan struct{}, 1), watched: map[string]int{}, status: Status{State: Starting}}
+	s := &Server{
+		Spec:       spec,
+		options:    b.options,
+		life:       b.life,
+		questions:  &b.questions,
+		changeLock: make(chan struct{}, 1),
+		watched:    map[string]int{},
+		status:     Status{State: Starting},
+	}
 	s.secrets.Add(redact.LogMark, spec.Secrets()...)
 	s.login = oauth.New(spec, b.options.TokenDir, &s.secrets)
 	if spec.Disabled {
@@ -110,7 +118,7 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 		defer close(ready)
 		starting.Wait()
 		<-earlier
-		name(all[:len(all)-len(servers)], servers)
+		assignNames(all[:len(all)-len(servers)], servers)
 		for i, s := range servers {
 			if b.life.Err() == nil && !s.Spec.Disabled {
 				done(s, errs[i])
@@ -119,8 +127,8 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 	}()
 }
 
-// name gives each added server a name of its own, and decides whether its tools carry it. Neither changes later.
-func name(earlier, added []*Server) {
+// assignNames gives each added server a name of its own, and decides whether its tools carry it. Neither changes later.
+func assignNames(earlier, added []*Server) {
 	taken := map[string]bool{}
 	enabled := 0
 	for _, s := range slices.Concat(earlier, added) {
@@ -140,7 +148,7 @@ func name(earlier, added []*Server) {
 			s.mu.Lock()
 			base := s.Spec.Name
 			if !chosen && s.conn != nil {
-				base = cleanName(s.conn.hello.ServerInfo.Name)
+				base = cleanName(s.conn.info.ServerInfo.Name)
 			}
 			base = cmp.Or(base, "server")
 			s.name = base
@@ -159,8 +167,10 @@ func name(earlier, added []*Server) {
 
 // cleanName makes a name that a server gave itself fit for rules and commands. It cannot hold the "__" of a prefix.
 func cleanName(name string) string {
-	words := strings.FieldsFunc(textutil.Clip(name, 40), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return strings.Join(strings.FieldsFunc(strings.Join(words, "-"), func(r rune) bool { return r == '_' }), "_")
+	isSeparator := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	dashed := strings.Join(strings.FieldsFunc(textutil.Clip(name, 40), isSeparator), "-")
+	parts := strings.FieldsFunc(dashed, func(r rune) bool { return r == '_' })
+	return strings.Join(parts, "_")
 }
 
 // Replace stops old, and puts a server of spec in its place and under its names. That one is yet to be started.
@@ -200,7 +210,10 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	var listings []*Listing
 	for _, s := range b.Servers() {
 		if s.stale.Load() != 0 {
-			_ = s.exclusively(ctx, func() error { s.refresh(ctx); return nil }) // ctx is checked below
+			_ = s.exclusively(ctx, func() error { // ctx is checked below
+				s.refresh(ctx)
+				return nil
+			})
 		}
 		if listing := s.Listing(); listing != nil {
 			listings = append(listings, listing)

@@ -19,8 +19,8 @@ import (
 	"agentchat/internal/trace"
 )
 
-// forgottenWait is how long the other calls in flight get to hear that the session is gone.
-const forgottenWait = 2 * time.Second
+// sessionExpiredWait is how long the other calls in flight get to hear that the session is gone.
+const sessionExpiredWait = 2 * time.Second
 
 var errChanged = errors.New("the server has changed or removed this tool, so the call was not sent")
 
@@ -28,34 +28,39 @@ func (s *Server) call(ctx context.Context, caller *tools.Caller, tool *tools.Too
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
-	doubt := tools.Answered
-	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
+	outcome := tools.Answered
+	send := func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
 		// The call was judged by this definition. A restart or a notification may have brought another.
-		if now := listing.Tool(tool.OwnName); now == nil || !bytes.Equal(now.Definition, tool.Definition) {
-			doubt = tools.NotSent
+		now := listing.Tool(tool.OwnName)
+		if now == nil || !bytes.Equal(now.Definition, tool.Definition) {
+			outcome = tools.NotSent
 			return gjson.Result{}, errChanged
 		}
-		reply, err := raw(ctx, c.client.CallTool, mcp.CallToolRequest{
-			Params: mcp.CallToolParams{Name: tool.OwnName, Arguments: args, Meta: &mcp.Meta{ProgressToken: token}}})
-		doubt = doubtAfter(err)
+		params := mcp.CallToolParams{Name: tool.OwnName, Arguments: args, Meta: &mcp.Meta{ProgressToken: token}}
+		reply, err := raw(ctx, c.client.CallTool, mcp.CallToolRequest{Params: params})
+		outcome = outcomeOf(err)
 		return reply, err
-	})
+	}
+	reply, err := s.request(ctx, caller, send)
 	if err != nil {
-		return tools.Failf("%s", fault.Explain(err)).WithOutcome(doubt)
+		return tools.Failf("%s", fault.Explain(err)).WithOutcome(outcome)
 	}
 	result := s.options.toolResult(reply)
-	if sandbox := s.Spec.Sandbox; sandbox != nil && result.Failed && sandbox.Explain(result.Text) != "" {
-		s.eventsFor(caller)(trace.Event{Type: trace.Warning, Text: tool.Name + " may have been stopped by its sandbox", Hint: sandbox.Explain(result.Text)})
+	if sandbox := s.Spec.Sandbox; sandbox != nil && result.Failed {
+		if hint := sandbox.Explain(result.Text); hint != "" {
+			text := tool.Name + " may have been stopped by its sandbox"
+			s.eventsFor(caller)(trace.Event{Type: trace.Warning, Text: text, Hint: hint})
+		}
 	}
 	return result
 }
 
-// doubtAfter tells a call that the server answered or turned away from one that was lost on the way.
-func doubtAfter(err error) tools.Outcome {
+// outcomeOf tells a call that the server answered or turned away from one that was lost on the way.
+func outcomeOf(err error) tools.Outcome {
 	_, lost := errors.AsType[*transport.Error](err)
 	_, unauthorized := errors.AsType[*oauth.Challenge](err)
 	_, turnedAway := errors.AsType[rejection](err)
-	if lost && !unauthorized && !turnedAway && !isForgotten(err) {
+	if lost && !unauthorized && !turnedAway && !isSessionExpired(err) {
 		return tools.Unknown
 	}
 	return tools.Answered
@@ -70,23 +75,23 @@ func (s *Server) request(ctx context.Context, caller *tools.Caller, send sender)
 	var reconnected, loggedIn bool
 	for {
 		c, result, err := s.admitAndSend(ctx, caller, send)
-		demand, unauthorized := errors.AsType[*oauth.Challenge](err)
+		challenge, unauthorized := errors.AsType[*oauth.Challenge](err)
 		switch {
 		case err == nil || c == nil:
 			return result, err
-		case isForgotten(err) && !reconnected:
+		case isSessionExpired(err) && !reconnected:
 			reconnected = true
-			closedWithin(forgottenWait, c.life.Done())
-			c.die(errForgotten)
+			closedWithin(sessionExpiredWait, c.life.Done())
+			c.fail(errSessionExpired)
 		case unauthorized && !loggedIn:
 			loggedIn = true
-			if err := s.offerLogin(ctx, caller, demand, err); err != nil {
+			if err := s.offerLogin(ctx, caller, challenge, err); err != nil {
 				return result, err
 			}
 		case ctx.Err() != nil:
 			return result, errors.New("the call was cancelled, and may or may not have taken effect")
-		case c.life.Err() != nil && !isForgotten(err):
-			return result, s.died(caller, c, err)
+		case c.life.Err() != nil && !isSessionExpired(err):
+			return result, s.reportCrash(caller, c, err)
 		default:
 			s.showPages(caller, err)
 			return result, err
@@ -115,29 +120,38 @@ func (s *Server) admitAndSend(ctx context.Context, caller *tools.Caller, send se
 	defer stop()
 	c.busy.Add(1)
 	result, err := send(s.calls.markSent(limited, call), c, listing, call.token)
-	if isForgotten(err) {
-		err = errForgotten
-		c.forgotten.Store(true)
-	} else if err != nil {
-		err = c.why(limited, err)
-		if errors.Is(err, errForgotten) {
-			err = errClosed // another call was refused; this one may have been taken
-		}
-		if c.outbox != nil && c.outbox.stuck(s.options.ToolTimeout/2) {
-			c.die(errDeaf) // or every later call would time out as well
-		}
+	if err != nil {
+		err = c.requestFailed(limited, err)
 	}
-	if c.busy.Add(-1) == 0 && c.forgotten.Load() {
-		c.die(errForgotten)
+	stillBusy := c.busy.Add(-1)
+	if stillBusy == 0 && c.sessionExpired.Load() {
+		c.fail(errSessionExpired)
 	}
 	return c, result, err
 }
 
-// died tells the user what the server last said, and returns the shorter account that the model gets.
-func (s *Server) died(caller *tools.Caller, c *conn, err error) error {
+// requestFailed notes what err says about the connection, and returns the cause to report.
+func (c *conn) requestFailed(ctx context.Context, err error) error {
+	if isSessionExpired(err) {
+		c.sessionExpired.Store(true)
+		return errSessionExpired
+	}
+	err = c.rootCause(ctx, err)
+	if errors.Is(err, errSessionExpired) {
+		err = errClosed // another call was refused; this one may have been taken
+	}
+	if c.outbox != nil && c.outbox.stuck(c.server.options.ToolTimeout/2) {
+		c.fail(errStdinBlocked) // or every later call would time out as well
+	}
+	return err
+}
+
+// reportCrash tells the user what the server last said, and returns the shorter account that the model gets.
+func (s *Server) reportCrash(caller *tools.Caller, c *conn, err error) error {
 	err = fmt.Errorf("the server %s stopped during the call: %w", s.Name(), err)
 	if c.process != nil && c.process.StderrTail() != "" {
 		s.eventsFor(caller).Sayf(trace.Warning, "%v; its stderr ended with:\n%s", err, c.process.StderrTail())
 	}
-	return fmt.Errorf("%w. The call may or may not have taken effect and was not repeated; the server restarts for the next one", err)
+	return fmt.Errorf("%w. The call may or may not have taken effect and was not repeated; "+
+		"the server restarts for the next one", err)
 }

@@ -29,14 +29,14 @@ const (
 
 var errClosed = errors.New("the connection was closed")
 
-// quiet is given to the library, which would otherwise log to stderr.
-func quiet() *slog.Logger { return slog.New(slog.DiscardHandler) }
+// silentLogger is given to the library, which would otherwise log to stderr.
+func silentLogger() *slog.Logger { return slog.New(slog.DiscardHandler) }
 
 // A conn is one life of a server: from start and greeting to exit.
 type conn struct {
 	server *Server
 	client *client.Client
-	hello  *mcp.InitializeResult
+	info   *mcp.InitializeResult
 	// probeErr is why the probe for the newest revision got no answer. The library does not say.
 	probeErr error
 
@@ -46,25 +46,28 @@ type conn struct {
 	pool         *http.Transport // nil for a local one
 
 	life context.Context // ends, with the cause, when the conn is of no more use
-	die  context.CancelCauseFunc
+	fail context.CancelCauseFunc
 
-	modern    atomic.Bool // it speaks 2026-07-28 or later
-	greeted   atomic.Bool
-	inSession atomic.Bool // a remote server keeps state for us
-	badTools  sync.Map    // definition → error, for tools whose header annotations are invalid
+	modern      atomic.Bool // it speaks 2026-07-28 or later
+	initialized atomic.Bool
+	inSession   atomic.Bool // a remote server keeps state for us
+	badTools    sync.Map    // definition → error, for tools whose header annotations are invalid
 
-	busy      atomic.Int32          // requests in flight
-	forgotten atomic.Bool           // the server no longer knows the session
-	refusal   atomic.Pointer[error] // the last HTTP error, which the library does not always pass on
+	busy           atomic.Int32          // requests in flight
+	sessionExpired atomic.Bool           // the server no longer knows the session
+	refusal        atomic.Pointer[error] // the last HTTP error, which the library does not always pass on
 
 	closing  sync.Once
 	graceful bool // it exited when its input ended
 
-	unlisten context.CancelFunc // guarded by the server's turn
+	stopListening context.CancelFunc // guarded by the server's changeLock
 }
 
-// A manner is one way to approach a server.
-type manner struct{ legacy, sse bool }
+// A protocolMode is one way to connect to a server.
+type protocolMode struct {
+	legacy bool // skip the probe for the newest revision
+	sse    bool // use the transport of 2024-11-05
+}
 
 // connect finds the transport and the revision that the server speaks.
 func (s *Server) connect(ctx context.Context) (*conn, error) {
@@ -76,10 +79,10 @@ func (s *Server) connect(ctx context.Context) (*conn, error) {
 	info, err := os.Stat(marker)
 	remembered := err == nil && time.Since(info.ModTime()) < probeMemory
 	began := time.Now()
-	c, err := s.greet(ctx, manner{legacy: remembered})
+	c, err := s.handshake(ctx, protocolMode{legacy: remembered})
 	retried := err != nil && c != nil && c.process != nil && ctx.Err() == nil
 	if retried {
-		c, err = s.greet(ctx, manner{legacy: !remembered})
+		c, err = s.handshake(ctx, protocolMode{legacy: !remembered})
 	}
 	switch {
 	case err != nil, s.options.CacheDir == "":
@@ -91,13 +94,13 @@ func (s *Server) connect(ctx context.Context) (*conn, error) {
 	return c, err
 }
 
-// greet starts a conn. If that fails, the conn that it returns is closed.
-func (s *Server) greet(ctx context.Context, how manner) (c *conn, err error) {
+// handshake starts a conn. If that fails, the conn that it returns is closed.
+func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err error) {
 	c = &conn{server: s}
-	c.life, c.die = context.WithCancelCause(context.Background())
+	c.life, c.fail = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
-			err = c.abandon(ctx, err)
+			err = c.closeAfterFailure(ctx, err)
 		}
 	}()
 	var wire transport.Interface
@@ -106,7 +109,7 @@ func (s *Server) greet(ctx context.Context, how manner) (c *conn, err error) {
 	case s.dial != nil:
 		wire = s.dial(c)
 	case s.Spec.URL != "":
-		wire, err = c.dialRemote(how.sse)
+		wire, err = c.dialRemote(mode.sse)
 	default:
 		wire, err = c.dialStdio()
 		options = append(options, client.WithDiscoverTimeout(probeWait))
@@ -114,36 +117,38 @@ func (s *Server) greet(ctx context.Context, how manner) (c *conn, err error) {
 	if err != nil {
 		return c, err
 	}
-	if how.legacy {
+	if mode.legacy {
 		options = append(options, client.WithLegacyProtocolOnly()) //nolint:staticcheck // for the older revisions
 	}
-	c.client = client.NewClient(tap{wire, c}, options...)
-	c.client.OnNotification(s.notified)
-	defer context.AfterFunc(ctx, func() { c.die(context.Cause(ctx)) })()
+	c.client = client.NewClient(interceptor{wire, c}, options...)
+	c.client.OnNotification(s.onNotification)
+	unlink := context.AfterFunc(ctx, func() { c.fail(context.Cause(ctx)) })
+	defer unlink()
 	if err := c.client.Start(c.life); err != nil {
 		return c, err
 	}
 	var request mcp.InitializeRequest
 	request.Params.ClientInfo = mcp.Implementation{Name: "agentchat", Version: s.options.Version}
-	c.hello, err = c.client.Initialize(c.life, request)
+	c.info, err = c.client.Initialize(c.life, request)
 	if err != nil && errors.Is(c.probeErr, context.DeadlineExceeded) && c.life.Err() == nil {
 		// A slow server of the newest revision gets the probe's answer out late, and then refuses the older greeting.
-		if hello, again := c.client.Initialize(c.life, request); again == nil {
-			c.hello = hello
+		if info, again := c.client.Initialize(c.life, request); again == nil {
+			c.info = info
 			err = nil
 		}
 	}
-	if _, refused := errors.AsType[*oauth.Challenge](c.probeErr); err != nil && refused {
+	_, refused := errors.AsType[*oauth.Challenge](c.probeErr)
+	if err != nil && refused {
 		err = c.probeErr // the older greeting may have failed only for being older
 	}
-	c.greeted.Store(err == nil)
-	c.inSession.Store(err == nil && (how.sse || c.client.GetSessionId() != ""))
+	c.initialized.Store(err == nil)
+	c.inSession.Store(err == nil && (mode.sse || c.client.GetSessionId() != ""))
 	return c, err
 }
 
-// abandon closes a conn that could not be set up, and says why.
-func (c *conn) abandon(ctx context.Context, err error) error {
-	err = c.why(ctx, err)
+// closeAfterFailure closes a conn that could not be set up, and says why.
+func (c *conn) closeAfterFailure(ctx context.Context, err error) error {
+	err = c.rootCause(ctx, err)
 	if c.process != nil {
 		c.process.Stop() // it has no work to finish
 	}
@@ -154,20 +159,20 @@ func (c *conn) abandon(ctx context.Context, err error) error {
 	return err
 }
 
-// why returns the root of a request's failure: the caller's reason, the end of the conn, or err itself.
-func (c *conn) why(ctx context.Context, err error) error {
+// rootCause returns the root of a request's failure: the caller's reason, the end of the conn, or err itself.
+func (c *conn) rootCause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if c.life.Err() != nil {
 		return context.Cause(c.life)
 	}
-	return plain(err)
+	return unwrapTransport(err)
 }
 
 func (c *conn) close() {
 	c.closing.Do(func() {
-		c.die(errClosed)
+		c.fail(errClosed)
 		if c.client != nil {
 			_ = c.client.Close()
 		}

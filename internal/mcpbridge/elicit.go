@@ -23,10 +23,10 @@ import (
 )
 
 // Elicit puts a server's form, or the address that it wants visited, to the user.
-func (r requests) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
+func (r requestHandler) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*mcp.ElicitationResult, error) {
 	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}
-	err := r.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
-		response = elicit(ctx, caller, r.Name(), request.Params)
+	err := r.server.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
+		response = elicit(ctx, caller, r.server.Name(), request.Params)
 		return nil
 	})
 	if errors.Is(err, errAmbiguous) { // no user has declined, and the server may try again
@@ -35,11 +35,14 @@ func (r requests) Elicit(ctx context.Context, request mcp.ElicitationRequest) (*
 	return &mcp.ElicitationResult{ElicitationResponse: response}, nil
 }
 
-func elicit(ctx context.Context, caller tools.Caller, server string, params mcp.ElicitationParams) mcp.ElicitationResponse {
+func elicit(
+	ctx context.Context, caller tools.Caller, server string, params mcp.ElicitationParams,
+) mcp.ElicitationResponse {
 	intro := fmt.Sprintf("The server %s asks: %s", server, params.Message)
 	switch {
 	case caller.Ask == nil:
-		caller.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s", server, textutil.Brief(params.Message, 200))
+		caller.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s",
+			server, textutil.Brief(params.Message, 200))
 	case params.Mode == "url":
 		// The address is shown and never opened: the user should see where it leads first.
 		target, err := url.Parse(params.URL)
@@ -56,7 +59,8 @@ func elicit(ctx context.Context, caller tools.Caller, server string, params mcp.
 		if err != nil {
 			return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}
 		}
-		return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept, Content: json.RawMessage(content.String())}
+		answers := json.RawMessage(content.String())
+		return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept, Content: answers}
 	}
 	return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}
 }
@@ -65,7 +69,8 @@ func elicit(ctx context.Context, caller tools.Caller, server string, params mcp.
 func (s *Server) showPages(caller *tools.Caller, err error) {
 	if required, ok := errors.AsType[mcp.URLElicitationRequiredError](err); ok {
 		for _, page := range required.Elicitations {
-			s.eventsFor(caller).Sayf(trace.Warning, "%s wants you to visit %s first: %s", s.Name(), textutil.Visible(page.URL), textutil.Brief(page.Message, 200))
+			s.eventsFor(caller).Sayf(trace.Warning, "%s wants you to visit %s first: %s",
+				s.Name(), textutil.Visible(page.URL), textutil.Brief(page.Message, 200))
 		}
 	}
 }
@@ -74,8 +79,10 @@ func (s *Server) showPages(caller *tools.Caller, err error) {
 func fillForm(ctx context.Context, user ask.Func, schema gjson.Result) (content rawjson.Object, _ error) {
 	for _, m := range rawjson.Members(schema.Get("properties")) {
 		field := gjson.Parse(m.Raw)
-		required := slices.ContainsFunc(schema.Get("required").Array(), func(name gjson.Result) bool { return name.Str == m.Key })
-		question := ask.Question{Text: describeField(field, required), Prompt: cmp.Or(field.Get("title").Str, m.Key) + ":"}
+		isThis := func(name gjson.Result) bool { return name.Str == m.Key }
+		required := slices.ContainsFunc(schema.Get("required").Array(), isThis)
+		title := cmp.Or(field.Get("title").Str, m.Key)
+		question := ask.Question{Text: describeField(field, required), Prompt: title + ":"}
 		for {
 			typed, err := user(ctx, question)
 			if err != nil {
@@ -95,18 +102,21 @@ func fillForm(ctx context.Context, user ask.Func, schema gjson.Result) (content 
 }
 
 func describeField(field gjson.Result, required bool) string {
-	notes := []string{cmp.Or(field.Get("format").Str, field.Get("type").Str)}
-	if choices := fieldChoices(field); choices != nil {
-		notes[0] = "one of " + strings.Join(choices, ", ")
-		if field.Get("type").Str == "array" {
-			notes[0] = "any of " + strings.Join(choices, ", ") + ", with commas between"
-		}
-	} else if notes[0] == "boolean" {
-		notes[0] = "yes or no"
+	kind := cmp.Or(field.Get("format").Str, field.Get("type").Str)
+	choices := strings.Join(fieldChoices(field), ", ")
+	switch {
+	case choices != "" && field.Get("type").Str == "array":
+		kind = "any of " + choices + ", with commas between"
+	case choices != "":
+		kind = "one of " + choices
+	case kind == "boolean":
+		kind = "yes or no"
 	}
-	if preset := field.Get("default"); preset.Exists() {
+	notes := []string{kind}
+	switch preset := field.Get("default"); {
+	case preset.Exists():
 		notes = append(notes, "default "+preset.Raw)
-	} else if !required {
+	case !required:
 		notes = append(notes, "optional")
 	}
 	return strings.TrimSpace(field.Get("description").Str + " (" + strings.Join(notes, "; ") + ")")

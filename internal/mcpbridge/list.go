@@ -26,58 +26,64 @@ const (
 	toolList uint32 = 1 << iota
 	resourceList
 	promptList
-	everything = toolList | resourceList | promptList
+	allLists = toolList | resourceList | promptList
 )
 
-// An offer is a server's lists, as it wrote them.
-type offer struct {
+// rawLists are a server's lists, as it wrote them.
+type rawLists struct {
 	tools, resources, templates, prompts []gjson.Result
 }
 
-func (o offer) equal(other offer) bool {
+func (l rawLists) equal(other rawLists) bool {
 	same := func(a, b []gjson.Result) bool {
 		return slices.EqualFunc(a, b, func(a, b gjson.Result) bool { return a.Raw == b.Raw })
 	}
-	return same(o.tools, other.tools) && same(o.resources, other.resources) && same(o.templates, other.templates) && same(o.prompts, other.prompts)
+	return same(l.tools, other.tools) && same(l.prompts, other.prompts) &&
+		same(l.resources, other.resources) && same(l.templates, other.templates)
 }
 
 // list returns before with the given kinds read again. Only the tools failing is an error.
-func (c *conn) list(ctx context.Context, before offer, kinds uint32) (after offer, err error) {
+func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after rawLists, err error) {
 	after = before
-	can := c.hello.Capabilities
+	capabilities := c.info.Capabilities
 	optional, cancel := context.WithTimeout(ctx, optionalWait)
 	defer cancel()
 	var others sync.WaitGroup
-	try := func(into *[]gjson.Result, key string, page func(mcp.PaginatedRequest) (gjson.Result, error)) {
+	readOptional := func(into *[]gjson.Result, key string, page pageReader) {
 		others.Go(func() {
-			if items, err := c.pages(key, page); err == nil {
+			items, err := c.pages(key, page)
+			switch {
+			case err == nil:
 				*into = items
-			} else if !errors.Is(err, mcp.ErrMethodNotFound) {
-				c.server.options.Events(trace.Event{Type: trace.Log, Origin: c.server.Name(), Text: fmt.Sprintf("listing %s failed: %v", key, plain(err))})
+			case !errors.Is(err, mcp.ErrMethodNotFound):
+				text := fmt.Sprintf("listing %s failed: %v", key, unwrapTransport(err))
+				c.server.options.Events(trace.Event{Type: trace.Log, Origin: c.server.Name(), Text: text})
 			}
 		})
 	}
-	if kinds&resourceList != 0 && can.Resources != nil {
-		try(&after.resources, "resources", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+	if kinds&resourceList != 0 && capabilities.Resources != nil {
+		readOptional(&after.resources, "resources", func(p mcp.PaginatedRequest) (gjson.Result, error) {
 			return raw(optional, c.client.ListResourcesByPage, mcp.ListResourcesRequest{PaginatedRequest: p})
 		})
-		try(&after.templates, "resourceTemplates", func(p mcp.PaginatedRequest) (gjson.Result, error) {
-			return raw(optional, c.client.ListResourceTemplatesByPage, mcp.ListResourceTemplatesRequest{PaginatedRequest: p})
+		readOptional(&after.templates, "resourceTemplates", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+			request := mcp.ListResourceTemplatesRequest{PaginatedRequest: p}
+			return raw(optional, c.client.ListResourceTemplatesByPage, request)
 		})
 	}
-	if kinds&promptList != 0 && can.Prompts != nil {
-		try(&after.prompts, "prompts", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+	if kinds&promptList != 0 && capabilities.Prompts != nil {
+		readOptional(&after.prompts, "prompts", func(p mcp.PaginatedRequest) (gjson.Result, error) {
 			return raw(optional, c.client.ListPromptsByPage, mcp.ListPromptsRequest{PaginatedRequest: p})
 		})
 	}
-	if kinds == everything && can.Logging != nil {
+	if kinds == allLists && capabilities.Logging != nil {
 		others.Go(func() {
-			_ = c.client.SetLevel(optional, mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}}) //nolint:staticcheck // servers still log this way
+			request := mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}}
+			_ = c.client.SetLevel(optional, request) //nolint:staticcheck // servers still log this way
 		})
 	}
 	// A server that declares nothing at all may still have tools.
-	undeclared := can.Tools == nil && can.Resources == nil && can.Prompts == nil
-	if kinds&toolList != 0 && (can.Tools != nil || undeclared) {
+	undeclared := capabilities.Tools == nil && capabilities.Resources == nil && capabilities.Prompts == nil
+	if kinds&toolList != 0 && (capabilities.Tools != nil || undeclared) {
 		after.tools, err = c.pages("tools", func(p mcp.PaginatedRequest) (gjson.Result, error) {
 			return raw(ctx, c.client.ListToolsByPage, mcp.ListToolsRequest{PaginatedRequest: p})
 		})
@@ -89,8 +95,11 @@ func (c *conn) list(ctx context.Context, before offer, kinds uint32) (after offe
 	return after, err
 }
 
+// A pageReader fetches one page of a list.
+type pageReader func(mcp.PaginatedRequest) (gjson.Result, error)
+
 // pages follows a list to its end. If the list goes wrong after the first page, what came so far is kept.
-func (c *conn) pages(key string, page func(mcp.PaginatedRequest) (gjson.Result, error)) (items []gjson.Result, _ error) {
+func (c *conn) pages(key string, page pageReader) (items []gjson.Result, _ error) {
 	var request mcp.PaginatedRequest
 	cursors := map[string]bool{}
 	seen := map[string]bool{}
@@ -118,7 +127,8 @@ func (c *conn) pages(key string, page func(mcp.PaginatedRequest) (gjson.Result, 
 			err = fmt.Errorf("its cursor goes on past %d pages or %d MiB", maxPages, maxListBytes>>20)
 		}
 		if err != nil {
-			c.server.options.Events.Sayf(trace.Warning, "%s: stopped listing %s after %d: %v", c.server.Name(), key, len(items), plain(err))
+			c.server.options.Events.Sayf(trace.Warning, "%s: stopped listing %s after %d: %v",
+				c.server.Name(), key, len(items), unwrapTransport(err))
 			return items, nil
 		}
 		cursors[next] = true

@@ -26,7 +26,7 @@ type Listing struct {
 	Prompts   []Prompt
 	Skipped   []string // a sentence for each malformed tool
 
-	offer        offer
+	lists        rawLists
 	byOwnName    map[string]*tools.Tool
 	hasResources bool // it declares them, though it may list none
 }
@@ -63,7 +63,11 @@ func (l *Listing) Summary(width int) string {
 	for _, tool := range l.OwnTools() {
 		names = append(names, tool.OwnName)
 	}
-	return strings.TrimSuffix(textutil.Count(len(names), "tool")+" ("+textutil.Brief(strings.Join(names, ", "), width)+")", " ()")
+	count := textutil.Count(len(names), "tool")
+	if len(names) == 0 {
+		return count
+	}
+	return count + " (" + textutil.Brief(strings.Join(names, ", "), width) + ")"
 }
 
 // OpenWorld reports whether the server's resources and prompts may hold outside text.
@@ -76,21 +80,30 @@ func (l *Listing) OpenWorld() bool {
 	return open
 }
 
-// adapt turns the server's offer into a Listing. The caller holds mu.
+// adapt turns the server's lists into a Listing. The caller holds mu.
 func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 	l := &Listing{
-		Server: s, Origin: origin, Protocol: protocol, offer: s.offer, byOwnName: map[string]*tools.Tool{}, hasResources: s.conn.hello.Capabilities.Resources != nil,
-		Resources: decodeEach[Resource](s.offer.resources), Templates: decodeEach[Resource](s.offer.templates), Prompts: decodeEach[Prompt](s.offer.prompts),
+		Server:       s,
+		Origin:       origin,
+		Protocol:     protocol,
+		Resources:    decodeEach[Resource](s.lists.resources),
+		Templates:    decodeEach[Resource](s.lists.templates),
+		Prompts:      decodeEach[Prompt](s.lists.prompts),
+		lists:        s.lists,
+		byOwnName:    map[string]*tools.Tool{},
+		hasResources: s.conn.info.Capabilities.Resources != nil,
 	}
-	for i, item := range s.offer.tools {
+	for i, item := range s.lists.tools {
 		tool, err := parseTool(item)
-		if problem, bad := s.conn.badTools.Load(item.Raw); bad {
-			err = problem.(error)
-		} else if err == nil && l.byOwnName[tool.OwnName] != nil {
+		if err == nil && l.byOwnName[tool.OwnName] != nil {
 			err = errors.New("it is listed twice")
 		}
+		if problem, bad := s.conn.badTools.Load(item.Raw); bad {
+			err = problem.(error)
+		}
 		if err != nil {
-			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", cmp.Or(textutil.Brief(tool.OwnName, 80), fmt.Sprintf("at position %d", i+1)), err))
+			which := cmp.Or(textutil.Brief(tool.OwnName, 80), fmt.Sprintf("at position %d", i+1))
+			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", which, err))
 			continue
 		}
 		tool.Name = s.prefix + tool.OwnName

@@ -25,7 +25,8 @@ func (c *conn) startProcess(spec serverspec.Spec) (err error) {
 	}
 	words, viaCmd := serverspec.WithoutCmd(spec.Command)
 	cmd := process.Command(words, spec.Env)
-	if viaCmd && runtime.GOOS == "windows" && errors.Is(cmd.Err, exec.ErrDot) { // cmd.exe does look in the current folder
+	// cmd.exe does look in the current folder.
+	if viaCmd && runtime.GOOS == "windows" && errors.Is(cmd.Err, exec.ErrDot) {
 		path, _ := filepath.Abs(cmd.Path) // if this fails, so does the start
 		cmd = process.Command(append([]string{path}, words[1:]...), spec.Env)
 	}
@@ -40,7 +41,8 @@ func (c *conn) startProcess(spec serverspec.Spec) (err error) {
 	}
 	c.process, err = process.StartPiped(cmd)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return fault.WithHint(fmt.Errorf("command not found: %s", words[0]), "install it or give its full path, in quotes if that has spaces")
+		return fault.WithHint(fmt.Errorf("command not found: %s", words[0]),
+			"install it or give its full path, in quotes if that has spaces")
 	}
 	if err != nil {
 		return fault.WithHint(err, "check that the command runs in your shell")
@@ -54,11 +56,14 @@ func explainFailedStart(err error, tail string, spec serverspec.Spec) error {
 	if tail != "" {
 		err = fmt.Errorf("%w; its stderr ended with:\n%s", err, tail)
 	}
-	if spec.Sandbox != nil && spec.Sandbox.Explain(tail) != "" {
+	mentionsVariable := regexp.MustCompile(`\b[A-Z][A-Z0-9]+_[A-Z0-9_]+\b|(?i)\benv(ironment)?\b|api.?key|token`)
+	switch {
+	case spec.Sandbox != nil && spec.Sandbox.Explain(tail) != "":
 		hint = spec.Sandbox.Explain(tail)
-	} else if regexp.MustCompile(`\b[A-Z][A-Z0-9]+_[A-Z0-9_]+\b|(?i)\benv(ironment)?\b|api.?key|token`).MatchString(tail) {
-		hint = `servers do not inherit your environment; pass a variable with --mcp "KEY=value COMMAND", or "env" in its config entry`
-	} else if hint == "" {
+	case mentionsVariable.MatchString(tail):
+		hint = `servers do not inherit your environment; ` +
+			`pass a variable with --mcp "KEY=value COMMAND", or "env" in its config entry`
+	case hint == "":
 		hint = "run the command yourself to see whether it is an MCP server on stdio"
 	}
 	return fault.WithHint(err, hint)

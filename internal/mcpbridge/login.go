@@ -25,20 +25,23 @@ func (b *Bridge) Login(ctx context.Context, caller *tools.Caller, spec serverspe
 	case spec.Problem != nil:
 		return spec.Problem
 	case spec.URL == "":
-		return fault.Usage(fmt.Errorf("%s is a local command, and only a server with a URL has a login", s.Name()), `give it its key under "env" in its entry`)
+		return fault.Usage(fmt.Errorf("%s is a local command, and only a server with a URL has a login", s.Name()),
+			`give it its key under "env" in its entry`)
 	case hasAuthorization(spec):
-		return fault.Usage(fmt.Errorf("%s is given its own credentials, so a login would not be used", s.Name()), "remove the Authorization header, or the user name in its URL")
+		return fault.Usage(fmt.Errorf("%s is given its own credentials, so a login would not be used", s.Name()),
+			"remove the Authorization header, or the user name in its URL")
 	}
 	probe := b.newServer(spec)
 	probe.login = oauth.New(spec, "", &probe.secrets) // it sends no token, so as to hear the server's challenge
 	c, _, err := probe.open(ctx)
-	demand, refused := errors.AsType[*oauth.Challenge](err)
-	if err == nil {
-		c.close() // it may still want a login for some calls
-	} else if !refused {
+	challenge, refused := errors.AsType[*oauth.Challenge](err)
+	if err != nil && !refused {
 		return fmt.Errorf("cannot reach %s: %w", probe.Name(), err)
 	}
-	return b.questions.run(ctx, caller, func() error { return b.newServer(spec).logIn(ctx, caller, demand) })
+	if err == nil {
+		c.close() // it may still want a login for some calls
+	}
+	return b.questions.run(ctx, caller, func() error { return b.newServer(spec).logIn(ctx, caller, challenge) })
 }
 
 func hasAuthorization(spec serverspec.Spec) bool {
@@ -52,25 +55,27 @@ func hasAuthorization(spec serverspec.Spec) bool {
 }
 
 // openOrLogIn is open, with a login where that is needed and allowed. The start's time limit leaves the login out.
-func (s *Server) openOrLogIn(ctx context.Context) (*conn, offer, error) {
+func (s *Server) openOrLogIn(ctx context.Context) (*conn, rawLists, error) {
 	for logins := 0; ; logins++ {
-		c, offered, err := s.open(ctx)
-		demand, refused := errors.AsType[*oauth.Challenge](err)
+		c, lists, err := s.open(ctx)
+		challenge, refused := errors.AsType[*oauth.Challenge](err)
 		if !refused || !s.options.LoginOnDemand || logins == maxLogins {
-			return c, offered, err
+			return c, lists, err
 		}
 		host := &tools.Caller{Ask: s.options.Ask}
 		resume := timeout.Pause(ctx)
-		err = s.questions.run(ctx, nil, func() error { return s.logIn(ctx, host, demand) })
+		err = s.questions.run(ctx, nil, func() error { return s.logIn(ctx, host, challenge) })
 		resume()
 		if err != nil {
-			return nil, offer{}, err
+			return nil, rawLists{}, err
 		}
 	}
 }
 
 // offerLogin asks caller whether to log in for a call that was refused. It returns refusal if the user will not.
-func (s *Server) offerLogin(ctx context.Context, caller *tools.Caller, demand *oauth.Challenge, refusal error) error {
+func (s *Server) offerLogin(
+	ctx context.Context, caller *tools.Caller, challenge *oauth.Challenge, refusal error,
+) error {
 	resume := timeout.Pause(ctx)
 	defer resume()
 	before := s.login.StoredToken()
@@ -79,22 +84,23 @@ func (s *Server) offerLogin(ctx context.Context, caller *tools.Caller, demand *o
 			return nil // a call beside this one has just asked
 		}
 		text := fmt.Sprintf("The server %s wants a login for this call.", s.Name())
-		if scopes, missing := demand.MissingScopes(); missing {
-			text = fmt.Sprintf("The server %s wants more permission for this call: %s", s.Name(), strings.Join(scopes, ", "))
+		if scopes, missing := challenge.MissingScopes(); missing {
+			wanted := strings.Join(scopes, ", ")
+			text = fmt.Sprintf("The server %s wants more permission for this call: %s", s.Name(), wanted)
 		}
 		if !s.withDefaults(caller).Ask.Confirm(ctx, text, "Log in?") {
 			return refusal
 		}
-		return s.logIn(ctx, caller, demand)
+		return s.logIn(ctx, caller, challenge)
 	})
 }
 
-// logIn answers demand, which is nil if the server made none. It runs in the question queue.
-func (s *Server) logIn(ctx context.Context, caller *tools.Caller, demand *oauth.Challenge) error {
+// logIn answers challenge, which is nil if the server made none. It runs in the question queue.
+func (s *Server) logIn(ctx context.Context, caller *tools.Caller, challenge *oauth.Challenge) error {
 	ctx, cancel := s.whileOpen(ctx)
 	defer cancel()
 	user := oauth.User{Events: s.eventsFor(caller), Ask: s.withDefaults(caller).Ask, Browse: s.options.Browse}
-	return s.login.Login(ctx, s.Name(), demand, user)
+	return s.login.Login(ctx, s.Name(), challenge, user)
 }
 
 // Logout forgets the login of the server at spec's URL, and reports whether there was one.

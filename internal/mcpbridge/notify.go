@@ -12,8 +12,8 @@ import (
 	"agentchat/internal/trace"
 )
 
-// notified runs on the connection's reader, so it must not make a request: it only takes note.
-func (s *Server) notified(notification mcp.JSONRPCNotification) {
+// onNotification runs on the connection's reader, so it must not make a request: it only takes note.
+func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 	params := gjson.ParseBytes(rawjson.Encode(notification.Params.AdditionalFields))
 	switch notification.Method {
 	case mcp.MethodNotificationToolsListChanged:
@@ -33,34 +33,43 @@ func (s *Server) notified(notification mcp.JSONRPCNotification) {
 		if call == nil {
 			return // the call is over
 		}
-		s.eventsFor(call.caller)(trace.Event{Type: trace.Progress, Origin: s.Name(), Text: params.Get("message").Str, Done: params.Get("progress").Num, Total: params.Get("total").Num})
+		s.eventsFor(call.caller)(trace.Event{
+			Type:   trace.Progress,
+			Origin: s.Name(),
+			Text:   params.Get("message").Str,
+			Done:   params.Get("progress").Num,
+			Total:  params.Get("total").Num,
+		})
 	case "notifications/message":
 		events := s.options.Events
 		if calls, err := s.calls.ofOneCaller(); err == nil {
 			events = s.eventsFor(calls[0].caller)
 		}
-		events(trace.Event{Type: trace.Log, Origin: s.Name(), Text: cmp.Or(params.Get("level").Str, "log") + ": " + params.Get("data").String()})
+		text := cmp.Or(params.Get("level").Str, "log") + ": " + params.Get("data").String()
+		events(trace.Event{Type: trace.Log, Origin: s.Name(), Text: text})
 	}
 }
 
-// subscribe asks for news of the lists and of more resources. The caller has the server's turn.
+// subscribe asks for news of the lists and of more resources. The caller holds changeLock.
 func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
-	can := c.hello.Capabilities
-	canWatch := can.Resources != nil && can.Resources.Subscribe
+	capabilities := c.info.Capabilities
+	canWatch := capabilities.Resources != nil && capabilities.Resources.Subscribe
 	if !c.modern.Load() { // list changes come unasked
 		ctx, cancel := context.WithTimeout(ctx, optionalWait)
 		defer cancel()
 		for _, uri := range added {
 			if canWatch {
-				_ = c.client.Subscribe(ctx, mcp.SubscribeRequest{Params: mcp.SubscribeParams{URI: uri}}) //nolint:staticcheck // the older way; if it fails, the copy that was read still holds
+				// If it fails, the copy that was read still holds.
+				request := mcp.SubscribeRequest{Params: mcp.SubscribeParams{URI: uri}}
+				_ = c.client.Subscribe(ctx, request) //nolint:staticcheck // for the older revisions
 			}
 		}
 		return
 	}
 	filter := mcp.SubscriptionFilter{
-		ToolsListChanged:     can.Tools != nil && can.Tools.ListChanged,
-		ResourcesListChanged: can.Resources != nil && can.Resources.ListChanged,
-		PromptsListChanged:   can.Prompts != nil && can.Prompts.ListChanged,
+		ToolsListChanged:     capabilities.Tools != nil && capabilities.Tools.ListChanged,
+		ResourcesListChanged: capabilities.Resources != nil && capabilities.Resources.ListChanged,
+		PromptsListChanged:   capabilities.Prompts != nil && capabilities.Prompts.ListChanged,
 	}
 	if canWatch {
 		filter.ResourceSubscriptions = s.watchedURIs()
@@ -68,18 +77,18 @@ func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
 	if filter.IsEmpty() {
 		return
 	}
-	if c.unlisten != nil {
-		c.unlisten()
+	if c.stopListening != nil {
+		c.stopListening()
 	}
 	listening, stop := context.WithCancel(c.life)
-	c.unlisten = stop
+	c.stopListening = stop
 	go func() {
 		for wait := time.Second; ; wait = min(2*wait, time.Minute) {
 			_ = c.client.Listen(listening, filter) // it ends only when the stream does
 			if closedWithin(wait, listening.Done()) {
 				return
 			}
-			s.stale.Or(everything) // news may have been missed meanwhile
+			s.stale.Or(allLists) // news may have been missed meanwhile
 		}
 	}()
 }

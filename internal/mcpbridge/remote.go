@@ -21,26 +21,27 @@ import (
 
 const maxErrorBody = 64 << 10
 
-// errForgotten says that the server no longer knows our session, so it did not act on the request.
-var errForgotten = errors.New("the server has forgotten the session")
+// errSessionExpired says that the server no longer knows our session, so it did not act on the request.
+var errSessionExpired = errors.New("the server has forgotten the session")
 
-func isForgotten(err error) bool {
-	return errors.Is(err, errForgotten) || errors.Is(err, transport.ErrSessionTerminated)
+func isSessionExpired(err error) bool {
+	return errors.Is(err, errSessionExpired) || errors.Is(err, transport.ErrSessionTerminated)
 }
 
 // connectRemote tries Streamable HTTP, and then the older transport.
 func (s *Server) connectRemote(ctx context.Context) (*conn, error) {
-	c, err := s.greet(ctx, manner{legacy: s.Spec.SSE, sse: s.Spec.SSE})
+	c, err := s.handshake(ctx, protocolMode{legacy: s.Spec.SSE, sse: s.Spec.SSE})
 	if _, older := errors.AsType[mcp.UnsupportedProtocolVersionError](err); older && !s.Spec.SSE {
-		c, err = s.greet(ctx, manner{legacy: true}) // it answered the probe with a list of older revisions
+		c, err = s.handshake(ctx, protocolMode{legacy: true}) // it answered the probe with a list of older revisions
 	}
 	if !errors.Is(err, transport.ErrLegacySSEServer) {
 		return c, err
 	}
 	refusal := c.refusal.Load()
-	c, err = s.greet(ctx, manner{legacy: true, sse: true})
+	c, err = s.handshake(ctx, protocolMode{legacy: true, sse: true})
 	if err != nil && fault.Hint(err) == "" && refusal != nil {
-		err = fault.WithHint(fmt.Errorf("it speaks neither Streamable HTTP (%w) nor SSE (%w)", *refusal, err), "check the URL's path, which often ends in /mcp or /sse")
+		err = fault.WithHint(fmt.Errorf("it speaks neither Streamable HTTP (%w) nor SSE (%w)", *refusal, err),
+			"check the URL's path, which often ends in /mcp or /sse")
 	}
 	return c, err
 }
@@ -57,9 +58,13 @@ func (c *conn) dialRemote(sse bool) (transport.Interface, error) {
 	if sse {
 		return c.dialSSE(wire)
 	}
-	//nolint:staticcheck // the older revisions need the listening; behind the tap it does not force them
-	return transport.NewStreamableHTTP(address, transport.WithHTTPBasicClient(&http.Client{Transport: wire}), transport.WithHTTPMaxMessageBytes(maxMessage),
-		transport.WithContinuousListening(), transport.WithContinuousListeningBackoff(time.Second, time.Minute), transport.WithHTTPLogger(quiet()))
+	//nolint:staticcheck // the older revisions need the listening; behind the interceptor it does not force them
+	return transport.NewStreamableHTTP(address,
+		transport.WithHTTPBasicClient(&http.Client{Transport: wire}),
+		transport.WithHTTPMaxMessageBytes(maxMessage),
+		transport.WithContinuousListening(),
+		transport.WithContinuousListeningBackoff(time.Second, time.Minute),
+		transport.WithHTTPLogger(silentLogger()))
 }
 
 func newPool() *http.Transport {
@@ -76,7 +81,8 @@ type remote struct {
 
 func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme != r.origin.Scheme || !strings.EqualFold(request.URL.Host, r.origin.Host) {
-		return nil, fault.WithHint(fmt.Errorf("it redirects to %s://%s", request.URL.Scheme, request.URL.Host), "give that address instead, if you trust it with the same headers")
+		return nil, fault.WithHint(fmt.Errorf("it redirects to %s://%s", request.URL.Scheme, request.URL.Host),
+			"give that address instead, if you trust it with the same headers")
 	}
 	ctx := request.Context()
 	if request.Method == http.MethodPost && errors.Is(ctx.Err(), context.DeadlineExceeded) {
@@ -112,7 +118,8 @@ func (r *remote) sendWithToken(request *http.Request) (*http.Response, error) {
 	token, err := s.login.Token(request.Context(), "")
 	if err != nil {
 		return nil, err
-	} else if token == "" {
+	}
+	if token == "" {
 		return r.send(request)
 	}
 	again := request.Clone(request.Context())
@@ -151,6 +158,7 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	status := response.StatusCode
 	posted := request.Method == http.MethodPost
 	resumed := request.Header.Get("Last-Event-ID") != "" // the call behind it was taken, so it must not be sent again
+	blamesSession := status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(read), []byte("session"))
 	if !ownKey && !resumed {
 		if err := s.login.Challenged(response, refusal); err != nil {
 			return nil, err
@@ -163,15 +171,15 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 		return nil, fault.WithHint(rejection{refusal}, "check its headers, and that your account may use it")
 	case status == http.StatusTooManyRequests:
 		return nil, fault.WithHint(rejection{refusal}, "wait, and try again")
-	case posted && r.conn.inSession.Load() &&
-		(status == http.StatusNotFound || status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(read), []byte("session"))):
-		return nil, errForgotten
+	case posted && r.conn.inSession.Load() && (status == http.StatusNotFound || blamesSession):
+		return nil, errSessionExpired
 	case !gjson.Get(body, "error.code").Exists():
 		if status >= http.StatusInternalServerError {
 			return nil, fault.WithHint(refusal, "the fault is the server's; try again later")
 		}
 	case status == http.StatusNotFound && posted:
-		response.StatusCode = http.StatusBadRequest // an unknown method, which the library would take for a lost session
+		// An unknown method, which the library would take for a lost session.
+		response.StatusCode = http.StatusBadRequest
 	}
 	return response, nil
 }

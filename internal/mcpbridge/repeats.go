@@ -17,8 +17,8 @@ type valueIndex struct {
 	values map[uint64]bool
 }
 
-// index returns nil if there is no structured content.
-func index(structured json.RawMessage) *valueIndex {
+// indexValues returns nil if there is no structured content.
+func indexValues(structured json.RawMessage) *valueIndex {
 	if structured == nil {
 		return nil
 	}
@@ -27,12 +27,16 @@ func index(structured json.RawMessage) *valueIndex {
 	return x
 }
 
-// news returns what text says that the structured content does not.
-func (x *valueIndex) news(text string) string {
+// withoutRepeats returns what text says that the structured content does not.
+func (x *valueIndex) withoutRepeats(text string) string {
 	if x == nil {
 		return text
 	}
-	if parsed := rawjson.Decode([]byte(text)); x.values[x.hash(text, false)] || parsed != nil && x.values[x.hash(parsed, false)] {
+	if x.values[x.hash(text, false)] {
+		return ""
+	}
+	parsed := rawjson.Decode([]byte(text))
+	if parsed != nil && x.values[x.hash(parsed, false)] {
 		return ""
 	}
 	// A sentence around a copy of the data keeps the sentence.

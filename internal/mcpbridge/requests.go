@@ -15,48 +15,55 @@ import (
 	"agentchat/internal/tools"
 )
 
-// requests answers what a server asks of us.
-type requests struct{ *Server }
+// A requestHandler answers what a server asks of us.
+type requestHandler struct{ server *Server }
 
 func (s *Server) clientOptions() []client.ClientOption {
+	elicitation := &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
 	options := []client.ClientOption{
-		client.WithClientCapabilities(mcp.ClientCapabilities{Elicitation: &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}}),
-		client.WithElicitationHandler(requests{s}),
+		client.WithClientCapabilities(mcp.ClientCapabilities{Elicitation: elicitation}),
+		client.WithElicitationHandler(requestHandler{s}),
 	}
 	// Servers such as the filesystem one replace their own folders with our roots, so none are offered unasked.
 	if len(s.options.Roots) > 0 {
-		options = append(options, client.WithRootsHandler(requests{s}))
+		options = append(options, client.WithRootsHandler(requestHandler{s}))
 	}
 	if s.options.Sampling {
-		options = append(options, client.WithSamplingHandler(requests{s}))
+		options = append(options, client.WithSamplingHandler(requestHandler{s}))
 	}
 	return options
 }
 
 // serves reports whether method is among those that the server was offered.
 func (s *Server) serves(method mcp.MCPMethod) bool {
-	return method == mcp.MethodElicitationCreate ||
-		method == mcp.MethodListRoots && len(s.options.Roots) > 0 ||
-		method == mcp.MethodSamplingCreateMessage && s.options.Sampling
+	switch method {
+	case mcp.MethodListRoots:
+		return len(s.options.Roots) > 0
+	case mcp.MethodSamplingCreateMessage:
+		return s.options.Sampling
+	}
+	return method == mcp.MethodElicitationCreate
 }
 
-func (r requests) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRootsResult, error) {
+func (r requestHandler) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRootsResult, error) {
 	var result mcp.ListRootsResult
-	for _, dir := range r.options.Roots {
+	for _, dir := range r.server.options.Roots {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
 		result.Roots = append(result.Roots, mcp.Root{URI: uri.String(), Name: filepath.Base(dir)})
 	}
 	return &result, nil
 }
 
-func (r requests) CreateMessage(ctx context.Context, request mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
+func (r requestHandler) CreateMessage(
+	ctx context.Context, request mcp.CreateMessageRequest,
+) (*mcp.CreateMessageResult, error) {
 	result := &mcp.CreateMessageResult{StopReason: "endTurn"}
-	err := r.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
-		listing := r.Listing()
+	err := r.server.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
+		listing := r.server.Listing()
 		if caller.Sample == nil || listing == nil {
 			return errors.New("there is no model to answer with")
 		}
-		text, model, err := caller.Sample(ctx, listing.Origin, r.options.sampling(request))
+		text, model, err := caller.Sample(ctx, listing.Origin, r.server.options.sampling(request))
 		result.SamplingMessage = mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(text)}
 		result.Model = model
 		return err

@@ -49,10 +49,14 @@ func (l *Listing) Fit(uri string) int {
 }
 
 // Prompt fills in the prompt called name.
-func (s *Server) Prompt(ctx context.Context, caller *tools.Caller, name string, args map[string]string) ([]tools.PromptMessage, error) {
-	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
-		return raw(ctx, c.client.GetPrompt, mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}})
-	})
+func (s *Server) Prompt(
+	ctx context.Context, caller *tools.Caller, name string, args map[string]string,
+) ([]tools.PromptMessage, error) {
+	request := mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}}
+	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+		return raw(ctx, c.client.GetPrompt, request)
+	}
+	reply, err := s.request(ctx, caller, send)
 	var messages []tools.PromptMessage
 	for _, item := range reply.Get("messages").Array() {
 		message := tools.PromptMessage{Role: item.Get("role").Str}
@@ -83,10 +87,11 @@ func (s *Server) complete(ctx context.Context, ref any, name, typed string) []st
 	ctx, cancel := context.WithTimeout(ctx, completeWait)
 	defer cancel()
 	c, _, err := s.current(ctx, nil)
-	if err != nil || c.hello.Capabilities.Completions == nil {
+	if err != nil || c.info.Capabilities.Completions == nil {
 		return nil
 	}
-	result, err := c.client.Complete(ctx, mcp.CompleteRequest{Params: mcp.CompleteParams{Ref: ref, Argument: mcp.CompleteArgument{Name: name, Value: typed}}})
+	params := mcp.CompleteParams{Ref: ref, Argument: mcp.CompleteArgument{Name: name, Value: typed}}
+	result, err := c.client.Complete(ctx, mcp.CompleteRequest{Params: params})
 	if err != nil {
 		return nil
 	}
@@ -126,24 +131,27 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 	type readArgs struct {
 		URI string `json:"uri"`
 	}
+	list := func(ctx context.Context, caller *tools.Caller, _ struct{}) tools.Result {
+		_, listing, err := s.current(ctx, caller)
+		if err != nil {
+			return tools.Failf("%s", fault.Explain(err))
+		}
+		var lines []string
+		for _, r := range slices.Concat(listing.Resources, listing.Templates) {
+			line := fmt.Sprintf("%s%s (%s) %s", r.URI, r.URITemplate, r.Name, r.Description)
+			lines = append(lines, strings.TrimSpace(line))
+		}
+		return tools.Result{Text: strings.Join(lines, "\n")}
+	}
+	read := func(ctx context.Context, caller *tools.Caller, args readArgs) tools.Result {
+		result, err := s.Read(ctx, caller, args.URI)
+		if err != nil {
+			return tools.Failf("%s", fault.Explain(err))
+		}
+		return result
+	}
 	return []*tools.Tool{
-		tools.DefineWithCaller("list_resources", "List the resources of the server "+s.name+".", hints, func(ctx context.Context, caller *tools.Caller, _ struct{}) tools.Result {
-			_, listing, err := s.current(ctx, caller)
-			if err != nil {
-				return tools.Failf("%s", fault.Explain(err))
-			}
-			var lines []string
-			for _, r := range slices.Concat(listing.Resources, listing.Templates) {
-				lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s%s (%s) %s", r.URI, r.URITemplate, r.Name, r.Description)))
-			}
-			return tools.Result{Text: strings.Join(lines, "\n")}
-		}),
-		tools.DefineWithCaller("read_resource", "Read a resource of the server "+s.name+" by its URI.", hints, func(ctx context.Context, caller *tools.Caller, args readArgs) tools.Result {
-			result, err := s.Read(ctx, caller, args.URI)
-			if err != nil {
-				return tools.Failf("%s", fault.Explain(err))
-			}
-			return result
-		}),
+		tools.DefineWithCaller("list_resources", "List the resources of the server "+s.name+".", hints, list),
+		tools.DefineWithCaller("read_resource", "Read a resource of the server "+s.name+" by its URI.", hints, read),
 	}
 }

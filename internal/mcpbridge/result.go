@@ -26,10 +26,10 @@ func (o *Options) toolResult(reply gjson.Result) tools.Result {
 	if structured.Type != gjson.Null {
 		result.Structured = rawjson.Compact(structured.Raw)
 	}
-	said := index(result.Structured)
+	structuredValues := indexValues(result.Structured)
 	var texts []string
 	for _, block := range content.Array() {
-		if text := said.news(o.block(block, &result)); text != "" {
+		if text := structuredValues.withoutRepeats(o.block(block, &result)); text != "" {
 			texts = append(texts, text)
 		}
 	}
@@ -43,7 +43,8 @@ func (o *Options) toolResult(reply gjson.Result) tools.Result {
 	case result.Failed:
 		result.Text = "the tool failed and gave no reason"
 	case !content.IsArray():
-		return tools.Failf("the server's result has no content, structuredContent or toolResult").WithOutcome(tools.Unknown)
+		failure := tools.Failf("the server's result has no content, structuredContent or toolResult")
+		return failure.WithOutcome(tools.Unknown)
 	}
 	return result
 }
@@ -74,7 +75,8 @@ func (o *Options) contents(resource gjson.Result, result *tools.Result) string {
 		return resource.Get("text").Str
 	}
 	if strings.HasPrefix(mime, "text/") || mime == "application/json" {
-		if text, err := io.ReadAll(store.Text(base64.NewDecoder(base64.StdEncoding, strings.NewReader(blob.Str)))); err == nil {
+		decoded := base64.NewDecoder(base64.StdEncoding, strings.NewReader(blob.Str))
+		if text, err := io.ReadAll(store.Text(decoded)); err == nil {
 			return string(text)
 		}
 	}
@@ -82,10 +84,13 @@ func (o *Options) contents(resource gjson.Result, result *tools.Result) string {
 }
 
 // imageTypes are the kinds of picture that models take.
-var imageTypes = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp"}
+var imageTypes = map[string]string{
+	"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp",
+}
 
 func (o *Options) binary(encoded, mime string, result *tools.Result) string {
-	note := fmt.Sprintf("%s, %d bytes", textutil.Brief(cmp.Or(mime, "binary data"), 60), base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "="))))
+	size := base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "=")))
+	note := fmt.Sprintf("%s, %d bytes", textutil.Brief(cmp.Or(mime, "binary data"), 60), size)
 	extension, isImage := imageTypes[mime]
 	if !isImage {
 		return "[" + note + ", not shown]"

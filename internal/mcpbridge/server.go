@@ -21,8 +21,8 @@ import (
 )
 
 const (
-	patience = 5 * time.Second // before the user is told that a start is slow
-	maxNoise = 20              // stray stdout lines that are kept and logged
+	slowStartNotice = 5 * time.Second // before the user is told that a start is slow
+	maxNoise        = 20              // stray stdout lines that are kept and logged
 )
 
 var errDisabled = errors.New("it is disabled")
@@ -34,9 +34,9 @@ type Server struct {
 	life    context.Context                 // the bridge's
 	dial    func(*conn) transport.Interface // replaces the process or the URL, for a server in memory
 
-	turn  chan struct{} // held while the connection or the lists are being changed
-	stale atomic.Uint32 // the kinds of list that the server said have changed
-	calls callTable
+	changeLock chan struct{} // held while the connection or the lists are being changed
+	stale      atomic.Uint32 // the kinds of list that the server said have changed
+	calls      callTable
 
 	questions *questionQueue // the bridge's
 	secrets   redact.Redactor
@@ -46,7 +46,7 @@ type Server struct {
 	name    string
 	prefix  string // of its tools' names
 	conn    *conn
-	offer   offer
+	lists   rawLists
 	listing *Listing
 	status  Status
 	watched map[string]int // the version of each resource that is subscribed to
@@ -101,8 +101,8 @@ func (s *Server) Listing() *Listing {
 // exclusively runs work while nothing else changes the server.
 func (s *Server) exclusively(ctx context.Context, work func() error) error {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.changeLock <- struct{}{}:
+		defer func() { <-s.changeLock }()
 		return work()
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -115,11 +115,11 @@ func (s *Server) start(ctx context.Context) error {
 	ctx, cancel := s.whileOpen(ctx)
 	defer cancel()
 	began := time.Now()
-	c, offered, err := s.openOrLogIn(ctx)
+	c, lists, err := s.openOrLogIn(ctx)
 	s.mu.Lock()
 	s.conn = c
 	if err == nil {
-		s.offer = offered
+		s.lists = lists
 		s.status.State = Running
 		s.status.Err = nil
 		s.status.StartTime = time.Since(began)
@@ -141,30 +141,35 @@ func (s *Server) start(ctx context.Context) error {
 func (s *Server) whileOpen(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	unlink := context.AfterFunc(s.life, cancel)
-	return ctx, func() { unlink(); cancel() }
+	return ctx, func() {
+		unlink()
+		cancel()
+	}
 }
 
-func (s *Server) open(ctx context.Context) (*conn, offer, error) {
+func (s *Server) open(ctx context.Context) (*conn, rawLists, error) {
 	if err := cmp.Or(s.Spec.Problem, s.life.Err(), ctx.Err()); err != nil {
-		return nil, offer{}, err
+		return nil, rawLists{}, err
 	}
 	limit := s.options.StartTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.WithHint(fmt.Errorf("it did not answer within %s", limit),
 		"check that it is an MCP server, or raise --start-timeout"))
 	defer cancel()
-	defer time.AfterFunc(patience, func() {
-		s.options.Events.Sayf(trace.Note, "still waiting for %s, for up to %s; a first npx or uvx start downloads the server", s.Name(), limit)
-	}).Stop()
+	notice := time.AfterFunc(slowStartNotice, func() {
+		s.options.Events.Sayf(trace.Note,
+			"still waiting for %s, for up to %s; a first npx or uvx start downloads the server", s.Name(), limit)
+	})
+	defer notice.Stop()
 	c, err := s.connect(ctx)
 	if err != nil {
-		return nil, offer{}, err
+		return nil, rawLists{}, err
 	}
 	s.stale.Store(0)
-	offered, err := c.list(ctx, offer{}, everything)
+	lists, err := c.list(ctx, rawLists{}, allLists)
 	if err != nil {
-		return nil, offer{}, c.abandon(ctx, err)
+		return nil, rawLists{}, c.closeAfterFailure(ctx, err)
 	}
-	return c, offered, nil
+	return c, lists, nil
 }
 
 // stop closes the connection, and reports whether the server left by itself once its input ended.
@@ -210,22 +215,25 @@ func (s *Server) refresh(ctx context.Context) {
 	limited, cancel := context.WithTimeout(ctx, s.options.ToolTimeout)
 	defer cancel()
 	kinds := s.stale.Swap(0)
-	offered, err := s.conn.list(limited, s.offer, kinds)
+	lists, err := s.conn.list(limited, s.lists, kinds)
 	if ctx.Err() != nil {
 		s.stale.Or(kinds)
 		return
-	} else if isForgotten(err) {
+	}
+	if isSessionExpired(err) {
 		if err := s.start(ctx); err != nil {
 			s.options.Events.Report(trace.Warning, err)
 		}
 		return
-	} else if err != nil {
-		s.options.Events.Sayf(trace.Warning, "%s changed its tools, but would not list them: %v", s.Name(), s.conn.why(limited, err))
+	}
+	if err != nil {
+		err = s.conn.rootCause(limited, err)
+		s.options.Events.Sayf(trace.Warning, "%s changed its tools, but would not list them: %v", s.Name(), err)
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.offer = offered
+	s.lists = lists
 	s.publish()
 }
 
@@ -250,8 +258,8 @@ func (s *Server) Disable(ctx context.Context) (graceful bool, err error) {
 	return graceful, err
 }
 
-// heard takes a line that the server wrote on stdout and should not have.
-func (s *Server) heard(line string) {
+// noteNoise takes a line that the server wrote on stdout and should not have.
+func (s *Server) noteNoise(line string) {
 	s.mu.Lock()
 	kept := len(s.status.Noise) < maxNoise
 	if kept {
@@ -263,14 +271,19 @@ func (s *Server) heard(line string) {
 	}
 }
 
-// publish makes a new Listing if the offer has changed, once the server has its name. The caller holds mu.
+// publish makes a new Listing if the lists have changed, once the server has its name. The caller holds mu.
 func (s *Server) publish() {
 	if s.name == "" || s.conn == nil {
 		return
 	}
-	hello := s.conn.hello
-	origin := tools.Server{Name: s.name, ID: s.Spec.ID(), OwnName: hello.ServerInfo.Name, Instructions: hello.Instructions}
-	if old := s.listing; old == nil || *old.Origin != origin || old.Protocol != hello.ProtocolVersion || !old.offer.equal(s.offer) {
-		s.listing = s.adapt(&origin, hello.ProtocolVersion)
+	info := s.conn.info
+	origin := tools.Server{
+		Name: s.name, ID: s.Spec.ID(), OwnName: info.ServerInfo.Name, Instructions: info.Instructions,
+	}
+	old := s.listing
+	unchanged := old != nil && *old.Origin == origin && old.Protocol == info.ProtocolVersion &&
+		old.lists.equal(s.lists)
+	if !unchanged {
+		s.listing = s.adapt(&origin, info.ProtocolVersion)
 	}
 }

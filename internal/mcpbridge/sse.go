@@ -15,9 +15,9 @@ import (
 	"agentchat/internal/rawjson"
 )
 
-// olderSSE is the transport of 2024-11-05. The library's drops what a server asks of us,
+// legacySSE is the transport of 2024-11-05. The library's drops what a server asks of us,
 // pings included, so the stream is also read here for those.
-type olderSSE struct {
+type legacySSE struct {
 	*transport.SSE
 	conn   *conn
 	next   http.RoundTripper
@@ -26,20 +26,25 @@ type olderSSE struct {
 }
 
 func (c *conn) dialSSE(next http.RoundTripper) (_ transport.Interface, err error) {
-	s := &olderSSE{conn: c, next: next}
+	s := &legacySSE{conn: c, next: next}
 	// The library's own limits on time are set out of reach, since each request brings ours.
-	s.SSE, err = transport.NewSSE(c.server.Spec.URL, transport.WithHTTPClient(&http.Client{Transport: s}), transport.WithSSELogger(quiet()),
-		transport.WithMaxMessageBytes(maxMessage), transport.WithResponseTimeout(24*time.Hour))
+	s.SSE, err = transport.NewSSE(c.server.Spec.URL,
+		transport.WithHTTPClient(&http.Client{Transport: s}),
+		transport.WithSSELogger(silentLogger()),
+		transport.WithMaxMessageBytes(maxMessage),
+		transport.WithResponseTimeout(24*time.Hour))
 	if err != nil {
 		return nil, err
 	}
-	s.SetConnectionLostHandler(func(err error) { c.die(fmt.Errorf("the connection was lost: %w", plain(err))) })
+	s.SetConnectionLostHandler(func(err error) {
+		c.fail(fmt.Errorf("the connection was lost: %w", unwrapTransport(err)))
+	})
 	return s, nil
 }
 
-func (s *olderSSE) SetRequestHandler(handle transport.RequestHandler) { s.handle.Store(&handle) }
+func (s *legacySSE) SetRequestHandler(handle transport.RequestHandler) { s.handle.Store(&handle) }
 
-func (s *olderSSE) RoundTrip(request *http.Request) (*http.Response, error) {
+func (s *legacySSE) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := s.next.RoundTrip(request)
 	if err == nil && request.Method == http.MethodGet && response.StatusCode == http.StatusOK {
 		response.Body = struct {
@@ -51,14 +56,13 @@ func (s *olderSSE) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // Write takes a copy of the stream. The library stops reading at a line over the limit.
-func (s *olderSSE) Write(p []byte) (int, error) {
+func (s *legacySSE) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
 		s.line = append(s.line, part...)
 		if !bytes.HasSuffix(part, []byte("\n")) {
 			break
 		}
-		var request transport.JSONRPCRequest
-		if data, ok := bytes.CutPrefix(s.line, []byte("data:")); ok && gjson.GetBytes(data, "method").Exists() && json.Unmarshal(data, &request) == nil && !request.ID.IsNil() {
+		if request, ok := parseRequestLine(s.line); ok {
 			go s.answer(request)
 		}
 		s.line = nil
@@ -66,15 +70,26 @@ func (s *olderSSE) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// parseRequestLine reports whether a line of the stream holds a request from the server.
+func parseRequestLine(line []byte) (request transport.JSONRPCRequest, ok bool) {
+	data, isData := bytes.CutPrefix(line, []byte("data:"))
+	if !isData || !gjson.GetBytes(data, "method").Exists() {
+		return request, false
+	}
+	err := json.Unmarshal(data, &request)
+	return request, err == nil && !request.ID.IsNil()
+}
+
 // answer reports no failure: it shows in the call that the server was serving.
-func (s *olderSSE) answer(request transport.JSONRPCRequest) {
+func (s *legacySSE) answer(request transport.JSONRPCRequest) {
 	handle := s.handle.Load()
 	endpoint := s.GetEndpoint()
 	if handle == nil || endpoint == nil {
 		return
 	}
-	reply, _ := (*handle)(s.conn.life, request) // the tap makes a reply of any error
-	post, err := http.NewRequestWithContext(s.conn.life, http.MethodPost, endpoint.String(), bytes.NewReader(rawjson.Encode(reply)))
+	reply, _ := (*handle)(s.conn.life, request) // the interceptor makes a reply of any error
+	body := bytes.NewReader(rawjson.Encode(reply))
+	post, err := http.NewRequestWithContext(s.conn.life, http.MethodPost, endpoint.String(), body)
 	if err != nil {
 		return
 	}

@@ -23,13 +23,14 @@ const (
 	maxMessage    = 32 << 20
 	maxNoiseBytes = 2000 // of one stray line
 	maxUnsent     = 1024 // messages that a server has not read yet
-	// lastWords is how long the output of a server that has exited is still read, if a child keeps it open.
-	lastWords = 500 * time.Millisecond
+	// drainWait is how long the output of a server that has exited is still read, if a child keeps it open.
+	drainWait = 500 * time.Millisecond
 )
 
 var (
-	errTooLarge = fault.WithHint(fmt.Errorf("its reply is over the limit of %d MiB", maxMessage>>20), "ask for less at once")
-	errDeaf     = errors.New("it has stopped reading its stdin")
+	errTooLarge = fault.WithHint(fmt.Errorf("its reply is over the limit of %d MiB", maxMessage>>20),
+		"ask for less at once")
+	errStdinBlocked = errors.New("it has stopped reading its stdin")
 )
 
 // dialStdio starts the server's process and returns a transport over its pipes.
@@ -40,7 +41,7 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 	p := c.process
 	go func() {
 		<-p.Exited()
-		if !closedWithin(lastWords, c.life.Done()) {
+		if !closedWithin(drainWait, c.life.Done()) {
 			_ = p.Stdout.Close()
 		}
 	}()
@@ -52,14 +53,15 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxMessage)
 	c.outbox = newOutbox(to)
-	wire := transport.NewIO(&messageReader{lines: lines, noise: c.server.heard, end: func() {
+	wire := transport.NewIO(&messageReader{lines: lines, noise: c.server.noteNoise, end: func() {
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
-			c.die(errTooLarge)
-		} else if c.life.Err() == nil {
-			c.die(ended())
+			c.fail(errTooLarge)
+		}
+		if c.life.Err() == nil {
+			c.fail(ended())
 		}
 	}}, c.outbox, nil)
-	transport.WithCommandLogger(quiet())(wire)
+	transport.WithCommandLogger(silentLogger())(wire)
 	return wire
 }
 
@@ -85,7 +87,8 @@ func (r *messageReader) Read(p []byte) (int, error) {
 }
 
 func (r *messageReader) messages(line []byte) (out []byte) {
-	if bytes.HasPrefix(line, []byte("[{")) && isMessage(line[1:]) && json.Valid(line) { // a batch, which 2025-03-26 allows
+	// A batch, which 2025-03-26 allows.
+	if bytes.HasPrefix(line, []byte("[{")) && isMessage(line[1:]) && json.Valid(line) {
 		for _, message := range gjson.ParseBytes(line).Array() {
 			out = append(append(out, message.Raw...), '\n')
 		}
@@ -107,7 +110,8 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 		out = append(out, '\n') // over the line's own ending, which the scanner has passed
 	case start == 0 && isMessage(message) && isReply(message):
 		// The library would drop it, and the call would wait out its time. Python writes NaN, for one.
-		out = fmt.Appendf(nil, `{"id":%s,"error":{"code":%d,"message":"the server's reply is not valid JSON"}}`+"\n", gjson.GetBytes(message, "id").Raw, mcp.PARSE_ERROR)
+		const invalid = `{"id":%s,"error":{"code":%d,"message":"the server's reply is not valid JSON"}}` + "\n"
+		out = fmt.Appendf(nil, invalid, gjson.GetBytes(message, "id").Raw, mcp.PARSE_ERROR)
 	}
 	if len(line) > 0 {
 		r.noise(string(line[:min(len(line), maxNoiseBytes)]))
@@ -116,8 +120,11 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 }
 
 func isMessage(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("{")) &&
-		(gjson.GetBytes(text, "jsonrpc").Exists() || gjson.GetBytes(text, "id").Exists() && gjson.GetBytes(text, "result").Exists())
+	if !bytes.HasPrefix(text, []byte("{")) {
+		return false
+	}
+	has := func(key string) bool { return gjson.GetBytes(text, key).Exists() }
+	return has("jsonrpc") || (has("id") && has("result"))
 }
 
 func isReply(message []byte) bool {
@@ -156,7 +163,7 @@ func (b *outbox) Write(p []byte) (int, error) {
 	case b.queue <- slices.Clone(p):
 		return len(p), nil
 	default:
-		return 0, errDeaf
+		return 0, errStdinBlocked
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	oauthWait   = 30 * time.Second // for each request to an authorization server
+	requestWait = 30 * time.Second // for each request to an authorization server
 	maxMetadata = 1 << 20
 )
 
@@ -44,33 +44,33 @@ func newAuthority(address string) (*authority, error) {
 	if err != nil {
 		return nil, errors.New("its URL is not valid")
 	}
-	a := &authority{server: server, pool: http.DefaultTransport.(*http.Transport).Clone(), resource: server.Scheme + "://" + server.Host}
-	a.client = &http.Client{Transport: a, Timeout: oauthWait, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-		if via[0].Method != http.MethodGet || len(via) > 5 { // a POST carries secrets
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}}
+	a := &authority{
+		server:   server,
+		pool:     http.DefaultTransport.(*http.Transport).Clone(),
+		resource: server.Scheme + "://" + server.Host,
+	}
+	a.client = &http.Client{Transport: a, Timeout: requestWait, CheckRedirect: checkRedirect}
 	return a, nil
 }
 
 func (a *authority) close() { a.pool.CloseIdleConnections() }
 
 func (a *authority) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := a.check(request.URL); err != nil {
+	if err := a.checkHTTPS(request.URL); err != nil {
 		return nil, err
 	}
 	return a.pool.RoundTrip(request)
 }
 
-// check wants HTTPS, but for a plain server's own host and, if that is this machine, this machine's other names.
-func (a *authority) check(address *url.URL) error {
-	local := func(u *url.URL) bool { return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback() }
-	if address.Scheme == "https" ||
-		address.Scheme == "http" && a.server.Scheme == "http" && (address.Hostname() == a.server.Hostname() || local(address) && local(a.server)) {
+// checkHTTPS wants HTTPS, but for a plain server's own host and, if that is this machine, this machine's other names.
+func (a *authority) checkHTTPS(address *url.URL) error {
+	bothPlain := address.Scheme == "http" && a.server.Scheme == "http"
+	sameMachine := address.Hostname() == a.server.Hostname() || (isLoopback(address) && isLoopback(a.server))
+	if address.Scheme == "https" || (bothPlain && sameMachine) {
 		return nil
 	}
-	return fault.WithHint(fmt.Errorf("its login uses %s://%s, which is not HTTPS", address.Scheme, address.Host), "tell whoever runs the server")
+	return fault.WithHint(fmt.Errorf("its login uses %s://%s, which is not HTTPS", address.Scheme, address.Host),
+		"tell whoever runs the server")
 }
 
 // discover reads the server's metadata from where its challenge said, or else from the usual places.
@@ -87,11 +87,13 @@ func (a *authority) discover(ctx context.Context, advertised string) error {
 		}
 		if err := a.fetch(ctx, place, &metadata); err != nil {
 			return fmt.Errorf("cannot read its login metadata: %w", withoutURL(err))
-		} else if metadata.Resource == "" {
+		}
+		if metadata.Resource == "" {
 			continue
 		}
 		if !a.covers(metadata.Resource) {
-			return fault.WithHint(fmt.Errorf("its login is for another server, %s", textutil.Brief(metadata.Resource, 200)), "give that address instead, if you trust it")
+			err := fmt.Errorf("its login is for another server, %s", textutil.Brief(metadata.Resource, 200))
+			return fault.WithHint(err, "give that address instead, if you trust it")
 		}
 		a.metadataURL = place
 		a.resource = metadata.Resource
@@ -113,7 +115,8 @@ func (a *authority) fetch(ctx context.Context, address string, into any) error {
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode == http.StatusOK {
-		_ = json.NewDecoder(io.LimitReader(response.Body, maxMetadata)).Decode(into) // some sites answer any path with a page
+		// Some sites answer any path with a page.
+		_ = json.NewDecoder(io.LimitReader(response.Body, maxMetadata)).Decode(into)
 	}
 	return nil
 }
@@ -126,12 +129,21 @@ func (a *authority) covers(resource string) bool {
 }
 
 // handler returns the library's client of the authorization server, acting as g's client, and where it puts a token.
-func (a *authority) handler(g grant, given serverspec.OAuthClient, redirect string) (*transport.OAuthHandler, transport.TokenStore) {
+func (a *authority) handler(
+	g grant, given serverspec.OAuthClient, redirect string,
+) (*transport.OAuthHandler, transport.TokenStore) {
 	tokens := transport.NewMemoryTokenStore()
 	config := transport.OAuthConfig{
-		ClientID: g.ClientID, ClientSecret: g.ClientSecret, TokenEndpointAuthMethod: g.AuthMethod, CredentialsIssuer: g.Issuer,
-		RedirectURI: redirect, Scopes: g.Scopes, PKCEEnabled: true,
-		ProtectedResourceMetadataURL: a.metadataURL, HTTPClient: a.client, TokenStore: tokens,
+		ClientID:                     g.ClientID,
+		ClientSecret:                 g.ClientSecret,
+		TokenEndpointAuthMethod:      g.AuthMethod,
+		CredentialsIssuer:            g.Issuer,
+		RedirectURI:                  redirect,
+		Scopes:                       g.Scopes,
+		PKCEEnabled:                  true,
+		ProtectedResourceMetadataURL: a.metadataURL,
+		HTTPClient:                   a.client,
+		TokenStore:                   tokens,
 	}
 	if g.ClientID == given.ClientID {
 		config.ClientSecret = cmp.Or(given.ClientSecret, g.ClientSecret)
@@ -139,4 +151,15 @@ func (a *authority) handler(g grant, given serverspec.OAuthClient, redirect stri
 	handler := transport.NewOAuthHandler(config)
 	handler.SetBaseURL(a.resource)
 	return handler, tokens
+}
+
+func checkRedirect(_ *http.Request, via []*http.Request) error {
+	if via[0].Method != http.MethodGet || len(via) > 5 { // a POST carries secrets
+		return http.ErrUseLastResponse
+	}
+	return nil
+}
+
+func isLoopback(address *url.URL) bool {
+	return address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
 }

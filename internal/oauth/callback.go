@@ -34,11 +34,15 @@ func listenForCallback(port int) (*callback, error) {
 	if err != nil {
 		return nil, fault.WithHint(err, `free the port, or change "callbackPort" in the server's entry`)
 	}
-	c := &callback{address: "http://" + listener.Addr().String() + "/callback", state: rand.Text(), answers: make(chan url.Values, 1)}
+	c := &callback{
+		address: "http://" + listener.Addr().String() + "/callback",
+		state:   rand.Text(),
+		answers: make(chan url.Values, 1),
+	}
 	if port != 0 {
 		c.address = fmt.Sprintf("http://localhost:%d/callback", port) // as registrations made for other hosts have it
 	}
-	c.server = &http.Server{Handler: c, ReadHeaderTimeout: oauthWait}
+	c.server = &http.Server{Handler: c, ReadHeaderTimeout: requestWait}
 	go func() { _ = c.server.Serve(listener) }()
 	return c, nil
 }
@@ -96,7 +100,11 @@ func (c *callback) await(ctx context.Context, user User, name, page string) (url
 }
 
 func (c *callback) askForPaste(ctx context.Context, user ask.Func) error {
-	question := ask.Question{Text: "Waiting for the browser. If it is on another machine, it ends on a page that does not load: paste that page's address.", Prompt: "Address:"}
+	question := ask.Question{
+		Text: "Waiting for the browser. If it is on another machine, it ends on a page that does not load: " +
+			"paste that page's address.",
+		Prompt: "Address:",
+	}
 	for {
 		typed, err := user(ctx, question)
 		if err != nil {

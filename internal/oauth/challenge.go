@@ -27,7 +27,8 @@ func (c *Challenge) MissingScopes() ([]string, bool) { return c.scopes, c.stepUp
 func (c *Client) Challenged(response *http.Response, refusal error) error {
 	params := map[string]string{}
 	if header := strings.Join(response.Header.Values("WWW-Authenticate"), ","); header != "" {
-		for _, match := range regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))`).FindAllStringSubmatch(header, -1) {
+		param := regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s,]*))`)
+		for _, match := range param.FindAllStringSubmatch(header, -1) {
 			params[strings.ToLower(match[1])] = match[2] + match[3]
 		}
 	}
@@ -38,17 +39,18 @@ func (c *Client) Challenged(response *http.Response, refusal error) error {
 	return c.loginNeeded(&Challenge{refusal, params["resource_metadata"], strings.Fields(params["scope"]), stepUp})
 }
 
-// loginNeeded returns demand as the error that the user sees.
-func (c *Client) loginNeeded(demand *Challenge) error {
-	if demand.stepUp {
-		c.rememberScopes(demand.scopes)
-		return fault.WithHint(fmt.Errorf("its login lacks the permission %s (%w)", textutil.Brief(strings.Join(demand.scopes, ", "), 200), demand), c.loginHint())
+// loginNeeded returns challenge as the error that the user sees.
+func (c *Client) loginNeeded(challenge *Challenge) error {
+	if challenge.stepUp {
+		c.rememberScopes(challenge.scopes)
+		missing := textutil.Brief(strings.Join(challenge.scopes, ", "), 200)
+		return fault.WithHint(fmt.Errorf("its login lacks the permission %s (%w)", missing, challenge), c.loginHint())
 	}
 	hint := c.loginHint()
-	if demand.metadataURL == "" {
+	if challenge.metadataURL == "" {
 		hint += `; if it takes a key instead, give that under "headers" in its entry`
 	}
-	return fault.WithHint(fmt.Errorf("it needs a login (%w)", demand), hint)
+	return fault.WithHint(fmt.Errorf("it needs a login (%w)", challenge), hint)
 }
 
 func (c *Client) loginHint() string {

@@ -40,7 +40,7 @@ func (c *Client) Login(ctx context.Context, name string, challenge *Challenge, u
 	return fault.WithHint(fmt.Errorf("the login to %s failed: %w", name, err), hint)
 }
 
-func (c *Client) authorize(ctx context.Context, name string, demand *Challenge, user User) error {
+func (c *Client) authorize(ctx context.Context, name string, challenge *Challenge, user User) error {
 	if c.dir == "" {
 		return errors.New("there is no folder to keep it in")
 	}
@@ -49,79 +49,90 @@ func (c *Client) authorize(ctx context.Context, name string, demand *Challenge, 
 		return err
 	}
 	defer a.close()
-	g, err := c.plan(ctx, a, demand)
+	g, err := c.planGrant(ctx, a, challenge)
 	if err != nil {
 		return err
 	}
-	back, err := listenForCallback(c.spec.OAuth.CallbackPort)
+	redirect, err := listenForCallback(c.spec.OAuth.CallbackPort)
 	if err != nil {
 		return err
 	}
-	defer back.close()
-	handler, tokens := a.handler(g, c.spec.OAuth, back.address)
+	defer redirect.close()
+	handler, tokens := a.handler(g, c.spec.OAuth, redirect.address)
 	// Each login registers anew: a registration names the callback's port, and one that
 	// the server has dropped would fail in the browser, where we cannot see it.
 	if g.ClientID == "" {
 		if err := handler.RegisterClient(ctx, "agentchat"); err != nil {
-			return fault.WithHint(c.tidy(err), `register agentchat with the provider, and give "oauth": {"clientId": …, "callbackPort": …} in the server's entry; or give a key under "headers"`)
+			return fault.WithHint(c.showableError(err), `register agentchat with the provider, and give `+
+				`"oauth": {"clientId": …, "callbackPort": …} in the server's entry; or give a key under "headers"`)
 		}
 		g.ClientID = handler.GetClientID()
 		g.ClientSecret = handler.GetClientSecret()
 		g.AuthMethod = handler.GetTokenEndpointAuthMethod()
 	}
 	verifier, _ := transport.GenerateCodeVerifier() // crypto/rand does not fail
-	page, err := handler.GetAuthorizationURL(ctx, back.state, transport.GenerateCodeChallenge(verifier))
+	page, err := handler.GetAuthorizationURL(ctx, redirect.state, transport.GenerateCodeChallenge(verifier))
 	if err != nil {
-		return c.tidy(err)
+		return c.showableError(err)
 	}
-	page, err = a.vet(page)
+	page, err = a.checkLoginPage(page)
 	if err != nil {
 		return err
 	}
-	answer, err := back.await(ctx, user, name, page)
+	answer, err := redirect.await(ctx, user, name, page)
 	if err != nil {
 		return err
 	}
 	if err := handler.ProcessAuthorizationCallback(ctx, answer, verifier); err != nil {
-		return c.tidy(err, answer.Get("code"), verifier, g.ClientSecret)
+		return c.showableError(err, answer.Get("code"), verifier, g.ClientSecret)
 	}
 	token, err := tokens.GetToken(ctx)
 	if err != nil || token.AccessToken == "" {
 		return errors.New("its authorization server gave no token")
 	}
-	g.take(token)
+	g.setToken(token)
 	return store.Locked(c.grantPath(), func() error { return store.Save(c.grantPath(), grantVersion, g) })
 }
 
-// plan finds the issuer, and returns the grant to ask it for.
-func (c *Client) plan(ctx context.Context, a *authority, demand *Challenge) (grant, error) {
+// planGrant finds the issuer, and returns the grant to ask it for.
+func (c *Client) planGrant(ctx context.Context, a *authority, challenge *Challenge) (grant, error) {
 	old, err := c.loadGrant()
 	if err != nil {
 		return grant{}, err
 	}
-	asked := *cmp.Or(demand, &Challenge{})
+	asked := *cmp.Or(challenge, &Challenge{})
 	given := c.spec.OAuth
 	if err := a.discover(ctx, asked.metadataURL); err != nil {
 		return grant{}, err
-	} else if demand == nil && a.metadataURL == "" {
+	}
+	if challenge == nil && a.metadataURL == "" {
 		return grant{}, fault.WithHint(errors.New("it asks for no login and describes none"), "use it as it is")
 	}
 	handler, _ := a.handler(grant{}, serverspec.OAuthClient{}, "")
 	issuer, err := handler.GetServerMetadata(ctx)
 	if err != nil {
-		return grant{}, c.tidy(err)
+		return grant{}, c.showableError(err)
 	}
 	if methods := issuer.CodeChallengeMethodsSupported; len(methods) > 0 && !slices.Contains(methods, "S256") {
-		return grant{}, fault.WithHint(errors.New("its authorization server lacks PKCE with S256"), "tell whoever runs the server")
+		err := errors.New("its authorization server lacks PKCE with S256")
+		return grant{}, fault.WithHint(err, "tell whoever runs the server")
 	}
 	if old.Issuer != issuer.Issuer {
 		if given.ClientSecret != "" && old.ClientID == given.ClientID {
-			return grant{}, fault.WithHint(fmt.Errorf("it now names the issuer %s, and the client secret was for %s", textutil.Brief(issuer.Issuer, 200), old.Issuer),
+			err := fmt.Errorf("it now names the issuer %s, and the client secret was for %s",
+				textutil.Brief(issuer.Issuer, 200), old.Issuer)
+			return grant{}, fault.WithHint(err,
 				"if the new one is right, run `agentchat mcp logout` for it and log in again")
 		}
 		old = grant{}
 	}
-	g := grant{Server: c.spec.Label(), Issuer: issuer.Issuer, Resource: a.resource, MetadataURL: a.metadataURL, ClientID: given.ClientID}
+	g := grant{
+		Server:      c.spec.Label(),
+		Issuer:      issuer.Issuer,
+		Resource:    a.resource,
+		MetadataURL: a.metadataURL,
+		ClientID:    given.ClientID,
+	}
 	switch {
 	case asked.stepUp:
 		g.Scopes = union(given.Scopes, old.Scopes, asked.scopes)
@@ -138,8 +149,8 @@ func (c *Client) plan(ctx context.Context, a *authority, demand *Challenge) (gra
 	return g, nil
 }
 
-// vet returns the address of the login page, fit to hand to a browser.
-func (a *authority) vet(page string) (string, error) {
+// checkLoginPage returns the address of the login page, fit to hand to a browser.
+func (a *authority) checkLoginPage(page string) (string, error) {
 	if last := strings.LastIndexByte(page, '?'); last != strings.IndexByte(page, '?') {
 		page = page[:last] + "&" + page[last+1:] // the library overlooks an endpoint's own query
 	}
@@ -147,5 +158,5 @@ func (a *authority) vet(page string) (string, error) {
 	if err != nil {
 		return "", errors.New("the address of its login page is not valid")
 	}
-	return parsed.String(), a.check(parsed)
+	return parsed.String(), a.checkHTTPS(parsed)
 }

@@ -16,7 +16,7 @@ func TestWhereALoginMayLead(t *testing.T) {
 	} {
 		server, page, _ := strings.Cut(pair, " ")
 		a, _ := newAuthority(server)
-		if _, err := a.vet(page); (err == nil) != allowed {
+		if _, err := a.checkLoginPage(page); (err == nil) != allowed {
 			t.Errorf("%s: %v", pair, err)
 		}
 	}

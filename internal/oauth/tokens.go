@@ -52,13 +52,14 @@ type grant struct {
 	ClientSecret string `json:"clientSecret,omitempty"` // from a registration; one from a config file stays there
 	AuthMethod   string `json:"authMethod,omitempty"`
 
-	Scopes       []string  `json:"scopes,omitempty"` // what the next login asks for: those of the last, and any found lacking since
+	// Scopes is what the next login asks for: those of the last, and any found lacking since.
+	Scopes       []string  `json:"scopes,omitempty"`
 	AccessToken  string    `json:"accessToken,omitempty"`
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	Expires      time.Time `json:"expires,omitzero"`
 }
 
-func (g *grant) take(token *transport.Token) {
+func (g *grant) setToken(token *transport.Token) {
 	g.AccessToken = token.AccessToken
 	g.RefreshToken = token.RefreshToken
 	g.Expires = token.ExpiresAt
@@ -96,7 +97,8 @@ func (c *Client) Token(ctx context.Context, rejected string) (string, error) {
 	if err == nil && g.RefreshToken != "" && !g.fresh(rejected) {
 		g, err = c.renew(ctx, g)
 		if err != nil {
-			err = fault.WithHint(fmt.Errorf("its login could not be renewed: %w", c.tidy(err)), "try again, or "+c.loginHint())
+			err = fmt.Errorf("its login could not be renewed: %w", c.showableError(err))
+			err = fault.WithHint(err, "try again, or "+c.loginHint())
 		}
 	}
 	if err != nil || g.AccessToken == rejected {
@@ -127,13 +129,12 @@ func (c *Client) renew(ctx context.Context, old grant) (g grant, _ error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), refreshWait)
 		defer cancel()
 		token, err := handler.RefreshToken(ctx, g.RefreshToken)
-		answer, _ := errors.AsType[transport.OAuthError](err)
 		switch {
 		case err == nil:
-			g.take(token)
+			g.setToken(token)
 			c.secrets.Add(redact.LogMark, g.AccessToken, g.RefreshToken)
-		case errors.Is(err, transport.ErrAuthorizationServerChanged), slices.Contains([]string{"invalid_grant", "invalid_client", "unauthorized_client", "unsupported_grant_type"}, answer.ErrorCode):
-			g.take(&transport.Token{})
+		case isRevoked(err):
+			g.setToken(&transport.Token{})
 		default:
 			return err
 		}
@@ -142,10 +143,18 @@ func (c *Client) renew(ctx context.Context, old grant) (g grant, _ error) {
 	return g, err
 }
 
+// isRevoked reports whether a renewal failed in a way that only a new login can cure.
+func isRevoked(err error) bool {
+	answer, _ := errors.AsType[transport.OAuthError](err)
+	final := []string{"invalid_grant", "invalid_client", "unauthorized_client", "unsupported_grant_type"}
+	return slices.Contains(final, answer.ErrorCode) || errors.Is(err, transport.ErrAuthorizationServerChanged)
+}
+
 // rememberScopes notes what a server found lacking, so that a login from another process asks for it.
 func (c *Client) rememberScopes(scopes []string) {
 	if g, err := c.loadGrant(); err == nil && g.Issuer != "" {
-		_ = store.Update(c.grantPath(), grantVersion, func(g *grant) { g.Scopes = union(g.Scopes, scopes) }) // else the server says it again
+		// If this fails, the server says it again.
+		_ = store.Update(c.grantPath(), grantVersion, func(g *grant) { g.Scopes = union(g.Scopes, scopes) })
 	}
 }
 
@@ -162,8 +171,8 @@ func (c *Client) Logout() (had bool, err error) {
 	return err == nil, err
 }
 
-// tidy makes an authorization server's error fit to show: short, and without the secrets that it may quote.
-func (c *Client) tidy(err error, secrets ...string) error {
+// showableError makes an authorization server's error fit to show: short, and without the secrets that it may quote.
+func (c *Client) showableError(err error, secrets ...string) error {
 	c.secrets.Add(redact.LogMark, secrets...)
 	text := c.secrets.Text(withoutURL(err).Error())
 	return fault.WithHint(errors.New(textutil.Brief(text, 400)), fault.Hint(err))

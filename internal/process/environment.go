@@ -13,7 +13,8 @@ import (
 
 // inherited are the variables that a program needs to run at all. None of them is a credential of ours.
 var inherited = strings.Fields(`PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE TMPDIR TMP TEMP AGENTCHAT_HOME
-	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
+	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
+	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
 	SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
 	USERPROFILE USERNAME HOMEDRIVE HOMEPATH PROCESSOR_ARCHITECTURE NUMBER_OF_PROCESSORS OS`)
 
@@ -38,7 +39,10 @@ func Environment(extra map[string]string) []string {
 // program returns the file that runs name. A PATH in env is searched before ours.
 func program(name string, env map[string]string) string {
 	for _, dir := range filepath.SplitList(cmp.Or(env["PATH"], env["Path"])) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) && filepath.Base(name) == name {
+		if !filepath.IsAbs(dir) || filepath.Base(name) != name {
+			continue
+		}
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
 			return path
 		}
 	}

@@ -57,7 +57,10 @@ func StartPiped(cmd *exec.Cmd) (*Piped, error) {
 func (p *Piped) Exited() <-chan struct{} { return p.tree.Exited() }
 
 // Stop ends the tree without waiting for it to leave by itself.
-func (p *Piped) Stop() { p.tree.Stop(p.stderrClosed) }
+func (p *Piped) Stop() {
+	_ = p.Stdin.Close() // some programs ignore the signal, but leave at the end of their input
+	p.tree.Stop(p.stderrClosed)
+}
 
 // Close ends the tree and closes the pipes. The caller has closed Stdin; Close reports whether that was enough.
 func (p *Piped) Close() (graceful bool) {

@@ -19,7 +19,8 @@ type group struct{ job windows.Handle }
 func Command(words []string, env map[string]string) *exec.Cmd {
 	cmd := exec.Command(program(words[0], env), words[1:]...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
-	if extension := strings.ToLower(filepath.Ext(cmd.Path)); cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
+	extension := strings.ToLower(filepath.Ext(cmd.Path))
+	if cmd.Err == nil && (extension == ".cmd" || extension == ".bat") {
 		cmd.SysProcAttr.CmdLine, cmd.Err = batchLine(cmd.Path, words[1:])
 		cmd.Path = cmp.Or(os.Getenv("ComSpec"), filepath.Join(os.Getenv("SystemRoot"), "System32", "cmd.exe"))
 	}
@@ -34,7 +35,8 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 	g := &group{job}
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
 	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
-	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	_, err = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation,
+		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err == nil {
 		cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
 		// Suspended, so that it starts nothing before it is in the job; in a new group, so that Ctrl-C misses it.
@@ -56,7 +58,8 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 }
 
 func (g *group) adopt(pid int) error {
-	process, err := windows.OpenProcess(windows.PROCESS_SET_QUOTA|windows.PROCESS_TERMINATE|windows.PROCESS_SUSPEND_RESUME, false, uint32(pid))
+	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME
+	process, err := windows.OpenProcess(access, false, uint32(pid))
 	if err != nil {
 		return err
 	}
@@ -64,7 +67,9 @@ func (g *group) adopt(pid int) error {
 	if err := windows.AssignProcessToJobObject(g.job, process); err != nil {
 		return err
 	}
-	if status, _, _ := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess").Call(uintptr(process)); status != 0 {
+	resume := windows.NewLazySystemDLL("ntdll.dll").NewProc("NtResumeProcess")
+	status, _, _ := resume.Call(uintptr(process))
+	if status != 0 {
 		return windows.NTStatus(status)
 	}
 	return nil

@@ -55,11 +55,13 @@ type Sandbox interface {
 func Parse(line string) (Spec, error) {
 	words, err := textutil.SplitWords(line)
 	if err != nil {
-		return Spec{}, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err), "close the quote, or put it inside the other kind of quote")
+		return Spec{}, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err),
+			"close the quote, or put it inside the other kind of quote")
 	}
 	spec, err := FromWords(words)
 	if err != nil {
-		return spec, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err), `give a command or a URL, such as --mcp "agentchat serve-mcp"`)
+		return spec, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err),
+			`give a command or a URL, such as --mcp "agentchat serve-mcp"`)
 	}
 	return spec, nil
 }
@@ -75,7 +77,7 @@ func FromWords(words []string) (spec Spec, err error) {
 	spec.Env = map[string]string{}
 	for ; len(words) > 0; words = words[1:] {
 		key, value, found := strings.Cut(words[0], "=")
-		if !found || key == "" || strings.ContainsFunc(key, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if !found || !isVariableName(key) {
 			break
 		}
 		spec.Env[key] = value
@@ -89,10 +91,15 @@ func FromWords(words []string) (spec Spec, err error) {
 
 // WithoutCmd returns command without a leading `cmd /c`, and whether it had one.
 func WithoutCmd(command []string) ([]string, bool) {
-	if len(command) < 3 || !strings.EqualFold(command[1], "/c") || !strings.EqualFold(strings.TrimSuffix(strings.ToLower(command[0]), ".exe"), "cmd") {
+	if len(command) < 3 {
 		return command, false
 	}
-	if words, err := textutil.SplitWords(command[2]); len(command) == 3 && err == nil && len(words) > 1 && !exists(command[2]) {
+	program := strings.TrimSuffix(strings.ToLower(command[0]), ".exe")
+	if program != "cmd" || !strings.EqualFold(command[1], "/c") {
+		return command, false
+	}
+	words, err := textutil.SplitWords(command[2])
+	if len(command) == 3 && err == nil && len(words) > 1 && !exists(command[2]) {
 		return words, true // cmd /c "npx -y server"
 	}
 	return command[2:], true
@@ -148,7 +155,13 @@ func (s Spec) Secrets() []string {
 }
 
 func namesSecret(name string) bool {
-	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"}, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
+	inName := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
+	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"}, inName)
+}
+
+func isVariableName(name string) bool {
+	isForeign := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return name != "" && !strings.ContainsFunc(name, isForeign)
 }
 
 func exists(path string) bool {

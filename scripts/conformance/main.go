@@ -27,7 +27,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: conformance URL (scripts/conformance.sh runs it)")
 		os.Exit(2)
 	}
-	if err := run(os.Args[1], os.Getenv("MCP_CONFORMANCE_SCENARIO"), gjson.Parse(os.Getenv("MCP_CONFORMANCE_CONTEXT"))); err != nil {
+	given := gjson.Parse(os.Getenv("MCP_CONFORMANCE_CONTEXT"))
+	if err := run(os.Args[1], os.Getenv("MCP_CONFORMANCE_SCENARIO"), given); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", fault.Explain(err))
 		os.Exit(1)
 	}
@@ -45,9 +46,12 @@ func run(url, scenario string, given gjson.Result) error {
 		CacheDir: home, MediaDir: home, TokenDir: home, Roots: []string{home},
 	})
 	defer bridge.Close()
-	spec := serverspec.Spec{URL: url, OAuth: serverspec.OAuthClient{ClientID: given.Get("client_id").Str, ClientSecret: given.Get("client_secret").Str}}
+	spec := serverspec.Spec{URL: url}
+	spec.OAuth.ClientID = given.Get("client_id").Str
+	spec.OAuth.ClientSecret = given.Get("client_secret").Str
 	if scenario == "auth/basic-cimd" {
-		spec.OAuth.ClientID = "https://conformance-test.local/client-metadata.json" // fixed by the suite, and never fetched
+		// Fixed by the suite, and never fetched.
+		spec.OAuth.ClientID = "https://conformance-test.local/client-metadata.json"
 	}
 	var failure error
 	bridge.Start([]serverspec.Spec{spec}, func(_ *mcpbridge.Server, err error) { failure = err })
@@ -87,7 +91,9 @@ func use(ctx context.Context, listing *mcpbridge.Listing, calls gjson.Result) er
 // sampleArguments gives each required argument a value of its type. The suite's one
 // argument that is an object wants the first tool's schema, to see what is left of it.
 func sampleArguments(schema gjson.Result, object json.RawMessage) json.RawMessage {
-	samples := map[string]string{"string": `"text"`, "number": "2", "integer": "2", "boolean": "true", "object": string(object)}
+	samples := map[string]string{
+		"string": `"text"`, "number": "2", "integer": "2", "boolean": "true", "object": string(object),
+	}
 	var args rawjson.Object
 	for _, name := range schema.Get("required").Array() {
 		if sample, ok := samples[rawjson.Members(schema.Get("properties")).Get(name.Str).Get("type").Str]; ok {

@@ -18,24 +18,28 @@ import (
 
 const cancelWait = time.Second
 
-// A tap sits between the library's client and any transport. It keeps results as the server wrote
+// An interceptor sits between the library's client and any transport. It keeps results as the server wrote
 // them, tells the server of cancellations, and feeds the wire log.
-type tap struct {
-	transport.Interface
-	conn *conn
+type interceptor struct {
+	transport.Interface // the methods that are not intercepted
+	conn                *conn
 }
 
 type rawKey struct{}
 
 // raw runs one of the library's calls and returns the result untouched. The library would
 // rewrite schemas, round integers, and fail a whole result for one block that it does not know.
-func raw[Request, Result any](ctx context.Context, call func(context.Context, Request) (Result, error), request Request) (gjson.Result, error) {
+func raw[Request, Result any](
+	ctx context.Context, call func(context.Context, Request) (Result, error), request Request,
+) (gjson.Result, error) {
 	var result json.RawMessage
 	_, err := call(context.WithValue(ctx, rawKey{}, &result), request)
 	return gjson.ParseBytes(result), err
 }
 
-func (t tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+func (t interceptor) SendRequest(
+	ctx context.Context, request transport.JSONRPCRequest,
+) (*transport.JSONRPCResponse, error) {
 	t.log("send", request)
 	response, err := t.Interface.SendRequest(ctx, request)
 	if request.Method == string(mcp.MethodServerDiscover) {
@@ -49,16 +53,21 @@ func (t tap) SendRequest(ctx context.Context, request transport.JSONRPCRequest) 
 	}
 	t.log("receive", response)
 	kept, wanted := ctx.Value(rawKey{}).(*json.RawMessage)
-	if !wanted || response.Error != nil || t.conn.modern.Load() && gjson.GetBytes(response.Result, "resultType").Str == string(mcp.ResultTypeInputRequired) {
+	if !wanted || response.Error != nil || t.needsInput(response.Result) {
 		return response, nil
 	}
 	*kept = response.Result
-	response.Result = t.standIn(request.Method, response.Result)
+	response.Result = t.placeholder(request.Method, response.Result)
 	return response, nil
 }
 
-// standIn returns what the library is given to parse in place of result.
-func (t tap) standIn(method string, result json.RawMessage) json.RawMessage {
+// needsInput reports whether result is the server's questions, which the library answers before it retries.
+func (t interceptor) needsInput(result json.RawMessage) bool {
+	return t.conn.modern.Load() && gjson.GetBytes(result, "resultType").Str == string(mcp.ResultTypeInputRequired)
+}
+
+// placeholder returns what the library is given to parse in place of result.
+func (t interceptor) placeholder(method string, result json.RawMessage) json.RawMessage {
 	if method != string(mcp.MethodToolsList) {
 		return json.RawMessage(`{"content":[],"contents":[]}`)
 	}
@@ -80,9 +89,11 @@ func (t tap) standIn(method string, result json.RawMessage) json.RawMessage {
 	return json.RawMessage(`{"tools":[` + strings.Join(listed, ",") + "]}")
 }
 
-func (t tap) cancel(request transport.JSONRPCRequest) {
-	// On the newest HTTP, closing the request is the cancellation.
-	if !t.conn.greeted.Load() || t.conn.life.Err() != nil || t.conn.modern.Load() && t.conn.pool != nil {
+func (t interceptor) cancel(request transport.JSONRPCRequest) {
+	if !t.conn.initialized.Load() || t.conn.life.Err() != nil {
+		return
+	}
+	if t.conn.modern.Load() && t.conn.pool != nil { // on the newest HTTP, closing the request is the cancellation
 		return
 	}
 	ctx, stop := context.WithTimeout(t.conn.life, cancelWait)
@@ -93,24 +104,24 @@ func (t tap) cancel(request transport.JSONRPCRequest) {
 	_ = t.SendNotification(ctx, notification) // a courtesy; the call is over either way
 }
 
-func (t tap) SendNotification(ctx context.Context, notification mcp.JSONRPCNotification) error {
+func (t interceptor) SendNotification(ctx context.Context, notification mcp.JSONRPCNotification) error {
 	t.log("send", notification)
 	return t.Interface.SendNotification(ctx, notification)
 }
 
-func (t tap) SetNotificationHandler(handle func(mcp.JSONRPCNotification)) {
+func (t interceptor) SetNotificationHandler(handle func(mcp.JSONRPCNotification)) {
 	t.Interface.SetNotificationHandler(func(notification mcp.JSONRPCNotification) {
 		t.log("receive", notification)
 		handle(notification)
 	})
 }
 
-func (t tap) SetRequestHandler(handle transport.RequestHandler) {
+func (t interceptor) SetRequestHandler(handle transport.RequestHandler) {
 	inner, ok := t.Interface.(transport.BidirectionalInterface)
 	if !ok {
 		return
 	}
-	inner.SetRequestHandler(func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	logged := func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
 		t.log("receive", request)
 		response, err := handle(ctx, request)
 		if err != nil {
@@ -122,18 +133,19 @@ func (t tap) SetRequestHandler(handle transport.RequestHandler) {
 		}
 		t.log("send", response)
 		return response, nil
-	})
+	}
+	inner.SetRequestHandler(logged)
 }
 
-// SetProtocolVersion also makes the library take any tap for HTTP, and so leave cancelling to us.
-func (t tap) SetProtocolVersion(version string) {
+// SetProtocolVersion also makes the library take any interceptor for HTTP, and so leave cancelling to us.
+func (t interceptor) SetProtocolVersion(version string) {
 	t.conn.modern.Store(mcp.IsModernProtocol(version))
 	if inner, ok := t.Interface.(transport.HTTPConnection); ok {
 		inner.SetProtocolVersion(version)
 	}
 }
 
-func (t tap) log(direction string, message any) {
+func (t interceptor) log(direction string, message any) {
 	server := t.conn.server
 	if server.options.Wire == nil {
 		return
@@ -147,8 +159,8 @@ func (t tap) log(direction string, message any) {
 	server.options.Wire(server.secrets.Text(line))
 }
 
-// plain takes off the library's wrapping, which repeats itself and quotes URLs with their secrets.
-func plain(err error) error {
+// unwrapTransport takes off the library's wrapping, which repeats itself and quotes URLs with their secrets.
+func unwrapTransport(err error) error {
 	if errors.Is(err, transport.ErrMessageTooLarge) {
 		return errTooLarge
 	}
