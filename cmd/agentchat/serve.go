@@ -62,7 +62,7 @@ of one folder in their place, and nothing outside that folder can be reached.`,
 	return cmd
 }
 
-// check refuses flags that would be ignored, since their user expects a protection or a source that is not there.
+// check refuses flags that would be ignored, since their user expects a protection or a source that is missing.
 func (f serveFlags) check(given func(flag string) bool) error {
 	values := map[string]string{"kb": f.kb, "root": f.root, "http": f.http, "token-file": f.tokenFile}
 	for flag, value := range values {
