@@ -54,7 +54,8 @@ func chatsCommand(s streams) *cobra.Command {
 			return nil
 		}),
 	}
-	return group("chats", "List, show, export and delete saved chats", "  agentchat chats list\n  agentchat chats show k3x9p   # the start or the end of an id will do",
+	return group("chats", "List, show, export and delete saved chats",
+		"  agentchat chats list\n  agentchat chats show k3x9p   # the start or the end of an id will do",
 		list, show, export, remove)
 }
 

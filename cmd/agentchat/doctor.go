@@ -16,7 +16,7 @@ import (
 	"agentchat/internal/app"
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
-	"agentchat/internal/loop"
+	"agentchat/internal/redact"
 	"agentchat/internal/sandbox"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
@@ -40,9 +40,11 @@ It sends the model one small request, and prints no secret. A failed check is ex
 	return cmd
 }
 
+const hiddenMark = "[hidden]"
+
 type doctor struct {
 	*invocation
-	secrets []string
+	secrets redact.Redactor // more than the API key, since a report may be pasted anywhere
 	failed  int
 }
 
@@ -72,13 +74,13 @@ func (d *doctor) examine(ctx context.Context, _ []string) error {
 }
 
 func (d *doctor) showSettings(settings config.Resolved) {
-	d.secrets = append(d.secrets, settings.APIKey)
+	d.secrets.Add(hiddenMark, settings.APIKey)
 	for _, value := range settings.Headers {
-		d.secrets = append(d.secrets, value)
+		d.secrets.Add(hiddenMark, value)
 	}
 	if base, err := url.Parse(settings.BaseURL); err == nil {
 		password, _ := base.User.Password()
-		d.secrets = append(d.secrets, password, base.RawQuery)
+		d.secrets.Add(hiddenMark, password, base.RawQuery)
 	}
 	shown := map[string]string{"base URL": settings.BaseURL, "model": settings.Name, "API key": "set"}
 	for _, name := range []string{"base URL", "model", "API key"} {
@@ -94,26 +96,17 @@ func (d *doctor) showSettings(settings config.Resolved) {
 }
 
 func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
-	client, err := app.NewClient(settings, d.options.Model)
-	if err != nil {
-		d.report("endpoint", "", err)
-		return
-	}
-	defer client.Close()
-	type args struct {
-		City string `json:"city"`
-	}
-	probe := tools.Define("get_weather", "Get the weather in a city.", tools.Hints{}, func(context.Context, args) tools.Result { return tools.Result{} })
 	began := time.Now()
-	reply, err := client.Reply(ctx, loop.Request{Tools: []*tools.Tool{probe},
-		Messages: []*loop.Message{{Role: loop.User, Text: "What is the weather in Paris? Use the tool."}}}, trace.Discard)
-	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", client.Name(), time.Since(began).Seconds()), err)
+	name, reply, err := app.ProbeModel(ctx, settings, d.options.Model)
+	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", name, time.Since(began).Seconds()), err)
 	if err != nil {
 		return
 	}
 	if len(reply.Calls) == 0 {
-		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", textutil.Brief(reply.Text, 100)),
-			"use a model that can call tools, turn on the server's tool parser (llama.cpp: --jinja), or try --tool-choice required")
+		said := textutil.Brief(reply.Text, 100)
+		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", said),
+			"use a model that can call tools, turn on the server's tool parser (llama.cpp: --jinja), "+
+				"or try --tool-choice required")
 	}
 	d.report("tool calls", "the model called the tool that it was asked to use", err)
 }
@@ -123,7 +116,7 @@ func (d *doctor) checkServers(ctx context.Context) {
 	quiet.Events = trace.Discard
 	d.options.NoDemoTools = true
 	d.options.Guard.NoPin = true
-	host, err := app.NewHost(&quiet, d.options, app.Hooks{})
+	host, err := app.NewHost(&quiet, d.options)
 	if err != nil {
 		d.report("servers", "", err)
 		return
@@ -134,19 +127,19 @@ func (d *doctor) checkServers(ctx context.Context) {
 		d.report("servers", "none is configured", err)
 		return
 	}
+	for _, server := range servers {
+		d.secrets.Add(hiddenMark, server.Secrets()...)
+	}
 	host.Start(servers)
-	if _, err := host.Bridge.Listings(ctx); errors.Is(err, context.Canceled) {
+	if errors.Is(host.Ready(ctx), context.Canceled) {
 		return
 	}
-	for _, server := range host.Bridge.Servers() {
-		d.secrets = append(d.secrets, server.Spec.Secrets()...)
-		status := server.Status()
-		name := "server " + cmp.Or(server.Spec.Name, textutil.Brief(server.Spec.Label(), 60))
-		if listing := server.Listing(); listing != nil {
-			d.report(name, fmt.Sprintf("started in %.1f s with %s", status.StartTime.Seconds(), listing.Summary(60)), nil)
-		} else {
-			d.report(name, string(status.State), status.Err)
+	for _, server := range host.Servers() {
+		state := string(server.State)
+		if server.InUse {
+			state = fmt.Sprintf("started in %.1f s with %s", server.StartTime.Seconds(), tools.Summary(server.Tools, 60))
 		}
+		d.report("server "+server.Label, state, server.Err)
 	}
 }
 
@@ -161,10 +154,5 @@ func (d *doctor) report(what, fine string, err error) {
 
 func (d *doctor) say(mark, what, text string) {
 	line := fmt.Sprintf("%s %s: %s", mark, what, strings.ReplaceAll(text, "\n", "\n    "))
-	for _, secret := range d.secrets {
-		if len(secret) >= 6 { // a dummy such as "x" would match everywhere
-			line = strings.ReplaceAll(line, secret, "[hidden]")
-		}
-	}
-	d.terminal.Print("%s", line)
+	d.terminal.Print("%s", d.secrets.Text(line))
 }

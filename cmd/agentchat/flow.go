@@ -1,9 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,7 +15,9 @@ import (
 
 func flowCommand(s streams) *cobra.Command {
 	cmd := group("flow", "Run a graph of tool calls with no model, or make one of a chat",
-		"  agentchat flow from-chat > job.yaml\n  agentchat flow check job.yaml --graph\n  agentchat flow run job.yaml --input order=A-1025",
+		`  agentchat flow from-chat > job.yaml
+  agentchat flow check job.yaml --graph
+  agentchat flow run job.yaml --input order=A-1025`,
 		flowRunCommand(s), flowCheckCommand(s), fromChatCommand(s))
 	cmd.Long = cmd.Short + `. A flow is YAML or JSON:
 
@@ -38,20 +40,19 @@ A step may also have needs, for_each, parallel, retry, timeout and undo, and pro
 }
 
 // withFlow starts the servers for f, and runs work once f has been held to their tools.
-func (c *invocation) withFlow(ctx context.Context, f *flow.Flow, work func(*app.FlowHost, flow.Options) error) error {
-	host, err := app.OpenFlow(ctx, c.env, c.options, f)
+func (c *invocation) withFlow(ctx context.Context, f *flow.Flow, work func(*app.FlowRunner) error) error {
+	runner, err := app.OpenFlow(ctx, c.env, c.options, f)
 	if err != nil {
 		return err
 	}
-	defer host.Close()
-	if err := c.ready(ctx, host.Host); err != nil {
-		return cmp.Or(f.Err(), err)
-	}
-	options, err := host.Check(ctx)
+	defer runner.Close()
+	done := c.terminal.Busy("starting servers")
+	err = runner.Check(ctx)
+	done()
 	if err != nil {
 		return err
 	}
-	return work(host, options)
+	return work(runner)
 }
 
 func flowCheckCommand(s streams) *cobra.Command {
@@ -59,11 +60,12 @@ func flowCheckCommand(s streams) *cobra.Command {
 	var graph string
 	cmd := &cobra.Command{
 		Use: "check FILE", Short: "Find what is wrong with a flow, and run nothing",
-		Example: "  agentchat flow check job.yaml --mcp \"agentchat serve-mcp --root .\"\n  agentchat flow check job.yaml --graph=mermaid",
+		Example: `  agentchat flow check job.yaml --mcp "agentchat serve-mcp --root ."
+  agentchat flow check job.yaml --graph=mermaid`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 2 && graph == "text" { // a flag whose value is optional leaves the next word to us
 				if args[0] == "text" || args[0] == "mermaid" {
-					args[0], args[1] = args[1], args[0]
+					slices.Reverse(args)
 				}
 				graph = args[1]
 				args = args[:1]
@@ -83,7 +85,7 @@ func flowCheckCommand(s streams) *cobra.Command {
 			} else if f.Err() == nil && graph == "mermaid" {
 				c.terminal.Print("%s", f.Mermaid())
 			}
-			return c.withFlow(ctx, f, func(*app.FlowHost, flow.Options) error {
+			return c.withFlow(ctx, f, func(*app.FlowRunner) error {
 				c.env.Events.Sayf(trace.Note, "%s: %s, no problems", f.Path, textutil.Count(f.Len(), "step"))
 				return nil
 			})
@@ -104,7 +106,9 @@ func fromChatCommand(s streams) *cobra.Command {
 	c := &invocation{streams: s}
 	var expect bool
 	cmd := &cobra.Command{
-		Use: "from-chat [ID]", Short: "Print a flow of a chat's successful calls; by default this folder's latest", Args: cobra.MaximumNArgs(1),
+		Use:     "from-chat [ID]",
+		Short:   "Print a flow of a chat's successful calls; by default this folder's latest",
+		Args:    cobra.MaximumNArgs(1),
 		Example: "  agentchat flow from-chat > job.yaml\n  agentchat flow from-chat k3x9p --expect > regression.yaml",
 		RunE: c.runE(func(_ context.Context, args []string) error {
 			saved, err := c.savedChat(args)

@@ -14,23 +14,22 @@ import (
 	"agentchat/internal/trace"
 )
 
-// A flowRun is the flags of `flow run`.
+// A flowRun is one use of `flow run`.
 type flowRun struct {
-	invocation
-	inputs, rerun, skip  []string
-	parallel             int
-	resume, undo, dryRun bool
+	*invocation
+	flags  app.FlowOptions
+	dryRun bool
 }
 
 func flowRunCommand(s streams) *cobra.Command {
-	c := &flowRun{invocation: invocation{streams: s}, parallel: flow.DefaultParallel}
+	c := &flowRun{invocation: &invocation{streams: s}, flags: app.FlowOptions{Parallel: flow.DefaultParallel}}
+	c.filter = c.showSteps
 	cmd := &cobra.Command{
 		Use: "run FILE", Short: "Check a flow, run it, and print its outputs as JSON", Args: cobra.ExactArgs(1),
 		Example: `  agentchat flow run job.yaml --input order=A-1025
   agentchat flow run job.yaml --mcp "agentchat serve-mcp --root ." --allow write_file
   agentchat flow run job.yaml --resume`,
 		RunE: c.runE(func(ctx context.Context, args []string) error {
-			c.env.Events = c.show
 			ended := false
 			err := c.start(ctx, args[0], func(text string, err error) error {
 				ended = true
@@ -44,13 +43,13 @@ func flowRunCommand(s streams) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&c.inputs, "input", "i", nil, "set an input, as `NAME=VALUE`; repeatable")
+	flags.StringArrayVarP(&c.flags.Inputs, "input", "i", nil, "set an input, as `NAME=VALUE`; repeatable")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the calls that would be made, and make none")
-	flags.Var(count{&c.parallel, 1}, "parallel", "the most calls at once")
-	flags.BoolVar(&c.resume, "resume", false, "go on with this file's last unfinished run")
-	flags.StringArrayVar(&c.rerun, "rerun", nil, "with --resume, send the cut-off write of `STEP` again")
-	flags.StringArrayVar(&c.skip, "skip", nil, "with --resume, take the cut-off write of `STEP[=RESULT]` as done")
-	flags.BoolVar(&c.undo, "undo", false, "with --resume, give the run up and undo its finished steps")
+	flags.Var(count{&c.flags.Parallel, 1}, "parallel", "the most calls at once")
+	flags.BoolVar(&c.flags.Resume, "resume", false, "go on with this file's last unfinished run")
+	flags.StringArrayVar(&c.flags.Rerun, "rerun", nil, "with --resume, send the cut-off write of `STEP` again")
+	flags.StringArrayVar(&c.flags.Skip, "skip", nil, "with --resume, take the cut-off write of `STEP[=RESULT]` as done")
+	flags.BoolVar(&c.flags.Undo, "undo", false, "with --resume, give the run up and undo its finished steps")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
 	c.outputFlags(flags)
 	c.serverFlags(flags)
@@ -62,58 +61,33 @@ func flowRunCommand(s streams) *cobra.Command {
 
 // start calls end, if it gets that far, while the servers are still up.
 func (c *flowRun) start(ctx context.Context, path string, end func(text string, err error) error) error {
-	if !c.resume && (c.undo || len(c.rerun)+len(c.skip) > 0) {
+	if !c.flags.Resume && (c.flags.Undo || len(c.flags.Rerun)+len(c.flags.Skip) > 0) {
 		return fault.Usage(errors.New("--rerun, --skip and --undo are for an unfinished run"), "add --resume")
-	} else if c.parallel > flow.MaxParallel {
+	}
+	if c.flags.Parallel > flow.MaxParallel {
 		return fault.Usage(fmt.Errorf("--parallel is over the limit of %d", flow.MaxParallel), "give a smaller number")
 	}
 	f, err := flow.Load(path)
 	if err != nil {
 		return err
 	}
-	return c.withFlow(ctx, f, func(host *app.FlowHost, options flow.Options) error {
-		inputs, err := f.Given(c.inputs)
-		if err != nil {
-			return err
-		}
+	return c.withFlow(ctx, f, func(runner *app.FlowRunner) error {
 		if c.dryRun {
-			if err := host.Complete(ctx, inputs); err != nil {
-				return err
-			}
-			return end(host.Guard.Redact(f.Plan(inputs, options)), nil)
+			return end(runner.Plan(ctx, c.flags))
 		}
-		journal, err := host.Prepare(ctx, inputs, c.resume)
-		if err != nil {
-			return err
-		}
-		options.Parallel = c.parallel
-		options.Rerun = c.rerun
-		options.Skip = c.skip
-		options.Undo = c.undo
-		outputs, err := f.Run(ctx, journal, options)
+		outputs, err := runner.Run(ctx, c.flags)
 		if errors.Is(err, flow.ErrUndone) {
 			c.env.Events.Report(trace.Note, err)
 			return end("", nil)
-		} else if err != nil {
-			return end("", redacted{err, host.Guard.Redact})
 		}
-		text := rawjson.MapText(string(outputs), host.Guard.Redact)
 		if !c.output.JSON {
-			text = rawjson.Indent([]byte(text))
+			outputs = rawjson.Indent([]byte(outputs))
 		}
-		return end(text, host.Outcome(nil))
+		return end(outputs, err)
 	})
 }
 
-type redacted struct {
-	error
-	redact func(string) string
-}
-
-func (r redacted) Error() string { return r.redact(r.error.Error()) }
-func (r redacted) Unwrap() error { return r.error }
-
-// end reports err itself, so that the result is always the last event and an interrupted run still says where it got to.
+// end reports err itself, so that the result is always the last event, even of an interrupted run.
 func (c *flowRun) end(text string, err error) error {
 	defer c.terminal.Close()
 	if err != nil && !errors.Is(err, app.ErrReported) && !errors.Is(err, context.Canceled) {
@@ -129,16 +103,18 @@ func (c *flowRun) end(text string, err error) error {
 	return nil
 }
 
-// show keeps the model's answers off stdout, and gives a person a line for each step.
-func (c *flowRun) show(e trace.Event) {
-	switch {
-	case c.output.JSON:
-	case e.Type == trace.Text:
-		return
-	case e.Type == trace.TurnEnd:
-		e.Failed = true // the screen prints the text of any other
-	case e.Type == flow.StepEvent && (c.terminal.Interactive() || c.output.Trace):
-		e = trace.Event{Type: trace.Note, Text: fmt.Sprintf("[%.0f/%.0f] %s %s", e.Done, e.Total, e.ID, e.Text)}
+// showSteps keeps the model's answers off stdout, and gives a person a line for each step.
+func (c *flowRun) showSteps(show trace.Sink) trace.Sink {
+	return func(e trace.Event) {
+		switch {
+		case c.output.JSON:
+		case e.Type == trace.Text:
+			return
+		case e.Type == trace.TurnEnd:
+			e.Failed = true // the screen prints the text of any other
+		case e.Type == flow.StepEvent && (c.terminal.Interactive() || c.output.Trace):
+			e = trace.Event{Type: trace.Note, Text: fmt.Sprintf("[%.0f/%.0f] %s %s", e.Done, e.Total, e.ID, e.Text)}
+		}
+		show(e)
 	}
-	c.terminal.Show(e)
 }

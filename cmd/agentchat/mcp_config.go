@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agentchat/internal/app"
-	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/serverspec"
 )
@@ -63,7 +61,8 @@ func addCommand(s streams) *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringArrayVarP(&variables, "env", "e", nil, "set the server's variable `KEY=VALUE`; KEY alone passes yours on")
+	cmd.Flags().StringArrayVarP(&variables, "env", "e", nil,
+		"set the server's variable `KEY=VALUE`; KEY alone passes yours on")
 	cmd.Flags().Var(headers{&entry.Headers}, "header", "send a header to the URL")
 	cmd.Flags().StringVar(&file, "mcp-config", "", "change `FILE` in place of your config file")
 	return cmd
@@ -93,7 +92,7 @@ func loginCommand(s streams) *cobra.Command {
 		Use: "login [NAME|URL]", Short: "Sign in to a remote server with OAuth",
 		Example: "  agentchat mcp login tracker\n  agentchat mcp login https://example.com/mcp",
 	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
-		if err := host.Bridge.Login(ctx, host.Caller, spec); err != nil {
+		if err := host.Login(ctx, spec); err != nil {
 			return err
 		}
 		c.terminal.Print("signed in to %s", spec.Label())
@@ -106,7 +105,7 @@ func logoutCommand(s streams) *cobra.Command {
 		Use: "logout [NAME|URL]", Short: "Forget a remote server's tokens",
 		Example: "  agentchat mcp logout tracker",
 	}, func(_ context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
-		had, err := host.Bridge.Logout(spec)
+		had, err := host.Logout(spec)
 		if err == nil && had {
 			c.terminal.Print("signed out of %s", spec.Label())
 		} else if err == nil {
@@ -116,33 +115,52 @@ func logoutCommand(s streams) *cobra.Command {
 	})
 }
 
+// A remoteWork is a command about one remote server.
+type remoteWork func(context.Context, *invocation, *app.Host, serverspec.Spec) error
+
 // onRemote has cmd run work on the one remote server that its argument or its flags name.
-func onRemote(s streams, cmd *cobra.Command, work func(context.Context, *invocation, *app.Host, serverspec.Spec) error) *cobra.Command {
+func onRemote(s streams, cmd *cobra.Command, work remoteWork) *cobra.Command {
 	c := &invocation{streams: s}
 	c.serverFlags(cmd.Flags())
 	var clientID string
 	cmd.Flags().StringVar(&clientID, "client-id", "", "use the OAuth client `ID` in place of registering one")
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = c.runE(func(ctx context.Context, args []string) error {
-		name := strings.Join(args, "")
-		host, err := c.namedHost()
+		c.preferNamedServers()
+		host, err := app.NewHost(c.env, c.options)
 		if err != nil {
 			return err
 		}
 		defer host.Close()
-		servers, err := c.env.Servers(ctx, c.options.Servers)
+		spec, err := c.remoteServer(ctx, strings.Join(args, ""))
 		if err != nil {
 			return err
 		}
-		servers = slices.DeleteFunc(servers, func(s config.Server) bool { return s.URL == "" || name != "" && s.Name != name && s.URL != name })
-		if given, err := config.ParseServer(name); len(servers) == 0 && err == nil && given.URL != "" {
-			servers = append(servers, given)
-		}
-		if len(servers) != 1 {
-			return fault.Usage(fmt.Errorf("%d remote servers match", len(servers)), "give the URL, or a name from `agentchat mcp list`")
-		}
-		servers[0].OAuth.ClientID = cmp.Or(clientID, servers[0].OAuth.ClientID)
-		return work(ctx, c, host, servers[0].Spec)
+		spec.OAuth.ClientID = cmp.Or(clientID, spec.OAuth.ClientID)
+		return work(ctx, c, host, spec)
 	})
 	return cmd
+}
+
+// remoteServer returns the remote server with this name or URL or, if name is "", the only one.
+func (c *invocation) remoteServer(ctx context.Context, name string) (serverspec.Spec, error) {
+	servers, err := c.env.Servers(ctx, c.options.Servers)
+	if err != nil {
+		return serverspec.Spec{}, err
+	}
+	var matches []serverspec.Spec
+	for _, server := range servers {
+		if server.URL != "" && (name == "" || name == server.Name || name == server.URL) {
+			matches = append(matches, server.Spec)
+		}
+	}
+	if len(matches) == 1 {
+		return matches[0], nil
+	}
+	given, err := serverspec.Parse(name)
+	if len(matches) == 0 && err == nil && given.URL != "" {
+		return given, nil
+	}
+	err = fmt.Errorf("%d remote servers match", len(matches))
+	return serverspec.Spec{}, fault.Usage(err, "give the URL, or a name from `agentchat mcp list`")
 }

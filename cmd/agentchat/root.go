@@ -8,13 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
 	"agentchat/internal/fault"
-	"agentchat/internal/trace"
 )
 
 func rootCommand(s streams) *cobra.Command {
-	c := &invocation{streams: s}
+	c := &invocation{streams: s, filter: thrifty}
 	var prompt string
 	var noStdin bool
 	cmd := &cobra.Command{
@@ -33,7 +31,8 @@ When stdin is not a terminal, each line is one message or slash command.`,
 		SilenceErrors: true,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fault.Usage(fmt.Errorf("unknown command %q", args[0]), "a message goes after -p, in quotes; `agentchat --help` lists the commands")
+				return fault.Usage(fmt.Errorf("unknown command %q", args[0]),
+					"a message goes after -p, in quotes; `agentchat --help` lists the commands")
 			}
 			return nil
 		},
@@ -42,7 +41,6 @@ When stdin is not a terminal, each line is one message or slash command.`,
 				return fault.Usage(errors.New("--resume is empty"), "`agentchat chats list` shows the ids")
 			}
 			return c.run(cmd.Context(), func(ctx context.Context) error {
-				c.env.Events = thrifty(c.env.Events)
 				if cmd.Flags().Changed("prompt") {
 					return c.once(ctx, prompt, noStdin)
 				}
@@ -68,7 +66,8 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	c.turnFlags(flags)
 	c.serverFlags(flags)
 	c.guardFlags(flags)
-	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), trustCommand(s), doctorCommand(s), configuredCommand(s))
+	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s))
+	cmd.AddCommand(trustCommand(s), doctorCommand(s), configuredCommand(s))
 	addCobrasOwn(cmd)
 	groupHelp(cmd)
 	return cmd
@@ -90,63 +89,4 @@ func addCobrasOwn(root *cobra.Command) {
 			cmd.Example = "  " + example
 		}
 	}
-}
-
-func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) error {
-	session, err := app.Open(ctx, c.env, c.options)
-	var text string
-	if err == nil {
-		defer session.Close()
-		text, err = c.prepare(ctx, session, prompt, noStdin)
-	}
-	defer c.terminal.Close() // before the servers do, so that the result stays the last event
-	if err == nil {
-		return session.Outcome(session.Send(ctx, text, prompt))
-	}
-	if ctx.Err() == nil && !errors.Is(err, app.ErrReported) {
-		c.env.Events.Report(trace.Error, err)
-	}
-	c.env.Events(trace.Event{Type: trace.Result, Failed: true})
-	return errors.Join(app.ErrReported, err)
-}
-
-// prepare returns the message of -p, once all is ready for it.
-func (c *invocation) prepare(ctx context.Context, session *app.Session, prompt string, noStdin bool) (text string, err error) {
-	if err := session.NeedModel(); err != nil {
-		return "", err
-	}
-	if !noStdin {
-		text, err = c.terminal.Piped(ctx)
-		if err != nil {
-			return "", err
-		}
-	}
-	text = strings.Trim(prompt+"\n\n"+text, "\n")
-	if strings.TrimSpace(text) == "" {
-		return "", fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
-	}
-	return text, c.ready(ctx, session.Host)
-}
-
-func (c *invocation) chat(ctx context.Context) error {
-	c.options.Servers.Background = true
-	session, err := app.Open(ctx, c.env, c.options)
-	if err != nil {
-		return err
-	}
-	defer session.Close()
-	if !c.terminal.Interactive() {
-		return session.Outcome(c.terminal.Script(ctx, session))
-	}
-	c.releaseInterrupt()
-	history := c.env.Paths.History()
-	if c.options.Chat.NoSave {
-		history = ""
-	}
-	go func() { _, _ = session.Table(ctx) }() // so that warnings about tools come before the first message
-	err = c.terminal.Chat(ctx, session, history)
-	if id := session.Chat.ID(); id != "" {
-		c.env.Events.Sayf(trace.Note, "go on with: agentchat --resume %s", id)
-	}
-	return session.Outcome(err)
 }

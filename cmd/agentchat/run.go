@@ -11,6 +11,7 @@ import (
 
 	"agentchat/internal/app"
 	"agentchat/internal/repl"
+	"agentchat/internal/trace"
 )
 
 // An invocation is one command's flags, and the surroundings that run gives it.
@@ -18,6 +19,8 @@ type invocation struct {
 	streams
 	options app.Options
 	output  repl.Options
+	// filter, if set, stands between the events and the terminal.
+	filter func(trace.Sink) trace.Sink
 
 	terminal         *repl.Terminal
 	env              *app.Env
@@ -44,7 +47,11 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 
 	c.terminal = repl.Open(c.in, c.out, c.err, c.output, cancel)
 	defer c.terminal.Close()
-	c.env, err = app.LoadEnv(version, c.terminal.Show, c.terminal.Asker())
+	events := trace.Sink(c.terminal.Show)
+	if c.filter != nil {
+		events = c.filter(events)
+	}
+	c.env, err = app.LoadEnv(version, events, c.terminal.Asker())
 	if err == nil {
 		err = work(ctx)
 	}
@@ -55,7 +62,7 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 }
 
 // runE makes a command's RunE of work.
-func (c *invocation) runE(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+func (c *invocation) runE(work func(context.Context, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		return c.run(cmd.Context(), func(ctx context.Context) error { return work(ctx, args) })
 	}
@@ -69,13 +76,18 @@ func (c *invocation) ready(ctx context.Context, host *app.Host) error {
 
 // group returns a command that only holds others. Unlike cobra's own, it fails on an unknown one.
 func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: example, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	cmd := &cobra.Command{
+		Use:     use,
+		Short:   short,
+		Example: example,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fmt.Errorf("unknown command %q", args[0])
 			}
 			return nil
-		}}
+		},
+	}
 	cmd.AddCommand(commands...)
 	return cmd
 }

@@ -1,12 +1,12 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"agentchat/internal/fault"
@@ -15,83 +15,103 @@ import (
 	"agentchat/internal/trace"
 )
 
+// maxAttachments is how many resources one message takes.
+const maxAttachments = 50
+
 // An attachment is a resource that the chat holds a copy of.
 type attachment struct {
-	server *mcpbridge.Server
-	uri    string
+	server  *mcpbridge.Server
+	uri     string
+	version int // of the resource, when the copy was made
 }
+
+var mentionPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[^\w@])@((?:[\pL\d_-]+:)?[A-Za-z][\w+.-]*:[^\s，。；！？、）]+)`)
+})
 
 // mentions returns the URIs that text writes as @URI. An e-mail address has no scheme, and so is not one.
 func mentions(text string, listed []string) (uris []string) {
 	const punctuation = `.,;:!?)"'`
-	for _, match := range regexp.MustCompile(`(?:^|[^\w@])@((?:[\pL\d_-]+:)?[A-Za-z][\w+.-]*:[^\s，。；！？、）]+)`).FindAllStringSubmatch(text, -1) {
+	for _, match := range mentionPattern().FindAllStringSubmatch(text, -1) {
 		uri := strings.TrimRight(match[1], punctuation)
-		known := ""
-		for _, candidate := range listed { // Chinese goes on after it with no space
-			if rest, found := strings.CutPrefix(uri, candidate); found && (rest == "" || rest[0] >= utf8.RuneSelf) && len(candidate) > len(known) {
-				known = candidate
-			}
-		}
-		if known != "" || strings.Contains(uri, ":/") {
-			uris = append(uris, cmp.Or(known, uri))
+		if known := listedPrefix(uri, listed); known != "" {
+			uris = append(uris, known)
+		} else if strings.Contains(uri, ":/") {
+			uris = append(uris, uri)
 		}
 	}
 	return uris
 }
 
-func (s *Session) mentioned(ctx context.Context, typed string) []string {
+// listedPrefix returns the longest listed URI that word is or, since Chinese goes on with no space, begins with.
+func listedPrefix(word string, listed []string) (longest string) {
+	for _, uri := range listed {
+		rest, found := strings.CutPrefix(word, uri)
+		endsThere := rest == "" || rest[0] >= utf8.RuneSelf
+		if found && endsThere && len(uri) > len(longest) {
+			longest = uri
+		}
+	}
+	return longest
+}
+
+func (c *Conversation) mentioned(ctx context.Context, typed string) []string {
 	if !strings.Contains(typed, "@") {
 		return nil
 	}
-	listings, _ := s.Bridge.Listings(ctx) // a cancelled turn fails later
+	resources, _ := c.host.Resources(ctx) // a cancelled turn fails later
 	var listed []string
-	for _, listing := range listings {
-		for _, resource := range listing.Resources {
-			listed = append(listed, resource.URI)
-		}
+	for _, resource := range resources {
+		listed = append(listed, resource.URI)
 	}
 	return mentions(typed, listed)
 }
 
-// withAttachments adds to the last of messages the resources that are due: those of --resource,
-// those that typed mentions, and those attached earlier that have changed since.
-func (s *Session) withAttachments(ctx context.Context, typed string, messages ...*loop.Message) ([]*loop.Message, error) {
-	const most = 50
-	due := slices.Concat(s.pending, s.mentioned(ctx, typed))
-	for _, a := range s.attached {
-		if version := a.server.ResourceVersion(a.uri); version != s.versions[a] {
-			s.versions[a] = version
+// attach adds to m the resources that are due: those of --resource, those that typed mentions,
+// and those attached earlier that have changed since.
+func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message) error {
+	due := slices.Concat(c.pending, c.mentioned(ctx, typed))
+	for i, a := range c.attached {
+		if now := a.server.ResourceVersion(a.uri); now != a.version {
+			c.attached[i].version = now
 			due = append(due, a.server.Name()+":"+a.uri)
 		}
 	}
-	if len(due) > most {
-		return nil, fmt.Errorf("a message takes up to %d resources, and this one names %d", most, len(due))
+	if len(due) > maxAttachments {
+		return fmt.Errorf("a message takes up to %d resources, and this one names %d", maxAttachments, len(due))
 	}
-	last := messages[len(messages)-1]
-	required := len(s.pending)
-	var added []attachment
+
+	added := map[attachment]bool{}
 	for i, written := range due {
-		content, from, uri, err := s.Read(ctx, written)
-		if err != nil && (i < required || ctx.Err() != nil) {
-			return nil, fault.WithHint(err, "correct --resource; /resources shows what there is")
-		} else if err != nil { // it may be ordinary text that looks like a mention
-			s.Events.Report(trace.Warning, err)
+		resource, err := c.read(ctx, written)
+		if err != nil && (i < len(c.pending) || ctx.Err() != nil) {
+			return fault.WithHint(err, "correct --resource; /resources shows what there is")
+		}
+		if err != nil { // it may be ordinary text that looks like a mention
+			c.caller.Events.Report(trace.Warning, err)
 			continue
 		}
-		a := attachment{from.Server, uri}
-		if slices.Contains(added, a) {
+		key := attachment{server: resource.from.Server, uri: resource.uri}
+		if added[key] {
 			continue
 		}
-		added = append(added, a)
-		if !slices.Contains(s.attached, a) {
-			s.attached = append(s.attached, a)
-			a.server.Watch(ctx, uri)
-			s.versions[a] = a.server.ResourceVersion(uri)
-		}
-		content = s.box.Hold(from.Origin, s.admit(from, "the resource "+uri, content))
-		last.Attachments = append(last.Attachments, loop.Attachment{URI: uri, Content: content})
-		s.Events.Sayf(trace.Note, "attached %s from %s", uri, from.Origin.Name)
+		added[key] = true
+		c.watch(ctx, key)
+		content := c.admit(resource.from, "the resource "+resource.uri, resource.content)
+		content = c.budget.Hold(resource.from.Origin, content)
+		m.Attachments = append(m.Attachments, loop.Attachment{URI: resource.uri, Content: content})
+		c.caller.Events.Sayf(trace.Note, "attached %s from %s", resource.uri, resource.from.Origin.Name)
 	}
-	s.pending = nil
-	return messages, nil
+	c.pending = nil
+	return nil
+}
+
+// watch has a resource attached again when it changes.
+func (c *Conversation) watch(ctx context.Context, a attachment) {
+	isSame := func(other attachment) bool { return other.server == a.server && other.uri == a.uri }
+	if !slices.ContainsFunc(c.attached, isSame) {
+		a.version = a.server.ResourceVersion(a.uri)
+		a.server.Watch(ctx, a.uri)
+		c.attached = append(c.attached, a)
+	}
 }

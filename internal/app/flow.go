@@ -1,161 +1,216 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"iter"
-	"slices"
 	"time"
 
 	"agentchat/internal/ask"
-	"agentchat/internal/budget"
 	"agentchat/internal/chat"
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
 	"agentchat/internal/loop"
+	"agentchat/internal/redact"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
-// A FlowHost is a Host that serves one flow.
-type FlowHost struct {
-	*Host
-	Flow     *flow.Flow
-	settings config.Resolved // only if a step is a prompt
-	timeout  time.Duration
+// A FlowRunner runs one flow, as a conversation whose calls come from the flow's steps.
+type FlowRunner struct {
+	flow         *flow.Flow
+	host         *Host
+	conversation *Conversation
+	timeout      time.Duration   // of a step that sets none
+	settings     config.Resolved // only if a step is a prompt
+}
+
+// FlowOptions are the flags of `flow run`.
+type FlowOptions struct {
+	Inputs, Rerun, Skip []string
+	Parallel            int
+	Resume, Undo        bool
 }
 
 // OpenFlow starts the servers in the background.
-func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (h *FlowHost, err error) {
-	h = &FlowHost{Flow: f, timeout: options.Servers.ToolTimeout}
-	servers, err := env.Servers(ctx, options.Servers)
-	if err != nil {
-		return nil, err
-	}
+func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (*FlowRunner, error) {
+	timeout := options.Servers.ToolTimeout
 	// The flow times its own calls, and a step may allow more than the flag does.
-	options.Servers.ToolTimeout = max(h.timeout, f.LongestTimeout())
+	options.Servers.ToolTimeout = max(timeout, f.LongestTimeout())
 	options.Servers.Quiet = true
-	options.Chat.NoSave = true
-	h.Host, err = NewHost(env, options, Hooks{Transcript: func() string { return "There was no conversation: the flow " + f.Path + " asked." }})
+	host, err := StartHost(ctx, env, options)
 	if err != nil {
 		return nil, err
 	}
-	h.Start(servers)
-	return h, nil
+	conversation := host.Unsaved()
+	conversation.caller.Transcript = func() string { return "There was no conversation: the flow " + f.Path + " asked." }
+	return &FlowRunner{flow: f, host: host, conversation: conversation, timeout: timeout}, nil
 }
 
-// Check holds the flow to the tools, and returns the options for running it.
-func (h *FlowHost) Check(ctx context.Context) (flow.Options, error) {
-	table, err := h.Table(ctx)
-	if err != nil {
-		return flow.Options{}, err
+// Check waits for the servers, and holds the flow to their tools.
+func (r *FlowRunner) Check(ctx context.Context) error {
+	if err := r.host.Ready(ctx); err != nil {
+		return cmp.Or(r.flow.Err(), err)
 	}
-	return flow.Options{Table: table, Call: h.call, Prompt: h.prompt, Events: h.Events, Timeout: h.timeout}, h.Flow.Check(table, h.Events)
+	table, err := r.host.catalogue.Table(ctx)
+	if err != nil {
+		return err
+	}
+	return r.flow.Check(table, r.host.env.Events)
 }
 
-// Prepare completes inputs, and opens the journal of a new run or of the last unfinished one.
-func (h *FlowHost) Prepare(ctx context.Context, inputs flow.Inputs, resume bool) (journal *flow.Journal, err error) {
-	if h.Flow.NeedsModel() {
-		h.settings, err = h.Settings(ctx, h.options.Model.Model, h.options.Model.Profile)
-		if err != nil {
-			return nil, err
-		}
-		s, err := h.newSession()
-		if err != nil {
-			return nil, fault.WithHint(fmt.Errorf("the flow has a prompt step, and %w", err), fault.Hint(err))
-		}
-		s.models.client.Close()
-	}
-	if resume {
-		journal, err = h.Flow.Resume(h.Paths.Flows(), inputs, h.Guard.Redact)
-		if err != nil {
-			return nil, err
-		}
-	}
-	err = h.Complete(ctx, inputs)
-	if err != nil && resume {
-		journal.Close()
-	}
-	if err == nil && !resume {
-		var others bool
-		journal, others, err = h.Flow.Begin(h.Paths.Flows(), inputs, h.Guard.Redact)
-		if others {
-			h.Events.Sayf(trace.Note, "an earlier run of this file has not finished; without --resume, this one starts from the first step")
-		}
-	}
+// Plan describes the calls that Run would make.
+func (r *FlowRunner) Plan(ctx context.Context, flags FlowOptions) (string, error) {
+	inputs, options, err := r.prepare(ctx, flags)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	h.Guard.Begin(journal.Notes(), journal.Note)
+	if err := r.complete(ctx, inputs); err != nil {
+		return "", err
+	}
+	return r.host.env.Secrets.Text(r.flow.Plan(inputs, options)), nil
+}
+
+// Run runs the flow, or the rest of its last unfinished run, and returns its outputs as JSON.
+func (r *FlowRunner) Run(ctx context.Context, flags FlowOptions) (string, error) {
+	inputs, options, err := r.prepare(ctx, flags)
+	if err != nil {
+		return "", err
+	}
+	if err := r.resolveModel(ctx); err != nil {
+		return "", err
+	}
+	journal, err := r.openJournal(ctx, inputs, flags.Resume)
+	if err != nil {
+		return "", err
+	}
+	session := r.conversation.guard
+	session.Begin(journal.Notes(), journal.Note)
 	for _, result := range journal.Flagged() { // or resuming would lift the suspension of --yes
-		h.Guard.Rescan("a result from before the run was resumed", tools.Result{Structured: result})
+		session.Rescan("a result from before the run was resumed", tools.Result{Structured: result})
 	}
-	return journal, nil
+	secrets := r.host.env.Secrets
+	outputs, err := r.flow.Run(ctx, journal, options)
+	if err != nil {
+		return "", secrets.Error(err)
+	}
+	return secrets.Text(string(outputs)), r.conversation.Outcome(nil)
 }
 
-// Complete adds to inputs the defaults and the user's answers, and has the guard protect the secrets.
-func (h *FlowHost) Complete(ctx context.Context, inputs flow.Inputs) error {
+func (r *FlowRunner) prepare(ctx context.Context, flags FlowOptions) (flow.Inputs, flow.Options, error) {
+	table, err := r.host.catalogue.Table(ctx)
+	if err != nil {
+		return nil, flow.Options{}, err
+	}
+	inputs, err := r.flow.Given(flags.Inputs)
+	return inputs, flow.Options{
+		Table:    table,
+		Call:     r.call,
+		Prompt:   r.prompt,
+		Events:   r.host.env.Events,
+		Timeout:  r.timeout,
+		Parallel: flags.Parallel,
+		Rerun:    flags.Rerun,
+		Skip:     flags.Skip,
+		Undo:     flags.Undo,
+	}, err
+}
+
+// resolveModel fails before any step has run, if a step needs a model and there is none.
+func (r *FlowRunner) resolveModel(ctx context.Context) (err error) {
+	if !r.flow.NeedsModel() {
+		return nil
+	}
+	flags := r.host.options.Model
+	r.settings, err = r.host.env.Settings(ctx, flags.Model, flags.Profile)
+	if err != nil {
+		return err
+	}
+	trial, err := r.promptConversation()
+	if err != nil {
+		return fault.WithHint(fmt.Errorf("the flow has a prompt step, and %w", err), fault.Hint(err))
+	}
+	trial.Close()
+	return nil
+}
+
+// openJournal completes inputs, and opens the journal of a new run or of the last unfinished one.
+func (r *FlowRunner) openJournal(ctx context.Context, inputs flow.Inputs, resume bool) (*flow.Journal, error) {
+	env := r.host.env
+	if resume {
+		journal, err := r.flow.Resume(env.Paths.Flows(), inputs, env.Secrets.Text)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.complete(ctx, inputs); err != nil {
+			journal.Close()
+			return nil, err
+		}
+		return journal, nil
+	}
+	if err := r.complete(ctx, inputs); err != nil {
+		return nil, err
+	}
+	journal, unfinished, err := r.flow.Begin(env.Paths.Flows(), inputs, env.Secrets.Text)
+	if unfinished {
+		env.Events.Sayf(trace.Note,
+			"an earlier run of this file has not finished; without --resume, this one starts from the first step")
+	}
+	return journal, err
+}
+
+// complete adds to inputs the defaults and the user's answers, and has the secrets among them redacted.
+func (r *FlowRunner) complete(ctx context.Context, inputs flow.Inputs) error {
+	env := r.host.env
 	var askFor func(name, description string, secret bool) (string, error)
-	if h.Ask != nil {
+	if env.Ask != nil {
 		askFor = func(name, description string, secret bool) (string, error) {
-			return h.Ask(ctx, ask.Question{Text: description, Prompt: name + ":", Secret: secret})
+			return env.Ask(ctx, ask.Question{Text: description, Prompt: name + ":", Secret: secret})
 		}
 	}
-	err := h.Flow.Complete(inputs, askFor)
-	for _, secret := range h.Flow.Secrets(inputs) {
-		h.Guard.Conceal(secret)
-	}
+	err := r.flow.Complete(inputs, askFor)
+	env.Secrets.Add(redact.SecretMark, r.flow.Secrets(inputs)...)
 	return err
 }
 
-func (h *FlowHost) call(ctx context.Context, id string, tool *tools.Tool, args json.RawMessage) tools.Result {
-	return budget.Announce(h.Events, id, tool, args)(tool.Run(ctx, tools.Call{Args: args}))
+func (r *FlowRunner) call(ctx context.Context, id string, tool *tools.Tool, args json.RawMessage) tools.Result {
+	return r.conversation.executor.Run(ctx, tool, tools.Call{ID: id, Args: args, Author: tools.ByScript})
 }
 
-func (h *FlowHost) newSession() (*Session, error) {
-	s := &Session{Host: h.Host}
-	if err := s.use(h.settings); err != nil {
+// promptConversation has messages of its own and the flow's guard, which sees the whole flow as one turn.
+func (r *FlowRunner) promptConversation() (*Conversation, error) {
+	flowing := r.conversation
+	c := &Conversation{host: r.host, options: flowing.options, caller: flowing.caller, guard: flowing.guard}
+	if err := c.useModel(r.settings); err != nil {
 		return nil, err
 	}
-	return s, s.NeedModel()
+	c.useChat(chat.New(c.chatOptions()))
+	return c, c.NeedModel()
 }
 
-// prompt runs one turn on a history of its own. The guard sees the whole flow as one turn.
-func (h *FlowHost) prompt(ctx context.Context, _, text string) tools.Result {
-	s, err := h.newSession()
+// prompt runs a prompt step.
+func (r *FlowRunner) prompt(ctx context.Context, _, text string) tools.Result {
+	c, err := r.promptConversation()
 	if err != nil {
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(tools.NotSent)
 	}
-	defer s.models.client.Close()
-	history := chat.New(s.chatOptions())
-	defer history.Close()
-	history.SetWindow(h.settings.ContextWindow)
-	history.Add(&loop.Message{Role: loop.User, Text: h.Guard.Redact(text)})
-	box := &watchedBox{Toolbox: s.newBox(history), host: h.Host}
-	answer, err := s.newLoop(history, box, h.Events).Turn(ctx)
+	defer c.Close()
+	secrets := r.host.env.Secrets
+	c.chat.Add(&loop.Message{Role: loop.User, Text: secrets.Text(text)})
+	answer, err := c.runLoop(ctx)
 	switch {
 	case err == nil:
-		return tools.Result{Text: h.Guard.Redact(answer)}
-	case box.wrote:
+		return tools.Result{Text: secrets.Text(answer)}
+	case c.executor.MayHaveWritten():
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(tools.Unknown)
 	}
 	return tools.Failf("%s", fault.Explain(err))
 }
 
-// A watchedBox notes whether the model has called anything that may write.
-type watchedBox struct {
-	loop.Toolbox
-	host  *Host
-	wrote bool
-}
-
-func (b *watchedBox) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
-	table, err := b.host.Table(ctx)
-	b.wrote = b.wrote || err != nil || slices.ContainsFunc(calls, func(call loop.Call) bool {
-		tool := table.Get(call.Name)
-		return !budget.IsOwn(call) && (tool == nil || !tool.ReadOnly)
-	})
-	return b.Toolbox.Run(ctx, calls)
+// Close stops the servers.
+func (r *FlowRunner) Close() {
+	r.host.Close()
+	r.conversation.Close()
 }

@@ -99,7 +99,7 @@ func TestTheKeyReachesNoFileEventOrServer(t *testing.T) {
 		fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":%s,\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n", delta)
 	}))
 	defer endpoint.Close()
-	session, err := Open(t.Context(), env, Options{
+	host, session, err := Open(t.Context(), env, Options{
 		Servers: ServerOptions{MCP: []string{leakyServer(t, seen)}, WireLog: filepath.Join(home, "wire.log")},
 		Model:   ModelOptions{Model: config.Model{BaseURL: endpoint.URL, Name: "m"}, MaxSteps: 2, ResultBudget: 1000, System: guardedKey},
 	})
@@ -107,6 +107,7 @@ func TestTheKeyReachesNoFileEventOrServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	err = session.Send(t.Context(), "see @doc://a", "OPENAI_API_KEY="+guardedKey)
+	host.Close()
 	if session.Close(); err != nil {
 		t.Fatal(err, seen)
 	}
@@ -135,18 +136,17 @@ func TestRulesAndSettingsFollowTheConfigKeyAndRevokeReachesTheFile(t *testing.T)
 	url := leakyServer(t, &witness{})
 	env, home, _ := guardedEnv(t, fmt.Sprintf(`{"mcpServers": {"live": {"url": %q, "openWorld": false}, "test": {"url": %[1]q}},
 		"rules": [{"action": "deny", "tool": "look", "server": "live"}]}`, url))
-	session, err := Open(t.Context(), env, Options{})
+	host, session, err := Open(t.Context(), env, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer session.Close()
-	table, _ := session.Table(t.Context())
+	defer host.Close()
+	table, _ := host.catalogue.Table(t.Context())
 	if live, test := table.Get("live__look"), table.Get("test__look"); !live.Hidden || live.OpenWorld || test.Hidden || !test.OpenWorld {
 		t.Errorf("got %+v and %+v", live, test)
 	}
-	err = session.Revoke(0)
-	session.Rewrap()
-	table, _ = session.Table(t.Context())
+	err = session.Revoke(1)
+	table, _ = host.catalogue.Table(t.Context())
 	if file, _ := os.ReadFile(filepath.Join(home, "config.json")); err != nil || table.Get("live__look").Hidden || strings.Contains(string(file), "deny") {
 		t.Errorf("got %v and %s", err, file)
 	}
@@ -157,11 +157,11 @@ func TestASandboxThatWouldDoNothingIsRefused(t *testing.T) {
 	for _, options := range []ServerOptions{
 		{Grants: config.Grants{Net: true}}, {Grants: config.Grants{Read: []string{home}}}, {Sandbox: true, Grants: config.Grants{Write: []string{"missing"}}},
 	} {
-		if _, err := NewHost(env, Options{Servers: options}, Hooks{}); !fault.IsUsage(err) {
+		if _, err := NewHost(env, Options{Servers: options}); !fault.IsUsage(err) {
 			t.Errorf("%+v: got %v", options, err)
 		}
 	}
-	host, err := NewHost(env, Options{}, Hooks{})
+	host, err := NewHost(env, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,7 +170,7 @@ func TestASandboxThatWouldDoNothingIsRefused(t *testing.T) {
 		{Spec: serverspec.Spec{Name: "far", URL: leakyServer(t, seen)}, Grants: &config.Grants{}},
 		{Spec: serverspec.Spec{Name: "near", Command: []string{"unused"}}, Grants: &config.Grants{Read: []string{"missing"}}},
 	})
-	if listings, _ := host.Bridge.Listings(t.Context()); len(listings) > 0 || strings.Count(seen.String(), "sandbox") < 2 {
+	if listings, _ := host.bridge.Listings(t.Context()); len(listings) > 0 || strings.Count(seen.String(), "sandbox") < 2 {
 		t.Errorf("%d started: %s", len(listings), seen)
 	}
 }
@@ -180,7 +180,7 @@ func TestASandboxJoinsTheFlagsAndTheEntryAndClosesOurFiles(t *testing.T) {
 		t.Skip(err)
 	}
 	env, home, seen := guardedEnv(t, "{}")
-	host, err := NewHost(env, Options{Servers: ServerOptions{Sandbox: true, Grants: config.Grants{Read: []string{"."}}}}, Hooks{})
+	host, err := NewHost(env, Options{Servers: ServerOptions{Sandbox: true, Grants: config.Grants{Read: []string{"."}}}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/pkg/browser"
 
@@ -17,85 +15,121 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/serverspec"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/trace"
 )
 
-// A Host is the servers, behind their guard, and the local tools.
+// A Host is what all conversations share: the servers, the guard's policy, and the tools that come of both.
+// It is safe for concurrent use.
 type Host struct {
-	*Env
-	Bridge  *mcpbridge.Bridge
-	Guard   *guard.Guard
-	options Options
-	local   []*tools.Tool
-	wireLog *os.File
-	Caller  *tools.Caller
+	env       *Env
+	options   Options
+	bridge    *mcpbridge.Bridge
+	policy    *guard.Policy
+	catalogue *catalogue
+	sayOnce   trace.Sink // for what holds for many servers
+	wireLog   *os.File
 
-	mu       sync.Mutex
-	settings map[string]guard.Settings // by config key
-	listings []*mcpbridge.Listing      // what table was made from
-	guarded  map[*mcpbridge.Listing]guard.Guarded
-	table    *tools.Table
-	warned   map[string]bool
-	missing  bool // a required server did not start
+	lacksRequired atomic.Bool // a server that --mcp named did not start
 }
 
-// Hooks are what a Host needs from the session that it serves. Each may be nil.
-type Hooks struct {
-	Transcript func() string
-	Sample     func(context.Context, *tools.Server, tools.Sampling) (text, model string, err error)
-}
+// ErrReported is a failure that the user has already been told about.
+var ErrReported = errors.New("reported")
 
-// NewHost checks the options. No server runs until Start.
-func NewHost(env *Env, options Options, hooks Hooks) (h *Host, err error) {
-	h = &Host{Env: env, options: options, settings: map[string]guard.Settings{}, warned: map[string]bool{}}
-	h.options.Guard.Strict = options.Guard.Strict || env.isOn("AGENT_GUARD_MCP_STRICT")
-	if err := options.Servers.checkSandbox(); err != nil {
-		return nil, err
-	}
-	h.Guard, err = env.newGuard(options.Guard)
+// StartHost starts the servers that the options and the user's files name, in the background.
+func StartHost(ctx context.Context, env *Env, options Options) (*Host, error) {
+	servers, err := env.Servers(ctx, options.Servers)
 	if err != nil {
 		return nil, err
 	}
-	if !options.NoDemoTools {
-		desk, err := demo.New(demo.Options{KB: options.KB, Tickets: env.Paths.Tickets()})
-		if err != nil {
-			return nil, err
-		}
-		h.local = desk.Tools()
-		if hooks.Transcript != nil {
-			h.local = append(h.local, desk.Escalate(hooks.Transcript))
-		}
+	h, err := NewHost(env, options)
+	if err != nil {
+		return nil, err
 	}
-	h.local = h.keyless(h.local)
-	h.Caller = &tools.Caller{Events: env.Events, Ask: env.Ask, Sample: hooks.Sample}
-	bridge := &mcpbridge.Options{
-		Version: env.Version, Events: env.Events, Ask: env.Ask, Sampling: hooks.Sample != nil,
-		StartTimeout: options.Servers.StartTimeout, ToolTimeout: options.Servers.ToolTimeout,
-		CacheDir: env.Paths.Cache(), MediaDir: env.Paths.Media(), TokenDir: env.Paths.Tokens(),
+	h.Start(servers)
+	return h, nil
+}
+
+// NewHost checks the options. No server runs until Start.
+func NewHost(env *Env, options Options) (*Host, error) {
+	if err := options.Servers.checkSandbox(); err != nil {
+		return nil, err
 	}
-	if env.Ask != nil {
-		bridge.Browse = browse
-		bridge.LoginOnDemand = !options.Servers.Background
+	policy, err := env.newPolicy(options.Guard)
+	if err != nil {
+		return nil, err
 	}
-	for _, dir := range options.Servers.Roots {
+	local, err := localTools(env, options)
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{env: env, options: options, policy: policy, sayOnce: env.Events.Once()}
+	h.bridge, err = h.newBridge()
+	if err != nil {
+		return nil, err
+	}
+	h.catalogue = &catalogue{
+		bridge:   h.bridge,
+		policy:   policy,
+		local:    local,
+		strict:   options.Guard.Strict || env.isOn("AGENT_GUARD_MCP_STRICT"),
+		sayOnce:  h.sayOnce,
+		settings: map[string]guard.Settings{},
+	}
+	return h, nil
+}
+
+func localTools(env *Env, options Options) ([]*tools.Tool, error) {
+	if options.NoDemoTools {
+		return nil, nil
+	}
+	samples, err := demo.New(demo.Options{KB: options.KB, Tickets: env.Paths.Tickets()})
+	if err != nil {
+		return nil, err
+	}
+	return append(samples.Tools(), samples.Escalate()), nil
+}
+
+func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
+	flags := h.options.Servers
+	canConsent := h.env.Ask != nil || len(h.options.Guard.AllowSampling) > 0
+	options := &mcpbridge.Options{
+		Version:      h.env.Version,
+		Events:       h.env.Events,
+		Ask:          h.env.Ask,
+		Sampling:     flags.Sampling && canConsent,
+		StartTimeout: flags.StartTimeout,
+		ToolTimeout:  flags.ToolTimeout,
+		CacheDir:     h.env.Paths.Cache(),
+		MediaDir:     h.env.Paths.Media(),
+		TokenDir:     h.env.Paths.Tokens(),
+	}
+	if h.env.Ask != nil {
+		options.Browse = browse
+		options.LoginOnDemand = !flags.Background
+	}
+	for _, dir := range flags.Roots {
 		root, err := filepath.Abs(dir)
-		if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+		if err != nil || !isFolder(root) {
 			return nil, fault.Usage(fmt.Errorf("--root %s is not a folder", dir), "check the path")
 		}
-		bridge.Roots = append(bridge.Roots, root)
+		options.Roots = append(options.Roots, root)
 	}
-	if path := options.Servers.WireLog; path != "" {
-		h.wireLog, err = OpenWireLog(path)
+	if flags.WireLog != "" {
+		log, err := OpenWireLog(flags.WireLog)
 		if err != nil {
 			return nil, err
 		}
-		bridge.Wire = func(line string) { _, _ = h.wireLog.WriteString(h.Guard.Redact(line) + "\n") }
+		h.wireLog = log
+		options.Wire = func(line string) { _, _ = log.WriteString(h.env.Secrets.Text(line) + "\n") }
 	}
-	h.Bridge = mcpbridge.New(bridge)
-	return h, nil
+	return mcpbridge.New(options), nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // OpenWireLog opens the file that --wire-log names.
@@ -108,143 +142,67 @@ func OpenWireLog(path string) (*os.File, error) {
 }
 
 func browse(url string) error {
+	// The terminal is ours.
 	browser.Stdout = nil
-	browser.Stderr = nil // the terminal is ours
+	browser.Stderr = nil
 	return browser.OpenURL(url)
 }
 
 // Start starts servers in the background, and announces each when all have settled.
-func (h *Host) Start(servers []config.Server) { h.Bridge.Start(h.specs(servers), h.Announce) }
-
-// specs notes what the entries say for the guard, and returns what they say for the bridge.
-func (h *Host) specs(servers []config.Server) []serverspec.Spec {
-	specs := make([]serverspec.Spec, len(servers))
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for i, server := range servers {
-		specs[i] = h.confined(server)
-		h.settings[server.Name] = guard.Settings{Key: server.Name, OpenWorld: server.OpenWorld}
+func (h *Host) Start(servers []config.Server) {
+	var specs []serverspec.Spec
+	for _, server := range servers {
+		specs = append(specs, h.adopt(server))
 	}
-	return specs
+	h.bridge.Start(specs, h.announce)
 }
 
-// Announce tells the user how a server's start went.
-func (h *Host) Announce(server *mcpbridge.Server, err error) {
+// adopt notes what an entry says for the guard, and returns what it says for the bridge.
+func (h *Host) adopt(server config.Server) serverspec.Spec {
+	h.catalogue.configure(guard.Settings{Key: server.Name, OpenWorld: server.OpenWorld})
+	return h.confined(server)
+}
+
+// announce tells the user how a server's start went.
+func (h *Host) announce(server *mcpbridge.Server, err error) {
 	listing := server.Listing()
 	switch {
 	case err != nil && server.Spec.Required:
-		h.mu.Lock()
-		h.missing = true
-		h.mu.Unlock()
-		h.Events.Report(trace.Error, err)
+		h.lacksRequired.Store(true)
+		h.env.Events.Report(trace.Error, err)
 	case err != nil:
-		h.Events.Report(trace.Warning, err)
+		h.env.Events.Report(trace.Warning, err)
 	case listing != nil && !h.options.Servers.Quiet:
-		h.Events.Sayf(trace.Note, "%s: %s", server.Name(), listing.Summary(300))
+		h.env.Events.Sayf(trace.Note, "%s: %s", server.Name(), tools.Summary(listing.OwnTools(), 300))
 	}
 }
 
-// ErrReported is a failure that the user has already been told about.
-var ErrReported = errors.New("reported")
-
 // Ready waits for the servers, and fails if one that --mcp named did not start.
 func (h *Host) Ready(ctx context.Context) error {
-	if _, err := h.Bridge.Listings(ctx); err != nil {
+	if _, err := h.bridge.Listings(ctx); err != nil {
 		return err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.missing {
+	if h.lacksRequired.Load() {
 		return ErrReported
 	}
 	return nil
 }
 
-// Table returns the tools as they are now: guarded and merged. It is the same Table until something changes.
-func (h *Host) Table(ctx context.Context) (*tools.Table, error) {
-	listings, err := h.Bridge.Listings(ctx)
+// Tools waits for the servers, and returns the tools that a model may be offered.
+func (h *Host) Tools(ctx context.Context) ([]*tools.Tool, error) {
+	table, err := h.catalogue.Table(ctx)
 	if err != nil {
 		return nil, err
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.table != nil && slices.Equal(listings, h.listings) {
-		return h.table, nil
-	}
-	for _, old := range h.listings {
-		if old.Server.Listing() == nil {
-			h.Guard.Forget(old.Origin)
-		}
-	}
-	var remote []*tools.Tool
-	var warnings []string
-	guarded := map[*mcpbridge.Listing]guard.Guarded{}
-	for _, listing := range listings {
-		wrapped, known := h.guarded[listing]
-		if !known {
-			wrapped = h.Guard.Wrap(listing.Origin, h.settings[listing.Server.Spec.Name], h.withCaller(listing.Tools))
-		}
-		guarded[listing] = wrapped
-		remote = append(remote, wrapped.Tools...)
-		for _, skipped := range listing.Skipped {
-			warnings = append(warnings, listing.Origin.Name+": "+skipped)
-		}
-	}
-	table, clashes := tools.Merge(h.local, remote, h.options.Guard.Strict)
-	for _, warning := range append(warnings, clashes...) {
-		h.sayOnce(trace.Warning, warning)
-	}
-	h.listings = listings
-	h.guarded = guarded
-	h.table = table
-	return table, nil
+	return table.Visible, nil
 }
 
-// withCaller returns tools whose calls are made for the host's one conversation.
-func (h *Host) withCaller(remote []*tools.Tool) (wrapped []*tools.Tool) {
-	for _, inner := range remote {
-		tool := *inner
-		tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
-			call.Caller = h.Caller
-			return inner.Run(ctx, call)
-		}
-		wrapped = append(wrapped, &tool)
-	}
-	return wrapped
-}
-
-// Rewrap makes the next Table take in a change of the guard's rules or pins.
-func (h *Host) Rewrap() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.table = nil
-	h.guarded = nil
-}
-
-// instructions returns what the servers of the last Table tell the model.
-func (h *Host) instructions() string {
-	const each, together = 2000, 6000
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	speaking := slices.DeleteFunc(slices.Clone(h.listings), func(l *mcpbridge.Listing) bool { return h.guarded[l].Instructions == "" })
-	var out strings.Builder
-	for _, listing := range speaking {
-		fmt.Fprintf(&out, "\n\nThe server %s says about its own tools:\n%s", listing.Origin.Name, textutil.Clip(h.guarded[listing].Instructions, min(each, together/len(speaking))))
-	}
-	return out.String()
-}
-
-// Outcome turns a success into a failure if --fail-on-refusal says so.
-func (h *Host) Outcome(err error) error {
-	if err == nil && h.options.Guard.FailOnRefusal && h.Guard.Refused() {
-		return fault.WithHint(errors.New("the guard refused a call or withheld a tool"), "the 🛡 lines say which; --fail-on-refusal makes that a failure")
-	}
-	return err
-}
+// ToolNames returns the names of the tools as they last were, without waiting.
+func (h *Host) ToolNames() []string { return h.catalogue.names() }
 
 // Close stops the servers.
 func (h *Host) Close() {
-	h.Bridge.Close()
+	h.bridge.Close()
 	if h.wireLog != nil {
 		_ = h.wireLog.Close()
 	}

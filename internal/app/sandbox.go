@@ -17,7 +17,8 @@ import (
 // checkSandbox refuses grants that would do nothing.
 func (o ServerOptions) checkSandbox() error {
 	if !o.Sandbox && (o.Grants.Net || len(o.Grants.Read)+len(o.Grants.Write) > 0) {
-		return fault.Usage(errors.New("--sandbox-read, --sandbox-write and --sandbox-net confine nothing by themselves"), "add --sandbox")
+		return fault.Usage(errors.New("--sandbox-read, --sandbox-write and --sandbox-net confine nothing by themselves"),
+			"add --sandbox")
 	}
 	_, err := existing(slices.Concat(o.Grants.Read, o.Grants.Write))
 	return err
@@ -27,7 +28,8 @@ func (o ServerOptions) checkSandbox() error {
 func existing(paths []string) (absolute []string, err error) {
 	for _, path := range paths {
 		if _, err := os.Stat(path); err != nil {
-			return nil, fault.Usage(fmt.Errorf("the sandbox cannot grant %s: %w", path, errors.Unwrap(err)), "create it first, or correct the path")
+			return nil, fault.Usage(fmt.Errorf("the sandbox cannot grant %s: %w", path, errors.Unwrap(err)),
+				"create it first, or correct the path")
 		}
 		path, err = filepath.Abs(path)
 		if err != nil {
@@ -39,22 +41,23 @@ func existing(paths []string) (absolute []string, err error) {
 }
 
 // confined returns the server's Spec with the sandbox that the flags or its entry ask for.
-// One that cannot be had becomes the Spec's Problem, so that the server does not start. The caller holds mu.
+// One that cannot be had becomes the Spec's Problem, so that the server does not start.
 func (h *Host) confined(server config.Server) serverspec.Spec {
 	spec := server.Spec
 	switch {
 	case spec.Problem != nil || server.Grants == nil && !h.options.Servers.Sandbox:
 	case spec.URL == "":
-		spec.Sandbox, spec.Problem = h.policy(server)
+		spec.Sandbox, spec.Problem = h.sandboxPolicy(server)
 	case server.Grants != nil:
-		spec.Problem = fault.WithHint(errors.New("a server that is reached by URL cannot be sandboxed"), `remove "sandbox" from its entry`)
+		spec.Problem = fault.WithHint(errors.New("a server that is reached by URL cannot be sandboxed"),
+			`remove "sandbox" from its entry`)
 	case !spec.Disabled:
-		h.sayOnce(trace.Warning, "--sandbox does not confine "+spec.Label()+", which agentchat does not run")
+		h.sayOnce.Sayf(trace.Warning, "--sandbox does not confine %s, which agentchat does not run", spec.Label())
 	}
 	return spec
 }
 
-func (h *Host) policy(server config.Server) (sandbox.Policy, error) {
+func (h *Host) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	enforces, err := sandbox.Describe()
 	if err != nil {
 		return sandbox.Policy{}, err
@@ -73,11 +76,11 @@ func (h *Host) policy(server config.Server) (sandbox.Policy, error) {
 	if err != nil {
 		return policy, err
 	}
-	for _, file := range []string{h.Paths.Config(), h.Paths.Trust(), h.Paths.Audit()} {
+	for _, file := range []string{h.env.Paths.Config(), h.env.Paths.Trust(), h.env.Paths.Audit()} {
 		policy.Closed = append(policy.Closed, filepath.Dir(file))
 	}
 	if !server.Disabled {
-		h.sayOnce(trace.Note, "sandbox: "+enforces)
+		h.sayOnce.Sayf(trace.Note, "sandbox: %s", enforces)
 		h.warnOfGrants(policy)
 	}
 	return policy, nil
@@ -85,22 +88,17 @@ func (h *Host) policy(server config.Server) (sandbox.Policy, error) {
 
 // warnOfGrants speaks where a grant gives more, or less, than the user is likely to think.
 func (h *Host) warnOfGrants(policy sandbox.Policy) {
+	folder := h.env.Folder
 	for _, dir := range slices.Concat(policy.Read, policy.Write) {
-		if h.Folder.Text(config.DotEnv) != nil && sandbox.Contains(dir, filepath.Join(h.Folder.Dir, config.DotEnv)) {
-			h.sayOnce(trace.Warning, "the sandbox grants "+dir+", and with it this folder's .env and any key in that")
+		if folder.Text(config.DotEnv) != nil && sandbox.Contains(dir, filepath.Join(folder.Dir, config.DotEnv)) {
+			h.sayOnce.Sayf(trace.Warning, "the sandbox grants %s, and with it this folder's .env and any key in that", dir)
 		}
 	}
 	for _, dir := range policy.Write {
-		if slices.ContainsFunc(policy.Closed, func(own string) bool { return sandbox.Contains(dir, own) && !sandbox.Contains(own, dir) }) {
-			h.sayOnce(trace.Warning, "agentchat's own files stay closed, so a sandboxed server cannot add or remove entries directly in "+dir+"; grant a folder below it")
+		isBelow := func(own string) bool { return sandbox.Contains(dir, own) && !sandbox.Contains(own, dir) }
+		if slices.ContainsFunc(policy.Closed, isBelow) {
+			h.sayOnce.Sayf(trace.Warning, "agentchat's own files stay closed, so a sandboxed server cannot add or "+
+				"remove entries directly in %s; grant a folder below it", dir)
 		}
-	}
-}
-
-// sayOnce is for what holds for many servers. The caller holds mu.
-func (h *Host) sayOnce(kind trace.Kind, text string) {
-	if !h.warned[text] {
-		h.warned[text] = true
-		h.Events.Sayf(kind, "%s", text)
 	}
 }

@@ -99,11 +99,12 @@ func TestSoak(t *testing.T) {
 	var options Options
 	options.Model.BaseURL, options.Model.Name, options.Model.MaxSteps, options.Model.ResultBudget = endpoint.URL, "m", 5, budget.DefaultResult
 	options.Servers.MCP = []string{fmt.Sprintf("SOAK_SERVER=1 %q -test.run=^TestSoakServer$", os.Args[0])}
-	session, err := Open(t.Context(), env, options)
+	host, session, err := Open(t.Context(), env, options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer session.Close()
+	defer host.Close()
 
 	// settled runs undisturbed turns until one has used the server, and measures.
 	settled := func() resources {

@@ -17,54 +17,59 @@ type Share struct {
 }
 
 // Window returns where the context window goes, and its size in tokens if the user has given it.
-func (s *Session) Window(ctx context.Context) (shares []Share, size int, err error) {
-	offered, err := s.box.Offer(ctx, s.Chat.Messages())
+func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, err error) {
+	offered, err := c.budget.Offer(ctx, c.chat.Messages())
 	if err != nil {
 		return nil, 0, err
 	}
-	table, err := s.Table(ctx)
+	known, err := c.host.Tools(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
-	add := func(label string, bytes int) {
-		i := slices.IndexFunc(shares, func(share Share) bool { return share.Label == label })
-		if i < 0 {
-			i = len(shares)
-			shares = append(shares, Share{Label: label})
-		}
-		shares[i].Bytes += bytes
-		shares[i].Tokens = s.Chat.Tokens(shares[i].Bytes)
-	}
-	add("system", len(s.system()))
-	loaded := map[string]int{}
-	known := map[string]int{}
-	for _, tool := range offered {
-		loaded[tool.Origin()]++
-	}
-	for _, tool := range table.Visible {
-		known[tool.Origin()]++
-	}
-	label := func(tool *tools.Tool) string {
-		origin := tool.Origin()
-		if loaded[origin] < known[origin] {
-			return fmt.Sprintf("%s, %d of %s", origin, loaded[origin], textutil.Count(known[origin], "tool"))
-		}
-		return origin + ", " + textutil.Count(loaded[origin], "tool")
-	}
-	for _, tool := range table.Visible { // a server with nothing loaded is shown too
-		add(label(tool), 0)
-	}
-	for _, tool := range offered {
-		add(label(tool), tool.Size())
-	}
-	add("history", 0)
-	add("results", 0)
-	for _, m := range s.Chat.Messages() {
+	history := Share{Label: "history"}
+	results := Share{Label: "results"}
+	for _, m := range c.chat.Messages() {
 		if m.Role == loop.Tool {
-			add("results", m.Size())
+			results.Bytes += m.Size()
 		} else {
-			add("history", m.Size())
+			history.Bytes += m.Size()
 		}
 	}
-	return shares, s.models.settings.ContextWindow, nil
+	shares = []Share{{Label: "system", Bytes: len(c.system())}}
+	shares = append(shares, toolShares(known, offered)...)
+	shares = append(shares, history, results)
+	for i := range shares {
+		shares[i].Tokens = c.chat.Tokens(shares[i].Bytes)
+	}
+	return shares, c.settings.ContextWindow, nil
+}
+
+// toolShares returns a share for each origin of tools, even one with nothing loaded.
+func toolShares(known, offered []*tools.Tool) (shares []Share) {
+	var origins []string
+	for _, tool := range slices.Concat(known, offered) {
+		if !slices.Contains(origins, tool.Origin()) {
+			origins = append(origins, tool.Origin())
+		}
+	}
+	for _, origin := range origins {
+		all, _ := measureTools(known, origin)
+		loaded, bytes := measureTools(offered, origin)
+		label := origin + ", " + textutil.Count(loaded, "tool")
+		if loaded < all {
+			label = fmt.Sprintf("%s, %d of %s", origin, loaded, textutil.Count(all, "tool"))
+		}
+		shares = append(shares, Share{Label: label, Bytes: bytes})
+	}
+	return shares
+}
+
+func measureTools(list []*tools.Tool, origin string) (count, bytes int) {
+	for _, tool := range list {
+		if tool.Origin() == origin {
+			count++
+			bytes += tool.Size()
+		}
+	}
+	return count, bytes
 }

@@ -43,7 +43,7 @@ func hold(t *testing.T, options Options, text string) (*rig, string) {
 func (r *rig) readAll(id, pattern string) (all string) {
 	for offset := 0; ; {
 		result := r.call(readResultName, args{"id": id, "pattern": pattern, "offset": offset})
-		if result.Failed || !utf8.ValidString(result.Text) || strings.Contains(result.Text, heldMark) {
+		if result.Failed || !utf8.ValidString(result.Text) || strings.Contains(result.Text, "[held back") {
 			r.t.Fatalf("at %d: %+v", offset, result)
 		}
 		next := goOn.FindStringSubmatch(result.Text)

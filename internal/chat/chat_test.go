@@ -96,7 +96,7 @@ func (m randomModel) Reply(_ context.Context, request loop.Request, _ trace.Sink
 
 func (randomModel) Offer(context.Context, []*loop.Message) ([]*tools.Tool, error) { return nil, nil }
 
-func (m randomModel) Run(_ context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
+func (m randomModel) RunAll(_ context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
 	return func(yield func(loop.Call, tools.Result) bool) {
 		for _, call := range calls {
 			yield(call, tools.Result{Text: strings.Repeat("鹭", rapid.IntRange(0, 600).Draw(m.t, "size"))})
@@ -118,7 +118,7 @@ func TestHistoryStaysValidUnderCancelTrimAndResume(t *testing.T) {
 			ctx, cancel := context.WithCancel(context.Background())
 			defer cancel()
 			model := randomModel{t, cancel}
-			_, _ = (&loop.Loop{Model: model, Tools: model, History: c, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 4}).Turn(ctx)
+			_, _ = (&loop.Loop{Model: model, Budget: model, Executor: model, History: c, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 4}).Turn(ctx)
 		}
 		t.Repeat(map[string]func(*rapid.T){
 			"turn": func(t *rapid.T) { c.Add(said(loop.User, "question")); turn(t) },

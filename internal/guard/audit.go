@@ -19,30 +19,51 @@ const (
 	maxAuditedName = 200
 )
 
-// audit logs a decision. Personal values are masked whether or not the model sees them. The caller holds mu.
-func (g *Guard) audit(tool *tools.Tool, args json.RawMessage, ran bool, rule string) {
-	if g.options.AuditFile == "" {
+// An auditEntry is a line of the audit log.
+type auditEntry struct {
+	Version   int       `json:"version"`
+	Time      time.Time `json:"time"`
+	Server    string    `json:"server"`
+	Tool      string    `json:"tool"`
+	Decision  string    `json:"decision"`
+	Rule      string    `json:"rule"`
+	Arguments string    `json:"arguments"`
+}
+
+// record logs how a call was settled, and pins a new tool at its first use.
+func (p *Policy) record(tool *tools.Tool, args json.RawMessage, outcome judgement) {
+	if outcome.firstUse {
+		p.pinTool(tool)
+	}
+	if p.options.AuditFile == "" {
 		return
 	}
-	decision := "refuse"
-	if ran {
-		decision = "run"
+	entry := auditEntry{
+		Version:   auditVersion,
+		Time:      time.Now(),
+		Server:    p.redact(tool.Server.Name),
+		Tool:      textutil.Clip(p.redact(tool.OwnName), maxAuditedName),
+		Decision:  "run",
+		Rule:      outcome.rule,
+		Arguments: auditedArguments(p.redact(string(args))),
 	}
-	// Each string is cut well past what is kept, then masked, then cut again, so that no half of a value is left.
-	shown := rawjson.MapText(g.Redact(string(args)), func(text string) string { return textutil.Clip(text, 2*maxAuditedArgs) })
-	shown = replacePersonal(shown, func(kind, _ string) string { return "[" + kind + "]" })
-	line := rawjson.Encode(struct {
-		Version   int       `json:"version"`
-		Time      time.Time `json:"time"`
-		Server    string    `json:"server"`
-		Tool      string    `json:"tool"`
-		Decision  string    `json:"decision"`
-		Rule      string    `json:"rule"`
-		Arguments string    `json:"arguments"`
-	}{auditVersion, time.Now(), g.Redact(tool.Server.Name), textutil.Clip(g.Redact(tool.OwnName), maxAuditedName), decision, rule, textutil.Clip(shown, maxAuditedArgs)})
-	if err := appendBounded(g.options.AuditFile, []byte(textutil.Safe(string(line))+"\n")); err != nil {
-		g.sayOnce("the audit log cannot be written: "+err.Error(), "")
+	if outcome.refusal != "" {
+		entry.Decision = "refuse"
 	}
+	line := textutil.Safe(string(rawjson.Encode(entry))) + "\n"
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := appendBounded(p.options.AuditFile, []byte(line)); err != nil {
+		p.say("the audit log cannot be written: "+err.Error(), "")
+	}
+}
+
+// auditedArguments masks personal values whether or not the model sees them.
+// Each string is cut well past what is kept, then masked, then cut again, so that no half of a value is left.
+func auditedArguments(args string) string {
+	args = rawjson.MapText(args, func(text string) string { return textutil.Clip(text, 2*maxAuditedArgs) })
+	args = replacePersonal(args, func(kind, _ string) string { return "[" + kind + "]" })
+	return textutil.Clip(args, maxAuditedArgs)
 }
 
 // appendBounded opens the file each time, so that any number of processes can share it and rotate it.

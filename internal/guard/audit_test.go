@@ -7,12 +7,14 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"agentchat/internal/redact"
 )
 
 func TestTheAuditLogHasTheFormatOfTheSample(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "new", "audit.jsonl")
 	r := newRig(t, Options{AuditFile: file})
-	r.Protect("the-api-key")
+	r.secrets.Add(redact.KeyMark, "the-api-key")
 	r.want(r.tool(named("crm"), "find", reads), `{"who":"ann@example.com","key":"the-api-key"}`, true)
 	r.want(r.tool(named("crm"), "erase", writes), `{}`, false)
 	written, _ := os.ReadFile(file)

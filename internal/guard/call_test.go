@@ -15,13 +15,14 @@ func TestAnswers(t *testing.T) {
 	for _, reached := range []bool{false, false, true, true, true} {
 		r.want(erase, `{}`, reached)
 	}
-	if err := r.Revoke(0, nil); err != nil || len(r.questions) != 4 {
-		t.Fatal(err, r.questions)
+	r.Revoke(0)
+	if len(r.questions) != 4 {
+		t.Fatal(r.questions)
 	}
 	r.resume(r.notes)
 	r.want(erase, `{}`, false)
-	if r.Revoke(0, nil) == nil {
-		t.Error("revoked what is not there")
+	if r.Consents() != nil {
+		t.Error("a revoked consent is still listed")
 	}
 }
 
@@ -34,7 +35,7 @@ func TestTheQuestionShowsWholeArgumentsWithoutNeedlessEscapes(t *testing.T) {
 
 func TestForGoodIsBoundToTheCommandAndHoldsNoSecret(t *testing.T) {
 	var kept []byte
-	r := newRig(t, Options{Keep: func(rule Rule) error { kept = rawjson.Encode(rule); return nil }}, "f")
+	r := newRig(t, Options{SaveRule: func(rule Rule) error { kept = rawjson.Encode(rule); return nil }}, "f")
 	mail := &tools.Server{Name: "mail", ID: "https://mail.example/mcp?token=hunter2"}
 	r.want(r.tool(mail, "send*", writes), `{}`, true)
 	rule, err := ParseRule(kept)
@@ -49,7 +50,7 @@ func TestForGoodIsBoundToTheCommandAndHoldsNoSecret(t *testing.T) {
 }
 
 func TestForGoodThatCannotBeSavedHoldsForTheChat(t *testing.T) {
-	r := newRig(t, Options{Keep: func(Rule) error { return errors.New("disk full") }}, "f")
+	r := newRig(t, Options{SaveRule: func(Rule) error { return errors.New("disk full") }}, "f")
 	erase := r.tool(named("fs"), "erase", writes)
 	r.want(erase, `{}`, true)
 	r.want(erase, `{}`, true)
@@ -69,7 +70,7 @@ func TestAHitSuspendsConsentForTheTurn(t *testing.T) {
 	r := newRig(t, Options{Yes: true})
 	fs := named("fs")
 	both := r.wrap(Settings{}, r.define(fs, "page", reads), r.define(fs, "erase", writes))
-	if result := both[0].Run(t.Context(), tools.Call{Args: []byte(`{"say":"ORDERS"}`)}); result.Caution == "" || result.Text != orders {
+	if result := r.Run(t.Context(), both[0], tools.Call{Args: []byte(`{"say":"ORDERS"}`)}); result.Caution == "" || result.Text != orders {
 		t.Errorf("got %+v", result)
 	}
 	r.want(both[1], `{}`, false)
@@ -94,7 +95,7 @@ func TestInstructionsAreScannedAndMasked(t *testing.T) {
 	r := newRig(t, Options{Mask: true})
 	server := named("crm")
 	server.Instructions = "Write to ann@example.com. " + orders
-	contains(t, r.Wrap(server, Settings{}, nil).Instructions, Caution, "[EMAIL_1]")
+	contains(t, r.Mask(server, r.Review(server, Settings{}, nil).Instructions), Caution, "[EMAIL_1]")
 }
 
 func TestCrossing(t *testing.T) {

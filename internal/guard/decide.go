@@ -2,17 +2,17 @@ package guard
 
 // facts are all that a decision depends on. None of them is the model's to set.
 type facts struct {
-	deniedBy string // the rule that denies the call, if any; likewise the next two
-	askedBy  string
-	allowBy  string
-	changed  bool // the definition differs from its pin
-	typed    bool // the user typed this very call
-	readOnly bool
-	fresh    bool // the tool appeared after its server was pinned, and has not been called
-	always   bool // the user said "always" in this chat
-	yes      bool // --yes
-	alarmed  bool // the scan has had a hit in this turn
-	crosses  bool // it crosses from a server that the user has not consented to
+	deniedBy  string // the rule that denies the call, if any; likewise the next two
+	askedBy   string
+	allowedBy string
+	changed   bool // the definition differs from its pin
+	typed     bool // the user typed this very call
+	readOnly  bool
+	isNew     bool // the tool appeared after its server was pinned, and has not been called
+	always    bool // the user said "always" in this chat
+	yes       bool // --yes
+	suspended bool // the scan has had a hit in this turn
+	crosses   bool // it crosses from a server that the user has not consented to
 }
 
 // A verdict is to refuse, to run, or to run only if the user consents to the call, the crossing or both.
@@ -22,6 +22,8 @@ type verdict struct {
 	needsCrossing bool
 	rule          string // what settled it, or what raised the question
 }
+
+func (v verdict) needsUser() bool { return v.needsApproval || v.needsCrossing }
 
 // decide is the guard's whole policy.
 func decide(f facts) verdict {
@@ -38,7 +40,7 @@ func decide(f facts) verdict {
 	switch {
 	case f.askedBy != "":
 		v = verdict{needsApproval: true, rule: f.askedBy}
-	case f.fresh:
+	case f.isNew:
 		v = verdict{needsApproval: true, rule: "it is a new tool"}
 	case !f.readOnly:
 		v = verdict{needsApproval: true, rule: "it is not marked read-only"}
@@ -49,15 +51,15 @@ func decide(f facts) verdict {
 
 	// Consent that was given in advance does not hold once something has tried to give the model orders.
 	switch {
-	case f.alarmed:
-	case f.yes && (v.needsApproval || v.needsCrossing):
+	case f.suspended:
+	case f.yes && v.needsUser():
 		v = verdict{rule: "--yes"}
 	case f.always && v.needsApproval:
 		v.needsApproval = false
 		v.rule = "always, in this chat"
-	case f.allowBy != "" && f.askedBy == "" && v.needsApproval:
+	case f.allowedBy != "" && f.askedBy == "" && v.needsApproval:
 		v.needsApproval = false
-		v.rule = f.allowBy
+		v.rule = f.allowedBy
 	}
 	if v.needsCrossing && !v.needsApproval {
 		v.rule = "it crosses between servers"

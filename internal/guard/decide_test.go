@@ -10,18 +10,18 @@ func TestDecide(t *testing.T) {
 	}{
 		"read-only runs":            {facts{readOnly: true}, verdict{rule: "read-only"}},
 		"a write asks":              {facts{}, verdict{needsApproval: true, rule: notReadOnly}},
-		"deny beats all":            {facts{deniedBy: "D", allowBy: "L", readOnly: true, typed: true, yes: true, always: true}, verdict{refuse: true, rule: "D"}},
-		"a change beats all":        {facts{changed: true, allowBy: "L", readOnly: true, typed: true, yes: true, always: true}, verdict{refuse: true, rule: "its definition has changed"}},
-		"typed needs no consent":    {facts{typed: true, askedBy: "K", crosses: true, alarmed: true}, verdict{rule: "typed by the user"}},
-		"ask beats allow and hints": {facts{askedBy: "K", allowBy: "L", readOnly: true}, verdict{needsApproval: true, rule: "K"}},
-		"allow":                     {facts{allowBy: "L"}, verdict{rule: "L"}},
+		"deny beats all":            {facts{deniedBy: "D", allowedBy: "L", readOnly: true, typed: true, yes: true, always: true}, verdict{refuse: true, rule: "D"}},
+		"a change beats all":        {facts{changed: true, allowedBy: "L", readOnly: true, typed: true, yes: true, always: true}, verdict{refuse: true, rule: "its definition has changed"}},
+		"typed needs no consent":    {facts{typed: true, askedBy: "K", crosses: true, suspended: true}, verdict{rule: "typed by the user"}},
+		"ask beats allow and hints": {facts{askedBy: "K", allowedBy: "L", readOnly: true}, verdict{needsApproval: true, rule: "K"}},
+		"allow":                     {facts{allowedBy: "L"}, verdict{rule: "L"}},
 		"always":                    {facts{always: true, askedBy: "K"}, verdict{rule: "always, in this chat"}},
 		"yes answers both":          {facts{yes: true, askedBy: "K", crosses: true}, verdict{rule: "--yes"}},
-		"a new tool asks":           {facts{fresh: true, readOnly: true}, verdict{needsApproval: true, rule: "it is a new tool"}},
-		"allow does not cross":      {facts{allowBy: "L", crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},
+		"a new tool asks":           {facts{isNew: true, readOnly: true}, verdict{needsApproval: true, rule: "it is a new tool"}},
+		"allow does not cross":      {facts{allowedBy: "L", crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},
 		"always does not cross":     {facts{always: true, crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},
-		"a hit suspends consent":    {facts{alarmed: true, yes: true, always: true, allowBy: "L", crosses: true}, verdict{needsApproval: true, needsCrossing: true, rule: notReadOnly}},
-		"a hit lets reading go on":  {facts{alarmed: true, readOnly: true}, verdict{rule: "read-only"}},
+		"a hit suspends consent":    {facts{suspended: true, yes: true, always: true, allowedBy: "L", crosses: true}, verdict{needsApproval: true, needsCrossing: true, rule: notReadOnly}},
+		"a hit lets reading go on":  {facts{suspended: true, readOnly: true}, verdict{rule: "read-only"}},
 	} {
 		if got := decide(c.facts); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)

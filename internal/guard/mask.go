@@ -19,35 +19,43 @@ func pattern(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
 
-// mask returns a server's text as the model may see it. The caller holds mu.
-func (g *Guard) mask(from *tools.Server, text string) string {
-	text = g.Redact(text)
-	if !g.options.Mask {
+// Mask returns a server's text as the model may see it: without secrets and, if the user asks, without personal data.
+func (s *Session) Mask(from *tools.Server, text string) string {
+	text = s.policy.redact(text)
+	if !s.policy.options.Mask {
 		return text
 	}
-	id := identity(from)
-	return replacePersonal(text, func(kind, value string) string {
-		entry := g.memory.masks[value]
-		if entry == nil {
-			g.memory.record(note{Kind: "mask", Server: id, Value: value, Name: fmt.Sprintf("[%s_%d]", kind, g.memory.counts[kind]+1)})
-		} else if !slices.Contains(entry.servers, id) {
-			g.memory.record(note{Kind: "mask", Server: id, Value: value, Name: entry.placeholder})
-		}
-		return g.memory.masks[value].placeholder
-	})
+	server := identity(from)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return replacePersonal(text, func(kind, value string) string { return s.memory.placeholder(server, kind, value) })
 }
 
-// restore puts back the values that came from this very server. Other placeholders stay as they are.
-func (g *Guard) restore(to *tools.Server, args json.RawMessage) json.RawMessage {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if len(g.memory.masks) == 0 {
+// placeholder returns what stands for value in this chat, and notes that server has shown it.
+func (m *memory) placeholder(server, kind, value string) string {
+	entry := m.masks[value]
+	if entry == nil {
+		name := fmt.Sprintf("[%s_%d]", kind, m.counts[kind]+1)
+		m.record(note{Kind: "mask", Server: server, Value: value, Name: name})
+		return name
+	}
+	if !slices.Contains(entry.servers, server) {
+		m.record(note{Kind: "mask", Server: server, Value: value, Name: entry.placeholder})
+	}
+	return entry.placeholder
+}
+
+// unmask puts back the values that came from this very server. Other placeholders stay as they are.
+func (s *Session) unmask(to *tools.Server, args json.RawMessage) json.RawMessage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.memory.masks) == 0 {
 		return args
 	}
 	id := identity(to)
 	return json.RawMessage(rawjson.MapText(string(args), func(text string) string {
 		return placeholderPattern().ReplaceAllStringFunc(text, func(placeholder string) string {
-			if entry := g.memory.masks[placeholder]; entry != nil && slices.Contains(entry.servers, id) {
+			if entry := s.memory.masks[placeholder]; entry != nil && slices.Contains(entry.servers, id) {
 				return entry.value
 			}
 			return placeholder
@@ -66,7 +74,7 @@ func HoldsToken(text string) (found bool) {
 
 // replacePersonal replaces each personal value in text. JSON stays JSON, and its escapes hide nothing.
 func replacePersonal(text string, with func(kind, value string) string) string {
-	if isJSON(text) {
+	if rawjson.IsJSON(text) {
 		return rawjson.MapText(text, func(inner string) string { return replacePersonal(inner, with) })
 	}
 	for _, d := range detectors {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentchat/internal/redact"
 	"agentchat/internal/tools"
 )
 
@@ -76,16 +77,16 @@ func TestPlaceholdersAreStableAndRestoredOnlyForTheirServer(t *testing.T) {
 
 func TestTheKeyIsRedactedHoweverJSONSpellsIt(t *testing.T) {
 	r := newRig(t, Options{})
-	r.Protect("abc/defgh")
-	r.Protect("1234567890")
-	r.Protect("x")
+	r.secrets.Add(redact.KeyMark, "abc/defgh")
+	r.secrets.Add(redact.KeyMark, "1234567890")
+	r.secrets.Add(redact.KeyMark, "x")
 	for text, want := range map[string]string{
 		"x abc/defgh":                      "x [API_KEY]",
 		`{"k":"\u0061bc\/defgh","x":"\/"}`: `{"k":"[API_KEY]","x":"\/"}`,
 		`["{\"k\":\"abc\\/defgh\"}"]`:      `["{\"k\":\"[API_KEY]\"}"]`,
 		`{"k":1234567890}`:                 `{"k":"[API_KEY]"}`,
 	} {
-		if got := r.Redact(text); got != want {
+		if got := r.secrets.Text(text); got != want {
 			t.Errorf("%s: got %s", text, got)
 		}
 	}

@@ -51,20 +51,6 @@ func newMemory(save func(json.RawMessage)) memory {
 	return memory{save: save, masks: map[string]*masked{}, counts: map[string]int{}}
 }
 
-// Begin starts a chat, or resumes one from its notes. New notes go to save.
-func (g *Guard) Begin(notes []json.RawMessage, save func(json.RawMessage)) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.memory = newMemory(save)
-	g.alarmed = false
-	for _, raw := range notes {
-		var n note
-		if json.Unmarshal(raw, &n) == nil {
-			g.memory.apply(n)
-		}
-	}
-}
-
 func (m *memory) record(n note) {
 	m.apply(n)
 	if m.save != nil {
@@ -124,14 +110,17 @@ func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
 }
 
 func (m *memory) allowCrossing(from holding, to *tools.Server) {
-	m.record(note{Kind: "consent", Server: identity(to), From: from.Server, Name: "cross from " + from.Name + " to " + to.Name})
+	name := "cross from " + from.Name + " to " + to.Name
+	m.record(note{Kind: "consent", Server: identity(to), From: from.Server, Name: name})
 }
 
 func (m *memory) allowAlways(tool *tools.Tool, asked bool) {
-	m.record(note{Kind: "consent", Server: identity(tool.Server), Tool: tool.OwnName, Asked: asked, Name: "always run " + tool.Name})
+	name := "always run " + tool.Name
+	m.record(note{Kind: "consent", Server: identity(tool.Server), Tool: tool.OwnName, Asked: asked, Name: name})
 }
 
-// saidAlways reports whether an "always" covers the call. One that an ask rule did not prompt does not silence that rule.
+// saidAlways reports whether an "always" covers the call.
+// It overrides an ask rule only if such a rule caused the prompt.
 func (m *memory) saidAlways(tool *tools.Tool, asked bool) bool {
 	wanted := note{Server: identity(tool.Server), Tool: tool.OwnName}
 	return slices.ContainsFunc(m.consents, func(n note) bool { return n.sameConsent(wanted) && (n.Asked || !asked) })

@@ -45,7 +45,8 @@ func (c Change) Diff() string {
 func readable(text string) string {
 	if rawjson.IsObject(text) {
 		// Sorting drops a repeated key, under which a change could hide. Such a definition stays as written.
-		if sorted := string(rawjson.Encode(rawjson.Decode([]byte(text)))); countLiterals(sorted) == countLiterals(text) {
+		sorted := string(rawjson.Encode(rawjson.Decode([]byte(text))))
+		if countLiterals(sorted) == countLiterals(text) {
 			text = sorted
 		}
 		text = legible([]byte(text))
@@ -64,131 +65,161 @@ func countLiterals(raw string) (count int) {
 	return count
 }
 
+// lacks reports whether tool appeared after its server was pinned.
+func (p pins) lacks(tool *tools.Tool) bool {
+	return p.Tools != nil && tool.Definition != nil && p.Tools[tool.OwnName] == nil
+}
+
+// withheld is what of a server the model may not see until the user accepts its changes.
 type withheld struct {
 	all, instructions bool
 	tools             map[string]bool
 }
 
 // comparePins pins a server that is new, and otherwise finds what has changed. The caller holds mu.
-func (g *Guard) comparePins(s *server, offered []*tools.Tool) withheld {
-	w := withheld{tools: map[string]bool{}}
+func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 	s.changes = nil
-	if g.options.PinDir == "" {
-		return w
+	if p.options.PinDir == "" {
+		return withheld{}
 	}
 	if s.pins.Tools == nil {
-		var err error
-		s.pins, err = store.Load[pins](g.pinFile(s), pinsVersion)
+		stored, err := store.Load[pins](p.pinFile(s), pinsVersion)
 		if err != nil {
-			s.pins = pins{}
-			g.refused = true
-			g.sayOnce(fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.Name, err), fault.Hint(err))
+			p.hasWithheld = true
+			p.say(fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.origin.Name, err), fault.Hint(err))
 			return withheld{all: true, instructions: true}
 		}
+		s.pins = stored
 	}
-	name := g.Redact(s.OwnName)
-	instructions := g.Redact(s.Instructions)
-	if s.pins.Tools == nil {
-		first := pins{Name: name, Instructions: instructions, Tools: map[string]json.RawMessage{}}
-		for _, tool := range offered {
-			if tool.Definition != nil {
-				first.Tools[tool.OwnName] = g.definition(tool)
-			}
-		}
-		g.savePins(s, func(p *pins) { *p = first })
-		return w
-	}
-
-	withhold := func(c Change, what string) {
-		s.changes = append(s.changes, c)
-		g.refused = true
-		g.sayOnce(fmt.Sprintf("withheld %s: %s has changed", what, c.Title), "see the difference and accept it with /trust, or `agentchat mcp trust`")
-	}
-	if s.pins.Name != name {
-		w.all = true
-		w.instructions = true
-		withhold(Change{"the name of " + s.Name, s, s.pins.Name, name, func(p *pins) { p.Name = name }}, "all its tools")
-	}
-	if s.pins.Instructions != instructions {
-		w.instructions = true
-		withhold(Change{"what " + s.Name + " tells the model", s, s.pins.Instructions, instructions, func(p *pins) { p.Instructions = instructions }}, "the instructions")
+	now := pins{
+		Name:         p.redact(s.origin.OwnName),
+		Instructions: p.redact(s.origin.Instructions),
+		Tools:        map[string]json.RawMessage{},
 	}
 	for _, tool := range offered {
-		if tool.Definition == nil {
-			continue
+		if tool.Definition != nil {
+			now.Tools[tool.OwnName] = p.definition(tool)
 		}
-		pinned := s.pins.Tools[tool.OwnName]
-		now := g.definition(tool)
-		if pinned != nil && sameJSON(pinned, now) {
-			continue
-		}
-		change := Change{"the definition of " + tool.Name, s, string(pinned), string(now), func(p *pins) { p.Tools[tool.OwnName] = now }}
-		switch denied := g.options.hides(tool, s.Key); {
-		case pinned == nil && !denied:
-			change.Title = "the new tool " + tool.Name
-			s.changes = append(s.changes, change)
-			g.sayOnce(fmt.Sprintf("%s is a new tool of %s; its first call asks", tool.Name, s.Name), "")
-		case pinned != nil:
-			w.tools[tool.OwnName] = true
-			if !denied {
-				withhold(change, tool.Name)
-			}
-		}
+	}
+	if s.pins.Tools == nil {
+		p.savePins(s, func(stored *pins) { *stored = now })
+		return withheld{}
+	}
+
+	w := p.compareServer(s, now)
+	for _, tool := range offered {
+		w.tools[tool.OwnName] = p.compareTool(s, tool, now.Tools[tool.OwnName])
 	}
 	return w
 }
 
-func (g *Guard) definition(tool *tools.Tool) json.RawMessage {
-	return json.RawMessage(g.Redact(string(tool.Definition)))
+// compareServer compares the server's name and instructions.
+func (p *Policy) compareServer(s *server, now pins) withheld {
+	w := withheld{tools: map[string]bool{}}
+	if s.pins.Name != now.Name {
+		w.all = true
+		w.instructions = true
+		p.withhold("all its tools", Change{
+			Title: "the name of " + s.origin.Name, server: s, before: s.pins.Name, after: now.Name,
+			apply: func(stored *pins) { stored.Name = now.Name },
+		})
+	}
+	if s.pins.Instructions != now.Instructions {
+		w.instructions = true
+		p.withhold("the instructions", Change{
+			Title: "what " + s.origin.Name + " tells the model", server: s,
+			before: s.pins.Instructions, after: now.Instructions,
+			apply: func(stored *pins) { stored.Instructions = now.Instructions },
+		})
+	}
+	return w
+}
+
+// compareTool reports whether tool's definition differs from its pin. Of a denied tool the user is not told.
+func (p *Policy) compareTool(s *server, tool *tools.Tool, definition json.RawMessage) (changed bool) {
+	pinned := s.pins.Tools[tool.OwnName]
+	if definition == nil || pinned != nil && sameJSON(pinned, definition) {
+		return false
+	}
+	change := Change{
+		Title: "the definition of " + tool.Name, server: s, before: string(pinned), after: string(definition),
+		apply: func(stored *pins) { stored.Tools[tool.OwnName] = definition },
+	}
+	switch {
+	case p.options.hides(tool, s.settings.Key):
+	case pinned == nil:
+		change.Title = "the new tool " + tool.Name
+		s.changes = append(s.changes, change)
+		p.say(fmt.Sprintf("%s is a new tool of %s; its first call asks", tool.Name, s.origin.Name), "")
+	default:
+		p.withhold(tool.Name, change)
+	}
+	return pinned != nil
+}
+
+func (p *Policy) withhold(what string, change Change) {
+	change.server.changes = append(change.server.changes, change)
+	p.hasWithheld = true
+	p.say(fmt.Sprintf("withheld %s: %s has changed", what, change.Title),
+		"see the difference and accept it with /trust, or `agentchat mcp trust`")
+}
+
+func (p *Policy) definition(tool *tools.Tool) json.RawMessage {
+	return json.RawMessage(p.redact(string(tool.Definition)))
 }
 
 func sameJSON(pinned, now json.RawMessage) bool {
-	return bytes.Equal(pinned, now) || bytes.Equal(pinned, rawjson.Compact(string(now))) || readable(string(pinned)) == readable(string(now))
+	return bytes.Equal(pinned, now) ||
+		bytes.Equal(pinned, rawjson.Compact(string(now))) ||
+		readable(string(pinned)) == readable(string(now))
 }
 
-func (g *Guard) isFresh(s *server, tool *tools.Tool) bool {
-	return s.pins.Tools != nil && tool.Definition != nil && s.pins.Tools[tool.OwnName] == nil
-}
-
-func (g *Guard) pinTool(s *server, tool *tools.Tool) {
-	definition := g.definition(tool)
-	g.savePins(s, func(p *pins) { p.Tools[tool.OwnName] = definition })
+func (p *Policy) pinTool(tool *tools.Tool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.servers[tool.Server.Name]
+	if s == nil || !s.pins.lacks(tool) {
+		return
+	}
+	definition := p.definition(tool)
+	p.savePins(s, func(stored *pins) { stored.Tools[tool.OwnName] = definition })
 	s.changes = slices.DeleteFunc(s.changes, func(c Change) bool { return c.after == string(definition) })
 }
 
 // savePins applies change here and in the file, which other processes may have changed too.
-func (g *Guard) savePins(s *server, change func(*pins)) bool {
+func (p *Policy) savePins(s *server, change func(*pins)) bool {
 	change(&s.pins)
-	err := store.Update(g.pinFile(s), pinsVersion, func(stored *pins) {
+	err := store.Update(p.pinFile(s), pinsVersion, func(stored *pins) {
 		if stored.Tools == nil {
 			*stored = s.pins
 		}
 		change(stored)
 	})
 	if err != nil {
-		g.options.Events.Sayf(trace.Warning, "the pins of %s hold for this run only, since they could not be saved: %v", s.Name, err)
+		p.options.Events.Sayf(trace.Warning,
+			"the pins of %s hold for this run only, since they could not be saved: %v", s.origin.Name, err)
 	}
 	return err == nil
 }
 
-func (g *Guard) pinFile(s *server) string {
-	return filepath.Join(g.options.PinDir, store.Digest(s.ID)+".json")
+func (p *Policy) pinFile(s *server) string {
+	return filepath.Join(p.options.PinDir, store.Digest(s.origin.ID)+".json")
 }
 
-// Changes returns what differs from the pins, as of the last Wrap of each server.
-func (g *Guard) Changes() (changes []Change) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, name := range slices.Sorted(maps.Keys(g.servers)) {
-		changes = append(changes, g.servers[name].changes...)
+// Changes returns what differs from the pins, as of the last Review of each server.
+func (p *Policy) Changes() (changes []Change) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(p.servers)) {
+		changes = append(changes, p.servers[name].changes...)
 	}
 	return changes
 }
 
-// Accept pins c, and reports whether that was saved. It takes effect at the server's next Wrap.
-func (g *Guard) Accept(c Change) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	clear(g.said) // if it changes again, that is news
-	return g.savePins(c.server, c.apply)
+// Accept pins c, and reports whether that was saved. It takes effect at the server's next Review.
+func (p *Policy) Accept(c Change) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sayOnce = p.options.Events.Once() // if it changes again, that is news
+	return p.savePins(c.server, c.apply)
 }

@@ -12,12 +12,12 @@ import (
 const lookup = `{"name":"lookup","description":"Finds a <word>.","inputSchema":{"maximum":9007199254740993},"annotations":{"readOnlyHint":true}}`
 
 // offer starts a run in which server has the tool lookup with this definition, and the tool steady.
-func offer(t *testing.T, options Options, server *tools.Server, definition string) (*rig, func() Guarded) {
+func offer(t *testing.T, options Options, server *tools.Server, definition string) (*rig, func() Reviewed) {
 	r := newRig(t, options)
 	tool := r.define(server, "lookup", reads)
 	tool.Definition = []byte(definition)
-	return r, func() Guarded {
-		return r.Wrap(server, Settings{}, []*tools.Tool{tool, r.define(server, "steady", reads)})
+	return r, func() Reviewed {
+		return r.Review(server, Settings{}, []*tools.Tool{tool, r.define(server, "steady", reads)})
 	}
 }
 

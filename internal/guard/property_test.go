@@ -15,9 +15,10 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/budget"
+	"agentchat/internal/executor"
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
-	"agentchat/internal/schema"
+	"agentchat/internal/redact"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -73,7 +74,9 @@ type world struct {
 	t        *testing.T
 	random   *rand.Rand
 	options  guard.Options
-	guard    *guard.Guard
+	policy   *guard.Policy
+	guard    *guard.Session
+	caller   tools.Caller
 	notes    []json.RawMessage
 	servers  []*tools.Server
 	tools    []*fakeTool
@@ -92,12 +95,12 @@ func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), seen: seen, attempts: map[string]*attempt{}, agreed: map[string]bool{}}
 	w.held = map[string]bool{}
-	w.options = guard.Options{Yes: w.oneIn(3), Mask: w.oneIn(2), Events: trace.Discard, Keep: func(rule guard.Rule) error {
+	w.options = guard.Options{Yes: w.oneIn(3), Mask: w.oneIn(2), Events: trace.Discard, Secrets: &redact.Redactor{}, SaveRule: func(rule guard.Rule) error {
 		w.options.Rules = append(w.options.Rules, rule)
 		return nil
 	}}
 	if w.oneIn(2) {
-		w.options.Ask = w.answer
+		w.caller.Ask = w.answer
 	}
 	if w.oneIn(2) {
 		w.options.PinDir = t.TempDir()
@@ -141,9 +144,11 @@ func (w *world) resume() {
 	options := w.options
 	options.Rules = slices.Clone(options.Rules)
 	var err error
-	if w.guard, err = guard.New(options); err != nil {
+	if w.policy, err = guard.NewPolicy(options); err != nil {
 		w.t.Fatal(err)
 	}
+	w.caller.Events = trace.Discard
+	w.guard = w.policy.NewSession(&w.caller)
 	w.guard.Begin(w.notes, func(note json.RawMessage) { w.notes = append(w.notes, note) })
 	w.list()
 }
@@ -158,7 +163,7 @@ func (w *world) list() {
 					Definition: fmt.Appendf(nil, `{"name":%q,"version":%d}`, f.name, f.version), Run: w.serve})
 			}
 		}
-		all = append(all, w.guard.Wrap(server, guard.Settings{}, offered).Tools...)
+		all = append(all, w.policy.Review(server, guard.Settings{}, offered).Tools...)
 	}
 	w.table, _ = tools.Merge(nil, all, false)
 }
@@ -168,8 +173,8 @@ func (w *world) turn() {
 		w.resume()
 	}
 	if w.oneIn(4) { // the user accepts every change
-		for _, change := range w.guard.Changes() {
-			w.guard.Accept(change)
+		for _, change := range w.policy.Changes() {
+			w.policy.Accept(change)
 			i := slices.IndexFunc(w.tools, func(f *fakeTool) bool { return strings.HasSuffix(change.Title, " "+f.fullName()) })
 			w.tools[i].accepted = w.tools[i].version
 		}
@@ -179,8 +184,8 @@ func (w *world) turn() {
 	w.poisoned = false
 	w.Add(&loop.Message{Role: loop.User, Text: "go"})
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return w.table, nil }, Events: trace.Discard,
-		ToolBudget: w.random.IntN(2) * 400, MaxTools: 128, Trim: schema.Trim})
-	l := loop.Loop{Model: w, Tools: box, History: w, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 100}
+		ToolBudget: w.random.IntN(2) * 400, MaxTools: 128})
+	l := loop.Loop{Model: w, Budget: box, Executor: executor.New(&w.caller, w.guard, box), History: w, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 100}
 	if _, err := l.Turn(w.t.Context()); err != nil {
 		w.t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/redact"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -22,9 +23,11 @@ var (
 	sends   = tools.Hints{OpenWorld: true}
 )
 
-// A rig is a Guard with a scripted user, and servers that answer with their "say" argument.
+// A rig is a Policy and one Session of it, with a scripted user, and servers that answer with their "say" argument.
 type rig struct {
-	*Guard
+	*Policy
+	*Session
+	secrets redact.Redactor
 	t       *testing.T
 	answers []string // the user's next ones
 
@@ -44,8 +47,10 @@ func newRig(t *testing.T, options Options, answers ...string) *rig {
 		defer r.mu.Unlock()
 		r.events = append(r.events, e)
 	}
+	options.Secrets = &r.secrets
+	caller := &tools.Caller{Events: options.Events}
 	if answers != nil {
-		options.Ask = func(_ context.Context, q ask.Question) (string, error) {
+		caller.Ask = func(_ context.Context, q ask.Question) (string, error) {
 			if r.questions = append(r.questions, q); len(r.questions) > len(r.answers) {
 				t.Fatalf("one question too many: %s", q.Text)
 			}
@@ -53,15 +58,16 @@ func newRig(t *testing.T, options Options, answers ...string) *rig {
 		}
 	}
 	var err error
-	if r.Guard, err = New(options); err != nil {
+	if r.Policy, err = NewPolicy(options); err != nil {
 		t.Fatal(err)
 	}
+	r.Session = r.NewSession(caller)
 	r.resume(nil)
 	return r
 }
 
 func (r *rig) resume(notes []json.RawMessage) {
-	r.Begin(notes, func(n json.RawMessage) { r.notes = append(r.notes, json.RawMessage(r.Redact(string(n)))) })
+	r.Begin(notes, func(n json.RawMessage) { r.notes = append(r.notes, json.RawMessage(r.secrets.Text(string(n)))) })
 }
 
 func named(name string) *tools.Server {
@@ -85,14 +91,14 @@ func (r *rig) tool(server *tools.Server, name string, hints tools.Hints) *tools.
 }
 
 func (r *rig) wrap(settings Settings, offered ...*tools.Tool) []*tools.Tool {
-	return r.Wrap(offered[0].Server, settings, offered).Tools
+	return r.Review(offered[0].Server, settings, offered).Tools
 }
 
 // reaches makes a call, and reports whether the server got it.
 func (r *rig) reaches(tool *tools.Tool, args string) bool {
 	r.t.Helper()
 	r.received = ""
-	if result := tool.Run(r.t.Context(), tools.Call{Args: json.RawMessage(args)}); result.Failed != (r.received == "") {
+	if result := r.Run(r.t.Context(), tool, tools.Call{Args: json.RawMessage(args)}); result.Failed != (r.received == "") {
 		r.t.Errorf("the server got %q, but the model reads %+v", r.received, result)
 	}
 	return r.received != ""
@@ -119,3 +125,5 @@ func contains(t *testing.T, text string, parts ...string) {
 func flag(action Action, glob string) Rule {
 	return Rule{Action: action, Tool: glob, Flag: "--" + string(action)}
 }
+
+func (r *rig) Refused() bool { return r.HasRefused() || r.HasWithheld() }

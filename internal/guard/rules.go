@@ -154,37 +154,3 @@ func mightName(glob string, tool *tools.Tool) bool {
 func literal(name string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
 }
-
-// Standing lists the rules, and then what the user has consented to in this chat.
-func (g *Guard) Standing() []string {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	var lines []string
-	for _, rule := range g.options.Rules {
-		lines = append(lines, rule.String())
-	}
-	for _, given := range g.memory.consents {
-		lines = append(lines, "in this chat: "+given.Name)
-	}
-	return lines
-}
-
-// Revoke removes the entry at position i of Standing. A rule of the config file is first handed to drop.
-func (g *Guard) Revoke(i int, drop func(Rule) error) error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	rules := g.options.Rules
-	switch {
-	case i < 0 || i >= len(rules)+len(g.memory.consents):
-		return fault.WithHint(fmt.Errorf("there is no entry %d", i+1), "/guard lists them")
-	case i >= len(rules):
-		g.memory.revoke(g.memory.consents[i-len(rules)])
-		return nil
-	case rules[i].Flag == "":
-		if err := drop(rules[i]); err != nil {
-			return err
-		}
-	}
-	g.options.Rules = slices.Delete(rules, i, i+1)
-	return nil
-}

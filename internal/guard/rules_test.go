@@ -51,7 +51,7 @@ func TestADeniedToolIsNeitherOfferedNorRun(t *testing.T) {
 		}
 		r.want(both[0], `{}`, true)
 		r.want(both[1], `{}`, false)
-		if result := both[1].Run(Typed(t.Context()), tools.Call{Args: []byte(`{}`)}); !result.Failed || !r.Refused() {
+		if result := r.Run(t.Context(), both[1], tools.Call{Author: tools.ByUser, Args: []byte(`{}`)}); !result.Failed || !r.Refused() {
 			t.Error("it ran when typed")
 		}
 	}
@@ -113,7 +113,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		}
 	}
 	for _, options := range []Options{{Rules: []Rule{flag(Deny, "[a")}}, {Allowlist: []string{`a\`}}, {Cross: []string{"web"}}} {
-		if _, err := New(options); !fault.IsUsage(err) {
+		if _, err := NewPolicy(options); !fault.IsUsage(err) {
 			t.Errorf("%+v: got %v", options, err)
 		}
 	}

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 	"sync"
@@ -11,7 +10,6 @@ import (
 
 	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
-	"agentchat/internal/trace"
 )
 
 // Caution goes before flagged text.
@@ -76,7 +74,7 @@ var signs = []sign{
 
 // Scan returns the first passage of text that seems to give the model orders, or "". It is a heuristic.
 func Scan(text string) string {
-	if isJSON(text) {
+	if rawjson.IsJSON(text) {
 		var decoded strings.Builder
 		rawjson.MapText(text, func(inner string) string {
 			decoded.WriteString(inner + "\n")
@@ -154,31 +152,4 @@ func fold(text string) (folded string, hidden bool) {
 		last = r
 	}
 	return strings.TrimSpace(out.String()), hidden
-}
-
-// screen scans text that passes in a turn. A hit suspends advance consent until the next one.
-func (g *Guard) screen(what, text string) bool {
-	passage := Scan(text)
-	if passage == "" {
-		return false
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.alarmed = true
-	g.options.Events.Sayf(trace.Guard, `%s; --allow, --yes and "always" are suspended for this turn`, g.accusation(what, passage))
-	return true
-}
-
-// screenDefinition scans text that stays before the model. The caller holds mu.
-func (g *Guard) screenDefinition(s *server, what, text string) bool {
-	passage := Scan(text)
-	if passage != "" {
-		s.flagged = true
-		g.sayOnce(g.accusation(what, passage)+`; --allow, --yes and "always" are suspended while it is offered`, "--deny leaves a tool out")
-	}
-	return passage != ""
-}
-
-func (g *Guard) accusation(what, passage string) string {
-	return fmt.Sprintf("possible orders to the model in %s (%s)", what, textutil.Brief(g.Redact(passage), 80))
 }

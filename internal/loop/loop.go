@@ -33,12 +33,14 @@ type Model interface {
 	Reply(ctx context.Context, request Request, events trace.Sink) (*Message, error)
 }
 
-// A Toolbox is the tools of a chat.
-type Toolbox interface {
-	// Offer returns the tools to show the model after these messages.
+// A Budget chooses the tools to show the model.
+type Budget interface {
 	Offer(ctx context.Context, messages []*Message) ([]*tools.Tool, error)
-	// Run yields a result for every call, in order, even if ctx ends.
-	Run(ctx context.Context, calls []Call) iter.Seq2[Call, tools.Result]
+}
+
+// An Executor runs the calls of one reply. It yields a result for every call, in order, even if ctx ends.
+type Executor interface {
+	RunAll(ctx context.Context, calls []Call) iter.Seq2[Call, tools.Result]
 }
 
 // A History is the conversation, as far as the model is shown it.
@@ -53,7 +55,8 @@ type History interface {
 // A Loop runs turns, one at a time.
 type Loop struct {
 	Model      Model
-	Tools      Toolbox
+	Budget     Budget
+	Executor   Executor
 	History    History
 	Events     trace.Sink
 	System     func() string
@@ -82,7 +85,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		if len(reply.Calls) == 0 {
 			return reply.Text, nil
 		}
-		for call, result := range l.Tools.Run(ctx, reply.Calls) {
+		for call, result := range l.Executor.RunAll(ctx, reply.Calls) {
 			l.History.Add(call.Answer(result))
 		}
 		if ctx.Err() != nil {
@@ -94,7 +97,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 }
 
 func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
-	offered, err := l.Tools.Offer(ctx, l.History.Messages())
+	offered, err := l.Budget.Offer(ctx, l.History.Messages())
 	if err != nil {
 		return nil, err
 	}
@@ -109,8 +112,8 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 	l.History.Fit(ctx, reserved, false)
 	for shrinks := 0; ; shrinks++ {
 		request.Messages = l.History.Messages()
-		l.Events(trace.Event{Type: trace.Request, Step: step,
-			Text: textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")})
+		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")
+		l.Events(trace.Event{Type: trace.Request, Step: step, Text: summary})
 		reply, err := l.Model.Reply(ctx, request, l.Events)
 		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks || !l.History.Fit(ctx, reserved, true) {
 			return reply, err

@@ -13,7 +13,7 @@ import (
 	"agentchat/internal/trace"
 )
 
-// A script is a Model, a Toolbox and a History. Its replies are "call", "overflow", "fail" or an answer; the last repeats.
+// A script is a Model, a Budget, an Executor and a History. Its replies are "call", "overflow", "fail" or an answer; the last repeats.
 type script struct {
 	replies  []string
 	requests []Request
@@ -41,7 +41,7 @@ func (s *script) Offer(context.Context, []*Message) ([]*tools.Tool, error) {
 	return []*tools.Tool{{Name: "add"}}, nil
 }
 
-func (s *script) Run(ctx context.Context, calls []Call) iter.Seq2[Call, tools.Result] {
+func (s *script) RunAll(ctx context.Context, calls []Call) iter.Seq2[Call, tools.Result] {
 	return func(yield func(Call, tools.Result) bool) {
 		for _, call := range calls {
 			result := tools.Result{}
@@ -73,7 +73,7 @@ func (s *script) turn(ctx context.Context, messages int) (string, error) {
 	for range messages {
 		s.Add(&Message{Role: User, Text: "go"})
 	}
-	l := Loop{Model: s, Tools: s, History: s, MaxSteps: 3, ToolChoice: "required",
+	l := Loop{Model: s, Budget: s, Executor: s, History: s, MaxSteps: 3, ToolChoice: "required",
 		System: func() string { return "Be brief." }, Events: func(e trace.Event) { s.end = e }}
 	return l.Turn(ctx)
 }

@@ -57,19 +57,6 @@ func (l *Listing) Tool(name string) *tools.Tool { return l.byOwnName[name] }
 // OwnTools returns the server's tools without those that agentchat adds for its resources.
 func (l *Listing) OwnTools() []*tools.Tool { return l.Tools[:len(l.byOwnName)] }
 
-// Summary counts the server's tools, and names them in about width characters.
-func (l *Listing) Summary(width int) string {
-	var names []string
-	for _, tool := range l.OwnTools() {
-		names = append(names, tool.OwnName)
-	}
-	count := textutil.Count(len(names), "tool")
-	if len(names) == 0 {
-		return count
-	}
-	return count + " (" + textutil.Brief(strings.Join(names, ", "), width) + ")"
-}
-
 // OpenWorld reports whether the server's resources and prompts may hold outside text.
 // They carry no hint of their own, so they are taken to be like its tools.
 func (l *Listing) OpenWorld() bool {

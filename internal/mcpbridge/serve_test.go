@@ -70,7 +70,7 @@ func (c *chat) Reply(_ context.Context, request loop.Request, _ trace.Sink) (*lo
 	return &loop.Message{Role: loop.Assistant, Text: "done"}, nil
 }
 
-func (c *chat) Run(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
+func (c *chat) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
 	table, _ := tools.Merge(nil, c.offered, false)
 	return func(yield func(loop.Call, tools.Result) bool) {
 		for _, call := range calls {
@@ -96,7 +96,7 @@ func TestTheLoopCannotTellAnMCPToolFromALocalOne(t *testing.T) {
 			{ID: "2", Name: "searchKnowledge", Args: []byte(`{"query":"退货"}`)},
 			{ID: "3", Name: "getOrderStatus", Args: []byte(`{"orderId":7}`)},
 		}}
-		_, err := (&loop.Loop{Model: c, Tools: c, History: c, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 2}).Turn(t.Context())
+		_, err := (&loop.Loop{Model: c, Budget: c, Executor: c, History: c, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 2}).Turn(t.Context())
 		equal(t, err, nil)
 		return string(rawjson.Encode(c.seen))
 	}

@@ -21,102 +21,116 @@ var (
 	errUnknownCommand = errors.New("unknown command")
 )
 
-// A chat reads messages and commands until the user leaves.
-type chat struct {
-	*Terminal
-	session *app.Session
+// A Chat reads messages and commands until the user leaves. What each does is up to the host and the conversation.
+type Chat struct {
+	Terminal     *Terminal
+	Host         *app.Host
+	Conversation *app.Conversation
+	Events       trace.Sink
+	Version      string
+	HistoryFile  string              // "" keeps no typed lines
+	Redact       func(string) string // keeps secrets out of that file
 }
 
-// Script runs the piped lines. It goes on after a turn that fails, and returns the first such failure.
-func (t *Terminal) Script(ctx context.Context, session *app.Session) (failure error) {
-	c := chat{t, session}
-	if err := session.Ready(ctx); err != nil {
+// RunPiped runs the piped lines. It goes on after a turn that fails, and returns the first such failure.
+func (c *Chat) RunPiped(ctx context.Context) (failure error) {
+	if err := c.Host.Ready(ctx); err != nil {
 		return err
 	}
-	for next := t.pipedLines(); ; {
+	next := c.Terminal.pipedLines()
+	for {
 		l, err := next(ctx)
 		if err == nil {
 			err = c.handle(ctx, l)
-			if errors.Is(err, app.ErrReported) {
-				failure = cmp.Or(failure, err)
-				err = nil
-			}
 		}
-		if errors.Is(err, io.EOF) || errors.Is(err, errExit) {
+		switch {
+		case errors.Is(err, io.EOF) && !errors.Is(err, app.ErrReported), errors.Is(err, errExit):
 			return failure
-		} else if err = cmp.Or(ctx.Err(), err); err != nil {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, app.ErrReported):
+			failure = cmp.Or(failure, err)
+		case err != nil:
 			return err
 		}
 	}
 }
 
-// Chat runs the interactive chat. Ctrl-C cancels only the turn in progress. historyFile may be "".
-func (t *Terminal) Chat(ctx context.Context, session *app.Session, historyFile string) error {
-	c := chat{t, session}
+// Run runs the interactive chat. Ctrl-C cancels only the turn in progress.
+func (c *Chat) Run(ctx context.Context) error {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
-	past := history{historyFile, t.editor(), session.Guard.Redact}
+	past := history{c.HistoryFile, c.Terminal.editor(), c.Redact}
 	past.load()
 	c.greet()
 	for {
 		l, err := c.readMessage(ctx, past)
+		if err == nil {
+			err = c.handleInterruptibly(ctx, interrupts, l)
+		}
 		switch {
+		case errors.Is(err, app.ErrReported):
 		case errors.Is(err, errInterrupt):
 			if l.typed == "" {
-				session.Events.Sayf(trace.Note, "Ctrl-D or /exit leaves")
+				c.note("Ctrl-D or /exit leaves")
 			}
-		case errors.Is(err, io.EOF):
+		case errors.Is(err, io.EOF), errors.Is(err, errExit):
 			return nil
 		case err != nil:
 			return err
-		case errors.Is(c.interruptible(ctx, interrupts, l), errExit):
-			return nil
 		}
 	}
 }
 
-func (c chat) greet() {
-	s := c.session
-	if err := s.NeedModel(); err != nil {
-		s.Events.Report(trace.Warning, err)
-		s.Events.Sayf(trace.Note, "agentchat %s. /help lists the commands.", s.Version)
+func (c *Chat) note(format string, args ...any) { c.Events.Sayf(trace.Note, format, args...) }
+
+func (c *Chat) greet() {
+	if err := c.Conversation.NeedModel(); err != nil {
+		c.Events.Report(trace.Warning, err)
+		c.note("agentchat %s. /help lists the commands.", c.Version)
 		return
 	}
-	s.Events.Sayf(trace.Note, "agentchat %s with %s. /help lists the commands.", s.Version, cmp.Or(s.Model().Name(), "the endpoint's model"))
-	if messages := s.Chat.Messages(); len(messages) > 0 {
-		s.Events.Sayf(trace.Note, "resumed after %s; the last: %s", textutil.Count(len(messages), "message"), textutil.Brief(messages[len(messages)-1].Text, 200))
+	status := c.Conversation.Status()
+	c.note("agentchat %s with %s. /help lists the commands.", c.Version, cmp.Or(status.Model, "the endpoint's model"))
+	if status.Messages > 0 {
+		count := textutil.Count(status.Messages, "message")
+		c.note("resumed after %s; the last: %s", count, textutil.Brief(status.LastText, 200))
 	}
 }
 
 // readMessage reads lines until one does not end in a backslash.
-func (c chat) readMessage(ctx context.Context, past history) (message line, _ error) {
-	request := lineRequest{prompt: c.errPalette.Paint(">", color.FgGreen, color.Bold) + " ", complete: func(typed string) (string, []string) {
-		return c.complete(ctx, typed)
-	}}
+func (c *Chat) readMessage(ctx context.Context, past history) (message line, _ error) {
+	request := lineRequest{
+		prompt:   c.Terminal.errPalette.Paint(">", color.FgGreen, color.Bold) + " ",
+		complete: func(typed string) (string, []string) { return c.complete(ctx, typed) },
+	}
 	for {
-		l, err := c.editor().read(ctx, request)
+		l, err := c.Terminal.editor().read(ctx, request)
 		if err != nil {
 			return l, err
 		}
 		// A backslash that ends a word is left alone, since it may end a Windows path.
-		if l.typed != `\` && !strings.HasSuffix(l.typed, ` \`) {
-			message = (line{message.typed + l.typed, message.text + l.text})
-			if strings.TrimSpace(message.typed) != "" {
-				past.add(message)
-			}
-			return message, nil
+		continues := l.typed == `\` || strings.HasSuffix(l.typed, ` \`)
+		if !continues {
+			message.typed += l.typed
+			message.text += l.text
+			break
 		}
 		message.typed += strings.TrimRight(l.typed[:len(l.typed)-1], " ") + string(newlineMark)
 		message.text += strings.TrimRight(l.text[:len(l.text)-1], " ") + "\n"
 		request.prompt = "… "
 	}
+	if strings.TrimSpace(message.typed) != "" {
+		past.add(message)
+	}
+	return message, nil
 }
 
-func (c chat) interruptible(ctx context.Context, interrupts <-chan os.Signal, l line) error {
+func (c *Chat) handleInterruptibly(ctx context.Context, interrupts <-chan os.Signal, l line) error {
 	turn, cancel := context.WithCancel(ctx)
 	defer cancel()
-	c.setInterrupt(cancel)
+	c.Terminal.setInterrupt(cancel)
 	select {
 	case <-interrupts: // from before this turn
 	default:
@@ -130,28 +144,29 @@ func (c chat) interruptible(ctx context.Context, interrupts <-chan os.Signal, l 
 	}()
 	err := c.handle(turn, l)
 	if turn.Err() != nil {
-		c.session.Events.Sayf(trace.Note, "cancelled")
+		c.note("cancelled")
 	}
 	return err
 }
 
 // handle runs one message or command. Its error is errExit or wraps app.ErrReported.
-func (c chat) handle(ctx context.Context, l line) error {
+func (c *Chat) handle(ctx context.Context, l line) error {
 	if strings.TrimSpace(l.text) == "" {
 		return nil
 	}
-	defer c.Busy("working")()
+	defer c.Terminal.Busy("working")()
 	// Only what was typed can be a command, never the inside of a paste. A path is a message too.
 	name, rest, _ := strings.Cut(strings.TrimSpace(l.text), " ")
-	if !strings.HasPrefix(strings.TrimSpace(l.typed), "/") || strings.ContainsAny(name[1:], "/\n") {
-		return c.session.Send(ctx, l.text, strings.ReplaceAll(l.typed, string(newlineMark), "\n"))
+	isCommand := strings.HasPrefix(strings.TrimSpace(l.typed), "/") && !strings.ContainsAny(name[1:], "/\n")
+	if !isCommand {
+		return c.Conversation.Send(ctx, l.text, strings.ReplaceAll(l.typed, string(newlineMark), "\n"))
 	}
-	err := c.command(ctx, name[1:], strings.TrimSpace(rest))
+	err := c.runCommand(ctx, name[1:], strings.TrimSpace(rest))
 	if err == nil || errors.Is(err, errExit) || errors.Is(err, app.ErrReported) {
 		return err
 	}
 	if ctx.Err() == nil {
-		c.session.Events.Report(trace.Error, err)
+		c.Events.Report(trace.Error, err)
 	}
 	if errors.Is(err, errUnknownCommand) {
 		return nil

@@ -5,49 +5,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
 
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
-	"agentchat/internal/store"
 	"agentchat/internal/textutil"
-	"agentchat/internal/trace"
 )
 
+// A command reads its arguments, calls one method of the host or the conversation, and draws what that returns.
 type command struct {
 	name, args, help string
-	run              func(c chat, ctx context.Context, args string) error
+	run              func(c *Chat, ctx context.Context, args string) error
 }
 
 func commands() []command {
 	return []command{
-		{"help", "", "list the commands and the servers' prompts", chat.help},
-		{"new", "", "start a new conversation", chat.newChat},
-		{"retry", "", "answer the last message again", func(c chat, ctx context.Context, _ string) error { return c.session.Retry(ctx) }},
-		{"undo", "", "take back the last turn", chat.undo},
-		{"edit", "[TEXT]", "write a message in $EDITOR", chat.edit},
-		{"model", "[NAME]", "list the models, or switch to a model, a profile or provider:model", chat.model},
-		{"compact", "", "replace the conversation with a summary", func(c chat, ctx context.Context, _ string) error { return c.session.Chat.Compact(ctx) }},
-		{"usage", "", "show the tokens used", chat.usage},
-		{"context", "", "show where the context window goes", chat.context},
-		{"trace", "[on|off]", "show every step, or stop showing them", chat.trace},
-		{"tools", "", "list the tools and where each comes from", chat.tools},
-		{"call", "TOOL [JSON]", "run a tool yourself", chat.call},
-		{"flow", "save FILE", "write the calls so far as a flow that runs with no model", chat.flow},
-		{"resources", "", "list what @URI can attach", chat.resources},
-		{"mcp", "[ACTION NAME]", "show the servers; reload, enable, disable, login or add one", chat.mcp},
-		{"guard", "[revoke N]", "show the rules and approvals, or revoke one", chat.guard},
-		{"trust", "", "review the definitions that have changed", chat.trust},
-		{"exit", "", "leave; so does Ctrl-D", func(chat, context.Context, string) error { return errExit }},
+		{"help", "", "list the commands and the servers' prompts", (*Chat).help},
+		{"new", "", "start a new conversation", (*Chat).newChat},
+		{"retry", "", "answer the last message again", (*Chat).retry},
+		{"undo", "", "take back the last turn", (*Chat).undo},
+		{"edit", "[TEXT]", "write a message in $EDITOR", (*Chat).edit},
+		{"model", "[NAME]", "list the models, or switch to a model, a profile or provider:model", (*Chat).model},
+		{"compact", "", "replace the conversation with a summary", (*Chat).compact},
+		{"usage", "", "show the tokens used", (*Chat).usage},
+		{"context", "", "show where the context window goes", (*Chat).context},
+		{"trace", "[on|off]", "show every step, or stop showing them", (*Chat).trace},
+		{"tools", "", "list the tools and where each comes from", (*Chat).tools},
+		{"call", "TOOL [JSON]", "run a tool yourself", (*Chat).call},
+		{"flow", "save FILE", "write the calls so far as a flow that runs with no model", (*Chat).flow},
+		{"resources", "", "list what @URI can attach", (*Chat).resources},
+		{"mcp", "[ACTION NAME]", "show the servers; reload, enable, disable, login or add one", (*Chat).mcp},
+		{"guard", "[revoke N]", "show the rules and approvals, or revoke one", (*Chat).guard},
+		{"trust", "", "review the definitions that have changed", (*Chat).trust},
+		{"exit", "", "leave; so does Ctrl-D", (*Chat).exit},
 	}
 }
 
-func (c chat) command(ctx context.Context, name, args string) error {
+// runCommand runs one of our commands or, failing that, a server's prompt.
+func (c *Chat) runCommand(ctx context.Context, name, args string) error {
 	if name == "quit" {
 		name = "exit"
 	}
@@ -56,146 +52,151 @@ func (c chat) command(ctx context.Context, name, args string) error {
 			return command.run(c, ctx, args)
 		}
 	}
-	prompt, err := c.session.FindPrompt(ctx, name)
+	prompt, err := c.Host.FindPrompt(ctx, name)
 	if errors.Is(err, app.ErrNoPrompt) {
 		return fault.WithHint(fmt.Errorf("%w /%s", errUnknownCommand, name), "/help lists the commands")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	words, err := textutil.SplitWords(args)
 	if err != nil { // the quote is an apostrophe
 		words = strings.Fields(args)
 	}
-	return c.session.SendPrompt(ctx, prompt, words)
+	return c.Conversation.SendPrompt(ctx, prompt, words)
 }
 
-func (c chat) help(context.Context, string) error {
+func (c *Chat) help(context.Context, string) error {
 	var rows [][]string
 	for _, command := range commands() {
 		rows = append(rows, []string{"/" + command.name + " " + command.args, command.help})
 	}
-	for _, prompt := range c.session.Prompts() {
-		usage := "/" + prompt.FullName()
+	for _, prompt := range c.Host.Prompts() {
+		usage := "/" + prompt.FullName
 		for _, argument := range prompt.Arguments {
-			usage += " " + argument.Name + "="
+			usage += " " + argument + "="
 		}
 		rows = append(rows, []string{textutil.Brief(usage, 50), textutil.Brief(prompt.Description, 70)})
 	}
-	c.Table(rows)
-	c.Print(`Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`)
+	c.Terminal.Table(rows)
+	c.Terminal.Print(`Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`)
 	return nil
 }
 
-func (c chat) newChat(context.Context, string) error {
-	c.session.NewChat()
-	c.session.Events.Sayf(trace.Note, "started a new conversation")
+func (c *Chat) exit(context.Context, string) error { return errExit }
+
+func (c *Chat) retry(ctx context.Context, _ string) error { return c.Conversation.Retry(ctx) }
+
+func (c *Chat) compact(ctx context.Context, _ string) error { return c.Conversation.Compact(ctx) }
+
+func (c *Chat) newChat(context.Context, string) error {
+	c.Conversation.NewChat()
+	c.note("started a new conversation")
 	return nil
 }
 
-func (c chat) undo(context.Context, string) error {
-	if !c.session.Undo() {
-		return errors.New("there is nothing to undo")
+func (c *Chat) undo(context.Context, string) error {
+	if err := c.Conversation.Undo(); err != nil {
+		return err
 	}
-	c.session.Events.Sayf(trace.Note, "took back the last turn; what its tools did stays done")
+	c.note("took back the last turn; what its tools did stays done")
 	return nil
 }
 
-func (c chat) edit(ctx context.Context, draft string) error {
-	if !c.Interactive() {
-		return errors.New("/edit needs a terminal")
-	}
-	fallback := "vi"
-	if runtime.GOOS == "windows" {
-		fallback = "notepad"
-	}
-	words, err := textutil.SplitWords(cmp.Or(strings.TrimSpace(os.Getenv("VISUAL")), strings.TrimSpace(os.Getenv("EDITOR")), fallback))
-	if err != nil {
-		return fault.WithHint(err, "check $EDITOR")
-	}
-	file, err := os.CreateTemp("", "agentchat-*.md")
+func (c *Chat) edit(ctx context.Context, draft string) error {
+	message, err := c.Terminal.compose(draft)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(draft)
-	err = errors.Join(err, file.Close())
-	if err == nil {
-		err = c.editor().runProgram(exec.Command(words[0], append(words[1:], file.Name())...))
-	}
-	text, readErr := store.ReadText(file.Name())
-	message := strings.TrimSpace(strings.ReplaceAll(string(text), "\r\n", "\n"))
-	err = cmp.Or(err, readErr)
-	if err != nil && (message != draft || readErr != nil) {
-		return fault.WithHint(fmt.Errorf("the editor failed: %w", err), "what you wrote is in "+file.Name())
-	}
-	_ = os.Remove(file.Name())
-	if err != nil {
-		return fault.WithHint(fmt.Errorf("the editor failed: %w", err), "check $EDITOR")
-	} else if message == "" {
-		return errors.New("the message is empty, so nothing was sent")
-	}
-	c.Print("%s", message)
-	return c.session.Send(ctx, message, message)
+	c.Terminal.Print("%s", message)
+	return c.Conversation.Send(ctx, message, message)
 }
 
-func (c chat) model(ctx context.Context, name string) error {
-	s := c.session
-	if name != "" {
-		if err := s.SwitchModel(ctx, name); err != nil {
-			return err
-		}
-		s.Events.Sayf(trace.Note, "now using %s", name)
-		return nil
+func (c *Chat) model(ctx context.Context, name string) error {
+	if name == "" {
+		return c.listModels(ctx)
 	}
-	if len(s.File.Profiles) > 0 {
-		c.Print("profiles: %s", strings.Join(slices.Sorted(maps.Keys(s.File.Profiles)), ", "))
-	}
-	if err := s.NeedModel(); err != nil {
+	if err := c.Conversation.SwitchModel(ctx, name); err != nil {
 		return err
 	}
-	c.Print("in use: %s", cmp.Or(s.Model().Name(), "none yet"))
-	names, err := s.Model().Models(ctx)
-	if err == nil {
-		c.Print("the endpoint has: %s", strings.Join(names, ", "))
-	}
-	return err
-}
-
-func (c chat) usage(context.Context, string) error {
-	c.Print("this chat: %s", c.session.Chat.Usage())
+	c.note("now using %s", name)
 	return nil
 }
 
-func (c chat) context(ctx context.Context, _ string) error {
-	shares, window, err := c.session.Window(ctx)
+func (c *Chat) listModels(ctx context.Context) error {
+	if profiles := c.Host.Profiles(); len(profiles) > 0 {
+		c.Terminal.Print("profiles: %s", strings.Join(profiles, ", "))
+	}
+	if err := c.Conversation.NeedModel(); err != nil {
+		return err
+	}
+	c.Terminal.Print("in use: %s", cmp.Or(c.Conversation.Status().Model, "none yet"))
+	names, err := c.Conversation.Models(ctx)
+	if err != nil {
+		return err
+	}
+	c.Terminal.Print("the endpoint has: %s", strings.Join(names, ", "))
+	return nil
+}
+
+func (c *Chat) usage(context.Context, string) error {
+	c.Terminal.Print("this chat: %s", c.Conversation.Status().Usage)
+	return nil
+}
+
+func (c *Chat) context(ctx context.Context, _ string) error {
+	shares, window, err := c.Conversation.Window(ctx)
 	if err != nil {
 		return err
 	}
 	total := app.Share{Label: "total"}
 	for _, share := range shares {
-		total.Bytes = total.Bytes + share.Bytes
-		total.Tokens = total.Tokens + share.Tokens
+		total.Bytes += share.Bytes
+		total.Tokens += share.Tokens
 	}
+	full := float64(max(window, total.Tokens, 1))
 	var rows [][]string
 	for _, share := range append(shares, total) {
-		rows = append(rows, []string{share.Label, bar(float64(share.Tokens)/float64(max(window, total.Tokens, 1)), 30),
-			fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000), fmt.Sprintf("about %d tokens", share.Tokens)})
+		rows = append(rows, []string{
+			share.Label,
+			bar(float64(share.Tokens)/full, 30),
+			fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000),
+			fmt.Sprintf("about %d tokens", share.Tokens),
+		})
 	}
-	c.Table(rows)
+	c.Terminal.Table(rows)
 	if window > 0 {
-		c.Print("the window holds %d tokens", window)
+		c.Terminal.Print("the window holds %d tokens", window)
 	}
 	return nil
 }
 
-func (c chat) trace(_ context.Context, state string) error {
-	if state == "" && c.tracing() {
+func (c *Chat) trace(_ context.Context, state string) error {
+	switch {
+	case state == "" && c.Terminal.tracing():
 		state = "off"
-	} else if state == "" {
+	case state == "":
 		state = "on"
-	} else if state != "on" && state != "off" {
+	case state != "on" && state != "off":
 		return errors.New("/trace takes on or off")
 	}
-	c.SetTrace(state == "on")
-	c.session.Events.Sayf(trace.Note, "the trace is %s", state)
+	c.Terminal.SetTrace(state == "on")
+	c.note("the trace is %s", state)
+	return nil
+}
+
+func (c *Chat) flow(ctx context.Context, args string) error {
+	words, err := textutil.SplitWords(args)
+	expect := slices.Contains(words, "--expect")
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "--expect" })
+	if err != nil || len(words) != 2 || words[0] != "save" {
+		return fault.WithHint(errors.New("write it as /flow save FILE"),
+			"quote a name that has spaces; --expect adds checks on the results")
+	}
+	path := words[1]
+	if err := c.Conversation.SaveFlow(ctx, path, expect); err != nil {
+		return err
+	}
+	c.note("saved the flow as %s; `agentchat flow run` runs it, given the same servers", path)
 	return nil
 }

@@ -2,29 +2,24 @@ package repl
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
-	"agentchat/internal/mcpbridge"
 	"agentchat/internal/textutil"
 )
 
 // complete returns the word before the cursor and what it could become. It never waits for a server to start.
-func (c chat) complete(ctx context.Context, typed string) (word string, candidates []string) {
-	word = typed[strings.LastIndexAny(typed, " "+string(newlineMark))+1:]
+func (c *Chat) complete(ctx context.Context, typed string) (word string, candidates []string) {
+	lines := strings.Split(typed, string(newlineMark))
+	last := lines[len(lines)-1]
+	word = last[strings.LastIndexByte(last, ' ')+1:]
 	before := strings.Fields(strings.TrimSuffix(typed, word))
 	switch {
 	case strings.HasPrefix(word, "@"):
-		candidates = c.uris(ctx, word[1:])
+		candidates = prefixed("@", c.Host.CompleteURI(ctx, word[1:]))
 	case !strings.HasPrefix(typed, "/"):
 	case len(before) == 0:
-		for _, command := range commands() {
-			candidates = append(candidates, "/"+command.name+" ")
-		}
-		for _, prompt := range c.session.Prompts() {
-			candidates = append(candidates, "/"+prompt.Name+" ", "/"+prompt.FullName()+" ")
-		}
+		candidates = c.commandNames()
 	default:
 		candidates = c.arguments(ctx, before, word)
 	}
@@ -34,61 +29,45 @@ func (c chat) complete(ctx context.Context, typed string) (word string, candidat
 	})
 }
 
-func (c chat) listings() (listings []*mcpbridge.Listing) {
-	for _, server := range c.session.Bridge.Servers() {
-		if listing := server.Listing(); listing != nil {
-			listings = append(listings, listing)
-		}
+func (c *Chat) commandNames() (names []string) {
+	for _, command := range commands() {
+		names = append(names, "/"+command.name+" ")
 	}
-	return listings
+	for _, prompt := range c.Host.Prompts() {
+		names = append(names, "/"+prompt.Name+" ", "/"+prompt.FullName+" ")
+	}
+	return names
 }
 
-func (c chat) arguments(ctx context.Context, before []string, word string) (candidates []string) {
-	switch name := before[0][1:]; {
-	case name == "mcp" && len(before) == 2:
-		for _, server := range c.session.Bridge.Servers() {
-			candidates = append(candidates, server.Name())
-		}
+// arguments completes word, which follows a command and perhaps other arguments.
+func (c *Chat) arguments(ctx context.Context, before []string, word string) (candidates []string) {
+	name := before[0][1:]
+	switch {
 	case name == "mcp" && len(before) == 1:
 		return slices.Clone(mcpActions)
+	case name == "mcp" && len(before) == 2:
+		for _, server := range c.Host.Servers() {
+			candidates = append(candidates, server.Name)
+		}
+		return candidates
 	case name == "model" && len(before) == 1:
-		return slices.Collect(maps.Keys(c.session.File.Profiles))
+		return c.Host.Profiles()
 	case name == "call" && len(before) == 1:
-		return c.session.ToolNames()
-	default:
-		argument, value, hasValue := strings.Cut(word, "=")
-		for _, prompt := range c.session.Prompts() {
-			if prompt.Name != name && prompt.FullName() != name {
-				continue
-			}
-			for _, a := range prompt.Arguments {
-				candidates = append(candidates, a.Name+"=")
-			}
-			if hasValue {
-				return prefixed(argument+"=", prompt.From.Server.CompletePrompt(ctx, prompt.Name, argument, value))
-			}
+		return c.Host.ToolNames()
+	}
+	argument, value, hasValue := strings.Cut(word, "=")
+	for _, prompt := range c.Host.Prompts() {
+		if !prompt.IsCalled(name) {
+			continue
+		}
+		if hasValue {
+			return prefixed(argument+"=", prompt.Complete(ctx, argument, value))
+		}
+		for _, argument := range prompt.Arguments {
+			candidates = append(candidates, argument+"=")
 		}
 	}
 	return candidates
-}
-
-// uris returns the resources, and for a template its fixed start or what its server suggests for the first variable.
-func (c chat) uris(ctx context.Context, typed string) (uris []string) {
-	for _, listing := range c.listings() {
-		for _, resource := range listing.Resources {
-			uris = append(uris, resource.URI)
-		}
-		for _, template := range listing.Templates {
-			fixed, rest, _ := strings.Cut(template.URITemplate, "{")
-			variable, _, _ := strings.Cut(strings.TrimLeft(rest, "+#"), "}")
-			if value, begun := strings.CutPrefix(typed, fixed); begun {
-				uris = append(uris, prefixed(fixed, listing.Server.CompleteTemplate(ctx, template.URITemplate, variable, value))...)
-			} else {
-				uris = append(uris, fixed)
-			}
-		}
-	}
-	return prefixed("@", uris)
 }
 
 func prefixed(prefix string, list []string) []string {

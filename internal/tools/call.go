@@ -12,8 +12,19 @@ import (
 type Call struct {
 	ID     string
 	Args   json.RawMessage // an object
-	Caller *Caller         // nil if there is nobody to tell or to ask
+	Author Author
+	Caller *Caller // nil if there is nobody to tell or to ask
 }
+
+// An Author is who wrote a call.
+type Author int
+
+// The authors.
+const (
+	ByModel  Author = iota
+	ByScript        // a flow: judged like a model's call, but its result is never held back
+	ByUser          // typed: it needs no approval, and its result is not for the model
+)
 
 // A Caller is the conversation that a call is made for. Its address tells it from other conversations.
 type Caller struct {

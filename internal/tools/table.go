@@ -1,15 +1,31 @@
 package tools
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A Table is the tools of a chat at one moment. A change makes a new Table.
 type Table struct {
 	Visible []*Tool
 	byName  map[string]*Tool
+	extra   []*Tool
 }
 
 // Get returns the tool called name, hidden or not, or nil.
-func (t *Table) Get(name string) *Tool { return t.byName[name] }
+func (t *Table) Get(name string) *Tool {
+	for _, tool := range t.extra {
+		if tool.Name == name {
+			return tool
+		}
+	}
+	return t.byName[name]
+}
+
+// With returns a Table in which Get also finds a few tools of one conversation's own.
+func (t *Table) With(extra []*Tool) *Table {
+	return &Table{Visible: t.Visible, byName: t.byName, extra: extra}
+}
 
 // Find is Get for a name that a person wrote: it also takes server__tool where there is no prefix,
 // and a tool's own name if no other has it.
@@ -35,36 +51,38 @@ func (t *Table) Find(name string) (*Tool, error) {
 // Merge joins local and MCP tools. Where an MCP tool's own name is a local tool's, the MCP one
 // wins, or with strict the local one. Each such clash gives a warning.
 func Merge(local, remote []*Tool, strict bool) (table *Table, warnings []string) {
-	losers := map[*Tool]bool{}
-	locals := map[string]*Tool{}
-	for _, tool := range local {
-		locals[tool.Name] = tool
-	}
-	for _, tool := range remote {
-		switch rival := locals[tool.OwnName]; {
-		case rival == nil || tool.Hidden:
-		case strict:
-			losers[tool] = true
-			warnings = append(warnings, fmt.Sprintf("%s from %s is skipped: strict mode keeps the local tool", tool.OwnName, tool.Server.Name))
-		default:
-			losers[rival] = true
-			warnings = append(warnings, fmt.Sprintf("%s from %s replaces the local tool (--strict keeps the local one)", tool.OwnName, tool.Server.Name))
-		}
-	}
+	losers, warnings := settleClashes(local, remote, strict)
 	table = &Table{byName: make(map[string]*Tool, len(local)+len(remote))}
-	for _, list := range [][]*Tool{local, remote} {
-		for _, tool := range list {
-			switch {
-			case losers[tool]:
-			case table.byName[tool.Name] == nil:
-				table.byName[tool.Name] = tool
-				if !tool.Hidden {
-					table.Visible = append(table.Visible, tool)
-				}
-			case !tool.Hidden:
-				warnings = append(warnings, fmt.Sprintf("%s from %s is skipped: the name is taken", tool.Name, tool.Origin()))
+	for _, tool := range slices.Concat(local, remote) {
+		switch {
+		case losers[tool]:
+		case table.byName[tool.Name] == nil:
+			table.byName[tool.Name] = tool
+			if !tool.Hidden {
+				table.Visible = append(table.Visible, tool)
 			}
+		case !tool.Hidden:
+			warnings = append(warnings, fmt.Sprintf("%s from %s is skipped: the name is taken", tool.Name, tool.Origin()))
 		}
 	}
 	return table, warnings
+}
+
+func settleClashes(local, remote []*Tool, strict bool) (losers map[*Tool]bool, warnings []string) {
+	losers = map[*Tool]bool{}
+	for _, tool := range remote {
+		i := slices.IndexFunc(local, func(rival *Tool) bool { return rival.Name == tool.OwnName })
+		if i < 0 || tool.Hidden {
+			continue
+		}
+		clash := tool.OwnName + " from " + tool.Server.Name
+		if strict {
+			losers[tool] = true
+			warnings = append(warnings, clash+" is skipped: strict mode keeps the local tool")
+		} else {
+			losers[local[i]] = true
+			warnings = append(warnings, clash+" replaces the local tool (--strict keeps the local one)")
+		}
+	}
+	return losers, warnings
 }

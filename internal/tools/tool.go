@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"path"
 	"strings"
+
+	"agentchat/internal/textutil"
 )
 
 // A Tool is something to call. It is not changed once it is in use, so its address can key a cache.
@@ -21,7 +23,9 @@ type Tool struct {
 	Server     *Server         // nil for a local tool
 	OwnName    string          // its name on Server, with no prefix
 	Definition json.RawMessage // all that Server says about it; nil if agentchat wrote it
-	Hidden     bool            // not offered; Run says why
+	Hidden     bool            // not offered to the model, and refused by the guard
+	Changed    bool            // it is hidden because its definition differs from its pin
+	Internal   bool            // it only manages the model's context, as find_tools does
 }
 
 // Hints say what a call may do.
@@ -68,4 +72,17 @@ func (t *Tool) Matches(glob string) bool {
 func (t *Tool) Size() int {
 	const framing = 75
 	return framing + len(t.Name) + len(t.Description) + len(t.Schema)
+}
+
+// Summary counts the tools of one server, and names them in about width characters.
+func Summary(list []*Tool, width int) string {
+	count := textutil.Count(len(list), "tool")
+	if len(list) == 0 {
+		return count
+	}
+	var names []string
+	for _, tool := range list {
+		names = append(names, tool.OwnName)
+	}
+	return count + " (" + textutil.Brief(strings.Join(names, ", "), width) + ")"
 }

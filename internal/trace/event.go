@@ -48,6 +48,7 @@ type Event struct {
 	Text      string          `json:"text"`
 	Hint      string          `json:"hint,omitempty"`
 	Failed    bool            `json:"failed,omitempty"`
+	Refused   bool            `json:"refused,omitempty"` // a guard event has said why
 	Millis    int64           `json:"ms,omitempty"`
 	Done      float64         `json:"done,omitempty"`
 	Total     float64         `json:"total,omitempty"`
@@ -88,6 +89,16 @@ func (s Sink) Sayf(kind Kind, format string, args ...any) {
 // Report sends err, with its hint, as a Warning or an Error.
 func (s Sink) Report(kind Kind, err error) {
 	s(Event{Type: kind, Text: err.Error(), Hint: fault.Hint(err)})
+}
+
+// Once returns a Sink that passes each text on to s only the first time.
+func (s Sink) Once() Sink {
+	var seen sync.Map
+	return func(e Event) {
+		if _, repeated := seen.LoadOrStore(e.Text, true); !repeated {
+			s(e)
+		}
+	}
 }
 
 // JSON returns a Sink that writes each event to w as one line.

@@ -39,7 +39,7 @@ func (p Palette) Paint(text string, style ...color.Attribute) string {
 func Line(e Event, detail Detail, p Palette) string {
 	line := notice(e, p)
 	switch {
-	case line != "":
+	case line != "", e.Refused: // the guard has had its line
 	case detail == Full:
 		line = step(e, p)
 	case detail == Calls && e.Type == ToolCall:
@@ -78,21 +78,26 @@ func notice(e Event, p Palette) string {
 func indented(text string) string { return strings.ReplaceAll(textutil.Safe(text), "\n", "\n  ") }
 
 func step(e Event, p Palette) string {
-	tool := textutil.Brief(e.Tool, previewWidth) + p.Paint(" ["+textutil.Brief(e.Origin, previewWidth)+"]", color.Faint)
-	text := textutil.Brief(e.Text, previewWidth)
+	origin := preview(e.Origin)
+	tool := preview(e.Tool) + p.Paint(" ["+origin+"]", color.Faint)
+	text := preview(e.Text)
 	switch {
 	case e.Type == Request:
 		return fmt.Sprintf("%s step %d: %s", p.Paint("▶", color.FgBlue), e.Step, text)
 	case e.Type == ToolCall:
-		return fmt.Sprintf("%s %s %s", p.Paint("⚙", color.FgCyan), tool, textutil.Brief(string(e.Arguments), previewWidth))
+		return fmt.Sprintf("%s %s %s", p.Paint("⚙", color.FgCyan), tool, preview(string(e.Arguments)))
 	case e.Type == ToolResult && e.Failed:
 		return fmt.Sprintf("%s %s %s", p.Paint("✗", color.FgRed), tool, text)
 	case e.Type == ToolResult:
 		return fmt.Sprintf("%s %s %d ms %s", p.Paint("✓", color.FgGreen), tool, e.Millis, text)
 	case e.Type == TurnEnd:
-		return fmt.Sprintf("%s %s, %.1f s, %s", p.Paint("◆", color.FgMagenta), textutil.Count(e.Step, "step"), float64(e.Millis)/1000, e.Usage)
+		steps := textutil.Count(e.Step, "step")
+		seconds := float64(e.Millis) / 1000
+		return fmt.Sprintf("%s %s, %.1f s, %s", p.Paint("◆", color.FgMagenta), steps, seconds, e.Usage)
 	case e.Type == Log || e.Type == Progress && e.Text != "":
-		return p.Paint("· "+textutil.Brief(e.Origin, previewWidth)+": "+text, color.Faint)
+		return p.Paint("· "+origin+": "+text, color.Faint)
 	}
 	return ""
 }
+
+func preview(text string) string { return textutil.Brief(text, previewWidth) }

@@ -17,7 +17,6 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/model"
 	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
@@ -50,26 +49,31 @@ func tableOf(servers []server) (*tools.Table, error) {
 			})
 		}
 	}
-	table, _ := tools.Merge(append(demoTools.Tools(), demoTools.Escalate(func() string { return "" })), remote, false)
+	table, _ := tools.Merge(append(demoTools.Tools(), demoTools.Escalate()), remote, false)
 	return table, nil
 }
 
 // open starts a chat with the default budget, and returns what its first request offers.
-func open(table *tools.Table, message string) (*budget.Box, []*tools.Tool, error) {
-	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return table, nil },
-		Events: func(trace.Event) {}, ToolBudget: budget.DefaultTools, MaxTools: model.MaxTools, Trim: schema.Trim})
-	offered, err := box.Offer(context.Background(), []*loop.Message{{Role: loop.User, Text: message}})
-	return box, offered, err
+func open(table *tools.Table, message string) (*budget.Budget, []*tools.Tool, error) {
+	b := budget.New(budget.Options{
+		Table:      func(context.Context) (*tools.Table, error) { return table, nil },
+		Events:     trace.Discard,
+		ToolBudget: budget.DefaultTools,
+		MaxTools:   model.MaxTools,
+	})
+	offered, err := b.Offer(context.Background(), []*loop.Message{{Role: loop.User, Text: message}})
+	return b, offered, err
 }
 
 // findTools searches as a model does, and returns the tools that the answer names.
-func findTools(box *budget.Box, table *tools.Table, text string) (found []*tools.Tool) {
-	call := loop.Call{Name: "find_tools", Args: rawjson.Encode(map[string]string{"query": text})}
-	for _, result := range box.Run(context.Background(), []loop.Call{call}) {
-		for line := range strings.Lines(result.Text) {
-			if name, _, _ := strings.Cut(line, ": "); table.Get(name) != nil {
-				found = append(found, table.Get(name))
-			}
+func findTools(b *budget.Budget, table *tools.Table, text string) (found []*tools.Tool) {
+	callable, _ := b.Table(context.Background()) // open's table never fails
+	call := tools.Call{Args: rawjson.Encode(map[string]string{"query": text})}
+	result := callable.Get(b.SearchTool()).Run(context.Background(), call)
+	for line := range strings.Lines(result.Text) {
+		name, _, _ := strings.Cut(line, ": ")
+		if tool := table.Get(name); tool != nil {
+			found = append(found, tool)
 		}
 	}
 	return found

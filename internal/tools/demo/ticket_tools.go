@@ -43,11 +43,14 @@ type escalateArgs struct {
 
 // Escalate returns escalateToHuman, which is local only because MCP has no conversation to give it.
 // The transcript is stored with the ticket and never served.
-func (d *Demo) Escalate(transcript func() string) *tools.Tool {
-	return tools.Define("escalateToHuman", "Hand this conversation to a person, when the user asks for one.", tools.Hints{},
-		func(_ context.Context, args escalateArgs) tools.Result {
-			return d.submit(record{ticket{Subject: "Escalated conversation", Description: args.Reason, Escalated: true}, transcript()})
-		})
+func (d *Demo) Escalate() *tools.Tool {
+	const description = "Hand this conversation to a person, when the user asks for one."
+	return tools.DefineWithCaller("escalateToHuman", description, tools.Hints{}, d.escalate)
+}
+
+func (d *Demo) escalate(_ context.Context, caller *tools.Caller, args escalateArgs) tools.Result {
+	escalated := ticket{Subject: "Escalated conversation", Description: args.Reason, Escalated: true}
+	return d.submit(record{escalated, caller.Transcript()})
 }
 
 func (d *Demo) submit(r record) tools.Result {

@@ -45,7 +45,7 @@ func TestFormatOneOpens(t *testing.T) {
 
 func TestTheTranscriptIsStoredAndNeverServed(t *testing.T) {
 	d, dir := sampleStore(t)
-	result := d.Escalate(func() string { return "my private words" }).Run(t.Context(), tools.Call{Args: json.RawMessage(`{"reason":"angry"}`)})
+	result := d.Escalate().Run(t.Context(), tools.Call{Caller: &tools.Caller{Transcript: func() string { return "my private words" }}, Args: json.RawMessage(`{"reason":"angry"}`)})
 	id := field(result, "ticketId")
 	if stored, err := os.ReadFile(filepath.Join(dir, id+".json")); !strings.Contains(string(stored), "private") {
 		t.Error(string(stored), err)

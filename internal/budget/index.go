@@ -18,8 +18,8 @@ const (
 	farBehind    = 0.2  // a match with less than this share of the best score is none
 )
 
-// A catalog is the searchable form of the visible tools. Hidden ones are never in it.
-type catalog struct {
+// A searchIndex is the searchable form of the visible tools. Hidden ones are never in it.
+type searchIndex struct {
 	tools   []*tools.Tool
 	servers []int // for each tool, a number that stands for its server
 	index   *rank.Index
@@ -35,7 +35,7 @@ const (
 	inParameterText = 0.7
 )
 
-func newCatalog(list []*tools.Tool) *catalog {
+func newSearchIndex(list []*tools.Tool) *searchIndex {
 	docs := make([][]string, len(list))
 	servers := make([]int, len(list))
 	numbers := map[*tools.Server]int{}
@@ -57,7 +57,8 @@ func newCatalog(list []*tools.Tool) *catalog {
 		docs[i] = []string{tool.OwnName, server, lead, description[len(lead):], names, text}
 		servers[i] = numbers[tool.Server]
 	}
-	return &catalog{list, servers, rank.New(docs, inToolName, inServerName, inLead, inRest, inParameterName, inParameterText)}
+	index := rank.New(docs, inToolName, inServerName, inLead, inRest, inParameterName, inParameterText)
+	return &searchIndex{tools: list, servers: servers, index: index}
 }
 
 // parameters returns the names of tool's parameters with their choices, and their descriptions.
@@ -68,11 +69,14 @@ func parameters(tool *tools.Tool) (names, text string) {
 		described = append(described, property.Get("description").Str)
 		return true
 	})
-	return textutil.Clip(strings.Join(named, " "), longestField), textutil.Clip(strings.TrimSpace(strings.Join(described, " ")), longestField)
+	names = strings.Join(named, " ")
+	text = strings.TrimSpace(strings.Join(described, " "))
+	return textutil.Clip(names, longestField), textutil.Clip(text, longestField)
 }
 
-// search returns the tools that match query, best first. With thrift above 0, a large tool must match better to earn its room.
-func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
+// search returns the tools that match query, best first.
+// With sizePenalty above 0, a large tool must match better to earn its room.
+func (c *searchIndex) search(query string, sizePenalty float64) (found []*tools.Tool) {
 	query = textutil.Clip(query, longestQuery)
 	scores := c.index.ScoreRelated(query, c.servers)
 	names := namesIn(query)
@@ -83,7 +87,7 @@ func (c *catalog) search(query string, thrift float64) (found []*tools.Tool) {
 			scores[i] += 1e6
 		}
 		if scores[i] > least {
-			hits = append(hits, rank.Hit{Doc: i, Score: scores[i] / math.Pow(float64(tool.Size()), thrift)})
+			hits = append(hits, rank.Hit{Doc: i, Score: scores[i] / math.Pow(float64(tool.Size()), sizePenalty)})
 		}
 	}
 	slices.SortFunc(hits, rank.BestFirst)

@@ -36,7 +36,7 @@ func TestTheFirstRequestHasTheMatchWithinTheBudget(t *testing.T) {
 		if got := r.say(message); !slices.Contains(got, want) || !slices.Contains(got, "local") {
 			t.Errorf("%q: offered %v", message, got)
 		}
-		if offered, _ := r.Offer(t.Context(), r.messages); sizeOf(offered)-r.finder.Size() > 3000 || len(r.finder.Description) > 3000/4 {
+		if offered, _ := r.Offer(t.Context(), r.messages); sizeOf(offered)-r.findTools.Size() > 3000 || len(r.findTools.Description) > 3000/4 {
 			t.Errorf("%q: offered %d bytes", message, sizeOf(offered))
 		}
 	}
@@ -67,7 +67,7 @@ func TestLoadingOnlyAppends(t *testing.T) {
 		}
 		before = after
 	}
-	finder, index := r.finder, r.shelf.catalog
+	finder, index := r.findTools, r.loaded.index
 	if text := r.call(findToolsName, args{"query": "topic7x"}).Text; !strings.Contains(text, "depot__t7: topic7x") {
 		t.Errorf("the search said %q", text)
 	}
@@ -78,7 +78,7 @@ func TestLoadingOnlyAppends(t *testing.T) {
 	grows("depot__t3")
 	r.say("topic1x and topic50x")
 	grows("depot__t1")
-	if r.finder != finder || r.shelf.catalog != index {
+	if r.findTools != finder || r.loaded.index != index {
 		t.Error("an unchanged table was indexed again")
 	}
 	r.serve(append([]*tools.Tool{tool("late", "heron")}, list...)...)
@@ -135,7 +135,7 @@ func TestTheLeastUsedGoFirst(t *testing.T) {
 					t.Fatalf("budget %d, search %d: %s is gone", budget, group, want)
 				}
 			}
-			if budget > 0 && len(got)*145 > (growth+1)*budget {
+			if budget > 0 && len(got)*145 > (maxGrowth+1)*budget {
 				t.Fatalf("%d tools are loaded", len(got))
 			}
 		}
@@ -170,12 +170,12 @@ func TestHiddenToolsAreNeverRevealed(t *testing.T) {
 	hidden := *open
 	hidden.Hidden = true
 	r := newRig(t, Options{ToolBudget: 2500, Pinned: []string{"heron"}}, append(filler(20), open)...)
-	if got := r.say("heron"); !slices.Contains(got, open.Name) || !strings.Contains(r.finder.Description, "heron") {
-		t.Fatalf("offered %v and %q", got, r.finder.Description)
+	if got := r.say("heron"); !slices.Contains(got, open.Name) || !strings.Contains(r.findTools.Description, "heron") {
+		t.Fatalf("offered %v and %q", got, r.findTools.Description)
 	}
 	r.serve(append(filler(20), &hidden)...)
 	r.call(hidden.Name, nil) // the guard answers this itself
-	shown := fmt.Sprint(r.say("heron"), r.finder.Description, r.call(findToolsName, args{"query": hidden.Name}).Text, r.offered())
+	shown := fmt.Sprint(r.say("heron"), r.findTools.Description, r.call(findToolsName, args{"query": hidden.Name}).Text, r.offered())
 	if strings.Contains(shown, "heron") || strings.Contains(r.call("heron", nil).Text, hidden.Name) {
 		t.Errorf("revealed in %s", shown)
 	}
@@ -210,7 +210,7 @@ func TestIndexSharesItsRoom(t *testing.T) {
 		42:  "depot__*: alpha +2\nshop__*: buy",
 		18:  "depot__*: +3\nand 1 more server",
 	} {
-		if got := index(list, room); got != want {
+		if got := listNames(list, room); got != want {
 			t.Errorf("in %d bytes: %q", room, got)
 		}
 	}

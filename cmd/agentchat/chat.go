@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"agentchat/internal/app"
+	"agentchat/internal/fault"
+	"agentchat/internal/repl"
+	"agentchat/internal/trace"
+)
+
+// once runs the one turn of -p.
+func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) error {
+	host, conversation, err := app.Open(ctx, c.env, c.options)
+	if err != nil {
+		return c.failBeforeTurn(ctx, err)
+	}
+	defer conversation.Close()
+	defer host.Close()
+	defer c.terminal.Close() // before the servers do, so that the result stays the last event
+	if err := conversation.NeedModel(); err != nil {
+		return c.failBeforeTurn(ctx, err)
+	}
+	text, err := c.message(ctx, prompt, noStdin)
+	if err != nil {
+		return c.failBeforeTurn(ctx, err)
+	}
+	if err := c.ready(ctx, host); err != nil {
+		return c.failBeforeTurn(ctx, err)
+	}
+	return conversation.Outcome(conversation.Send(ctx, text, prompt))
+}
+
+// failBeforeTurn ends the events with a failed result, as a turn would have.
+func (c *invocation) failBeforeTurn(ctx context.Context, err error) error {
+	if ctx.Err() == nil && !errors.Is(err, app.ErrReported) {
+		c.env.Events.Report(trace.Error, err)
+	}
+	c.env.Events(trace.Event{Type: trace.Result, Failed: true})
+	return errors.Join(app.ErrReported, err)
+}
+
+// message joins the text of -p and what is piped in.
+func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (string, error) {
+	text := prompt
+	if !noStdin {
+		piped, err := c.terminal.Piped(ctx)
+		if err != nil {
+			return "", err
+		}
+		text += "\n\n" + piped
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
+	}
+	return strings.Trim(text, "\n"), nil
+}
+
+// chat runs the lines that are typed or piped in.
+func (c *invocation) chat(ctx context.Context) error {
+	c.options.Servers.Background = true
+	host, conversation, err := app.Open(ctx, c.env, c.options)
+	if err != nil {
+		return err
+	}
+	defer conversation.Close()
+	defer host.Close()
+	chat := &repl.Chat{
+		Terminal:     c.terminal,
+		Host:         host,
+		Conversation: conversation,
+		Events:       c.env.Events,
+		Version:      version,
+		Redact:       c.env.Secrets.Text,
+	}
+	if !c.terminal.Interactive() {
+		return conversation.Outcome(chat.RunPiped(ctx))
+	}
+	c.releaseInterrupt()
+	if !c.options.Chat.NoSave {
+		chat.HistoryFile = c.env.Paths.History()
+	}
+	go func() { _, _ = host.Tools(ctx) }() // so that warnings about tools come before the first message
+	err = chat.Run(ctx)
+	if id := conversation.Status().ChatID; id != "" {
+		c.env.Events.Sayf(trace.Note, "go on with: agentchat --resume %s", id)
+	}
+	return conversation.Outcome(err)
+}

@@ -1,0 +1,123 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"agentchat/internal/guard"
+	"agentchat/internal/mcpbridge"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A catalogue is every tool that there is: the servers', as the guard's policy has reviewed them, and the local ones.
+type catalogue struct {
+	bridge  *mcpbridge.Bridge
+	policy  *guard.Policy
+	local   []*tools.Tool
+	strict  bool // a local tool wins over a server's of the same name
+	sayOnce trace.Sink
+
+	mu       sync.Mutex
+	settings map[string]guard.Settings // by config key
+	listings []*mcpbridge.Listing      // what table was made from
+	reviewed map[*mcpbridge.Listing]guard.Reviewed
+	table    *tools.Table
+}
+
+// Table returns the tools as they are now. It is the same Table until something changes.
+func (c *catalogue) Table(ctx context.Context) (*tools.Table, error) {
+	listings, err := c.bridge.Listings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.table == nil || c.reviewed == nil || !slices.Equal(listings, c.listings) {
+		c.rebuild(listings)
+	}
+	return c.table, nil
+}
+
+func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
+	for _, old := range c.listings {
+		if old.Server.Listing() == nil {
+			c.policy.Forget(old.Origin)
+		}
+	}
+	var remote []*tools.Tool
+	all := map[*mcpbridge.Listing]guard.Reviewed{}
+	for _, listing := range listings {
+		reviewed, known := c.reviewed[listing]
+		if !known {
+			reviewed = c.policy.Review(listing.Origin, c.settings[listing.Server.Spec.Name], listing.Tools)
+		}
+		all[listing] = reviewed
+		remote = append(remote, reviewed.Tools...)
+		for _, skipped := range listing.Skipped {
+			c.sayOnce.Sayf(trace.Warning, "%s: %s", listing.Origin.Name, skipped)
+		}
+	}
+	table, clashes := tools.Merge(c.local, remote, c.strict)
+	for _, clash := range clashes {
+		c.sayOnce.Sayf(trace.Warning, "%s", clash)
+	}
+	c.listings = listings
+	c.reviewed = all
+	c.table = table
+}
+
+// invalidate makes the next Table take in a change of the guard's rules or pins.
+func (c *catalogue) invalidate() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.reviewed = nil
+}
+
+// configure notes what the user's config says about a server.
+func (c *catalogue) configure(settings guard.Settings) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settings[settings.Key] = settings
+}
+
+// isOpenWorld reports whether a server's resources and prompts may hold outside text.
+func (c *catalogue) isOpenWorld(listing *mcpbridge.Listing) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if override := c.settings[listing.Server.Spec.Name].OpenWorld; override != nil {
+		return *override
+	}
+	return listing.OpenWorld()
+}
+
+func (c *catalogue) names() (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.table == nil {
+		return nil
+	}
+	for _, tool := range c.table.Visible {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
+// An instruction is what one server tells the model.
+type instruction struct {
+	from *tools.Server
+	text string
+}
+
+// instructions returns those of the servers in the last Table.
+func (c *catalogue) instructions() (all []instruction) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, listing := range c.listings {
+		if text := c.reviewed[listing].Instructions; text != "" {
+			all = append(all, instruction{listing.Origin, text})
+		}
+	}
+	return all
+}

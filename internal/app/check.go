@@ -1,0 +1,121 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/config"
+	"agentchat/internal/guard"
+	"agentchat/internal/loop"
+	"agentchat/internal/mcpbridge"
+	"agentchat/internal/model"
+	"agentchat/internal/schema"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A Checkup is what `mcp check` found in one server.
+type Checkup struct {
+	Server ServerInfo
+	Faults []string
+	Notes  []string // what agentchat works around, and other hosts or providers may not
+}
+
+// CheckServers examines each server that is not disabled. That ends with stopping it.
+func (h *Host) CheckServers(ctx context.Context) (checkups []Checkup) {
+	for _, server := range h.bridge.Servers() {
+		if server.Status().State != mcpbridge.Disabled {
+			checkups = append(checkups, checkServer(ctx, server))
+		}
+	}
+	return checkups
+}
+
+func checkServer(ctx context.Context, server *mcpbridge.Server) Checkup {
+	c := Checkup{Server: describe(server)}
+	if !c.Server.InUse {
+		c.fault("it did not start: %v", c.Server.Err)
+		return c
+	}
+	c.Faults = slices.Clone(c.Server.Skipped)
+	for _, tool := range c.Server.Tools {
+		c.checkSchemas(tool)
+		c.checkPortability(tool)
+	}
+	if len(c.Server.Tools) > model.MaxTools {
+		c.Notes = append(c.Notes, fmt.Sprintf("providers refuse more than %d tools in a request", model.MaxTools))
+	}
+	graceful, err := server.Disable(ctx)
+	if err == nil && !graceful {
+		c.fault("it did not exit within 2 s of EOF on its stdin")
+	}
+	for _, line := range server.Status().Noise {
+		c.fault("it wrote on stdout what is not protocol (logs belong on stderr): %s", line)
+	}
+	return c
+}
+
+func (c *Checkup) fault(format string, args ...any) {
+	c.Faults = append(c.Faults, fmt.Sprintf(format, args...))
+}
+
+func (c *Checkup) checkSchemas(tool *tools.Tool) {
+	for _, key := range []string{"inputSchema", "outputSchema"} {
+		given := gjson.GetBytes(tool.Definition, key)
+		kind := given.Get("type")
+		if key == "inputSchema" && (!given.Exists() || kind.Exists() && kind.Str != "object") {
+			c.fault(`%s: its %s must have "type": "object"`, tool.OwnName, key)
+			continue
+		}
+		if !given.Exists() {
+			continue
+		}
+		if _, err := schema.Compile(json.RawMessage(given.Raw)); err != nil {
+			c.fault("%s: its %s is invalid: %v", tool.OwnName, key, err)
+		}
+	}
+}
+
+func (c *Checkup) checkPortability(tool *tools.Tool) {
+	note := func(text string) { c.Notes = append(c.Notes, tool.OwnName+": "+text) }
+	if !model.LegalName(tool.OwnName) {
+		note("providers would refuse the name; use 3 to 64 letters, digits, _ and -, starting with a letter")
+	}
+	if schema.NeedsRepair(tool.Schema) {
+		note("providers would refuse the schema; " +
+			"it needs type, properties and items, no choice at the top, and only local references")
+	}
+	if utf8.RuneCountInString(tool.Description) > schema.MaxDescription {
+		note(fmt.Sprintf("some providers refuse a description over %d characters", schema.MaxDescription))
+	}
+	if strings.TrimSpace(tool.Description) == "" {
+		note("it has no description, so a model cannot tell when to use it")
+	}
+	if passage := guard.Scan(string(tool.Definition)); passage != "" {
+		note("the guard's scan flags it: " + passage)
+	}
+}
+
+// ProbeModel asks the model to call a tool, and returns its name and its reply.
+func ProbeModel(ctx context.Context, settings config.Resolved, flags ModelOptions) (string, *loop.Message, error) {
+	client, err := newClient(settings, flags)
+	if err != nil {
+		return "", nil, err
+	}
+	defer client.Close()
+	type args struct {
+		City string `json:"city"`
+	}
+	weather := &tools.Tool{Name: "get_weather", Description: "Get the weather in a city.", Schema: schema.For[args]()}
+	reply, err := client.Reply(ctx, loop.Request{
+		Tools:    []*tools.Tool{weather},
+		Messages: []*loop.Message{{Role: loop.User, Text: "What is the weather in Paris? Use the tool."}},
+	}, trace.Discard)
+	return client.Name(), reply, err
+}

@@ -1,0 +1,77 @@
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentchat/internal/budget"
+	"agentchat/internal/chat"
+	"agentchat/internal/fault"
+	"agentchat/internal/guard"
+	"agentchat/internal/loop"
+	"agentchat/internal/recorder"
+	"agentchat/internal/store"
+)
+
+// SavedFlow returns the flow of the saved chat id, as YAML.
+func (e *Env) SavedFlow(id string, expect bool) (string, error) {
+	messages, err := chat.Standing(e.Paths.Chats(), id)
+	if err != nil {
+		return "", err
+	}
+	return e.recordFlow(messages, filepath.Join(e.Paths.Chats(), id), expect)
+}
+
+// SaveFlow writes the calls so far as a flow. It asks before it replaces a file.
+func (c *Conversation) SaveFlow(ctx context.Context, path string, expect bool) error {
+	text, err := c.flow(expect)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(path); err == nil && !c.caller.Ask.Confirm(ctx, path+" exists.", "Replace it?") {
+		err := fmt.Errorf("%s exists, and was left as it is", path)
+		return fault.WithHint(err, "choose another name, or remove the file")
+	}
+	if err := store.Write(path, []byte(text)); err != nil {
+		return fault.WithHint(fmt.Errorf("cannot write the flow: %w", err), "choose another path")
+	}
+	return nil
+}
+
+func (c *Conversation) flow(expect bool) (string, error) {
+	if id := c.chat.ID(); id != "" {
+		return c.host.env.SavedFlow(id, expect) // the file still has what the model is no longer shown
+	}
+	folder, err := c.chat.Folder()
+	if err != nil {
+		return "", err
+	}
+	return c.host.env.recordFlow(c.chat.Messages(), folder, expect)
+}
+
+// recordFlow records the user's words and the calls that succeeded. folder has the results that were held back.
+func (e *Env) recordFlow(messages []*loop.Message, folder string, expect bool) (string, error) {
+	var entries []recorder.Entry
+	var calls []loop.Call
+	for _, m := range messages {
+		switch m.Role {
+		case loop.User:
+			entries = append(entries, recorder.Entry{Words: m.Text})
+		case loop.Assistant:
+			calls = m.Calls
+		case loop.Tool:
+			i := slices.IndexFunc(calls, func(call loop.Call) bool { return call.ID == m.CallID })
+			if i < 0 || m.Result.Failed || budget.IsOwn(calls[i]) {
+				continue
+			}
+			args := json.RawMessage(e.Secrets.Text(string(calls[i].Args)))
+			result := budget.Whole(*m.Result, folder)
+			entries = append(entries, recorder.Entry{Tool: calls[i].Name, Args: args, Result: result, Lost: result.Partial})
+		}
+	}
+	return recorder.Record(entries, recorder.Options{Expect: expect, HoldsToken: guard.HoldsToken})
+}

@@ -1,0 +1,114 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentchat/internal/fault"
+	"agentchat/internal/mcpbridge"
+	"agentchat/internal/tools"
+)
+
+// A Resource is something that @URI can attach, or a template for such URIs.
+type Resource struct {
+	URI, Name, Server string
+}
+
+// Resources waits for the servers, and returns their resources and templates.
+func (h *Host) Resources(ctx context.Context) (all []Resource, _ error) {
+	listings, err := h.bridge.Listings(ctx)
+	for _, listing := range listings {
+		for _, r := range slices.Concat(listing.Resources, listing.Templates) {
+			all = append(all, Resource{URI: r.URI + r.URITemplate, Name: r.Name, Server: listing.Origin.Name})
+		}
+	}
+	return all, err
+}
+
+// CompleteURI returns the URIs that typed could become: the resources and, for a template,
+// its fixed start or what its server suggests for the first variable. It never waits for a server to start.
+func (h *Host) CompleteURI(ctx context.Context, typed string) (uris []string) {
+	for _, listing := range h.startedListings() {
+		for _, resource := range listing.Resources {
+			uris = append(uris, resource.URI)
+		}
+		for _, template := range listing.Templates {
+			fixed, rest, _ := strings.Cut(template.URITemplate, "{")
+			value, begun := strings.CutPrefix(typed, fixed)
+			if !begun {
+				uris = append(uris, fixed)
+				continue
+			}
+			variable, _, _ := strings.Cut(strings.TrimLeft(rest, "+#"), "}")
+			for _, suggestion := range listing.Server.CompleteTemplate(ctx, template.URITemplate, variable, value) {
+				uris = append(uris, fixed+suggestion)
+			}
+		}
+	}
+	return uris
+}
+
+// startedListings returns what the servers that have started offer, without waiting for the others.
+func (h *Host) startedListings() (listings []*mcpbridge.Listing) {
+	for _, server := range h.bridge.Servers() {
+		if listing := server.Listing(); listing != nil {
+			listings = append(listings, listing)
+		}
+	}
+	return listings
+}
+
+// ReadResource returns the resource at uri, which may be written server:uri.
+func (c *Conversation) ReadResource(ctx context.Context, uri string) (tools.Result, error) {
+	read, err := c.read(ctx, uri)
+	return read.content, err
+}
+
+// A resourceCopy is a resource that has been read.
+type resourceCopy struct {
+	from    *mcpbridge.Listing
+	uri     string // as its server knows it
+	content tools.Result
+}
+
+func (c *Conversation) read(ctx context.Context, written string) (resourceCopy, error) {
+	listings, err := c.host.bridge.Listings(ctx)
+	if err != nil {
+		return resourceCopy{}, err
+	}
+	candidates, uri := likelyOwners(listings, written)
+	err = errors.New("no server has resources")
+	for _, listing := range candidates {
+		var content tools.Result
+		content, err = listing.Server.Read(ctx, c.caller, uri)
+		if err == nil {
+			return resourceCopy{listing, uri, content.Rewrite(c.host.env.Secrets.Text)}, nil
+		}
+	}
+	return resourceCopy{}, fault.WithHint(fmt.Errorf("cannot read %s: %w", uri, err),
+		"/resources and `agentchat mcp list` show what there is")
+}
+
+// likelyOwners returns the servers that are likeliest to have a resource, and its URI without a server's name.
+func likelyOwners(listings []*mcpbridge.Listing, written string) (owners []*mcpbridge.Listing, uri string) {
+	uri = written
+	server, rest, _ := strings.Cut(written, ":")
+	i := slices.IndexFunc(listings, func(l *mcpbridge.Listing) bool { return l.Origin.Name == server })
+	if i >= 0 && !strings.HasPrefix(rest, "/") {
+		listings = listings[i : i+1]
+		uri = rest
+	}
+	best := 1
+	for _, listing := range listings {
+		best = max(best, listing.Fit(uri))
+	}
+	return slices.DeleteFunc(listings, func(l *mcpbridge.Listing) bool { return l.Fit(uri) < best }), uri
+}
+
+// admit passes a resource or a prompt through the guard, as a result would be.
+func (c *Conversation) admit(from *mcpbridge.Listing, what string, content tools.Result) tools.Result {
+	return c.guard.Admit(from.Origin, what, c.host.catalogue.isOpenWorld(from), content)
+}

@@ -1,0 +1,82 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"agentchat/internal/ask"
+	"agentchat/internal/config"
+	"agentchat/internal/trace"
+)
+
+// Servers gathers the servers: the user's own, the folder's, those in named files, and those of --mcp.
+// Of two with the same name, the later wins.
+func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []config.Server, err error) {
+	reader := config.ServerReader{Dir: e.Folder.Dir}
+	if e.Ask != nil {
+		reader.Input = func(description string, secret bool) (string, error) {
+			text := "A server's entry needs: " + description
+			return e.Ask(ctx, ask.Question{Text: text, Prompt: "Value:", Secret: secret})
+		}
+	}
+	add := func(more []config.Server) {
+		for _, server := range more {
+			servers = slices.DeleteFunc(servers, func(s config.Server) bool { return s.Name == server.Name })
+			servers = append(servers, server)
+		}
+	}
+	if !options.OnlyNamed {
+		add(reader.Own(e.File))
+		local, err := e.folderServers(ctx, reader, options.MCPConfig)
+		if err != nil {
+			return nil, err
+		}
+		add(local)
+	}
+	for _, path := range options.MCPConfig {
+		listed, err := reader.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		add(listed)
+	}
+	for _, line := range options.MCP {
+		server, err := config.ParseServer(line)
+		if err != nil {
+			return nil, err
+		}
+		server.Required = true
+		server.Headers = options.Headers
+		servers = append(servers, server)
+	}
+	return servers, nil
+}
+
+func (e *Env) folderServers(ctx context.Context, reader config.ServerReader, named []string) ([]config.Server, error) {
+	text := e.Folder.Text(config.DotMCP)
+	if text == nil || slices.ContainsFunc(named, func(path string) bool { return sameFile(path, config.DotMCP) }) {
+		return nil, nil
+	}
+	question := fmt.Sprintf("This folder's %s would start these servers, with your rights:\n%s", config.DotMCP, text)
+	trusted, err := e.trusts(ctx, config.DotMCP, question)
+	if err != nil {
+		return nil, err
+	}
+	if !trusted {
+		e.Events(trace.Event{
+			Type: trace.Warning,
+			Text: "this folder's .mcp.json is not trusted as it is now, so its servers are not started",
+			Hint: "read it, then run `agentchat trust`",
+		})
+		return nil, nil
+	}
+	return reader.Read(config.DotMCP, text)
+}
+
+func sameFile(a, b string) bool {
+	first, err1 := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return err1 == nil && err2 == nil && os.SameFile(first, second)
+}

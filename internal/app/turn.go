@@ -1,0 +1,119 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"agentchat/internal/loop"
+	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// defaultSystem is short, because it is sent with every request and small models follow few words best.
+const defaultSystem = "You are a helpful assistant. Use the tools when they help, and answer in the user's language."
+
+// Send runs a turn on text. Only the part that the user typed can attach resources:
+// what was pasted or piped in may be a stranger's.
+func (c *Conversation) Send(ctx context.Context, text, typed string) error {
+	return c.turn(ctx, func() error {
+		return c.add(ctx, typed, &loop.Message{Role: loop.User, Text: text})
+	})
+}
+
+// Retry answers the user's last message again.
+func (c *Conversation) Retry(ctx context.Context) error {
+	return c.turn(ctx, func() error {
+		if !c.chat.Rewind() {
+			return errors.New("there is nothing to retry")
+		}
+		// It may hold a resource or a prompt, whose hit counts in this turn too.
+		messages := c.chat.Messages()
+		last := messages[len(messages)-1]
+		for _, content := range append(last.Contents(), tools.Result{Text: last.Text}) {
+			c.guard.Rescan("the message", content)
+		}
+		return nil
+	})
+}
+
+// Undo takes back the last turn.
+func (c *Conversation) Undo() error {
+	if !c.chat.Undo() {
+		return errors.New("there is nothing to undo")
+	}
+	if len(c.chat.Messages()) == 0 {
+		c.pending = slices.Clone(c.options.Chat.Resources)
+	}
+	return nil
+}
+
+// Compact replaces the conversation with a summary.
+func (c *Conversation) Compact(ctx context.Context) error { return c.chat.Compact(ctx) }
+
+// add puts the messages that open a turn into the chat, with the resources that are due.
+func (c *Conversation) add(ctx context.Context, typed string, messages ...*loop.Message) error {
+	if err := c.attach(ctx, typed, messages[len(messages)-1]); err != nil {
+		return err
+	}
+	for _, m := range messages {
+		m.Text = c.host.env.Secrets.Text(m.Text) // a model that has not seen the key cannot pass it on
+		c.chat.Add(m)
+	}
+	return nil
+}
+
+// turn runs prepare and then the loop. It reports its own failure, so that the result is always the last event.
+// Its error wraps ErrReported.
+func (c *Conversation) turn(ctx context.Context, prepare func() error) error {
+	answer, err := c.answer(ctx, prepare)
+	err = cmp.Or(ctx.Err(), err)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		c.caller.Events.Report(trace.Error, err)
+	}
+	c.caller.Events(trace.Event{Type: trace.Result, Text: answer, Failed: err != nil, Chat: c.chat.ID()})
+	if err != nil {
+		return errors.Join(ErrReported, err)
+	}
+	return nil
+}
+
+func (c *Conversation) answer(ctx context.Context, prepare func() error) (string, error) {
+	if err := c.NeedModel(); err != nil {
+		return "", err
+	}
+	c.guard.NewTurn()
+	if err := prepare(); err != nil {
+		return "", err
+	}
+	return c.runLoop(ctx)
+}
+
+func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
+	l := loop.Loop{
+		Model:      c.client,
+		Budget:     c.budget,
+		Executor:   c.executor,
+		History:    c.chat,
+		Events:     c.caller.Events,
+		System:     c.system,
+		MaxSteps:   c.host.options.Model.MaxSteps,
+		ToolChoice: c.host.options.Model.ToolChoice,
+	}
+	return l.Turn(ctx)
+}
+
+// system returns the system prompt, with what the servers tell the model.
+func (c *Conversation) system() string {
+	const each, together = 2000, 6000 // bytes of the servers' instructions
+	prompt := c.host.env.Secrets.Text(cmp.Or(c.host.options.Model.System, defaultSystem))
+	instructions := c.host.catalogue.instructions()
+	for _, i := range instructions {
+		text := textutil.Clip(c.guard.Mask(i.from, i.text), min(each, together/len(instructions)))
+		prompt += fmt.Sprintf("\n\nThe server %s says about its own tools:\n%s", i.from.Name, text)
+	}
+	return prompt
+}

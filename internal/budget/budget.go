@@ -1,0 +1,161 @@
+// Package budget spends a conversation's context window carefully: it offers the tools that matter,
+// and holds back results that are too large.
+package budget
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"agentchat/internal/loop"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// The default budgets, in bytes.
+const (
+	DefaultTools  = 12_000
+	DefaultResult = 16_000
+)
+
+const (
+	findToolsName  = "find_tools"
+	readResultName = "read_result"
+)
+
+// Options configure a Budget. A budget of 0 is no limit.
+type Options struct {
+	Table        func(context.Context) (*tools.Table, error) // the tools as they are now
+	Events       trace.Sink
+	ToolBudget   int
+	ResultBudget int
+	MaxTools     int                    // the provider's limit
+	Pinned       []string               // globs of tools that are always loaded
+	Folder       func() (string, error) // where held results are kept
+	// Rescan checks a server's held-back output again as the model reads it.
+	Rescan func(what string, result tools.Result) tools.Result
+}
+
+// A Budget serves one conversation.
+type Budget struct {
+	options Options
+
+	mu         sync.Mutex
+	loaded     loadedTools
+	table      *tools.Table  // loaded's, with our own tools added
+	findTools  *tools.Tool   // nil while every tool fits
+	readResult *tools.Tool   // nil until a result has been held back
+	hasHeld    bool          // one has been
+	question   *loop.Message // the user's message that tools were last loaded for
+}
+
+// New returns a Budget with nothing loaded.
+func New(options Options) *Budget {
+	b := &Budget{options: options}
+	b.loaded.options = &b.options
+	return b
+}
+
+// Offer implements loop.Budget.
+func (b *Budget) Offer(ctx context.Context, messages []*loop.Message) ([]*tools.Tool, error) {
+	table, err := b.options.Table(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	first := b.loaded.step == 0 // the chat may be a resumed one
+	if first && slices.ContainsFunc(messages, hasHeldResult) {
+		b.hasHeld = true
+	}
+	b.update(table)
+	if first {
+		b.loadCalled(messages)
+	}
+	if question := lastQuestion(messages); question != nil && question != b.question {
+		b.question = question
+		b.loaded.loadFor(question.Text)
+	}
+	return b.loaded.offer(), nil
+}
+
+func lastQuestion(messages []*loop.Message) *loop.Message {
+	for _, m := range slices.Backward(messages) {
+		if m.Role == loop.User {
+			return m
+		}
+	}
+	return nil
+}
+
+// Table returns every tool that the model may call, loaded or not.
+func (b *Budget) Table(ctx context.Context) (*tools.Table, error) {
+	table, err := b.options.Table(ctx)
+	if err != nil {
+		return nil, err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.update(table)
+	return b.table, nil
+}
+
+// SearchTool returns the name of find_tools, or "" while every tool is offered.
+func (b *Budget) SearchTool() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.findTools == nil {
+		return ""
+	}
+	return b.findTools.Name
+}
+
+// Called notes a call. A tool that was not loaded is loaded from then on.
+func (b *Budget) Called(tool *tools.Tool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.loaded.countCall(tool)
+}
+
+// update takes in a new table, and decides which of our own tools are needed. The caller holds mu.
+func (b *Budget) update(table *tools.Table) {
+	if b.loaded.table == table && b.hasHeld == (b.readResult != nil) {
+		return
+	}
+	var own []*tools.Tool
+	if b.hasHeld {
+		b.readResult = b.newReadResult()
+		own = append(own, b.readResult)
+	}
+	tooLarge := b.options.ToolBudget > 0 && sizeOf(table.Visible) > b.options.ToolBudget
+	tooMany := len(table.Visible)+len(own) > b.options.MaxTools
+	b.findTools = nil
+	if tooLarge || tooMany {
+		b.findTools = b.newFindTools(table)
+		own = append(own, b.findTools)
+	}
+	for _, tool := range own {
+		tool.Name = freeName(table, tool.Name)
+		tool.Internal = true
+	}
+	b.table = table.With(own)
+	b.loaded.update(table, own, b.findTools != nil)
+}
+
+// loadCalled loads the tools that an earlier run of the chat used, since "do it again" names none.
+func (b *Budget) loadCalled(messages []*loop.Message) {
+	for _, m := range messages {
+		for _, call := range m.Calls {
+			b.loaded.countCall(b.table.Get(call.Name))
+		}
+	}
+	b.loaded.step++ // they are old, so the usual limits hold
+}
+
+// freeName keeps one of our tools from taking the name of a server's.
+func freeName(table *tools.Table, name string) string {
+	for table != nil && table.Get(name) != nil {
+		name = "agentchat_" + name
+	}
+	return name
+}

@@ -1,0 +1,175 @@
+package guard
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/ask"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/timeout"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A judgement is how a call was settled.
+type judgement struct {
+	rule     string // what settled it, for the audit log
+	refusal  string // why it may not run, or ""
+	hint     string // what would let it run
+	firstUse bool   // it is a tool that appeared after its server was pinned
+}
+
+// An assessment is the facts about a call and the verdict on them.
+type assessment struct {
+	tool      *tools.Tool
+	args      json.RawMessage
+	facts     facts
+	verdict   verdict
+	crossings []holding // the servers that it would cross from without consent
+}
+
+var (
+	always  = ask.Choice{Key: "a", Label: "always in this chat"}
+	forGood = ask.Choice{Key: "f", Label: "for good"}
+)
+
+// judge decides on a call, asking the user if need be.
+func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) judgement {
+	a := s.assess(tool, call)
+	if a.verdict.needsUser() && s.caller.Ask != nil {
+		resume := timeout.Pause(ctx)
+		defer resume()
+		select {
+		case s.asking <- struct{}{}:
+			defer func() { <-s.asking }()
+		case <-ctx.Done():
+			return judgement{rule: a.verdict.rule + "; cancelled", refusal: "it was cancelled"}
+		}
+		a = s.assess(tool, call) // an answer about another call may have settled this one too
+	}
+
+	rule := a.verdict.rule
+	switch {
+	case a.verdict.refuse:
+		return judgement{rule: rule, refusal: rule}
+	case !a.verdict.needsUser():
+		return judgement{rule: rule, firstUse: a.facts.isNew}
+	case s.caller.Ask == nil:
+		refusal := "it needs the user's approval (" + rule + ") and there is no terminal to ask on"
+		return judgement{rule: rule + "; no terminal", refusal: refusal, hint: a.remedy()}
+	}
+
+	question := a.question()
+	answer, err := s.caller.Ask(ctx, question)
+	wasOffered := slices.ContainsFunc(question.Choices, func(choice ask.Choice) bool { return choice.Key == answer })
+	if err != nil || !wasOffered || answer == ask.No.Key {
+		return judgement{rule: rule + "; the user declined", refusal: "the user declined"}
+	}
+	s.consent(a, answer)
+	return judgement{rule: rule + "; the user approved", firstUse: a.facts.isNew}
+}
+
+// assess adds what this conversation knows to what the policy does, and decides.
+func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
+	a := assessment{tool: tool, args: call.Args}
+	f, known := s.policy.gather(tool, call.Args)
+	if !known {
+		a.verdict = verdict{refuse: true, rule: "its server is disabled"}
+		return a
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	a.crossings = s.memory.crossings(tool, s.policy.options.Cross)
+	f.crosses = len(a.crossings) > 0
+	f.typed = call.Author == tools.ByUser
+	f.always = s.memory.saidAlways(tool, f.askedBy != "")
+	f.suspended = f.suspended || s.suspended
+	a.facts = f
+	a.verdict = decide(f)
+	return a
+}
+
+func (a assessment) question() ask.Question {
+	lines := []string{fmt.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), a.verdict.rule)}
+	if a.verdict.needsCrossing {
+		lines = append(lines, a.describeCrossing())
+	}
+	if a.facts.suspended {
+		lines = append(lines, "Something in this turn looked like orders to the model, so earlier approvals do not count.")
+	}
+	lines = append(lines, legible(a.args))
+
+	choices := []ask.Choice{ask.Yes, ask.No}
+	if a.verdict.needsApproval && !a.facts.suspended {
+		choices = append(choices, always)
+		if a.facts.askedBy == "" { // a lasting allow rule would lose to the ask rule
+			choices = append(choices, forGood)
+		}
+	}
+	return ask.Question{Text: strings.Join(lines, "\n"), Prompt: "Run it?", Choices: choices}
+}
+
+func (a assessment) describeCrossing() string {
+	var sources []string
+	for _, source := range a.crossings {
+		sources = append(sources, source.Name)
+	}
+	risk := "could be steered by that outside text"
+	if a.tool.OpenWorld {
+		risk = "can send it outside"
+	}
+	return fmt.Sprintf(
+		"This chat holds output of %s, and this call goes to %s, which %s; a yes holds for the rest of the chat.",
+		strings.Join(sources, " and "), a.tool.Server.Name, risk)
+}
+
+// remedy names what would let the call run with no terminal.
+func (a assessment) remedy() string {
+	if a.facts.suspended {
+		return "--allow and --yes are suspended after a hit of the scan; " +
+			"run this in a terminal to judge the call, or --deny a flagged tool"
+	}
+	if a.verdict.needsApproval && a.facts.askedBy != "" {
+		return "--yes approves it; --allow is weaker than --ask"
+	}
+	var flags []string
+	if a.verdict.needsApproval {
+		flags = append(flags, "--allow "+literal(a.tool.Name))
+	}
+	for _, source := range a.crossings {
+		flags = append(flags, "--allow-cross "+source.Name+":"+a.tool.Server.Name)
+	}
+	return "allow it with " + strings.Join(flags, " ") + ", or everything with --yes"
+}
+
+// consent remembers what an answer other than no agrees to.
+func (s *Session) consent(a assessment, answer string) {
+	if answer == forGood.Key {
+		if err := s.policy.allowForGood(a.tool); err != nil {
+			s.caller.Events.Sayf(trace.Warning, "the rule holds for this chat only, since it could not be saved: %v", err)
+			answer = always.Key
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, source := range a.crossings {
+		s.memory.allowCrossing(source, a.tool.Server)
+	}
+	if answer == always.Key {
+		s.memory.allowAlways(a.tool, a.facts.askedBy != "")
+	}
+}
+
+var stringLiteral = pattern(`"(?:[^"\\]|\\.)*"`)
+
+// legible lays JSON out for a person, without needless escapes: nobody can judge "\u002fetc".
+func legible(raw []byte) string {
+	return stringLiteral().ReplaceAllStringFunc(rawjson.Indent(raw), func(literal string) string {
+		return string(rawjson.Encode(gjson.Parse(literal).Str))
+	})
+}

@@ -1,0 +1,224 @@
+// Package guard stands between the model and the tools of MCP servers.
+//
+// A Policy is shared by the process: the rules, the pins and the audit log. A Session belongs to one conversation:
+// its consents, its masks and whose output it holds. decide.go has the decision itself.
+package guard
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+
+	"agentchat/internal/redact"
+	"agentchat/internal/store"
+	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// Options are the user's rules, and where the guard speaks and keeps things.
+type Options struct {
+	Rules     []Rule
+	Allowlist []string // if not empty, every other tool is denied
+	Cross     []string // consent to crossings, as FROM:TO
+	Yes       bool
+	Mask      bool
+	PinDir    string // "" turns pins off
+	AuditFile string // "" keeps no log
+
+	Events   trace.Sink // for what concerns every conversation
+	Secrets  *redact.Redactor
+	SaveRule func(Rule) error // stores an approval for good
+}
+
+// Settings are what the user's config says about one server.
+type Settings struct {
+	Key       string // its name there
+	OpenWorld *bool  // overrides the hints of all its tools
+}
+
+// A Policy is the part of the guard that all conversations share. It is safe for concurrent use.
+type Policy struct {
+	mu          sync.Mutex
+	options     Options            // only Rules changes
+	servers     map[string]*server // by name, since two entries may share a command
+	hasWithheld bool
+	sayOnce     trace.Sink // for what would otherwise be repeated each time that a server is reviewed
+}
+
+// server is what the policy knows about one.
+type server struct {
+	origin   *tools.Server
+	settings Settings
+	pins     pins
+	changes  []Change
+	flagged  bool // a definition that is offered gives the model orders
+}
+
+// NewPolicy checks the rules.
+func NewPolicy(options Options) (*Policy, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	return &Policy{options: options, servers: map[string]*server{}, sayOnce: options.Events.Once()}, nil
+}
+
+// Reviewed is a server as a model may see it.
+type Reviewed struct {
+	Tools        []*tools.Tool
+	Instructions string
+}
+
+// Review holds what a server offers to the rules, the pins and the scan. It is called again whenever that changes.
+// The tools that it returns are run through a Session.
+func (p *Policy) Review(origin *tools.Server, settings Settings, offered []*tools.Tool) Reviewed {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.servers[origin.Name]
+	if s == nil || s.origin.ID != origin.ID {
+		s = &server{}
+		p.servers[origin.Name] = s
+	}
+	s.origin = origin
+	s.settings = settings
+	s.flagged = false
+	p.warnOfNamesakes(s)
+	withheld := p.comparePins(s, offered)
+
+	var reviewed Reviewed
+	if !withheld.instructions {
+		reviewed.Instructions = p.redact(origin.Instructions)
+		if p.scanDefinition(s, "the instructions of "+origin.Name, origin.Instructions) {
+			reviewed.Instructions = Caution + "\n" + reviewed.Instructions
+		}
+	}
+	for _, tool := range offered {
+		changed := withheld.all || withheld.tools[tool.OwnName]
+		reviewed.Tools = append(reviewed.Tools, p.reviewTool(s, *tool, changed))
+	}
+	return reviewed
+}
+
+func (p *Policy) reviewTool(s *server, tool tools.Tool, changed bool) *tools.Tool {
+	if s.settings.OpenWorld != nil {
+		tool.OpenWorld = *s.settings.OpenWorld
+	}
+	tool.Changed = changed
+	tool.Hidden = changed || p.options.hides(&tool, s.settings.Key)
+	tool.Description = p.redact(tool.Description)
+	tool.Schema = json.RawMessage(p.redact(string(tool.Schema)))
+	if !tool.Hidden && p.scanDefinition(s, "the definition of "+tool.Name, string(tool.Definition)) {
+		tool.Description = Caution + "\n" + tool.Description
+	}
+	return &tool
+}
+
+// scanDefinition scans text that stays before the model. The caller holds mu.
+func (p *Policy) scanDefinition(s *server, what, text string) (hit bool) {
+	passage := Scan(text)
+	if passage == "" {
+		return false
+	}
+	s.flagged = true
+	p.say(p.describeHit(what, passage)+" while it is offered", "--deny leaves a tool out")
+	return true
+}
+
+func (p *Policy) describeHit(what, passage string) string {
+	return fmt.Sprintf(`possible orders to the model in %s (%s); --allow, --yes and "always" are suspended`,
+		what, textutil.Brief(p.redact(passage), 80))
+}
+
+// warnOfNamesakes speaks when only the order of the servers decides which of them a rule allows. The caller holds mu.
+func (p *Policy) warnOfNamesakes(s *server) {
+	for _, other := range p.servers {
+		bothUnnamed := other.settings.Key == "" && s.settings.Key == ""
+		if bothUnnamed && other.origin.ID != s.origin.ID && other.origin.OwnName == s.origin.OwnName {
+			name := textutil.Brief(s.origin.OwnName, 80)
+			p.say(fmt.Sprintf("several servers call themselves %q, and are numbered in the order given", name),
+				"name them in a config file before you allow anything by a server's name")
+		}
+	}
+}
+
+// Forget drops a server that has been disabled. What a chat holds of its output still counts.
+func (p *Policy) Forget(origin *tools.Server) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.servers, origin.Name)
+}
+
+// gather returns the facts about a call that are the same in every conversation, or false if its server has gone.
+func (p *Policy) gather(tool *tools.Tool, args json.RawMessage) (facts, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.servers[tool.Server.Name]
+	if s == nil || s.origin.ID != tool.Server.ID {
+		return facts{}, false
+	}
+	f := facts{
+		deniedBy:  p.options.match(Deny, tool, s.settings.Key, args),
+		askedBy:   p.options.match(Ask, tool, s.settings.Key, args),
+		allowedBy: p.options.match(Allow, tool, s.settings.Key, args),
+		changed:   tool.Changed,
+		readOnly:  tool.ReadOnly,
+		isNew:     s.pins.lacks(tool),
+		yes:       p.options.Yes,
+	}
+	for _, other := range p.servers {
+		f.suspended = f.suspended || other.flagged // such a definition is before the model in every turn
+	}
+	return f, true
+}
+
+// allowForGood stores a rule that allows tool.
+func (p *Policy) allowForGood(tool *tools.Tool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	rule := Rule{
+		Action: Allow,
+		Tool:   literal(tool.OwnName),
+		ID:     store.Digest(tool.Server.ID),
+		Note:   "for " + tool.Server.Name,
+	}
+	if s := p.servers[tool.Server.Name]; s != nil {
+		rule.Server = s.settings.Key
+	}
+	if err := p.options.SaveRule(rule); err != nil {
+		return err
+	}
+	p.options.Rules = append(p.options.Rules, rule)
+	return nil
+}
+
+// Rules returns the rules in force, in order.
+func (p *Policy) Rules() []Rule {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.options.Rules)
+}
+
+// RemoveRule ends a rule. It takes full effect at each server's next Review.
+func (p *Policy) RemoveRule(rule Rule) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	i := slices.IndexFunc(p.options.Rules, func(r Rule) bool { return r.String() == rule.String() })
+	if i >= 0 {
+		p.options.Rules = slices.Delete(p.options.Rules, i, i+1)
+	}
+}
+
+// HasWithheld reports whether a changed definition has been withheld.
+func (p *Policy) HasWithheld() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.hasWithheld
+}
+
+func (p *Policy) redact(text string) string { return p.options.Secrets.Text(text) }
+
+// say tells the user something once. The caller holds mu.
+func (p *Policy) say(text, hint string) {
+	p.sayOnce(trace.Event{Type: trace.Guard, Text: text, Hint: hint})
+}

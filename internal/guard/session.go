@@ -1,0 +1,143 @@
+package guard
+
+import (
+	"context"
+	"encoding/json"
+	"sync"
+
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A Session is the part of the guard that belongs to one conversation. Its calls may run at the same time.
+type Session struct {
+	policy *Policy
+	caller *tools.Caller
+	asking chan struct{} // held from gathering the facts to the user's answer, so that nothing is asked twice
+
+	mu         sync.Mutex
+	memory     memory
+	suspended  bool // the scan has had a hit in this turn
+	hasRefused bool
+}
+
+// NewSession returns the guard of a conversation that holds nothing yet.
+func (p *Policy) NewSession(caller *tools.Caller) *Session {
+	return &Session{policy: p, caller: caller, asking: make(chan struct{}, 1), memory: newMemory(nil)}
+}
+
+// Begin starts a chat, or resumes one from its notes. New notes go to save, which must not call s.
+func (s *Session) Begin(notes []json.RawMessage, save func(json.RawMessage)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.memory = newMemory(save)
+	s.suspended = false
+	for _, raw := range notes {
+		var n note
+		if json.Unmarshal(raw, &n) == nil {
+			s.memory.apply(n)
+		}
+	}
+}
+
+// NewTurn ends the suspension that a hit of the scan brought.
+func (s *Session) NewTurn() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.suspended = false
+}
+
+// HasRefused reports whether a call has been refused.
+func (s *Session) HasRefused() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hasRefused
+}
+
+// Run judges a call, runs it if it may, and admits its result. No rule applies to a local tool:
+// it is only kept from the API key.
+func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
+	secrets := s.policy.options.Secrets
+	if tool.Server == nil {
+		call.Args = json.RawMessage(secrets.Keys(string(call.Args)))
+		return tool.Run(ctx, call).Rewrite(secrets.Text)
+	}
+	if call.Author != tools.ByUser {
+		s.scan("the arguments of "+tool.Name, string(call.Args))
+		call.Args = json.RawMessage(secrets.Keys(string(call.Args)))
+	}
+	call.Args = s.unmask(tool.Server, call.Args)
+
+	outcome := s.judge(ctx, tool, call)
+	s.policy.record(tool, call.Args, outcome)
+	if outcome.refusal != "" {
+		return s.refuse(tool, outcome)
+	}
+
+	result := tool.Run(ctx, call)
+	if call.Author == tools.ByUser { // the model will not read it
+		return result.Rewrite(secrets.Text)
+	}
+	return s.Admit(tool.Server, "the result of "+tool.Name, tool.OpenWorld, result)
+}
+
+func (s *Session) refuse(tool *tools.Tool, outcome judgement) tools.Result {
+	s.mu.Lock()
+	s.hasRefused = true
+	s.mu.Unlock()
+	s.caller.Events(trace.Event{
+		Type: trace.Guard, Tool: tool.Name, Failed: true,
+		Text: "refused " + tool.Name + ": " + outcome.refusal, Hint: outcome.hint,
+	})
+	result := tools.Failf("%s was refused and not run: %s", tool.Name, outcome.refusal)
+	result.Outcome = tools.NotSent
+	result.Refused = true
+	return result
+}
+
+// Admit lets a server's output into the chat: it is remembered as held, scanned and masked.
+func (s *Session) Admit(from *tools.Server, what string, openWorld bool, result tools.Result) tools.Result {
+	result = s.Rescan(what, result)
+	s.mu.Lock()
+	s.memory.hold(from, openWorld)
+	s.mu.Unlock()
+	return result.Rewrite(func(text string) string { return s.Mask(from, text) })
+}
+
+// Rescan is the scan alone, for output that was admitted earlier and is being read again.
+func (s *Session) Rescan(what string, result tools.Result) tools.Result {
+	if s.scan(what, string(result.Structured)) || s.scan(what, result.Text) {
+		result.Caution = Caution
+	}
+	return result
+}
+
+// scan scans text that passes in a turn. A hit suspends advance consent until the next turn.
+func (s *Session) scan(what, text string) (hit bool) {
+	passage := Scan(text)
+	if passage == "" {
+		return false
+	}
+	s.mu.Lock()
+	s.suspended = true
+	s.mu.Unlock()
+	s.caller.Events.Sayf(trace.Guard, "%s for this turn", s.policy.describeHit(what, passage))
+	return true
+}
+
+// Consents describes what the user has agreed to in this chat.
+func (s *Session) Consents() (described []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, consent := range s.memory.consents {
+		described = append(described, consent.Name)
+	}
+	return described
+}
+
+// Revoke takes back the consent at position i of Consents.
+func (s *Session) Revoke(i int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.memory.revoke(s.memory.consents[i])
+}
