@@ -44,10 +44,10 @@ func chatsCommand(s streams) *cobra.Command {
 		RunE: c.runE(func(_ context.Context, args []string) error {
 			for _, part := range args {
 				id, err := c.chatID([]string{part})
-				if err == nil {
-					err = chat.Remove(c.env.Paths.Chats(), id)
-				}
 				if err != nil {
+					return err
+				}
+				if err := chat.Remove(c.env.Paths.Chats(), id); err != nil {
 					return err
 				}
 			}
@@ -88,23 +88,26 @@ func (c *invocation) listChats(asJSON bool) error {
 	for _, saved := range chats {
 		rows = append(rows, []string{saved.ID, saved.Updated.Format("2006-01-02 15:04"), saved.Title, saved.Folder})
 	}
-	c.terminal.Table(rows)
+	c.terminal.Screen.Table(rows)
 	return nil
 }
 
 func (c *invocation) exportChat(args []string, format string) error {
 	saved, err := c.savedChat(args)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case format == "json":
+	}
+	switch format {
+	case "json":
 		c.printJSON(saved)
-	case format == "markdown" || format == "md":
-		c.terminal.Print("%s", saved.Markdown())
+	case "markdown", "md":
+		c.terminal.Screen.Print("%s", saved.Markdown())
 	default:
 		return fault.Usage(fmt.Errorf("unknown format %q", format), "use markdown or json")
 	}
 	return nil
 }
 
-func (c *invocation) printJSON(v any) { c.terminal.Print("%s", rawjson.Indent(rawjson.Encode(v))) }
+func (c *invocation) printJSON(v any) {
+	c.terminal.Screen.Print("%s", rawjson.Indent(rawjson.Encode(v)))
+}

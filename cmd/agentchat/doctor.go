@@ -33,27 +33,28 @@ func doctorCommand(s streams) *cobra.Command {
 It sends the model one small request, and prints no secret. A failed check is exit 1.`,
 		Example: "  agentchat doctor\n  agentchat doctor --provider ollama --mcp \"agentchat serve-mcp\"",
 		Args:    cobra.NoArgs,
-		RunE:    d.runE(d.examine),
+		RunE:    d.invocation.runE(d.examine),
 	}
-	d.modelFlags(cmd.Flags())
-	d.serverFlags(cmd.Flags())
+	d.invocation.modelFlags(cmd.Flags())
+	d.invocation.serverFlags(cmd.Flags())
 	return cmd
 }
 
 const hiddenMark = "[hidden]"
 
 type doctor struct {
-	*invocation
-	secrets redact.Redactor // more than the API key, since a report may be pasted anywhere
-	failed  int
+	invocation *invocation
+	secrets    redact.Redactor // more than the API key, since a report may be pasted anywhere
+	failed     int
 }
 
 func (d *doctor) examine(ctx context.Context, _ []string) error {
-	defer d.terminal.Busy("checking")()
-	d.say("·", "config file", d.env.Paths.Config())
-	settings, err := d.env.Settings(ctx, d.options.Model.Model, d.options.Model.Profile)
+	defer d.invocation.terminal.Screen.Busy("checking")()
+	d.say("·", "config file", d.invocation.env.Paths.Config())
+	given := d.invocation.options.Model
+	settings, err := d.invocation.env.Settings(ctx, given.Settings, given.Profile)
 	d.showSettings(settings)
-	if err == nil && settings.BaseURL == "" {
+	if err == nil && settings.Model.BaseURL == "" {
 		err = app.ErrNoModel
 	}
 	if err != nil {
@@ -74,15 +75,15 @@ func (d *doctor) examine(ctx context.Context, _ []string) error {
 }
 
 func (d *doctor) showSettings(settings config.Resolved) {
-	d.secrets.Add(hiddenMark, settings.APIKey)
-	for _, value := range settings.Headers {
+	d.secrets.Add(hiddenMark, settings.Model.APIKey)
+	for _, value := range settings.Model.Headers {
 		d.secrets.Add(hiddenMark, value)
 	}
-	if base, err := url.Parse(settings.BaseURL); err == nil {
+	if base, err := url.Parse(settings.Model.BaseURL); err == nil {
 		password, _ := base.User.Password()
 		d.secrets.Add(hiddenMark, password, base.RawQuery)
 	}
-	shown := map[string]string{"base URL": settings.BaseURL, "model": settings.Name, "API key": "set"}
+	shown := map[string]string{"base URL": settings.Model.BaseURL, "model": settings.Model.Name, "API key": "set"}
 	for _, name := range []string{"base URL", "model", "API key"} {
 		if settings.Sources[name] == "" {
 			d.say("·", name, "not set")
@@ -97,7 +98,7 @@ func (d *doctor) showSettings(settings config.Resolved) {
 
 func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 	began := time.Now()
-	name, reply, err := app.ProbeModel(ctx, settings, d.options.Model)
+	name, reply, err := app.ProbeModel(ctx, settings, d.invocation.options.Model)
 	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", name, time.Since(began).Seconds()), err)
 	if err != nil {
 		return
@@ -112,23 +113,23 @@ func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 }
 
 func (d *doctor) checkServers(ctx context.Context) {
-	quiet := *d.env // each start is reported below, once
+	quiet := *d.invocation.env // each start is reported below, once
 	quiet.Events = trace.Discard
-	d.options.NoDemoTools = true
-	d.options.Guard.NoPin = true
-	host, err := app.NewHost(&quiet, d.options)
+	d.invocation.options.NoDemoTools = true
+	d.invocation.options.Guard.NoPin = true
+	host, err := app.NewHost(&quiet, d.invocation.options)
 	if err != nil {
 		d.report("servers", "", err)
 		return
 	}
 	defer host.Close()
-	servers, err := d.env.Servers(ctx, d.options.Servers)
+	servers, err := d.invocation.env.Servers(ctx, d.invocation.options.Servers)
 	if err != nil || len(servers) == 0 {
 		d.report("servers", "none is configured", err)
 		return
 	}
 	for _, server := range servers {
-		d.secrets.Add(hiddenMark, server.Secrets()...)
+		d.secrets.Add(hiddenMark, server.Spec.Secrets()...)
 	}
 	host.Start(servers)
 	if errors.Is(host.Ready(ctx), context.Canceled) {
@@ -137,7 +138,8 @@ func (d *doctor) checkServers(ctx context.Context) {
 	for _, server := range host.Servers() {
 		state := string(server.State)
 		if server.InUse {
-			state = fmt.Sprintf("started in %.1f s with %s", server.StartTime.Seconds(), tools.Summary(server.Tools, 60))
+			summary := tools.Summary(server.Tools, 60)
+			state = fmt.Sprintf("started in %.1f s with %s", server.StartTime.Seconds(), summary)
 		}
 		d.report("server "+server.Label, state, server.Err)
 	}
@@ -154,5 +156,5 @@ func (d *doctor) report(what, fine string, err error) {
 
 func (d *doctor) say(mark, what, text string) {
 	line := fmt.Sprintf("%s %s: %s", mark, what, strings.ReplaceAll(text, "\n", "\n    "))
-	d.terminal.Print("%s", d.secrets.Text(line))
+	d.invocation.terminal.Screen.Print("%s", d.secrets.Text(line))
 }

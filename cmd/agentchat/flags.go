@@ -25,25 +25,26 @@ func (c *invocation) outputFlags(flags *pflag.FlagSet) {
 
 func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 	m := &c.options.Model
-	flags.StringVarP(&m.Name, "model", "m", "", "the model's `NAME`")
-	flags.StringVar(&m.BaseURL, "base-url", "", "the endpoint's `URL`")
-	flags.StringVar(&m.Provider, "provider", "",
+	flags.StringVarP(&m.Settings.Name, "model", "m", "", "the model's `NAME`")
+	flags.StringVar(&m.Settings.BaseURL, "base-url", "", "the endpoint's `URL`")
+	flags.StringVar(&m.Settings.Provider, "provider", "",
 		"a preset `NAME`: openai, azure, deepseek, zhipu, dashscope, kimi, gemini, openrouter, ollama, lmstudio, "+
 			"llamacpp")
 	flags.StringVar(&m.Profile, "profile", "", "the profile `NAME` of the config file")
-	flags.StringVar(&m.API, "api", "", "the `API`: chat (the default) or responses")
+	flags.StringVar(&m.Settings.API, "api", "", "the `API`: chat (the default) or responses")
 	flags.Func("temperature", "the sampling temperature, a `NUMBER`", func(text string) (err error) {
-		m.Temperature, err = parseTemperature(text)
+		m.Settings.Temperature, err = parseTemperature(text)
 		return err
 	})
-	flags.Var(count{&m.MaxTokens, 0}, "max-tokens", "the most tokens in one reply")
-	flags.StringVar(&m.ReasoningEffort, "reasoning-effort", "", "the `LEVEL` of reasoning, such as low or high")
-	flags.Var(count{&m.ContextWindow, 0}, "context-window",
+	flags.Var(count{&m.Settings.MaxTokens, 0}, "max-tokens", "the most tokens in one reply")
+	flags.StringVar(&m.Settings.ReasoningEffort, "reasoning-effort", "",
+		"the `LEVEL` of reasoning, such as low or high")
+	flags.Var(count{&m.Settings.ContextWindow, 0}, "context-window",
 		"the model's window in tokens, to shorten the chat before it overflows")
-	flags.BoolVar(&m.Vision, "vision", false, "show the model the images in results")
-	flags.Var(headers{&m.Headers}, "header", "send an extra header to the endpoint")
+	flags.BoolVar(&m.Settings.Vision, "vision", false, "show the model the images in results")
+	flags.Var(headers{&m.Settings.Headers}, "header", "send an extra header to the endpoint")
 	flags.Func("body", "send an extra request field, as `NAME=JSON`", func(text string) error {
-		return addBodyField(&m.Body, text)
+		return addBodyField(&m.Settings.Body, text)
 	})
 	m.IdleTimeout = model.DefaultIdleTimeout
 	flags.Var(duration{&m.IdleTimeout}, "idle-timeout", "give up on an endpoint that is silent for this long")

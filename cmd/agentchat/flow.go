@@ -46,7 +46,7 @@ func (c *invocation) withFlow(ctx context.Context, f *flow.Flow, work func(*app.
 		return err
 	}
 	defer runner.Close()
-	done := c.terminal.Busy("starting servers")
+	done := c.terminal.Screen.Busy("starting servers")
 	err = runner.Check(ctx)
 	done()
 	if err != nil {
@@ -80,10 +80,13 @@ func flowCheckCommand(s streams) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if f.Err() == nil && graph == "text" {
-				c.terminal.Print("%s", f.Graph())
-			} else if f.Err() == nil && graph == "mermaid" {
-				c.terminal.Print("%s", f.Mermaid())
+			if f.Err() == nil {
+				switch graph {
+				case "text":
+					c.terminal.Screen.Print("%s", f.Graph())
+				case "mermaid":
+					c.terminal.Screen.Print("%s", f.Mermaid())
+				}
 			}
 			return c.withFlow(ctx, f, func(*app.FlowRunner) error {
 				c.env.Events.Sayf(trace.Note, "%s: %s, no problems", f.Path, textutil.Count(f.Len(), "step"))
@@ -116,10 +119,11 @@ func fromChatCommand(s streams) *cobra.Command {
 				return err
 			}
 			text, err := c.env.SavedFlow(saved.ID, expect)
-			if err == nil {
-				c.terminal.Data(text)
+			if err != nil {
+				return err
 			}
-			return err
+			c.terminal.Screen.Data(text)
+			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&expect, "expect", false, "add checks that each result is as it was in the chat")

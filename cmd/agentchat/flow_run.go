@@ -16,20 +16,20 @@ import (
 
 // A flowRun is one use of `flow run`.
 type flowRun struct {
-	*invocation
-	flags  app.FlowOptions
-	dryRun bool
+	invocation *invocation
+	flags      app.FlowOptions
+	dryRun     bool
 }
 
 func flowRunCommand(s streams) *cobra.Command {
 	c := &flowRun{invocation: &invocation{streams: s}, flags: app.FlowOptions{Parallel: flow.DefaultParallel}}
-	c.filter = c.showSteps
+	c.invocation.filter = c.showSteps
 	cmd := &cobra.Command{
 		Use: "run FILE", Short: "Check a flow, run it, and print its outputs as JSON", Args: cobra.ExactArgs(1),
 		Example: `  agentchat flow run job.yaml --input order=A-1025
   agentchat flow run job.yaml --mcp "agentchat serve-mcp --root ." --allow write_file
   agentchat flow run job.yaml --resume`,
-		RunE: c.runE(func(ctx context.Context, args []string) error {
+		RunE: c.invocation.runE(func(ctx context.Context, args []string) error {
 			ended := false
 			err := c.start(ctx, args[0], func(text string, err error) error {
 				ended = true
@@ -51,11 +51,11 @@ func flowRunCommand(s streams) *cobra.Command {
 	flags.StringArrayVar(&c.flags.Skip, "skip", nil, "with --resume, take the cut-off write of `STEP[=RESULT]` as done")
 	flags.BoolVar(&c.flags.Undo, "undo", false, "with --resume, give the run up and undo its finished steps")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
-	c.outputFlags(flags)
-	c.serverFlags(flags)
-	c.guardFlags(flags)
-	c.modelFlags(flags)
-	c.turnFlags(flags)
+	c.invocation.outputFlags(flags)
+	c.invocation.serverFlags(flags)
+	c.invocation.guardFlags(flags)
+	c.invocation.modelFlags(flags)
+	c.invocation.turnFlags(flags)
 	return cmd
 }
 
@@ -71,16 +71,16 @@ func (c *flowRun) start(ctx context.Context, path string, end func(text string, 
 	if err != nil {
 		return err
 	}
-	return c.withFlow(ctx, f, func(runner *app.FlowRunner) error {
+	return c.invocation.withFlow(ctx, f, func(runner *app.FlowRunner) error {
 		if c.dryRun {
 			return end(runner.Plan(ctx, c.flags))
 		}
 		outputs, err := runner.Run(ctx, c.flags)
 		if errors.Is(err, flow.ErrUndone) {
-			c.env.Events.Report(trace.Note, err)
+			c.invocation.env.Events.Report(trace.Note, err)
 			return end("", nil)
 		}
-		if !c.output.JSON {
+		if !c.invocation.output.JSON {
 			outputs = rawjson.Indent([]byte(outputs))
 		}
 		return end(outputs, err)
@@ -89,13 +89,13 @@ func (c *flowRun) start(ctx context.Context, path string, end func(text string, 
 
 // end reports err itself, so that the result is always the last event, even of an interrupted run.
 func (c *flowRun) end(text string, err error) error {
-	defer c.terminal.Close()
+	defer c.invocation.terminal.Close()
 	if err != nil && !errors.Is(err, app.ErrReported) && !errors.Is(err, context.Canceled) {
-		c.env.Events.Report(trace.Error, err)
+		c.invocation.env.Events.Report(trace.Error, err)
 	}
-	c.env.Events(trace.Event{Type: trace.Result, Text: text, Failed: err != nil})
-	if text != "" && !c.output.JSON {
-		c.terminal.Print("%s", text)
+	c.invocation.env.Events(trace.Event{Type: trace.Result, Text: text, Failed: err != nil})
+	if text != "" && !c.invocation.output.JSON {
+		c.invocation.terminal.Screen.Print("%s", text)
 	}
 	if err != nil {
 		return errors.Join(app.ErrReported, err)
@@ -107,12 +107,12 @@ func (c *flowRun) end(text string, err error) error {
 func (c *flowRun) showSteps(show trace.Sink) trace.Sink {
 	return func(e trace.Event) {
 		switch {
-		case c.output.JSON:
+		case c.invocation.output.JSON:
 		case e.Type == trace.Text:
 			return
 		case e.Type == trace.TurnEnd:
 			e.Failed = true // the screen prints the text of any other
-		case e.Type == flow.StepEvent && (c.terminal.Interactive() || c.output.Trace):
+		case e.Type == flow.StepEvent && (c.invocation.terminal.Interactive() || c.invocation.output.Trace):
 			e = trace.Event{Type: trace.Note, Text: fmt.Sprintf("[%.0f/%.0f] %s %s", e.Done, e.Total, e.ID, e.Text)}
 		}
 		show(e)

@@ -58,7 +58,7 @@ func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.C
 		if err := needServers(cmd.Name(), host.Servers()); err != nil {
 			return err
 		}
-		defer c.terminal.Busy(cmd.Name())()
+		defer c.terminal.Screen.Busy(cmd.Name())()
 		return work(ctx, c, host, args)
 	})
 	return cmd
@@ -124,8 +124,8 @@ func (c *invocation) printServer(server app.ServerInfo) {
 	for _, prompt := range server.Prompts {
 		rows = append(rows, []string{"  prompt", prompt.Name, textutil.Brief(prompt.Description, 70)})
 	}
-	c.terminal.Print("%s (%s)", server.Name, strings.TrimSpace(string(server.State)+" "+server.Protocol))
-	c.terminal.Table(rows)
+	c.terminal.Screen.Print("%s (%s)", server.Name, strings.TrimSpace(string(server.State)+" "+server.Protocol))
+	c.terminal.Screen.Table(rows)
 }
 
 func callCommand(s streams) *cobra.Command {
@@ -140,7 +140,7 @@ func callCommand(s streams) *cobra.Command {
 		if result.Failed {
 			return fmt.Errorf("%s failed: %s", args[0], result)
 		}
-		c.terminal.Data(result.String())
+		c.terminal.Screen.Data(result.String())
 		return nil
 	})
 }
@@ -152,7 +152,7 @@ func readCommand(s streams) *cobra.Command {
 	}, false, func(ctx context.Context, c *invocation, host *app.Host, args []string) error {
 		result, err := host.Unsaved().ReadResource(ctx, args[0])
 		if err == nil {
-			c.terminal.Data(result.String())
+			c.terminal.Screen.Data(result.String())
 		}
 		return err
 	})
@@ -169,7 +169,7 @@ func promptCommand(s streams) *cobra.Command {
 		}
 		messages, err := host.Unsaved().FillPrompt(ctx, prompt, args[1:])
 		for _, message := range messages {
-			c.terminal.Data(message.Role + ": " + message.Content.String())
+			c.terminal.Screen.Data(message.Role + ": " + message.Content.String())
 		}
 		return err
 	})
@@ -181,7 +181,7 @@ func pinsCommand(s streams) *cobra.Command {
 		Use: "trust", Short: "Show how the servers' definitions have changed, and accept that", Args: cobra.NoArgs,
 		Example: "  agentchat mcp trust\n  agentchat mcp trust --mcp \"agentchat serve-mcp\" --yes",
 	}, true, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
-		found, accepted, err := host.ReviewChanges(ctx, yes, func(diff string) { c.terminal.Print("%s", diff) })
+		found, accepted, err := host.ReviewChanges(ctx, yes, func(diff string) { c.terminal.Screen.Print("%s", diff) })
 		if err != nil {
 			return err
 		}
@@ -190,7 +190,7 @@ func pinsCommand(s streams) *cobra.Command {
 			err := fmt.Errorf("%d of %s not accepted", found-accepted, changes)
 			return fault.WithHint(err, "answer in a terminal, or accept all with --yes")
 		}
-		c.terminal.Print("accepted %s", changes)
+		c.terminal.Screen.Print("accepted %s", changes)
 		return nil
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "accept every change without asking")

@@ -29,7 +29,7 @@ works around and other hosts or providers may not.`,
 		if faults > 0 {
 			return fmt.Errorf("found %s", textutil.Count(faults, "fault"))
 		}
-		c.terminal.Print("no faults")
+		c.terminal.Screen.Print("no faults")
 		return ctx.Err()
 	})
 }
@@ -43,17 +43,17 @@ func (c *invocation) printCheckup(checkup app.Checkup) {
 		rows = append(rows, []string{"  " + tool.OwnName, fmt.Sprintf("%6d bytes", tool.Size())})
 	}
 	if server.InUse {
-		c.terminal.Print("%s: started in %s, speaks %s, %s in %d bytes (about %d tokens)",
+		c.terminal.Screen.Print("%s: started in %s, speaks %s, %s in %d bytes (about %d tokens)",
 			server.Name, server.StartTime.Round(time.Millisecond), server.Protocol,
 			textutil.Count(len(rows), "tool"), size, size/4)
 	} else {
-		c.terminal.Print("%s:", server.Name)
+		c.terminal.Screen.Print("%s:", server.Name)
 	}
-	c.terminal.Table(rows)
+	c.terminal.Screen.Table(rows)
 	for _, text := range checkup.Faults {
-		c.terminal.Print("  fault: %s", textutil.Brief(text, 400))
+		c.terminal.Screen.Print("  fault: %s", textutil.Brief(text, 400))
 	}
 	for _, text := range checkup.Notes {
-		c.terminal.Print("  note: %s", textutil.Brief(text, 400))
+		c.terminal.Screen.Print("  note: %s", textutil.Brief(text, 400))
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,8 +36,12 @@ func addCommand(s streams) *cobra.Command {
 			if len(args) == 2 && cmd.ArgsLenAtDash() < 0 {
 				spec, err = serverspec.Parse(args[1])
 			}
-			if err != nil || strings.TrimSpace(args[0]) == "" {
-				return fault.Usage(cmp.Or(err, errors.New("the name is empty")), "see `agentchat mcp add --help`")
+			const hint = "see `agentchat mcp add --help`"
+			if err != nil {
+				return fault.Usage(err, hint)
+			}
+			if strings.TrimSpace(args[0]) == "" {
+				return fault.Usage(errors.New("the name is empty"), hint)
 			}
 			entry.URL = spec.URL
 			if spec.URL == "" {
@@ -57,7 +60,7 @@ func addCommand(s streams) *cobra.Command {
 			if err := c.env.File.AddServer(file, args[0], entry); err != nil {
 				return err
 			}
-			c.terminal.Print("added %s to %s", args[0], file)
+			c.terminal.Screen.Print("added %s to %s", args[0], file)
 			return nil
 		}),
 	}
@@ -72,14 +75,15 @@ func removeCommand(s streams) *cobra.Command {
 	c := &invocation{streams: s}
 	var file string
 	cmd := &cobra.Command{
-		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a server from your config file", Args: cobra.ExactArgs(1),
+		Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a server from your config file",
+		Args:    cobra.ExactArgs(1),
 		Example: "  agentchat mcp remove files",
 		RunE: c.runE(func(_ context.Context, args []string) error {
 			file = cmp.Or(file, c.env.File.Path)
 			if err := c.env.File.RemoveServer(file, args[0]); err != nil {
 				return err
 			}
-			c.terminal.Print("removed %s from %s", args[0], file)
+			c.terminal.Screen.Print("removed %s from %s", args[0], file)
 			return nil
 		}),
 	}
@@ -95,7 +99,7 @@ func loginCommand(s streams) *cobra.Command {
 		if err := host.Login(ctx, spec); err != nil {
 			return err
 		}
-		c.terminal.Print("signed in to %s", spec.Label())
+		c.terminal.Screen.Print("signed in to %s", spec.Label())
 		return nil
 	})
 }
@@ -106,12 +110,15 @@ func logoutCommand(s streams) *cobra.Command {
 		Example: "  agentchat mcp logout tracker",
 	}, func(_ context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
 		had, err := host.Logout(spec)
-		if err == nil && had {
-			c.terminal.Print("signed out of %s", spec.Label())
-		} else if err == nil {
-			c.terminal.Print("you were not signed in to %s", spec.Label())
+		if err != nil {
+			return err
 		}
-		return err
+		if had {
+			c.terminal.Screen.Print("signed out of %s", spec.Label())
+		} else {
+			c.terminal.Screen.Print("you were not signed in to %s", spec.Label())
+		}
+		return nil
 	})
 }
 
@@ -150,7 +157,8 @@ func (c *invocation) remoteServer(ctx context.Context, name string) (serverspec.
 	}
 	var matches []serverspec.Spec
 	for _, server := range servers {
-		if server.URL != "" && (name == "" || name == server.Name || name == server.URL) {
+		named := name == "" || name == server.Spec.Name || name == server.Spec.URL
+		if server.Spec.URL != "" && named {
 			matches = append(matches, server.Spec)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // An invocation is one command's flags, and the surroundings that run gives it.
 type invocation struct {
-	streams
+	streams streams
 	options app.Options
 	output  repl.Options
 	// filter, if set, stands between the events and the terminal.
@@ -45,9 +45,9 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 		}
 	}()
 
-	c.terminal = repl.Open(c.in, c.out, c.err, c.output, cancel)
+	c.terminal = repl.Open(c.streams.in, c.streams.out, c.streams.err, c.output, cancel)
 	defer c.terminal.Close()
-	events := trace.Sink(c.terminal.Show)
+	events := trace.Sink(c.terminal.Screen.Show)
 	if c.filter != nil {
 		events = c.filter(events)
 	}
@@ -58,7 +58,7 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return cmp.Or(err, c.terminal.Lost())
+	return cmp.Or(err, c.terminal.Screen.Lost())
 }
 
 // runE makes a command's RunE of work.
@@ -70,7 +70,7 @@ func (c *invocation) runE(work func(context.Context, []string) error) func(*cobr
 
 // ready waits for the servers.
 func (c *invocation) ready(ctx context.Context, host *app.Host) error {
-	defer c.terminal.Busy("starting servers")()
+	defer c.terminal.Screen.Busy("starting servers")()
 	return host.Ready(ctx)
 }
 

@@ -57,7 +57,8 @@ of one folder in their place, and nothing outside that folder can be reached.`,
 	flags.BoolVar(&f.readOnly, "read-only", false, "leave out write_file")
 	flags.BoolVar(&f.calculate, "calculate", false, "add the calculate tool")
 	flags.StringVar(&f.http, "http", "", "serve HTTP at `ADDR`/mcp in place of stdio; a port alone means loopback")
-	flags.StringVar(&f.tokenFile, "token-file", "", "require the bearer token in `FILE` (or set "+serveTokenVariable+")")
+	tokenUsage := "require the bearer token in `FILE` (or set " + serveTokenVariable + ")"
+	flags.StringVar(&f.tokenFile, "token-file", "", tokenUsage)
 	flags.StringVar(&f.wireLog, "wire-log", "", "append the JSON-RPC of both directions to `FILE`")
 	return cmd
 }

@@ -30,10 +30,11 @@ When a file changes, it needs trust again.`,
 					return err
 				}
 				found = true
-				c.terminal.Print("trusted %s in %s", name, c.env.Folder.Dir)
+				c.terminal.Screen.Print("trusted %s in %s", name, c.env.Folder.Dir)
 			}
 			if !found {
-				c.terminal.Print("%s has neither .env nor .mcp.json, so there is nothing to trust", c.env.Folder.Dir)
+				dir := c.env.Folder.Dir
+				c.terminal.Screen.Print("%s has neither .env nor .mcp.json, so there is nothing to trust", dir)
 			}
 			return nil
 		}),
@@ -47,7 +48,7 @@ func configuredCommand(s streams) *cobra.Command {
 		Use: "configured", Hidden: true, Args: cobra.NoArgs,
 		RunE: c.runE(func(context.Context, []string) error {
 			settings, err := config.Resolve(config.Model{}, "", c.env.Folder, c.env.File)
-			if err == nil && settings.BaseURL == "" {
+			if err == nil && settings.Model.BaseURL == "" {
 				return app.ErrReported
 			}
 			return err

@@ -3,15 +3,14 @@ package app
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/mcpbridge"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -25,9 +24,7 @@ type attachment struct {
 	version int // of the resource, when the copy was made
 }
 
-var mentionPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:^|[^\w@])@((?:[\pL\d_-]+:)?[A-Za-z][\w+.-]*:[^\s，。；！？、）]+)`)
-})
+var mentionPattern = textutil.Pattern(`(?:^|[^\w@])@((?:[\pL\d_-]+:)?[A-Za-z][\w+.-]*:[^\s，。；！？、）]+)`)
 
 // mentions returns the URIs that text writes as @URI. An e-mail address has no scheme, and so is not one.
 func mentions(text string, listed []string) (uris []string) {

@@ -50,7 +50,7 @@ type ConversationOptions struct {
 // Open starts the servers in the background, and opens a conversation with the command's own user.
 // It sends nothing to the model. The caller closes both.
 func Open(ctx context.Context, env *Env, options Options) (*Host, *Conversation, error) {
-	settings, err := env.Settings(ctx, options.Model.Model, options.Model.Profile)
+	settings, err := env.Settings(ctx, options.Model.Settings, options.Model.Profile)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -142,7 +142,7 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
 	c.chat = next
-	c.chat.SetWindow(c.settings.ContextWindow)
+	c.chat.SetWindow(c.settings.Model.ContextWindow)
 	c.budget = budget.New(budget.Options{
 		Table:        c.host.catalogue.Table,
 		Events:       c.caller.Events,

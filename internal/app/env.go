@@ -92,7 +92,7 @@ func (e *Env) Settings(ctx context.Context, flags config.Model, profile string) 
 	if err != nil || settings.Risk == "" {
 		return settings, err
 	}
-	why := fmt.Sprintf("this folder's .env sets the base URL to %s, and %s", settings.BaseURL, settings.Risk)
+	why := fmt.Sprintf("this folder's .env sets the base URL to %s, and %s", settings.Model.BaseURL, settings.Risk)
 	trusted, err := e.trusts(ctx, config.DotEnv, why)
 	if trusted || err != nil {
 		return settings, err

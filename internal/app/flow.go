@@ -45,7 +45,9 @@ func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (*Fl
 		return nil, err
 	}
 	conversation := host.Unsaved()
-	conversation.caller.Transcript = func() string { return "There was no conversation: the flow " + f.Path + " asked." }
+	conversation.caller.Transcript = func() string {
+		return "There was no conversation: the flow " + f.Path + " asked."
+	}
 	return &FlowRunner{flow: f, host: host, conversation: conversation, timeout: timeout}, nil
 }
 
@@ -124,7 +126,7 @@ func (r *FlowRunner) resolveModel(ctx context.Context) (err error) {
 		return nil
 	}
 	flags := r.host.options.Model
-	r.settings, err = r.host.env.Settings(ctx, flags.Model, flags.Profile)
+	r.settings, err = r.host.env.Settings(ctx, flags.Settings, flags.Profile)
 	if err != nil {
 		return err
 	}

@@ -101,7 +101,7 @@ func TestTheKeyReachesNoFileEventOrServer(t *testing.T) {
 	defer endpoint.Close()
 	host, session, err := Open(t.Context(), env, Options{
 		Servers: ServerOptions{MCP: []string{leakyServer(t, seen)}, WireLog: filepath.Join(home, "wire.log")},
-		Model:   ModelOptions{Model: config.Model{BaseURL: endpoint.URL, Name: "m"}, MaxSteps: 2, ResultBudget: 1000, System: guardedKey},
+		Model:   ModelOptions{Settings: config.Model{BaseURL: endpoint.URL, Name: "m"}, MaxSteps: 2, ResultBudget: 1000, System: guardedKey},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -159,7 +159,7 @@ func (h *Host) Start(servers []config.Server) {
 
 // adopt notes what an entry says for the guard, and returns what it says for the bridge.
 func (h *Host) adopt(server config.Server) serverspec.Spec {
-	h.catalogue.configure(guard.Settings{Key: server.Name, OpenWorld: server.OpenWorld})
+	h.catalogue.configure(guard.Settings{Key: server.Spec.Name, OpenWorld: server.OpenWorld})
 	return h.confined(server)
 }
 

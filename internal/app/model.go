@@ -22,22 +22,22 @@ var ErrNoModel = fault.Usage(errors.New("no model is set"),
 // newClient returns a client for settings.
 func newClient(settings config.Resolved, flags ModelOptions) (*model.Client, error) {
 	return model.New(model.Settings{
-		BaseURL:         settings.BaseURL,
-		Key:             settings.APIKey,
-		Model:           settings.Name,
-		API:             settings.API,
-		Headers:         settings.Headers,
-		Body:            settings.Body,
-		Temperature:     settings.Temperature,
-		MaxTokens:       settings.MaxTokens,
-		ReasoningEffort: settings.ReasoningEffort,
-		Vision:          settings.Vision,
+		BaseURL:         settings.Model.BaseURL,
+		Key:             settings.Model.APIKey,
+		Model:           settings.Model.Name,
+		API:             settings.Model.API,
+		Headers:         settings.Model.Headers,
+		Body:            settings.Model.Body,
+		Temperature:     settings.Model.Temperature,
+		MaxTokens:       settings.Model.MaxTokens,
+		ReasoningEffort: settings.Model.ReasoningEffort,
+		Vision:          settings.Model.Vision,
 		IdleTimeout:     flags.IdleTimeout,
 	})
 }
 
 func (c *Conversation) useModel(settings config.Resolved) error {
-	if settings.BaseURL == "" {
+	if settings.Model.BaseURL == "" {
 		return nil
 	}
 	client, err := newClient(settings, c.host.options.Model)
@@ -51,8 +51,8 @@ func (c *Conversation) useModel(settings config.Resolved) error {
 	c.client = client
 
 	secrets := c.host.env.Secrets
-	secrets.AddKey(settings.APIKey)
-	for name, value := range settings.Headers {
+	secrets.AddKey(settings.Model.APIKey)
+	for name, value := range settings.Model.Headers {
 		name = strings.ToLower(name)
 		if strings.Contains(name, "key") || strings.Contains(name, "auth") || strings.Contains(name, "token") {
 			secrets.AddKey(value[strings.LastIndexByte(value, ' ')+1:]) // without "Bearer "
@@ -90,7 +90,7 @@ func (c *Conversation) SwitchModel(ctx context.Context, name string) error {
 	if err := c.useModel(settings); err != nil {
 		return err
 	}
-	c.chat.SetWindow(settings.ContextWindow)
+	c.chat.SetWindow(settings.Model.ContextWindow)
 	return nil
 }
 
@@ -98,7 +98,11 @@ func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Res
 	env := c.host.env
 	// The flags that were about the old endpoint or model do not follow the chat to a new one.
 	given := c.host.options.Model
-	flags := config.Model{Temperature: given.Temperature, MaxTokens: given.MaxTokens, Vision: given.Vision}
+	flags := config.Model{
+		Temperature: given.Settings.Temperature,
+		MaxTokens:   given.Settings.MaxTokens,
+		Vision:      given.Settings.Vision,
+	}
 	profile, isProfile := env.File.Profiles[name]
 	provider, providerModel, _ := strings.Cut(name, ":")
 	_, isProvider := config.Providers[provider]
@@ -108,7 +112,7 @@ func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Res
 	case isProvider && !isProfile:
 		flags.Provider = provider
 		settings, err := env.Settings(ctx, flags, "")
-		settings.Name = providerModel
+		settings.Model.Name = providerModel
 		return settings, err
 	case c.client == nil:
 		return config.Resolved{}, ErrNoModel
@@ -116,7 +120,7 @@ func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Res
 		return c.settings.With(profile)
 	}
 	settings := c.settings
-	settings.Name = name
+	settings.Model.Name = name
 	return settings, nil
 }
 

@@ -35,7 +35,7 @@ type GuardOptions struct {
 
 // ModelOptions say which model to use, and how a turn runs.
 type ModelOptions struct {
-	config.Model
+	Settings     config.Model
 	Profile      string
 	IdleTimeout  time.Duration
 	System       string

@@ -19,7 +19,7 @@ import (
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
 func (e *Env) SavedFlow(id string, expect bool) (string, error) {
-	messages, err := chat.Standing(e.Paths.Chats(), id)
+	messages, err := chat.KeptMessages(e.Paths.Chats(), id)
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +70,8 @@ func (e *Env) recordFlow(messages []*loop.Message, folder string, expect bool) (
 			}
 			args := json.RawMessage(e.Secrets.Text(string(calls[i].Args)))
 			result := budget.Whole(*m.Result, folder)
-			entries = append(entries, recorder.Entry{Tool: calls[i].Name, Args: args, Result: result, Lost: result.Partial})
+			entry := recorder.Entry{Tool: calls[i].Name, Args: args, Result: result, Lost: result.Partial}
+			entries = append(entries, entry)
 		}
 	}
 	return recorder.Record(entries, recorder.Options{Expect: expect, HoldsToken: guard.HoldsToken})

@@ -32,9 +32,9 @@ func (c *Conversation) sample(
 	}
 
 	settings := c.settings
-	settings.Name = c.client.Name()
+	settings.Model.Name = c.client.Name()
 	if sampling.MaxTokens > 0 {
-		settings.MaxTokens = min(sampling.MaxTokens, cmp.Or(settings.MaxTokens, math.MaxInt))
+		settings.Model.MaxTokens = min(sampling.MaxTokens, cmp.Or(settings.Model.MaxTokens, math.MaxInt))
 	}
 	client, err := newClient(settings, c.host.options.Model)
 	if err != nil {

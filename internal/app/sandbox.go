@@ -17,8 +17,8 @@ import (
 // checkSandbox refuses grants that would do nothing.
 func (o ServerOptions) checkSandbox() error {
 	if !o.Sandbox && (o.Grants.Net || len(o.Grants.Read)+len(o.Grants.Write) > 0) {
-		return fault.Usage(errors.New("--sandbox-read, --sandbox-write and --sandbox-net confine nothing by themselves"),
-			"add --sandbox")
+		err := errors.New("--sandbox-read, --sandbox-write and --sandbox-net confine nothing by themselves")
+		return fault.Usage(err, "add --sandbox")
 	}
 	_, err := existing(slices.Concat(o.Grants.Read, o.Grants.Write))
 	return err
@@ -79,7 +79,7 @@ func (h *Host) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	for _, file := range []string{h.env.Paths.Config(), h.env.Paths.Trust(), h.env.Paths.Audit()} {
 		policy.Closed = append(policy.Closed, filepath.Dir(file))
 	}
-	if !server.Disabled {
+	if !server.Spec.Disabled {
 		h.sayOnce.Sayf(trace.Note, "sandbox: %s", enforces)
 		h.warnOfGrants(policy)
 	}
@@ -91,7 +91,8 @@ func (h *Host) warnOfGrants(policy sandbox.Policy) {
 	folder := h.env.Folder
 	for _, dir := range slices.Concat(policy.Read, policy.Write) {
 		if folder.Text(config.DotEnv) != nil && sandbox.Contains(dir, filepath.Join(folder.Dir, config.DotEnv)) {
-			h.sayOnce.Sayf(trace.Warning, "the sandbox grants %s, and with it this folder's .env and any key in that", dir)
+			const warning = "the sandbox grants %s, and with it this folder's .env and any key in that"
+			h.sayOnce.Sayf(trace.Warning, warning, dir)
 		}
 	}
 	for _, dir := range policy.Write {

@@ -23,7 +23,7 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 	}
 	add := func(more []config.Server) {
 		for _, server := range more {
-			servers = slices.DeleteFunc(servers, func(s config.Server) bool { return s.Name == server.Name })
+			servers = slices.DeleteFunc(servers, func(s config.Server) bool { return s.Spec.Name == server.Spec.Name })
 			servers = append(servers, server)
 		}
 	}
@@ -47,8 +47,8 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		if err != nil {
 			return nil, err
 		}
-		server.Required = true
-		server.Headers = options.Headers
+		server.Spec.Required = true
+		server.Spec.Headers = options.Headers
 		servers = append(servers, server)
 	}
 	return servers, nil

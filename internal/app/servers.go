@@ -138,14 +138,15 @@ func (h *Host) ReloadServers(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(entry config.Server) bool { return entry.Name == "" })
+	entries = slices.DeleteFunc(entries, func(entry config.Server) bool { return entry.Spec.Name == "" })
 	for _, server := range chosen {
 		if err := h.reload(ctx, server, entries); err != nil {
 			return err
 		}
 	}
 	for _, server := range h.bridge.Servers() {
-		entries = slices.DeleteFunc(entries, func(entry config.Server) bool { return entry.Name == server.Spec.Name })
+		sameName := func(entry config.Server) bool { return entry.Spec.Name == server.Spec.Name }
+		entries = slices.DeleteFunc(entries, sameName)
 	}
 	if name == "" && len(entries) > 0 {
 		h.Start(entries)
@@ -164,7 +165,7 @@ func (h *Host) serversToReload(ctx context.Context, name string) ([]*mcpbridge.S
 }
 
 func (h *Host) reload(ctx context.Context, server *mcpbridge.Server, entries []config.Server) (err error) {
-	i := slices.IndexFunc(entries, func(entry config.Server) bool { return entry.Name == server.Spec.Name })
+	i := slices.IndexFunc(entries, func(entry config.Server) bool { return entry.Spec.Name == server.Spec.Name })
 	if i >= 0 {
 		server, err = h.bridge.Replace(ctx, server, h.adopt(entries[i]))
 		if err != nil {

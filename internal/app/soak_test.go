@@ -97,7 +97,7 @@ func TestSoak(t *testing.T) {
 		t.Fatal(err)
 	}
 	var options Options
-	options.Model.BaseURL, options.Model.Name, options.Model.MaxSteps, options.Model.ResultBudget = endpoint.URL, "m", 5, budget.DefaultResult
+	options.Model.Settings.BaseURL, options.Model.Settings.Name, options.Model.MaxSteps, options.Model.ResultBudget = endpoint.URL, "m", 5, budget.DefaultResult
 	options.Servers.MCP = []string{fmt.Sprintf("SOAK_SERVER=1 %q -test.run=^TestSoakServer$", os.Args[0])}
 	host, session, err := Open(t.Context(), env, options)
 	if err != nil {

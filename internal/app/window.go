@@ -41,7 +41,7 @@ func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, er
 	for i := range shares {
 		shares[i].Tokens = c.chat.Tokens(shares[i].Bytes)
 	}
-	return shares, c.settings.ContextWindow, nil
+	return shares, c.settings.Model.ContextWindow, nil
 }
 
 // toolShares returns a share for each origin of tools, even one with nothing loaded.

@@ -53,7 +53,8 @@ func (b *Budget) Hold(from *tools.Server, result tools.Result) tools.Result {
 	if err != nil {
 		b.options.Events.Sayf(trace.Warning,
 			"a large result could not be kept, so the model gets only its beginning: %v", err)
-		result.Text = fmt.Sprintf("[only the first %d of %d bytes could be kept]\n%s", len(beginning), len(text), beginning)
+		notice := fmt.Sprintf("[only the first %d of %d bytes could be kept]", len(beginning), len(text))
+		result.Text = notice + "\n" + beginning
 		return result
 	}
 

@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	longestQuery = 2000 // bytes; what the user typed comes first, and attachments follow
-	longestField = 4000 // bytes of a description, or of the parameters, that are searched
-	farBehind    = 0.2  // a match with less than this share of the best score is none
+	longestQuery  = 2000 // bytes; what the user typed comes first, and attachments follow
+	longestField  = 4000 // bytes of a description, or of the parameters, that are searched
+	minScoreShare = 0.2  // a match with less than this share of the best score is none
+	namedBonus    = 1e6  // puts a tool that the query names before all others
 )
 
 // A searchIndex is the searchable form of the visible tools. Hidden ones are never in it.
@@ -76,23 +77,24 @@ func parameters(tool *tools.Tool) (names, text string) {
 
 // search returns the tools that match query, best first.
 // With sizePenalty above 0, a large tool must match better to earn its room.
-func (c *searchIndex) search(query string, sizePenalty float64) (found []*tools.Tool) {
+func (s *searchIndex) search(query string, sizePenalty float64) (found []*tools.Tool) {
 	query = textutil.Clip(query, longestQuery)
-	scores := c.index.ScoreRelated(query, c.servers)
+	scores := s.index.ScoreRelated(query, s.servers)
 	names := namesIn(query)
-	least := farBehind * slices.Max(append(scores, 0))
+	least := minScoreShare * slices.Max(append(scores, 0))
 	var hits []rank.Hit
-	for i, tool := range c.tools {
+	for i, tool := range s.tools {
 		if slices.Contains(names, tool.Name) || slices.Contains(names, tool.OwnName) {
-			scores[i] += 1e6
+			scores[i] += namedBonus
 		}
 		if scores[i] > least {
-			hits = append(hits, rank.Hit{Doc: i, Score: scores[i] / math.Pow(float64(tool.Size()), sizePenalty)})
+			penalty := math.Pow(float64(tool.Size()), sizePenalty)
+			hits = append(hits, rank.Hit{Doc: i, Score: scores[i] / penalty})
 		}
 	}
 	slices.SortFunc(hits, rank.BestFirst)
 	for _, hit := range hits {
-		found = append(found, c.tools[hit.Doc])
+		found = append(found, s.tools[hit.Doc])
 	}
 	return found
 }
@@ -106,7 +108,8 @@ func namesIn(query string) []string {
 			words = append(words, word)
 		}
 	}
-	return append(slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "_") }), query)
+	words = slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "_") })
+	return append(words, query)
 }
 
 func inName(r rune) bool {

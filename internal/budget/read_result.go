@@ -15,7 +15,7 @@ const matchContext = 400
 
 type readArgs struct {
 	ID      string `json:"id"`
-	Pattern string `json:"pattern,omitempty" jsonschema:"text or a regular expression; only matching lines are returned"`
+	Pattern string `json:"pattern,omitempty" jsonschema:"text or a regular expression; only matching lines are returned"` //nolint:lll // a tag cannot be split
 	Offset  int    `json:"offset,omitempty" jsonschema:"the byte to start at"`
 }
 

@@ -63,7 +63,8 @@ func listNames(visible []*tools.Tool, room int) string {
 	}
 
 	shown := make([][]string, len(lines))
-	for round, added := 0, true; added; round++ { // in rounds, so that every server gets its share
+	added := true
+	for round := 0; added; round++ { // in rounds, so that every server gets its share
 		added = false
 		for i, line := range lines {
 			if round < len(line.names) && len(line.names[round]) < room {

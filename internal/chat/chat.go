@@ -29,10 +29,10 @@ type Chat struct {
 	file    *file
 	window  window
 
-	view  []*loop.Message // what the model is shown
-	floor int             // how many of those stand in for earlier turns
-	size  int             // of the view, in bytes
-	notes []json.RawMessage
+	view       []*loop.Message // what the model is shown
+	summaryLen int             // how many of those are a summary that stands in for earlier turns
+	size       int             // of the view, in bytes
+	notes      []json.RawMessage
 
 	mu    sync.Mutex // guards usage
 	usage trace.Usage
@@ -56,7 +56,7 @@ func (c *Chat) ID() string {
 // Add appends a message and saves it at once.
 func (c *Chat) Add(m *loop.Message) {
 	if m.Role == loop.Assistant {
-		c.window.fitted(m.Usage.Input)
+		c.window.calibrate(m.Usage.Input)
 	}
 	c.commit(record{Type: typeMessage, Message: m})
 }
@@ -97,15 +97,16 @@ func (c *Chat) Rewind() bool { return c.rewind(1) }
 
 func (c *Chat) rewind(keep int) bool {
 	turns := c.turns()
-	if len(turns) > 0 {
-		c.commit(record{Type: typeUndo, At: turns[len(turns)-1] + keep})
+	if len(turns) == 0 {
+		return false
 	}
-	return len(turns) > 0
+	c.commit(record{Type: typeUndo, At: turns[len(turns)-1] + keep})
+	return true
 }
 
 // turns returns where each turn of the view starts.
 func (c *Chat) turns() (starts []int) {
-	for i := c.floor; i < len(c.view); i++ {
+	for i := c.summaryLen; i < len(c.view); i++ {
 		if c.view[i].Role == loop.User {
 			starts = append(starts, i)
 		}
@@ -145,8 +146,9 @@ func (c *Chat) apply(r record) {
 		}
 	case typeSummary:
 		// The reply keeps the roles alternating, which some chat templates insist on.
-		c.view = append([]*loop.Message{{Role: loop.User, Text: r.Text}, {Role: loop.Assistant, Text: "Understood."}}, c.view[at:]...)
-		c.floor = 2
+		summary := []*loop.Message{{Role: loop.User, Text: r.Text}, {Role: loop.Assistant, Text: "Understood."}}
+		c.view = append(summary, c.view[at:]...)
+		c.summaryLen = len(summary)
 	}
 	c.size = sizeOf(c.view)
 }
@@ -173,7 +175,8 @@ func (c *Chat) openCalls() []loop.Call {
 	var answered []string
 	for _, m := range slices.Backward(c.view) {
 		if m.Role != loop.Tool {
-			return slices.DeleteFunc(slices.Clone(m.Calls), func(call loop.Call) bool { return slices.Contains(answered, call.ID) })
+			isAnswered := func(call loop.Call) bool { return slices.Contains(answered, call.ID) }
+			return slices.DeleteFunc(slices.Clone(m.Calls), isAnswered)
 		}
 		answered = append(answered, m.CallID)
 	}
@@ -181,7 +184,9 @@ func (c *Chat) openCalls() []loop.Call {
 }
 
 func unknownOutcome(call loop.Call) *loop.Message {
-	return call.Answer(tools.Failf("agentchat was interrupted during this call, so its outcome is unknown. It was not run again; check before you repeat it."))
+	const text = "agentchat was interrupted during this call, so its outcome is unknown. " +
+		"It was not run again; check before you repeat it."
+	return call.Answer(tools.Failf(text))
 }
 
 func sizeOf(messages []*loop.Message) (size int) {

@@ -154,12 +154,13 @@ func Resume(options Options, id string) (*Chat, error) {
 	path := pathOf(options.Dir, id)
 	if !options.NoSave {
 		log, err := store.OpenLog(path)
+		if err != nil && !errors.Is(err, store.ErrBusy) {
+			return nil, fmt.Errorf("cannot open the chat %s: %w", id, err)
+		}
 		if err == nil {
 			c.file.id = id
 			c.file.log = log
 			c.file.waiting = nil
-		} else if !errors.Is(err, store.ErrBusy) {
-			return nil, fmt.Errorf("cannot open the chat %s: %w", id, err)
 		}
 	}
 	copied := c.file.log == nil
@@ -179,18 +180,26 @@ func Resume(options Options, id string) (*Chat, error) {
 		c.file.waiting = []record{{Type: typeVersion, Version: version}} // written before the next record
 	}
 	if copied {
-		if folder, err := c.Folder(); err == nil {
-			_ = copyFiles(filepath.Join(options.Dir, id), folder) // most chats have none
-		}
-		if !options.NoSave {
-			options.Events.Sayf(trace.Warning, "the chat %s is open in another process, so this one goes on in a copy, %s", id, c.ID())
-		}
+		c.finishCopy(id)
 	}
 	for _, call := range c.openCalls() {
-		options.Events.Sayf(trace.Warning, "the outcome of the interrupted call of %s is unknown; it is not run again", call.Name)
+		const warning = "the outcome of the interrupted call of %s is unknown; it is not run again"
+		options.Events.Sayf(trace.Warning, warning, call.Name)
 		c.Add(unknownOutcome(call))
 	}
 	return c, nil
+}
+
+// finishCopy gives c the files of the chat that it is a copy of, and tells the user.
+func (c *Chat) finishCopy(original string) {
+	folder, err := c.Folder()
+	if err == nil {
+		_ = copyFiles(filepath.Join(c.options.Dir, original), folder) // most chats have none
+	}
+	if !c.options.NoSave {
+		const warning = "the chat %s is open in another process, so this one goes on in a copy, %s"
+		c.options.Events.Sayf(trace.Warning, warning, original, c.ID())
+	}
 }
 
 // copyFiles keeps the copies private, which os.CopyFS would not.

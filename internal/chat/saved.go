@@ -31,18 +31,21 @@ type Saved struct {
 	Messages []flatMessage `json:"messages,omitempty"` // all of them, even those undone or summarised
 }
 
-// ids returns the saved chats, the most recently changed first.
-func ids(dir string) ([]Saved, error) {
+// newestFirst returns the ids and times of the saved chats, the most recently changed first.
+func newestFirst(dir string) ([]Saved, error) {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var chats []Saved
 	for _, entry := range entries {
-		if id, isChat := strings.CutSuffix(entry.Name(), extension); isChat {
-			if info, err := entry.Info(); err == nil {
-				chats = append(chats, Saved{ID: id, Updated: info.ModTime()})
-			}
+		id, isChat := strings.CutSuffix(entry.Name(), extension)
+		if !isChat {
+			continue
+		}
+		info, err := entry.Info()
+		if err == nil {
+			chats = append(chats, Saved{ID: id, Updated: info.ModTime()})
 		}
 	}
 	slices.SortStableFunc(chats, func(a, b Saved) int { return b.Updated.Compare(a.Updated) })
@@ -51,7 +54,7 @@ func ids(dir string) ([]Saved, error) {
 
 // List returns the saved chats without their messages, the most recently changed first.
 func List(dir string) ([]Saved, error) {
-	chats, err := ids(dir)
+	chats, err := newestFirst(dir)
 	for i := range chats {
 		if err := chats[i].read(dir, false); err != nil {
 			chats[i].Title = "(" + err.Error() + ")"
@@ -62,7 +65,7 @@ func List(dir string) ([]Saved, error) {
 
 // Latest returns the id of the most recent chat that was started in folder.
 func Latest(dir, folder string) (string, error) {
-	chats, err := ids(dir)
+	chats, err := newestFirst(dir)
 	if err != nil {
 		return "", err
 	}
@@ -72,12 +75,13 @@ func Latest(dir, folder string) (string, error) {
 			return saved.ID, nil
 		}
 	}
-	return "", fault.Usage(errors.New("no chat has been saved in this folder"), "`agentchat chats list` shows the others")
+	err = errors.New("no chat has been saved in this folder")
+	return "", fault.Usage(err, "`agentchat chats list` shows the others")
 }
 
 // Find returns the id that is, starts with or ends with part.
 func Find(dir, part string) (string, error) {
-	chats, err := ids(dir)
+	chats, err := newestFirst(dir)
 	if err != nil {
 		return "", err
 	}
@@ -85,7 +89,8 @@ func Find(dir, part string) (string, error) {
 		return part == "" || !strings.HasPrefix(s.ID, part) && !strings.HasSuffix(s.ID, part)
 	})
 	if len(chats) != 1 {
-		return "", fault.Usage(fmt.Errorf("%q matches %s", part, textutil.Count(len(chats), "saved chat")), "`agentchat chats list` shows the ids")
+		err = fmt.Errorf("%q matches %s", part, textutil.Count(len(chats), "saved chat"))
+		return "", fault.Usage(err, "`agentchat chats list` shows the ids")
 	}
 	return chats[0].ID, nil
 }
@@ -122,8 +127,9 @@ func (s *Saved) read(dir string, whole bool) error {
 	return nil
 }
 
-// Standing returns a chat's messages as they were written, even those since summarised, without those taken back.
-func Standing(dir, id string) (messages []*loop.Message, _ error) {
+// KeptMessages returns a chat's messages as they were written, even those since summarised,
+// without those taken back.
+func KeptMessages(dir, id string) (messages []*loop.Message, _ error) {
 	var replay Chat
 	for r, err := range records(pathOf(dir, id)) {
 		if err != nil {
@@ -131,10 +137,12 @@ func Standing(dir, id string) (messages []*loop.Message, _ error) {
 		}
 		before := len(replay.view)
 		replay.apply(r)
-		if r.Type == typeMessage {
+		switch r.Type {
+		case typeMessage:
 			messages = append(messages, replay.view[before:]...)
-		} else if r.Type == typeUndo {
-			messages = messages[:max(0, len(messages)-before+len(replay.view))]
+		case typeUndo:
+			undone := before - len(replay.view)
+			messages = messages[:max(0, len(messages)-undone)]
 		}
 	}
 	return messages, nil

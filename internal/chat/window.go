@@ -37,8 +37,8 @@ type window struct {
 	bytesPerToken float64
 }
 
-// fitted learns from the last request, which the endpoint took and counted as so many tokens.
-func (w *window) fitted(tokens int) {
+// calibrate learns from the last request, which the endpoint took and counted as so many tokens.
+func (w *window) calibrate(tokens int) {
 	if w.lastRequest*100 > w.overflowAt*nearlyFull {
 		w.overflowAt = 0 // it could not be cut, and did not need to be
 	}
@@ -64,7 +64,8 @@ func (c *Chat) Tokens(bytes int) int {
 	return int(float64(bytes) / cmp.Or(c.window.bytesPerToken, assumedBytesPerToken))
 }
 
-// Fit implements loop.History. It gives up the least useful first: old results, then old turns, then the end of new results.
+// Fit implements loop.History.
+// It gives up the least useful first: old results, then old turns, then the end of new results.
 func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 	defer func() { c.window.lastRequest = reserved + c.size }()
 	before := c.size
@@ -82,33 +83,56 @@ func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 		latest--
 	}
 	c.clip(latest, shortResult, "old tool results")
-	// Earlier turns that are a small part of the request are not the trouble, and stay.
-	if turns := c.turns(); over(roomy) && len(turns) > 1 && sizeOf(c.view[:turns[len(turns)-1]])*100 > (reserved+c.size)*negligible {
-		room := (limit - reserved) * recentShare / 100
-		first := len(turns) - 1
-		for kept := sizeOf(c.view[turns[first]:]); first > 1; first-- {
-			kept += sizeOf(c.view[turns[first-1]:turns[first]])
-			if kept > room {
-				break
+	turns := c.turns()
+	if over(roomy) && len(turns) > 1 {
+		earlier := sizeOf(c.view[:turns[len(turns)-1]])
+		// Earlier turns that are a small part of the request are not the trouble, and stay.
+		if earlier*100 > (reserved+c.size)*negligible {
+			room := (limit - reserved) * recentShare / 100
+			if err := c.replaceEarlyTurns(ctx, turns, room); err != nil {
+				return false
 			}
-		}
-		if err := c.summarise(ctx, turns[first]); ctx.Err() != nil {
-			return false
-		} else if err != nil {
-			c.options.Events.Sayf(trace.Warning, "dropped %s, which could not be summarised: %v", textutil.Count(first, "early turn"), err)
-			c.commit(record{Type: typeSummary, At: turns[first], Text: "[Earlier turns of this conversation were dropped to fit the context window.]"})
 		}
 	}
 	if over(nearlyFull) && overflowed {
-		longest := 0
-		for _, m := range c.view {
-			if m.Role == loop.Tool {
-				longest = max(longest, m.Result.Size())
-			}
-		}
-		c.clip(len(c.view), max(longest/3, shortResult), "the latest tool results")
+		c.clip(len(c.view), max(c.longestResult()/3, shortResult), "the latest tool results")
 	}
 	return c.size != before
+}
+
+// replaceEarlyTurns keeps the last turn, and as many before it as fit in room bytes.
+// The rest are summarised or, failing that, dropped. It fails only if ctx ends.
+func (c *Chat) replaceEarlyTurns(ctx context.Context, turns []int, room int) error {
+	first := len(turns) - 1
+	kept := sizeOf(c.view[turns[first]:])
+	for first > 1 {
+		kept += sizeOf(c.view[turns[first-1]:turns[first]])
+		if kept > room {
+			break
+		}
+		first--
+	}
+	err := c.summarise(ctx, turns[first])
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		dropped := textutil.Count(first, "early turn")
+		c.options.Events.Sayf(trace.Warning, "dropped %s, which could not be summarised: %v", dropped, err)
+		const notice = "[Earlier turns of this conversation were dropped to fit the context window.]"
+		c.commit(record{Type: typeSummary, At: turns[first], Text: notice})
+	}
+	return nil
+}
+
+func (c *Chat) longestResult() int {
+	longest := 0
+	for _, m := range c.view {
+		if m.Role == loop.Tool {
+			longest = max(longest, m.Result.Size())
+		}
+	}
+	return longest
 }
 
 func (c *Chat) clip(at, keep int, what string) {
@@ -132,7 +156,8 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 	if m.Role == loop.Tool {
 		result := *m.Result
 		result.Images = nil
-		if text := result.String(); cut(text) != text {
+		text := result.String()
+		if cut(text) != text {
 			result = tools.Result{Text: cut(text), Failed: result.Failed, Partial: true, HeldAs: result.HeldAs}
 		}
 		short.Result = &result
@@ -162,13 +187,14 @@ func (c *Chat) summarise(ctx context.Context, at int) error {
 		room /= 3
 		summary, err = c.options.Summarise(ctx, transcript(c.view[:at], room))
 	}
-	if err == nil && strings.TrimSpace(summary) == "" {
-		err = errors.New("the model wrote no summary")
-	}
 	if err != nil {
 		return err
 	}
-	c.commit(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + textutil.Clip(summary, max(room/3, shortResult))})
+	if strings.TrimSpace(summary) == "" {
+		return errors.New("the model wrote no summary")
+	}
+	summary = textutil.Clip(summary, max(room/3, shortResult))
+	c.commit(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + summary})
 	c.options.Events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", textutil.Count(at, "message"))
 	return nil
 }

@@ -54,14 +54,14 @@ func (s *Server) fillRemote(entry gjson.Result) error {
 	if err != nil || remote.URL == "" {
 		return errors.New(`its "url" is not an http or https URL`)
 	}
-	s.URL = address
-	s.SSE = transportOf(entry) == "sse"
-	s.Headers = stringMap(entry.Get("headers"), entry.Get("requestInit.headers"))
+	s.Spec.URL = address
+	s.Spec.SSE = transportOf(entry) == "sse"
+	s.Spec.Headers = stringMap(entry.Get("headers"), entry.Get("requestInit.headers"))
 	oauth := entry.Get("oauth")
 	if !oauth.IsObject() {
 		return nil
 	}
-	if err := json.Unmarshal([]byte(oauth.Raw), &s.OAuth); err != nil {
+	if err := json.Unmarshal([]byte(oauth.Raw), &s.Spec.OAuth); err != nil {
 		return errors.New(`its "oauth" takes clientId, clientSecret, a list of scopes, and callbackPort`)
 	}
 	return nil
@@ -74,26 +74,26 @@ func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
 		return errors.New(`its "args" is not a list`)
 	}
 	for _, word := range slices.Concat(entry.Get("path").Array(), command.Array(), args.Array()) {
-		s.Command = append(s.Command, word.String())
+		s.Spec.Command = append(s.Spec.Command, word.String())
 	}
 	// A command with spaces is a path if there is such a program, and otherwise a whole command line.
 	words, err := textutil.SplitWords(command.Str)
 	if err == nil && len(words) > 1 {
 		if _, err := exec.LookPath(command.Str); err != nil {
-			s.Command = append(words, s.Command[1:]...)
+			s.Spec.Command = append(words, s.Spec.Command[1:]...)
 		}
 	}
-	if len(s.Command) == 0 || s.Command[0] == "" {
+	if len(s.Spec.Command) == 0 || s.Spec.Command[0] == "" {
 		return errors.New(`it has neither a "command" nor a "url"`)
 	}
 	if dir := entry.Get("cwd").Str; dir != "" {
-		s.Dir = x.resolvePath(dir)
+		s.Spec.Dir = x.resolvePath(dir)
 	}
 	return nil
 }
 
 func (s *Server) fillEnv(entry gjson.Result, x *expander) error {
-	s.Env = stringMap(entry.Get("env"), entry.Get("environment"))
+	s.Spec.Env = stringMap(entry.Get("env"), entry.Get("environment"))
 	path := entry.Get("envFile").Str
 	if path == "" {
 		return nil
@@ -107,8 +107,8 @@ func (s *Server) fillEnv(entry gjson.Result, x *expander) error {
 		return fmt.Errorf("its envFile %s: %w", path, err)
 	}
 	for name, value := range variables {
-		if _, given := s.Env[name]; !given {
-			s.Env[name] = value
+		if _, given := s.Spec.Env[name]; !given {
+			s.Spec.Env[name] = value
 		}
 	}
 	return nil

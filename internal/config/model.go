@@ -39,7 +39,7 @@ func (m Model) HasEndpoint() bool { return m.BaseURL != "" || m.Provider != "" }
 
 // Resolved is the settings in force. With no endpoint set, BaseURL is "".
 type Resolved struct {
-	Model
+	Model   Model
 	Sources map[string]string // where each setting came from, by its name in words
 	// Risk, if set, is why the base URL of ./.env needs the user's trust.
 	Risk string
@@ -47,7 +47,7 @@ type Resolved struct {
 
 // A layer is the settings from one source.
 type layer struct {
-	Model
+	Model  Model
 	source string
 	stored bool // it is in the config file
 }
@@ -63,7 +63,7 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 		Sources: map[string]string{},
 	}
 	var endpoint layer
-	if i := slices.IndexFunc(layers, layer.HasEndpoint); i >= 0 {
+	if i := slices.IndexFunc(layers, func(l layer) bool { return l.Model.HasEndpoint() }); i >= 0 {
 		endpoint = layers[i]
 	}
 	if err := r.setEndpoint(endpoint, folder); err != nil {
@@ -71,19 +71,20 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	}
 	endpointReplaced := false
 	hasHeaders := false
-	usesOpenAIKey := endpoint.Provider == "" || endpoint.Provider == "openai"
+	usesOpenAIKey := endpoint.Model.Provider == "" || endpoint.Model.Provider == "openai"
 	for _, l := range slices.Backward(layers) {
 		r.override(l)
 		// A key or a header that is stored with an endpoint is for that endpoint only.
-		sameEndpoint := l.BaseURL == r.BaseURL || (l.BaseURL == endpoint.BaseURL && l.Provider == endpoint.Provider)
-		storesEndpoint := l.stored && l.HasEndpoint()
+		sameSetting := l.Model.BaseURL == endpoint.Model.BaseURL && l.Model.Provider == endpoint.Model.Provider
+		sameEndpoint := l.Model.BaseURL == r.Model.BaseURL || sameSetting
+		storesEndpoint := l.stored && l.Model.HasEndpoint()
 		if storesEndpoint && !sameEndpoint {
 			endpointReplaced = true
 			continue
 		}
-		maps.Copy(r.Headers, l.Headers)
-		maps.Copy(r.Body, l.Body)
-		hasHeaders = hasHeaders || len(l.Headers) > 0
+		maps.Copy(r.Model.Headers, l.Model.Headers)
+		maps.Copy(r.Model.Body, l.Model.Body)
+		hasHeaders = hasHeaders || len(l.Model.Headers) > 0
 		if usesOpenAIKey || storesEndpoint {
 			r.setKey(l, folder)
 		}
@@ -91,8 +92,8 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	if err := r.setOwnKey(endpoint, endpoint.source != file.Path, folder); err != nil {
 		return r, err
 	}
-	if r.BaseURL == "" && r.APIKey != "" {
-		r.BaseURL = Providers["openai"].BaseURL
+	if r.Model.BaseURL == "" && r.Model.APIKey != "" {
+		r.Model.BaseURL = Providers["openai"].BaseURL
 		r.Sources["base URL"] = "the default"
 	}
 	r.Risk = r.dotEnvRisk(hasHeaders, endpointReplaced)
@@ -104,7 +105,7 @@ func (r *Resolved) dotEnvRisk(hasHeaders, endpointReplaced bool) string {
 	if r.Sources["base URL"] != DotEnv {
 		return ""
 	}
-	keyFromElsewhere := r.APIKey != "" && r.Sources["API key"] != DotEnv
+	keyFromElsewhere := r.Model.APIKey != "" && r.Sources["API key"] != DotEnv
 	if keyFromElsewhere || hasHeaders {
 		return "it would receive an API key or headers that are set elsewhere"
 	}
@@ -148,13 +149,13 @@ func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer,
 
 // override takes the settings that l gives, other than its endpoint and what belongs to that.
 func (r *Resolved) override(l layer) {
-	overrideSetting(r, "model", &r.Name, l.Name, l.source)
-	overrideSetting(r, "API", &r.API, l.API, l.source)
-	overrideSetting(r, "temperature", &r.Temperature, l.Temperature, l.source)
-	overrideSetting(r, "max tokens", &r.MaxTokens, l.MaxTokens, l.source)
-	overrideSetting(r, "reasoning effort", &r.ReasoningEffort, l.ReasoningEffort, l.source)
-	overrideSetting(r, "context window", &r.ContextWindow, l.ContextWindow, l.source)
-	overrideSetting(r, "vision", &r.Vision, l.Vision, l.source)
+	overrideSetting(r, "model", &r.Model.Name, l.Model.Name, l.source)
+	overrideSetting(r, "API", &r.Model.API, l.Model.API, l.source)
+	overrideSetting(r, "temperature", &r.Model.Temperature, l.Model.Temperature, l.source)
+	overrideSetting(r, "max tokens", &r.Model.MaxTokens, l.Model.MaxTokens, l.source)
+	overrideSetting(r, "reasoning effort", &r.Model.ReasoningEffort, l.Model.ReasoningEffort, l.source)
+	overrideSetting(r, "context window", &r.Model.ContextWindow, l.Model.ContextWindow, l.source)
+	overrideSetting(r, "vision", &r.Model.Vision, l.Model.Vision, l.source)
 }
 
 // overrideSetting replaces a setting if value is set, and records its source.
@@ -167,42 +168,42 @@ func overrideSetting[T comparable](r *Resolved, name string, setting *T, value T
 }
 
 func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
-	r.Provider = l.Provider
-	r.BaseURL = l.BaseURL
+	r.Model.Provider = l.Model.Provider
+	r.Model.BaseURL = l.Model.BaseURL
 	r.Sources["base URL"] = l.source
-	if l.Provider == "" {
+	if l.Model.Provider == "" {
 		return nil
 	}
-	preset, known := Providers[l.Provider]
+	preset, known := Providers[l.Model.Provider]
 	if !known {
 		hint := "use one of " + listKeys(Providers) + ", or --base-url"
-		return fault.Usage(fmt.Errorf("unknown provider %q", l.Provider), hint)
+		return fault.Usage(fmt.Errorf("unknown provider %q", l.Model.Provider), hint)
 	}
-	if l.BaseURL != "" {
+	if l.Model.BaseURL != "" {
 		return nil
 	}
 	if preset.URLVar == "" {
-		r.BaseURL = preset.BaseURL
+		r.Model.BaseURL = preset.BaseURL
 		return nil
 	}
 	address, source := folder.Getenv(preset.URLVar)
 	r.Sources["base URL"] = source
 	if address == "" {
 		hint := "set " + preset.URLVar + ", or give --base-url"
-		return fault.Usage(fmt.Errorf("the provider %s needs your own endpoint", l.Provider), hint)
+		return fault.Usage(fmt.Errorf("the provider %s needs your own endpoint", l.Model.Provider), hint)
 	}
-	r.BaseURL = strings.TrimSuffix(strings.TrimRight(address, "/"), preset.URLSuffix) + preset.URLSuffix
+	r.Model.BaseURL = strings.TrimSuffix(strings.TrimRight(address, "/"), preset.URLSuffix) + preset.URLSuffix
 	return nil
 }
 
 func (r *Resolved) setKey(l layer, folder *Folder) {
-	if key, source := folder.Getenv(l.APIKeyEnv); key != "" {
-		r.APIKey = strings.TrimSpace(key)
+	if key, source := folder.Getenv(l.Model.APIKeyEnv); key != "" {
+		r.Model.APIKey = strings.TrimSpace(key)
 		r.Sources["API key"] = source
 		return
 	}
-	if l.APIKey != "" {
-		r.APIKey = strings.TrimSpace(l.APIKey)
+	if l.Model.APIKey != "" {
+		r.Model.APIKey = strings.TrimSpace(l.Model.APIKey)
 		r.Sources["API key"] = l.source
 	}
 }
@@ -210,19 +211,19 @@ func (r *Resolved) setKey(l layer, folder *Folder) {
 // setOwnKey takes the key that belongs to the endpoint, if it has one: that of its profile, or in the variable that
 // it or its provider names. OPENAI_API_KEY is never sent in place of such a key.
 func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) error {
-	variables := Providers[endpoint.Provider].KeyVars
-	profileHasKey := endpoint.stored && isProfile && endpoint.APIKey != ""
-	if endpoint.APIKeyEnv != "" || profileHasKey {
-		r.APIKey = ""
-		variables = []string{endpoint.APIKeyEnv}
+	variables := Providers[endpoint.Model.Provider].KeyVars
+	profileHasKey := endpoint.stored && isProfile && endpoint.Model.APIKey != ""
+	if endpoint.Model.APIKeyEnv != "" || profileHasKey {
+		r.Model.APIKey = ""
+		variables = []string{endpoint.Model.APIKeyEnv}
 		r.setKey(endpoint, folder)
 	}
 	for _, name := range slices.Backward(variables) {
 		r.setKey(layer{Model: Model{APIKeyEnv: name}}, folder)
 	}
-	needsKey := len(variables) > 0 && (endpoint.BaseURL == "" || endpoint.APIKeyEnv != "")
-	if needsKey && r.APIKey == "" {
-		err := fmt.Errorf("%s needs an API key", cmp.Or(endpoint.Provider, endpoint.source))
+	needsKey := len(variables) > 0 && (endpoint.Model.BaseURL == "" || endpoint.Model.APIKeyEnv != "")
+	if needsKey && r.Model.APIKey == "" {
+		err := fmt.Errorf("%s needs an API key", cmp.Or(endpoint.Model.Provider, endpoint.source))
 		return fault.Usage(err, "set "+variables[0])
 	}
 	return nil
@@ -232,11 +233,11 @@ func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) err
 func (r Resolved) With(profile Model) (Resolved, error) {
 	profile, err := profile.expanded()
 	r.Sources = maps.Clone(r.Sources)
-	r.Headers = maps.Clone(r.Headers)
-	r.Body = maps.Clone(r.Body)
+	r.Model.Headers = maps.Clone(r.Model.Headers)
+	r.Model.Body = maps.Clone(r.Model.Body)
 	r.override(layer{Model: profile, source: "a profile"})
-	maps.Copy(r.Headers, profile.Headers)
-	maps.Copy(r.Body, profile.Body)
+	maps.Copy(r.Model.Headers, profile.Headers)
+	maps.Copy(r.Model.Body, profile.Body)
 	return r, err
 }
 

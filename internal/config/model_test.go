@@ -94,7 +94,7 @@ func TestResolve(t *testing.T) {
 				if !fault.IsUsage(err) || !strings.Contains(err.Error(), test.want) || strings.TrimSpace(test.want) == "" {
 					t.Fatalf("got %v, want %q", err, test.want)
 				}
-			} else if got := r.BaseURL + " " + r.APIKey + " " + r.Name; got != test.want || (r.Risk != "") != test.risky {
+			} else if got := r.Model.BaseURL + " " + r.Model.APIKey + " " + r.Model.Name; got != test.want || (r.Risk != "") != test.risky {
 				t.Errorf("got %q with risk %q, want %q", got, r.Risk, test.want)
 			}
 		})
@@ -106,7 +106,7 @@ func TestFormat1Opens(t *testing.T) {
 	if err != nil || len(file.Rules) != 1 || file.Profiles["local"].ContextWindow != 8192 || file.PinnedTools[0] != "read_*" {
 		t.Fatalf("%+v, %v", file, err)
 	}
-	if servers := (ServerReader{}).Own(file); len(servers) != 2 || servers[0].Grants.Write[0] == "" || servers[1].OAuth.ClientID != "abc" {
+	if servers := (ServerReader{}).Own(file); len(servers) != 2 || servers[0].Grants.Write[0] == "" || servers[1].Spec.OAuth.ClientID != "abc" {
 		t.Errorf("%+v", servers)
 	}
 	all, err := store.Load[trusted]("testdata/trust.json", trustVersion)

@@ -17,7 +17,7 @@ import (
 
 // A Server is an entry of a server list.
 type Server struct {
-	serverspec.Spec
+	Spec      serverspec.Spec
 	OpenWorld *bool   // overrides what its tools say of themselves
 	Grants    *Grants // what its sandbox allows; nil for no sandbox of its own
 }
@@ -114,7 +114,7 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 		disabled := entry.Get("disabled").Bool() || entry.Get("enabled").Type == gjson.False
 		server := Server{Spec: serverspec.Spec{Name: m.Key, Disabled: disabled}}
 		x.ask = r.Input
-		if server.Disabled {
+		if server.Spec.Disabled {
 			x.ask = nil
 		}
 		entry, err := x.expandEntry(entry)
@@ -122,7 +122,7 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 			err = server.fill(entry, x)
 		}
 		if err != nil {
-			server.Problem = fault.WithHint(err, cmp.Or(fault.Hint(err), "correct its entry in "+path))
+			server.Spec.Problem = fault.WithHint(err, cmp.Or(fault.Hint(err), "correct its entry in "+path))
 		}
 		servers = append(servers, server)
 	}

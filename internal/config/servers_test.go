@@ -39,19 +39,19 @@ func TestTheFormsOfOtherHosts(t *testing.T) {
 		`{"servers": {"a": 7}}`: `it has neither`,
 	} {
 		servers, err := ServerReader{Dir: "."}.Read("list.json", []byte(text))
-		if err != nil || len(servers) != 1 || servers[0].Name != "a" {
+		if err != nil || len(servers) != 1 || servers[0].Spec.Name != "a" {
 			t.Errorf("%s: %+v, %v", text, servers, err)
 			continue
 		}
 		s := servers[0]
-		got := fmt.Sprintf("%q %v", s.Command, s.Env)
+		got := fmt.Sprintf("%q %v", s.Spec.Command, s.Spec.Env)
 		switch {
-		case s.Disabled:
+		case s.Spec.Disabled:
 			got = "disabled"
-		case s.Problem != nil:
-			got = s.Problem.Error()
-		case s.URL != "":
-			got = fmt.Sprintf("%s sse=%v %v", s.URL, s.SSE, s.Headers)
+		case s.Spec.Problem != nil:
+			got = s.Spec.Problem.Error()
+		case s.Spec.URL != "":
+			got = fmt.Sprintf("%s sse=%v %v", s.Spec.URL, s.Spec.SSE, s.Spec.Headers)
 		}
 		if !strings.HasPrefix(got, want) {
 			t.Errorf("%s:\ngot  %s\nwant %s", text, got, want)
@@ -76,7 +76,7 @@ func TestAnEditorsWorkspaceIsAboveItsFolderAndAnInputIsAskedOnce(t *testing.T) {
 		return fmt.Sprint(secret), nil
 	}}.ReadFile("p/.vscode/mcp.json")
 	workspace, _ := filepath.Abs("p")
-	if err != nil || asked != 1 || strings.Join(servers[0].Command, " ") != workspace+" true true" || servers[0].Dir != filepath.Join(workspace, "sub") {
+	if err != nil || asked != 1 || strings.Join(servers[0].Spec.Command, " ") != workspace+" true true" || servers[0].Spec.Dir != filepath.Join(workspace, "sub") {
 		t.Errorf("%+v, asked %d times, %v", servers, asked, err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -100,7 +101,8 @@ func (a assessment) question() ask.Question {
 		lines = append(lines, a.describeCrossing())
 	}
 	if a.facts.suspended {
-		lines = append(lines, "Something in this turn looked like orders to the model, so earlier approvals do not count.")
+		const warning = "Something in this turn looked like orders to the model, so earlier approvals do not count."
+		lines = append(lines, warning)
 	}
 	lines = append(lines, legible(a.args))
 
@@ -151,7 +153,8 @@ func (a assessment) remedy() string {
 func (s *Session) consent(a assessment, answer string) {
 	if answer == forGood.Key {
 		if err := s.policy.allowForGood(a.tool); err != nil {
-			s.caller.Events.Sayf(trace.Warning, "the rule holds for this chat only, since it could not be saved: %v", err)
+			const warning = "the rule holds for this chat only, since it could not be saved: %v"
+			s.caller.Events.Sayf(trace.Warning, warning, err)
 			answer = always.Key
 		}
 	}
@@ -165,7 +168,7 @@ func (s *Session) consent(a assessment, answer string) {
 	}
 }
 
-var stringLiteral = pattern(`"(?:[^"\\]|\\.)*"`)
+var stringLiteral = textutil.Pattern(`"(?:[^"\\]|\\.)*"`)
 
 // legible lays JSON out for a person, without needless escapes: nobody can judge "\u002fetc".
 func legible(raw []byte) string {

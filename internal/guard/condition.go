@@ -40,13 +40,15 @@ func truthOf(b bool) truth {
 }
 
 func (c Condition) check() error {
-	if len(slices.DeleteFunc([]string{c.Under, c.Matches, string(c.Equals)}, func(s string) bool { return s == "" })) != 1 {
+	tests := []string{c.Under, c.Matches, string(c.Equals)}
+	given := slices.DeleteFunc(tests, func(test string) bool { return test == "" })
+	if len(given) != 1 {
 		return errors.New(`needs exactly one of "under", "matches" and "equals"`)
 	}
 	if c.Under != "" && !filepath.IsAbs(c.folder()) {
 		return errors.New("needs an absolute folder, or one that starts with ~/")
 	}
-	for _, expression := range []string{c.Matches, c.whole("")} {
+	for _, expression := range []string{c.Matches, c.anchored("")} {
 		if _, err := regexp.Compile(expression); err != nil {
 			return errors.New("has an invalid regular expression")
 		}
@@ -54,13 +56,17 @@ func (c Condition) check() error {
 	return nil
 }
 
-func (c Condition) whole(flags string) string { return `^(?` + flags + `:` + c.Matches + `)$` }
+func (c Condition) anchored(flags string) string { return `^(?` + flags + `:` + c.Matches + `)$` }
 
 func (c Condition) folder() string {
-	if home, err := os.UserHomeDir(); err == nil && (c.Under == "~" || strings.HasPrefix(c.Under, "~/")) {
-		return home + c.Under[1:]
+	if c.Under != "~" && !strings.HasPrefix(c.Under, "~/") {
+		return c.Under
 	}
-	return c.Under
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return c.Under
+	}
+	return home + c.Under[1:]
 }
 
 func holdsAll(conditions map[string]Condition, args json.RawMessage) truth {
@@ -78,12 +84,12 @@ func holdsAll(conditions map[string]Condition, args json.RawMessage) truth {
 		if !exact {
 			answers = append(answers, no)
 		}
-		all = min(all, agreed(answers))
+		all = min(all, unanimous(answers))
 	}
 	return all
 }
 
-func agreed(answers []truth) truth {
+func unanimous(answers []truth) truth {
 	if len(answers) == 0 || slices.Min(answers) != slices.Max(answers) {
 		return maybe
 	}
@@ -99,21 +105,35 @@ func (c Condition) test(value gjson.Result) truth {
 		for _, item := range value.Array() {
 			answers = append(answers, c.test(item))
 		}
-		return agreed(answers)
+		return unanimous(answers)
 	case value.Type != gjson.String:
 		return maybe
 	case c.Matches != "":
-		// Whether a dot should cross lines depends on the rule: a second line must not slip past a deny, nor in with an allow.
-		matches := func(flags string) truth { return truthOf(regexp.MustCompile(c.whole(flags)).MatchString(value.Str)) }
-		return agreed([]truth{matches(""), matches("s")})
+		return c.testMatches(value.Str)
 	}
+	return c.testUnder(value.Str)
+}
+
+// testMatches tries a dot both ways, since whether it should cross lines depends on the rule:
+// a second line must not slip past a deny, nor in with an allow.
+func (c Condition) testMatches(text string) truth {
+	withinLine := regexp.MustCompile(c.anchored("")).MatchString(text)
+	acrossLines := regexp.MustCompile(c.anchored("s")).MatchString(text)
+	return unanimous([]truth{truthOf(withinLine), truthOf(acrossLines)})
+}
+
+func (c Condition) testUnder(path string) truth {
 	// What a relative path is relative to, and whether ".." is taken before or after a link, is up to the server.
-	if !filepath.IsAbs(value.Str) || slices.Contains(strings.Split(strings.ReplaceAll(value.Str, `\`, "/"), "/"), "..") {
+	segments := strings.Split(strings.ReplaceAll(path, `\`, "/"), "/")
+	if !filepath.IsAbs(path) || slices.Contains(segments, "..") {
 		return maybe
 	}
-	folder, err1 := realPath(c.folder())
-	target, err2 := realPath(value.Str)
-	if err1 != nil || err2 != nil {
+	folder, err := realPath(c.folder())
+	if err != nil {
+		return maybe
+	}
+	target, err := realPath(path)
+	if err != nil {
 		return maybe
 	}
 	relative, err := filepath.Rel(folder, target)
@@ -136,7 +156,8 @@ func equal(want, got gjson.Result) truth {
 // realPath follows the links in the part of path that exists.
 func realPath(path string) (string, error) {
 	path = filepath.Clean(path)
-	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+	_, err := os.Lstat(path)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
 		return filepath.EvalSymlinks(path)
 	}
 	parent, err := realPath(filepath.Dir(path))

@@ -3,21 +3,15 @@ package guard
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 
-var placeholderPattern = pattern(`\[[A-Z]+_\d+\]`)
-
-// pattern compiles when first used, which for most runs is never.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
+var placeholderPattern = textutil.Pattern(`\[[A-Z]+_\d+\]`)
 
 // Mask returns a server's text as the model may see it: without secrets and, if the user asks, without personal data.
 func (s *Session) Mask(from *tools.Server, text string) string {
@@ -55,7 +49,8 @@ func (s *Session) unmask(to *tools.Server, args json.RawMessage) json.RawMessage
 	id := identity(to)
 	return json.RawMessage(rawjson.MapText(string(args), func(text string) string {
 		return placeholderPattern().ReplaceAllStringFunc(text, func(placeholder string) string {
-			if entry := s.memory.masks[placeholder]; entry != nil && slices.Contains(entry.servers, id) {
+			entry := s.memory.masks[placeholder]
+			if entry != nil && slices.Contains(entry.servers, id) {
 				return entry.value
 			}
 			return placeholder
@@ -84,9 +79,12 @@ func replacePersonal(text string, with func(kind, value string) string) string {
 		var out strings.Builder
 		copied := 0
 		for _, span := range d.pattern().FindAllStringIndex(text, -1) {
-			if d.accepts(text, span[0], span[1]) {
-				out.WriteString(text[copied:span[0]] + with(d.kind, text[span[0]:span[1]]))
-				copied = span[1]
+			start := span[0]
+			end := span[1]
+			if d.accepts(text, start, end) {
+				out.WriteString(text[copied:start])
+				out.WriteString(with(d.kind, text[start:end]))
+				copied = end
 			}
 		}
 		text = out.String() + text[copied:]

@@ -86,7 +86,8 @@ func (n note) sameConsent(other note) bool {
 
 func (m *memory) hold(from *tools.Server, open bool) {
 	id := identity(from)
-	if !slices.ContainsFunc(m.holdings, func(h holding) bool { return h.Server == id && (h.Open || !open) }) {
+	known := slices.ContainsFunc(m.holdings, func(h holding) bool { return h.Server == id && (h.Open || !open) })
+	if !known {
 		m.record(note{Kind: "holds", Server: id, Name: from.Name, Open: open})
 	}
 }
@@ -96,13 +97,14 @@ func (m *memory) hold(from *tools.Server, open bool) {
 func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
 	id := identity(tool.Server)
 	for _, h := range m.holdings {
-		crosses := h.Server != id && (tool.OpenWorld || !tool.ReadOnly && h.Open)
-		consented := slices.ContainsFunc(m.consents, note{Server: id, From: h.Server}.sameConsent) ||
-			slices.ContainsFunc(globs, func(glob string) bool {
-				matched, _ := path.Match(glob, h.Name+":"+tool.Server.Name)
-				return matched
-			})
-		if crosses && !consented {
+		couldBeSteered := !tool.ReadOnly && h.Open
+		crosses := h.Server != id && (tool.OpenWorld || couldBeSteered)
+		consented := slices.ContainsFunc(m.consents, note{Server: id, From: h.Server}.sameConsent)
+		allowed := slices.ContainsFunc(globs, func(glob string) bool {
+			matched, _ := path.Match(glob, h.Name+":"+tool.Server.Name)
+			return matched
+		})
+		if crosses && !consented && !allowed {
 			from = append(from, h)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agentchat/internal/textutil"
 )
 
 // A detector finds one kind of personal value.
@@ -23,21 +25,44 @@ func (d detector) accepts(text string, start, end int) bool {
 	return d.except == nil || !d.except().MatchString(text[start:end])
 }
 
+// The shapes of personal values.
+const (
+	tokenShape = `\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{30,}|` +
+		`github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{10,}|` +
+		`A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35}|(?:npm|hf)_[A-Za-z0-9]{30,}|` +
+		`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)`
+	privateKeyShape = `-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s+(?:[\w+/=]{16,}|[\w-]+: \S+))*` +
+		`\s+(?:[\w+/=]*\s*-----END [A-Z ]*PRIVATE KEY-----|[\w+/=]{16,})`
+	emailShape    = `[A-Za-z0-9][\w.%+'-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}`
+	notEmailShape = `^git@|@v?\d+\.\d+\.|\.(?:png|jpe?g|gif|svg|webp|service)$`
+	longCardShape = `\b62\d\d(?:[ -]?\d{4}){3}[ -]?\d{3}\b`
+	cardShape     = `\b(?:3[47]\d\d[ -]?\d{6}[ -]?\d{5}|` +
+		`(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)(?:\d{12}|(?:[ -]\d{4}){3}))\b`
+	phoneShape = `(?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}|` +
+		`(?:\+1[ .-]?|1[.-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d[.-]\d{3}[.-])\d{4}|` +
+		`\+[1-9]\d{0,2}(?:[ -]?\(\d{1,4}\))?(?:[ -]?\d{1,4}){2,5}|0[1-9]\d{1,2}-\d{7,8}`
+)
+
+// tokenMarks are what every token or private key contains one of.
+var tokenMarks = []string{
+	"sk-", "k_live_", "k_test_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
+	"xox", "AKIA", "ASIA", "AIza", "npm_", "hf_", "eyJ", "PRIVATE KEY",
+}
+
 var detectors = []detector{
-	{kind: "TOKEN", possible: containsAny("sk-", "k_live_", "k_test_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "AKIA", "ASIA", "AIza", "npm_", "hf_", "eyJ", "PRIVATE KEY"),
-		pattern: pattern(`\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abprs]-[\w-]{10,}|` +
-			`A[KS]IA[0-9A-Z]{16}|AIza[\w-]{35}|(?:npm|hf)_[A-Za-z0-9]{30,}|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+)|` +
-			`-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s+(?:[\w+/=]{16,}|[\w-]+: \S+))*\s+(?:[\w+/=]*\s*-----END [A-Z ]*PRIVATE KEY-----|[\w+/=]{16,})`)},
-	{kind: "EMAIL", possible: containsAny("@"), pattern: pattern(`[A-Za-z0-9][\w.%+'-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}`),
-		except: pattern(`^git@|@v?\d+\.\d+\.|\.(?:png|jpe?g|gif|svg|webp|service)$`)},
-	{kind: "ID", possible: hasDigits(17), pattern: pattern(`\d{17}[\dXx]`), confirm: residentID},
-	{kind: "ID", possible: hasDigits(9), pattern: pattern(`\d{3}-\d{2}-\d{4}`), confirm: socialSecurity},
-	{kind: "CARD", possible: hasDigits(19), pattern: pattern(`\b62\d\d(?:[ -]?\d{4}){3}[ -]?\d{3}\b`), confirm: luhn},
-	{kind: "CARD", possible: hasDigits(15), confirm: luhn,
-		pattern: pattern(`\b(?:3[47]\d\d[ -]?\d{6}[ -]?\d{5}|(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|35\d\d|6[0245]\d\d)(?:\d{12}|(?:[ -]\d{4}){3}))\b`)},
-	{kind: "PHONE", possible: hasDigits(10), confirm: func(digits string) bool { return 10 <= len(digits) && len(digits) <= 15 },
-		pattern: pattern(`(?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}|(?:\+1[ .-]?|1[.-])?(?:\([2-9]\d\d\) ?\d{3}[ .-]|[2-9]\d\d[.-]\d{3}[.-])\d{4}|` +
-			`\+[1-9]\d{0,2}(?:[ -]?\(\d{1,4}\))?(?:[ -]?\d{1,4}){2,5}|0[1-9]\d{1,2}-\d{7,8}`)},
+	{
+		kind: "TOKEN", possible: containsAny(tokenMarks...),
+		pattern: textutil.Pattern(tokenShape + "|" + privateKeyShape),
+	},
+	{
+		kind: "EMAIL", possible: containsAny("@"),
+		pattern: textutil.Pattern(emailShape), except: textutil.Pattern(notEmailShape),
+	},
+	{kind: "ID", possible: hasDigits(17), pattern: textutil.Pattern(`\d{17}[\dXx]`), confirm: residentID},
+	{kind: "ID", possible: hasDigits(9), pattern: textutil.Pattern(`\d{3}-\d{2}-\d{4}`), confirm: socialSecurity},
+	{kind: "CARD", possible: hasDigits(19), pattern: textutil.Pattern(longCardShape), confirm: luhn},
+	{kind: "CARD", possible: hasDigits(15), pattern: textutil.Pattern(cardShape), confirm: luhn},
+	{kind: "PHONE", possible: hasDigits(10), pattern: textutil.Pattern(phoneShape), confirm: phoneLength},
 }
 
 func containsAny(marks ...string) func(string) bool {
@@ -84,6 +109,8 @@ func standsAlone(text string, start, end int) bool {
 	return !joined(at(start-1), at(start-2)) && !joined(at(end), at(end+1))
 }
 
+func phoneLength(digits string) bool { return 10 <= len(digits) && len(digits) <= 15 }
+
 func luhn(digits string) bool {
 	sum := 0
 	for i := range len(digits) {
@@ -103,10 +130,17 @@ func residentID(digits string) bool {
 		sum = (sum + int(digits[i]-'0')) * 2 % 11
 	}
 	born, err := time.Parse("20060102", digits[6:14])
-	return err == nil && 1900 <= born.Year() && born.Year() < 2100 && digits[17] == "10X98765432"[sum]
+	if err != nil || born.Year() < 1900 || born.Year() >= 2100 {
+		return false
+	}
+	return digits[17] == "10X98765432"[sum]
 }
 
 // socialSecurity leaves out the groups that are never issued.
 func socialSecurity(digits string) bool {
-	return digits[:3] != "000" && digits[:3] != "666" && digits[0] != '9' && digits[3:5] != "00" && digits[5:] != "0000"
+	area := digits[:3]
+	group := digits[3:5]
+	serial := digits[5:]
+	areaIssued := area != "000" && area != "666" && area[0] != '9'
+	return areaIssued && group != "00" && serial != "0000"
 }

@@ -86,7 +86,8 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 		stored, err := store.Load[pins](p.pinFile(s), pinsVersion)
 		if err != nil {
 			p.hasWithheld = true
-			p.say(fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.origin.Name, err), fault.Hint(err))
+			warning := fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.origin.Name, err)
+			p.say(warning, fault.Hint(err))
 			return withheld{all: true, instructions: true}
 		}
 		s.pins = stored

@@ -29,15 +29,16 @@ const (
 type Rule struct {
 	Action Action               `json:"action"`
 	Tool   string               `json:"tool"`             // a glob on tool or server__tool
-	Server string               `json:"server,omitempty"` // a config key or a URL; never the name that a server gives itself
-	ID     string               `json:"id,omitempty"`     // the digest of a server's command or URL, which may hold a secret
+	Server string               `json:"server,omitempty"` // a config key or a URL, never the name a server gives itself
+	ID     string               `json:"id,omitempty"`     // a digest, since a command or URL may hold a secret
 	Note   string               `json:"note,omitempty"`   // for the reader
 	When   map[string]Condition `json:"when,omitempty"`   // by argument; all must hold
 	Unless map[string]Condition `json:"unless,omitempty"` // the rule lapses if all of these hold
 	Flag   string               `json:"-"`                // the flag or variable that set it
 }
 
-// ParseRule reads a rule from the config file. An unknown key is an error, since a misspelt condition would widen the rule.
+// ParseRule reads a rule from the config file.
+// An unknown key is an error, since a misspelt condition would widen the rule.
 func ParseRule(raw json.RawMessage) (rule Rule, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
@@ -70,13 +71,15 @@ func (o *Options) check() error {
 		patterns = append(patterns, rule.Tool)
 	}
 	for _, pair := range o.Cross {
-		if from, to, _ := strings.Cut(pair, ":"); from == "" || to == "" {
+		from, to, _ := strings.Cut(pair, ":")
+		if from == "" || to == "" {
 			return fault.Usage(fmt.Errorf("--allow-cross %q does not name two servers", pair), "write it as FROM:TO")
 		}
 	}
 	for _, pattern := range append(patterns, o.Cross...) {
 		if _, err := path.Match(pattern, ""); err != nil {
-			return fault.Usage(fmt.Errorf("%q is not a valid glob", pattern), `use *, ? and [a-z], and \ before such a character that is meant literally`)
+			const hint = `use *, ? and [a-z], and \ before such a character that is meant literally`
+			return fault.Usage(fmt.Errorf("%q is not a valid glob", pattern), hint)
 		}
 	}
 	return nil
@@ -90,7 +93,8 @@ func (o *Options) hides(tool *tools.Tool, key string) bool {
 }
 
 func (o *Options) offList(tool *tools.Tool) bool {
-	return len(o.Allowlist) > 0 && !slices.ContainsFunc(o.Allowlist, func(glob string) bool { return surelyNames(glob, tool) })
+	listed := slices.ContainsFunc(o.Allowlist, func(glob string) bool { return surelyNames(glob, tool) })
+	return len(o.Allowlist) > 0 && !listed
 }
 
 // match names the first rule with this action that applies to the call, or returns "".
@@ -107,12 +111,13 @@ func (o *Options) match(action Action, tool *tools.Tool, key string, args json.R
 			applies = min(applies, yes-holdsAll(r.Unless, args))
 		}
 		// Where it cannot be told, the call gets the stricter treatment.
-		if applies == yes || applies == maybe && action != Allow {
-			if r.Flag != "" {
-				return r.String()
-			}
-			return fmt.Sprintf("the rule to %s %s (number %d in /guard)", r.Action, r.Tool, i+1)
+		if applies == no || applies == maybe && action == Allow {
+			continue
 		}
+		if r.Flag != "" {
+			return r.String()
+		}
+		return fmt.Sprintf("the rule to %s %s (number %d in /guard)", r.Action, r.Tool, i+1)
 	}
 	return ""
 }
@@ -121,7 +126,9 @@ func (o *Options) match(action Action, tool *tools.Tool, key string, args json.R
 // so a rule that permits reads names narrowly, and one that restricts reads them widely.
 func (r Rule) covers(tool *tools.Tool, key string) bool {
 	switch {
-	case r.Server != "" && r.Server != key && r.Server != tool.Server.ID, r.ID != "" && r.ID != store.Digest(tool.Server.ID):
+	case r.Server != "" && r.Server != key && r.Server != tool.Server.ID:
+		return false
+	case r.ID != "" && r.ID != store.Digest(tool.Server.ID):
 		return false
 	case r.Server != "" || r.ID != "":
 		return tool.Matches(r.Tool)

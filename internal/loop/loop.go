@@ -92,8 +92,8 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 			return "", ctx.Err()
 		}
 	}
-	return "", fault.WithHint(fmt.Errorf("no answer after %s", textutil.Count(l.MaxSteps, "model request")),
-		"tell the model to go on, or raise --max-steps")
+	err = fmt.Errorf("no answer after %s", textutil.Count(l.MaxSteps, "model request"))
+	return "", fault.WithHint(err, "tell the model to go on, or raise --max-steps")
 }
 
 func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
@@ -115,7 +115,11 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")
 		l.Events(trace.Event{Type: trace.Request, Step: step, Text: summary})
 		reply, err := l.Model.Reply(ctx, request, l.Events)
-		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks || !l.History.Fit(ctx, reserved, true) {
+		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks {
+			return reply, err
+		}
+		shrunk := l.History.Fit(ctx, reserved, true)
+		if !shrunk {
 			return reply, err
 		}
 	}

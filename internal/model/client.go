@@ -91,7 +91,7 @@ func New(settings Settings) (*Client, error) {
 	settings.IdleTimeout = cmp.Or(settings.IdleTimeout, DefaultIdleTimeout)
 	c := &Client{settings: settings, base: base, backoff: firstBackoff, http: newHTTPClient()}
 	c.name.Store(settings.Model)
-	c.secrets.AddKey(settings.Key)
+	c.secrets.AddAnyKey(settings.Key)
 	switch settings.API {
 	case "", "chat":
 		c.dialect = chatAPI{}

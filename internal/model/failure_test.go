@@ -84,6 +84,17 @@ func TestLastingFailuresAreNotRetried(t *testing.T) {
 	}
 }
 
+func TestAKeyOfLettersAloneIsMaskedInErrors(t *testing.T) {
+	for key, want := range map[string]string{
+		"abcdefg":         "Incorrect key abcdefg",
+		"abcdefgh":        "Incorrect key [API_KEY]",
+		"abcdefghijklmno": "Incorrect key [API_KEY]",
+	} {
+		e := serve(t, Settings{Key: key}, refuse(401, "", "Incorrect key "+key))
+		contains(t, e.mustFail(loop.Request{}), want)
+	}
+}
+
 func TestRetryAfterIsAnnouncedAndCanBeCancelled(t *testing.T) {
 	e := serve(t, Settings{}, refuse(429, "", "slow down", "Retry-After", "60"))
 	ctx, cancel := context.WithCancel(t.Context())

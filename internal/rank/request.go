@@ -1,11 +1,11 @@
 package rank
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
+
+	"agentchat/internal/textutil"
 )
 
 // What a word of a request counts for, beside 1 for an ordinary one.
@@ -25,13 +25,9 @@ const maxQueryTerms = 80
 const fillers = "的了吗呢吧啊我你他她它们这那个些是有在和与把被给帮请一下么什怎样想要能就都还也"
 
 var (
-	wordPattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`)
-	})
-	quotePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`"[^"]+"|“[^”]+”|「[^」]+」|\B'[^']+'\B|(:\s|：)(?s:.+)`)
-	})
-	codePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b([A-Za-z]{2,})\d+\b`) })
+	wordPattern  = textutil.Pattern(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`)
+	quotePattern = textutil.Pattern(`"[^"]+"|“[^”]+”|「[^」]+」|\B'[^']+'\B|(:\s|：)(?s:.+)`)
+	codePattern  = textutil.Pattern(`\b([A-Za-z]{2,})\d+\b`)
 )
 
 // A queryTerm is a term or phrase of a request, and the lines of the vocabulary that it is on.

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"agentchat/internal/textutil"
 )
 
 // A shape is a kind of value that says what a request is about, though no word of the request does.
@@ -56,7 +58,7 @@ var shapes = sync.OnceValue(func() []shape {
 })
 
 // hintPattern finds the parts of an opaque value that do say something: a host, or a file's extension.
-var hintPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`//[\w.-]+|\.[A-Za-z]\w{0,4}\b`) })
+var hintPattern = textutil.Pattern(`//[\w.-]+|\.[A-Za-z]\w{0,4}\b`)
 
 // extractValues splits a request into its own words, what its values say, and the opaque values themselves.
 func extractValues(text string) (prose, implied, values string) {

@@ -46,7 +46,14 @@ func (r *Redactor) Add(mark string, values ...string) {
 // AddKey adds an API key. It leaves out the dummy keys that local endpoints are given, such as "anything".
 func (r *Redactor) AddKey(key string) {
 	looksReal := len(key) >= 16 || strings.HasPrefix(key, "sk-") || strings.ContainsAny(key, "0123456789")
-	if looksReal && len(key) >= shortestKey {
+	if looksReal {
+		r.AddAnyKey(key)
+	}
+}
+
+// AddAnyKey adds an API key even if it looks like a dummy. It suits error messages, where masking a word does no harm.
+func (r *Redactor) AddAnyKey(key string) {
+	if len(key) >= shortestKey {
 		r.Add(KeyMark, key)
 	}
 }

@@ -102,7 +102,7 @@ func (c *Chat) greet() {
 // readMessage reads lines until one does not end in a backslash.
 func (c *Chat) readMessage(ctx context.Context, past history) (message line, _ error) {
 	request := lineRequest{
-		prompt:   c.Terminal.errPalette.Paint(">", color.FgGreen, color.Bold) + " ",
+		prompt:   c.Terminal.Screen.errPalette.Paint(">", color.FgGreen, color.Bold) + " ",
 		complete: func(typed string) (string, []string) { return c.complete(ctx, typed) },
 	}
 	for {
@@ -154,7 +154,7 @@ func (c *Chat) handle(ctx context.Context, l line) error {
 	if strings.TrimSpace(l.text) == "" {
 		return nil
 	}
-	defer c.Terminal.Busy("working")()
+	defer c.Terminal.Screen.Busy("working")()
 	// Only what was typed can be a command, never the inside of a paste. A path is a message too.
 	name, rest, _ := strings.Cut(strings.TrimSpace(l.text), " ")
 	isCommand := strings.HasPrefix(strings.TrimSpace(l.typed), "/") && !strings.ContainsAny(name[1:], "/\n")

@@ -78,8 +78,9 @@ func (c *Chat) help(context.Context, string) error {
 		}
 		rows = append(rows, []string{textutil.Brief(usage, 50), textutil.Brief(prompt.Description, 70)})
 	}
-	c.Terminal.Table(rows)
-	c.Terminal.Print(`Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`)
+	c.Terminal.Screen.Table(rows)
+	const keys = `Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`
+	c.Terminal.Screen.Print(keys)
 	return nil
 }
 
@@ -108,7 +109,7 @@ func (c *Chat) edit(ctx context.Context, draft string) error {
 	if err != nil {
 		return err
 	}
-	c.Terminal.Print("%s", message)
+	c.Terminal.Screen.Print("%s", message)
 	return c.Conversation.Send(ctx, message, message)
 }
 
@@ -125,22 +126,22 @@ func (c *Chat) model(ctx context.Context, name string) error {
 
 func (c *Chat) listModels(ctx context.Context) error {
 	if profiles := c.Host.Profiles(); len(profiles) > 0 {
-		c.Terminal.Print("profiles: %s", strings.Join(profiles, ", "))
+		c.Terminal.Screen.Print("profiles: %s", strings.Join(profiles, ", "))
 	}
 	if err := c.Conversation.NeedModel(); err != nil {
 		return err
 	}
-	c.Terminal.Print("in use: %s", cmp.Or(c.Conversation.Status().Model, "none yet"))
+	c.Terminal.Screen.Print("in use: %s", cmp.Or(c.Conversation.Status().Model, "none yet"))
 	names, err := c.Conversation.Models(ctx)
 	if err != nil {
 		return err
 	}
-	c.Terminal.Print("the endpoint has: %s", strings.Join(names, ", "))
+	c.Terminal.Screen.Print("the endpoint has: %s", strings.Join(names, ", "))
 	return nil
 }
 
 func (c *Chat) usage(context.Context, string) error {
-	c.Terminal.Print("this chat: %s", c.Conversation.Status().Usage)
+	c.Terminal.Screen.Print("this chat: %s", c.Conversation.Status().Usage)
 	return nil
 }
 
@@ -164,23 +165,23 @@ func (c *Chat) context(ctx context.Context, _ string) error {
 			fmt.Sprintf("about %d tokens", share.Tokens),
 		})
 	}
-	c.Terminal.Table(rows)
+	c.Terminal.Screen.Table(rows)
 	if window > 0 {
-		c.Terminal.Print("the window holds %d tokens", window)
+		c.Terminal.Screen.Print("the window holds %d tokens", window)
 	}
 	return nil
 }
 
 func (c *Chat) trace(_ context.Context, state string) error {
 	switch {
-	case state == "" && c.Terminal.tracing():
+	case state == "" && c.Terminal.Screen.tracing():
 		state = "off"
 	case state == "":
 		state = "on"
 	case state != "on" && state != "off":
 		return errors.New("/trace takes on or off")
 	}
-	c.Terminal.SetTrace(state == "on")
+	c.Terminal.Screen.SetTrace(state == "on")
 	c.note("the trace is %s", state)
 	return nil
 }

@@ -48,7 +48,7 @@ func (t *Terminal) Piped(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	reminder := time.AfterFunc(stdinWait, func() {
-		trace.Sink(t.Show).Sayf(trace.Note, "waiting for input on stdin; --no-stdin skips it")
+		trace.Sink(t.Screen.Show).Sayf(trace.Note, "waiting for input on stdin; --no-stdin skips it")
 	})
 	defer reminder.Stop()
 	return cancellable(ctx, func() (string, error) {

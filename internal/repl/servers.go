@@ -18,10 +18,10 @@ import (
 // list draws rows, or says why there are none.
 func (c *Chat) list(rows [][]string, none string) {
 	if len(rows) == 0 {
-		c.Terminal.Print("%s", none)
+		c.Terminal.Screen.Print("%s", none)
 		return
 	}
-	c.Terminal.Table(rows)
+	c.Terminal.Screen.Table(rows)
 }
 
 func (c *Chat) tools(ctx context.Context, _ string) error {
@@ -49,7 +49,7 @@ func (c *Chat) call(ctx context.Context, line string) error {
 	if result.Failed {
 		return errors.New(result.String())
 	}
-	c.Terminal.Print("%s", strings.TrimSpace(rawjson.Indent(result.Structured)+"\n"+result.Text))
+	c.Terminal.Screen.Print("%s", strings.TrimSpace(rawjson.Indent(result.Structured)+"\n"+result.Text))
 	return nil
 }
 
@@ -129,7 +129,7 @@ func (c *Chat) guard(_ context.Context, args string) error {
 }
 
 func (c *Chat) trust(ctx context.Context, _ string) error {
-	found, accepted, err := c.Host.ReviewChanges(ctx, false, func(diff string) { c.Terminal.Print("%s", diff) })
+	found, accepted, err := c.Host.ReviewChanges(ctx, false, func(diff string) { c.Terminal.Screen.Print("%s", diff) })
 	if err != nil {
 		return err
 	}

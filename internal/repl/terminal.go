@@ -4,7 +4,6 @@ package repl
 import (
 	"context"
 	"errors"
-
 	"io"
 	"os"
 	"strings"
@@ -20,7 +19,7 @@ import (
 
 // A Terminal is the user's end of the standard streams, whether or not they are a real terminal.
 type Terminal struct {
-	*Screen
+	Screen *Screen
 	in     io.Reader
 	editor func() *editor // nil without a terminal; made on first use
 
@@ -38,7 +37,12 @@ type Options struct {
 
 // Open takes over the streams. interrupt is called when the user presses Ctrl-C at a question.
 func Open(in io.Reader, out, errOut io.Writer, options Options, interrupt func()) *Terminal {
-	t := &Terminal{Screen: newScreen(out, errOut, options), in: in, asking: make(chan struct{}, 1), interrupt: interrupt}
+	t := &Terminal{
+		Screen:    newScreen(out, errOut, options),
+		in:        in,
+		asking:    make(chan struct{}, 1),
+		interrupt: interrupt,
+	}
 	if isTerminal(in) && isTerminal(errOut) {
 		t.editor = sync.OnceValue(func() *editor {
 			t.mu.Lock()
@@ -83,7 +87,8 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 	for _, choice := range q.Choices {
 		labels = append(labels, "["+choice.Key+"] "+choice.Label)
 	}
-	request := lineRequest{prompt: t.errPalette.Paint(textutil.Visible(textutil.Brief(q.Prompt, 60)), color.Bold) + " ", secret: q.Secret, fresh: true}
+	prompt := textutil.Visible(textutil.Brief(q.Prompt, 60))
+	request := lineRequest{prompt: t.Screen.errPalette.Paint(prompt, color.Bold) + " ", secret: q.Secret, fresh: true}
 	if labels != nil {
 		request.prompt += strings.Join(labels, "  ") + ": "
 	}
@@ -97,12 +102,15 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 			t.interrupt()
 			t.mu.Unlock()
 			return "", context.Canceled
-		} else if err != nil || q.Choices == nil {
+		}
+		if err != nil || q.Choices == nil {
 			return line.text, err
 		}
 		typed := strings.ToLower(strings.TrimSpace(line.text))
 		for _, choice := range q.Choices {
-			if first, _, _ := strings.Cut(choice.Label, " "); typed == choice.Key || typed == first || typed == "" && choice == ask.No {
+			firstWord, _, _ := strings.Cut(choice.Label, " ")
+			byDefault := typed == "" && choice == ask.No
+			if typed == choice.Key || typed == firstWord || byDefault {
 				return choice.Key, nil
 			}
 		}
@@ -118,7 +126,7 @@ func Complain(errOut io.Writer, err error) {
 
 // Close gives the terminal back as it was.
 func (t *Terminal) Close() {
-	t.mute()
+	t.Screen.mute()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.opened != nil {

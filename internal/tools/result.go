@@ -16,7 +16,7 @@ type Result struct {
 	Caution    string          `json:"caution,omitempty"` // the guard's word to the model about the rest
 	Failed     bool            `json:"failed,omitempty"`
 	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
-	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which the whole of a partial result is kept, if it is
+	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
 
 	Outcome Outcome `json:"-"` // of a failure
 	Refused bool    `json:"-"` // the guard stopped the call, and has told the user why

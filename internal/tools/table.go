@@ -62,7 +62,8 @@ func Merge(local, remote []*Tool, strict bool) (table *Table, warnings []string)
 				table.Visible = append(table.Visible, tool)
 			}
 		case !tool.Hidden:
-			warnings = append(warnings, fmt.Sprintf("%s from %s is skipped: the name is taken", tool.Name, tool.Origin()))
+			warning := fmt.Sprintf("%s from %s is skipped: the name is taken", tool.Name, tool.Origin())
+			warnings = append(warnings, warning)
 		}
 	}
 	return table, warnings
