@@ -24,17 +24,18 @@ type catalogue struct {
 	listings []*mcpbridge.Listing      // what table was made from
 	reviewed map[*mcpbridge.Listing]guard.Reviewed
 	table    *tools.Table
+	stale    bool // the rules or the pins have changed since it was made
 }
 
-// Table returns the tools as they are now. It is the same Table until something changes.
+// Table waits for the servers, and returns the tools as they are now. It is the same Table until something changes.
 func (c *catalogue) Table(ctx context.Context) (*tools.Table, error) {
-	listings, err := c.bridge.Listings(ctx)
-	if err != nil {
+	if _, err := c.bridge.Listings(ctx); err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.table == nil || c.reviewed == nil || !slices.Equal(listings, c.listings) {
+	listings := c.bridge.Current() // under the lock, so that a slow caller cannot bring older ones back
+	if c.table == nil || c.stale || !slices.Equal(listings, c.listings) {
 		c.rebuild(listings)
 	}
 	return c.table, nil
@@ -50,7 +51,7 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 	all := map[*mcpbridge.Listing]guard.Reviewed{}
 	for _, listing := range listings {
 		reviewed, known := c.reviewed[listing]
-		if !known {
+		if !known || c.stale {
 			reviewed = c.policy.Review(listing.Origin, c.settings[listing.Server.Spec.Name], listing.Tools)
 		}
 		all[listing] = reviewed
@@ -66,13 +67,14 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 	c.listings = listings
 	c.reviewed = all
 	c.table = table
+	c.stale = false
 }
 
 // invalidate makes the next Table take in a change of the guard's rules or pins.
 func (c *catalogue) invalidate() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.reviewed = nil
+	c.stale = true
 }
 
 // configure notes what the user's config says about a server.

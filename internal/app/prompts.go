@@ -30,7 +30,7 @@ var ErrNoPrompt = errors.New("there is no prompt")
 
 // Prompts returns the prompts of the servers that have started, without waiting for the others.
 func (h *Host) Prompts() (prompts []Prompt) {
-	for _, listing := range h.startedListings() {
+	for _, listing := range h.bridge.Current() {
 		for _, definition := range listing.Prompts {
 			prompt := Prompt{
 				Name:        definition.Name,

@@ -60,7 +60,7 @@ func (e *Env) recordFlow(messages []*loop.Message, folder string, expect bool) (
 	for _, m := range messages {
 		switch m.Role {
 		case loop.User:
-			entries = append(entries, recorder.Entry{Words: m.Text})
+			entries = append(entries, recorder.Entry{Words: e.Secrets.Text(m.Text)})
 		case loop.Assistant:
 			calls = m.Calls
 		case loop.Tool:
@@ -69,7 +69,7 @@ func (e *Env) recordFlow(messages []*loop.Message, folder string, expect bool) (
 				continue
 			}
 			args := json.RawMessage(e.Secrets.Text(string(calls[i].Args)))
-			result := budget.Whole(*m.Result, folder)
+			result := budget.Whole(*m.Result, folder).Rewrite(e.Secrets.Text)
 			entry := recorder.Entry{Tool: calls[i].Name, Args: args, Result: result, Lost: result.Partial}
 			entries = append(entries, entry)
 		}

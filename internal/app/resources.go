@@ -31,7 +31,7 @@ func (h *Host) Resources(ctx context.Context) (all []Resource, _ error) {
 // CompleteURI returns the URIs that typed could become: the resources and, for a template,
 // its fixed start or what its server suggests for the first variable. It never waits for a server to start.
 func (h *Host) CompleteURI(ctx context.Context, typed string) (uris []string) {
-	for _, listing := range h.startedListings() {
+	for _, listing := range h.bridge.Current() {
 		for _, resource := range listing.Resources {
 			uris = append(uris, resource.URI)
 		}
@@ -49,16 +49,6 @@ func (h *Host) CompleteURI(ctx context.Context, typed string) (uris []string) {
 		}
 	}
 	return uris
-}
-
-// startedListings returns what the servers that have started offer, without waiting for the others.
-func (h *Host) startedListings() (listings []*mcpbridge.Listing) {
-	for _, server := range h.bridge.Servers() {
-		if listing := server.Listing(); listing != nil {
-			listings = append(listings, listing)
-		}
-	}
-	return listings
 }
 
 // ReadResource returns the resource at uri, which may be written server:uri.
@@ -79,7 +69,7 @@ func (c *Conversation) read(ctx context.Context, written string) (resourceCopy, 
 	if err != nil {
 		return resourceCopy{}, err
 	}
-	candidates, uri := likelyOwners(listings, written)
+	candidates, uri := likelyOwners(listings, c.host.env.Secrets.Keys(written)) // no server is sent the key
 	err = errors.New("no server has resources")
 	for _, listing := range candidates {
 		var content tools.Result

@@ -73,17 +73,21 @@ func (flat flatMessage) migrate() *loop.Message {
 }
 
 func migrateAttachments(content string) (text string, attachments []loop.Attachment) {
-	pieces := strings.Split(content, "\n\n<resource uri=")
-	for _, piece := range pieces[1:] {
-		quoted, rest, _ := strings.Cut(piece, ">\n")
+	const opening, closing = "\n\n<resource uri=", "\n</resource>"
+	text, rest, _ := strings.Cut(content, opening)
+	rest, closed := strings.CutSuffix(rest, closing)
+	if !closed {
+		return content, nil
+	}
+	for piece := range strings.SplitSeq(rest, closing+opening) {
+		quoted, body, found := strings.Cut(piece, ">\n")
 		uri, err := strconv.Unquote(quoted)
-		body, closed := strings.CutSuffix(rest, "\n</resource>")
-		if err != nil || !closed || strconv.Quote(uri) != quoted {
+		if !found || err != nil || strconv.Quote(uri) != quoted {
 			return content, nil // it only looks like an attachment
 		}
 		attachments = append(attachments, loop.Attachment{URI: uri, Content: migrateContent(body)})
 	}
-	return pieces[0], attachments
+	return text, attachments
 }
 
 func (flat flatMessage) migrateResult() tools.Result {

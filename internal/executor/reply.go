@@ -17,6 +17,10 @@ type job struct {
 	call tools.Call
 }
 
+func newJob(tool *tools.Tool, call loop.Call) job {
+	return job{tool, tools.Call{ID: call.ID, Args: call.Args, Author: tools.ByModel}}
+}
+
 // RunAll implements loop.Executor. Neighbouring read-only calls run together; any other runs alone.
 func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
 	return func(yield func(loop.Call, tools.Result) bool) {
@@ -74,7 +78,7 @@ func (e *Executor) resolve(table *tools.Table, call loop.Call) job {
 		return failing(call, call.Problem)
 	}
 	if tool := table.Get(call.Name); tool != nil {
-		return job{tool, tools.Call{ID: call.ID, Args: call.Args}}
+		return newJob(tool, call)
 	}
 	advice := "use one of those offered"
 	if search := e.budget.SearchTool(); search != "" {
@@ -93,5 +97,5 @@ func failing(call loop.Call, why string) job {
 		Hints: tools.Hints{ReadOnly: true},
 		Run:   func(context.Context, tools.Call) tools.Result { return tools.Failf("%s", why) },
 	}
-	return job{tool, tools.Call{ID: call.ID, Args: call.Args}}
+	return newJob(tool, call)
 }

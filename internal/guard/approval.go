@@ -19,10 +19,9 @@ import (
 
 // A judgement is how a call was settled.
 type judgement struct {
-	rule     string // what settled it, for the audit log
-	refusal  string // why it may not run, or ""
-	hint     string // what would let it run
-	firstUse bool   // it is a tool that appeared after its server was pinned
+	rule    string // what settled it, for the audit log
+	refusal string // why it may not run, or ""
+	hint    string // what would let it run
 }
 
 // An assessment is the facts about a call and the verdict on them.
@@ -59,7 +58,7 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 	case a.verdict.refuse:
 		return judgement{rule: rule, refusal: rule}
 	case !a.verdict.needsUser():
-		return judgement{rule: rule, firstUse: a.facts.isNew}
+		return s.allow(a, rule)
 	case s.caller.Ask == nil:
 		refusal := "it needs the user's approval (" + rule + ") and there is no terminal to ask on"
 		return judgement{rule: rule + "; no terminal", refusal: refusal, hint: a.remedy()}
@@ -72,7 +71,15 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 		return judgement{rule: rule + "; the user declined", refusal: "the user declined"}
 	}
 	s.consent(a, answer)
-	return judgement{rule: rule + "; the user approved", firstUse: a.facts.isNew}
+	return s.allow(a, rule+"; the user approved")
+}
+
+// allow lets a call run. A tool that appeared after its server was pinned is pinned now, so that it asks only once.
+func (s *Session) allow(a assessment, rule string) judgement {
+	if a.facts.isNew {
+		s.policy.pinTool(a.tool)
+	}
+	return judgement{rule: rule}
 }
 
 // assess adds what this conversation knows to what the policy does, and decides.

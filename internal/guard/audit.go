@@ -30,11 +30,8 @@ type auditEntry struct {
 	Arguments string    `json:"arguments"`
 }
 
-// record logs how a call was settled, and pins a new tool at its first use.
-func (p *Policy) record(tool *tools.Tool, args json.RawMessage, outcome judgement) {
-	if outcome.firstUse {
-		p.pinTool(tool)
-	}
+// audit logs how a call was settled.
+func (p *Policy) audit(tool *tools.Tool, args json.RawMessage, outcome judgement) {
 	if p.options.AuditFile == "" {
 		return
 	}

@@ -69,7 +69,7 @@ func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call) to
 	call.Args = s.unmask(tool.Server, call.Args)
 
 	outcome := s.judge(ctx, tool, call)
-	s.policy.record(tool, call.Args, outcome)
+	s.policy.audit(tool, call.Args, outcome)
 	if outcome.refusal != "" {
 		return s.refuse(tool, outcome)
 	}

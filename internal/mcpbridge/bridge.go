@@ -207,7 +207,6 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	var listings []*Listing
 	for _, s := range b.Servers() {
 		if s.stale.Load() != 0 {
 			_ = s.exclusively(ctx, func() error { // ctx is checked below
@@ -215,11 +214,18 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 				return nil
 			})
 		}
+	}
+	return b.Current(), ctx.Err()
+}
+
+// Current returns what the servers that have started last offered, without waiting for anything.
+func (b *Bridge) Current() (listings []*Listing) {
+	for _, s := range b.Servers() {
 		if listing := s.Listing(); listing != nil {
 			listings = append(listings, listing)
 		}
 	}
-	return listings, ctx.Err()
+	return listings
 }
 
 // Close stops all the servers together, and returns when none is left.
