@@ -44,7 +44,7 @@ func OpenFolder(paths Paths) (*Folder, error) {
 		if err != nil || !info.Mode().IsRegular() { // .env is often a Python environment
 			continue
 		}
-		f.files[name], err = store.ReadText(name)
+		f.files[name], err = store.ReadUnchecked(name)
 		if err != nil {
 			return nil, fault.Usage(err, "make the file readable, or run agentchat in another folder")
 		}

@@ -9,43 +9,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
 )
 
 const (
-	maxTextFile = 16 << 20
-	lockWait    = 10 * time.Second
+	lockWait   = 10 * time.Second
+	renameWait = 2 * time.Second
 )
-
-// Text reads r as UTF-8, or as UTF-16 if a byte order mark says so.
-func Text(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-}
-
-// ReadText returns a text file that a person saved, as UTF-8.
-func ReadText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(Text(file), maxTextFile+1))
-	if err == nil && len(text) > maxTextFile {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, maxTextFile>>20)
-	}
-	return text, err
-}
 
 // Write replaces path with data in one step. The file and any new folders are private.
 func Write(path string, data []byte) error {
@@ -62,12 +41,32 @@ func Write(path string, data []byte) error {
 	_, err = file.Write(data)
 	err = errors.Join(err, file.Close())
 	if err == nil {
-		err = os.Rename(file.Name(), path)
+		err = rename(file.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(file.Name())
 	}
 	return err
+}
+
+// rename waits out Windows, which refuses to replace a file while a reader or a virus scanner has it open.
+func rename(from, to string) error {
+	work := func() error { return os.Rename(from, to) }
+	if runtime.GOOS == "windows" {
+		return retry(renameWait, work)
+	}
+	return work()
+}
+
+func retry(wait time.Duration, work func() error) error {
+	deadline := time.Now().Add(wait)
+	for {
+		err := work()
+		if err == nil || errors.Is(err, fs.ErrNotExist) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 type envelope[T any] struct {

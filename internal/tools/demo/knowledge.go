@@ -148,7 +148,7 @@ func readArticle(files fs.FS, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, err := io.ReadAll(store.Text(io.LimitReader(file, maxArticle)))
+	text, err := io.ReadAll(store.UncheckedText(io.LimitReader(file, maxArticle)))
 	err = errors.Join(err, file.Close())
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }
