@@ -22,6 +22,8 @@ var ErrNoModel = fault.Usage(errors.New("no model is set"),
 // newClient returns a client for settings.
 func newClient(settings config.Resolved, flags ModelOptions) (*model.Client, error) {
 	return model.New(model.Settings{
+		Provider:        settings.Model.Provider,
+		SpareHost:       settings.Model.SpareHost(),
 		BaseURL:         settings.Model.BaseURL,
 		Key:             settings.Model.APIKey,
 		Model:           settings.Model.Name,

@@ -3,6 +3,7 @@ package config
 // A Provider is what --provider supplies. Every one takes its key as a Bearer token.
 type Provider struct {
 	BaseURL   string
+	SpareHost string   // where the server listens in other versions, tried if nothing does at BaseURL
 	URLVar    string   // the variable that holds the user's own endpoint, where there is no common one
 	URLSuffix string   // added to that endpoint
 	KeyVars   []string // the usual key variables, the main one first; none for a local server
@@ -45,5 +46,14 @@ var Providers = map[string]Provider{
 	},
 	"ollama":   {BaseURL: "http://localhost:11434/v1"},
 	"lmstudio": {BaseURL: "http://localhost:1234/v1"},
-	"llamacpp": {BaseURL: "http://localhost:8080/v1"},
+	"llamacpp": {BaseURL: "http://localhost:8080/v1", SpareHost: "localhost:9931"},
+}
+
+// SpareHost returns the preset's spare host, or "" if the user has given a base URL of their own.
+func (m Model) SpareHost() string {
+	preset := Providers[m.Provider]
+	if m.BaseURL != preset.BaseURL {
+		return ""
+	}
+	return preset.SpareHost
 }

@@ -74,11 +74,18 @@ func (c *Client) encode(request loop.Request) (*requestBody, error) {
 	}
 	toolsJSON := c.encodeTools(request.Tools)
 	history := c.encodeHistory(request.Messages)
+	if c.workarounds.has(noBlankText) && isBlank(request.System) {
+		request.System = ""
+	}
 	head, list := c.dialect.head(c, request.System)
 	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(head)))
 	fields.Delete("messages", "input")
 	if t := c.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
+	}
+	if c.needsCacheControl() {
+		// At the top it marks the end of each request, so no message has to be encoded again.
+		fields.Set("cache_control", `{"type":"ephemeral"}`)
 	}
 	if request.ToolChoice != "" && len(request.Tools) > 0 {
 		choice, err := c.encodeToolChoice(request)
@@ -135,9 +142,11 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 		for i, tool := range offered {
 			description := tool.Description
 			parameters := schema.Repair(tool.Schema)
-			if c.workarounds.reducedSchemas {
+			if c.workarounds.has(reducedSchemas) {
 				description = schema.ReduceDescription(description)
 				parameters = schema.Reduce(parameters)
+			} else if c.dropsReferences() {
+				parameters = schema.Inline(parameters)
 			}
 			items[i] = c.dialect.tool(rawjson.Object{
 				{Key: "name", Raw: quote(cache.names.wireName(tool.Name))},

@@ -33,7 +33,7 @@ func TestCallPieces(t *testing.T) {
 		"whole call repeated":     {[]string{part(0, "a", "add", `{"x"`), part(0, "", "", ":1}"), part(0, "a", "add", x1)}, `a add{"x":1}`},
 		"placeholder first":       {[]string{part(0, "a", "add", "{}"), part(0, "", "", x1)}, `a add{"x":1}`},
 		"placeholder last":        {[]string{part(0, "a", "add", x1), part(0, "", "", "{}")}, `a add{"x":1}`},
-		"a blank piece":           {[]string{part(0, "", "", "")}, ``},
+		"a blank piece":           {[]string{part(0, "", "", ""), text("ok")}, ``},
 		"empty arguments":         {[]string{part(0, "a", "add", " ")}, `a add{}`},
 		"null arguments":          {[]string{part(0, "a", "add", "null"), delta(`"tool_calls":[{"id":"b","function":{"name":"add","arguments":null}}]`)}, `a add{}, b add{}`},
 		"arguments as an object":  {[]string{delta(`"tool_calls":[{"id":"a","function":{"name":"add","arguments":{"x": 9007199254740993}}}]`)}, `a add{"x":9007199254740993}`},

@@ -21,10 +21,10 @@ func (chatAPI) path() string { return chatPath }
 
 func (chatAPI) head(c *Client, system string) (any, string) {
 	request := openai.ChatCompletionRequest{Model: c.Name(), Stream: true, ReasoningEffort: c.settings.ReasoningEffort}
-	if !c.workarounds.noUsage {
+	if !c.workarounds.has(noUsage) {
 		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	if c.workarounds.useMaxCompletionTokens {
+	if c.workarounds.has(useMaxCompletionTokens) {
 		request.MaxCompletionTokens = c.settings.MaxTokens
 	} else {
 		request.MaxTokens = c.settings.MaxTokens //nolint:staticcheck // many endpoints know only max_tokens
@@ -64,11 +64,17 @@ func (chatAPI) message(m outgoing) []any {
 		}
 		message.Content = parts
 	}
-	if m.Extra == nil {
+	if m.OmitContent {
+		message.Content = nil
+	}
+	if m.Extra == nil && m.Reasoning == "" {
 		return []any{message}
 	}
 	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(message)))
 	fields = append(fields, rawjson.Members(gjson.ParseBytes(m.Extra))...)
+	if m.Reasoning != "" && fields.Get("reasoning_content").Str == "" {
+		fields.Set("reasoning_content", quote(m.Reasoning))
+	}
 	return []any{json.RawMessage(fields.String())}
 }
 

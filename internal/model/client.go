@@ -31,7 +31,6 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/redact"
-	"agentchat/internal/store"
 	"agentchat/internal/trace"
 )
 
@@ -50,7 +49,9 @@ const (
 // Settings say which model to ask, and how. What is unset is not sent.
 type Settings struct {
 	BaseURL, Key, Model string
-	API                 string // "chat", the default, or "responses"
+	API                 string // "chat" or "responses"; "" is chat, unless the endpoint asks for the other
+	Provider            string // the preset's name, if one was used
+	SpareHost           string // the host and port to try when nothing listens at the base URL's
 	Headers             map[string]string
 	Body                map[string]json.RawMessage // extra fields, which win over ours; null removes one
 	Temperature         *float64
@@ -68,13 +69,14 @@ type Client struct {
 	secrets  redact.Redactor
 	backoff  time.Duration
 	name     atomic.Value // the model's, which may be read during a reply
+	onSpare  atomic.Bool  // the spare host has answered
 
-	mu                 sync.Mutex
-	dialect            dialect
-	cache              bodyCache
-	workarounds        workarounds
-	source             string // names this endpoint in the messages that it wrote
-	warnedOfTruncation bool
+	mu          sync.Mutex
+	dialect     dialect
+	cache       bodyCache
+	workarounds workarounds
+	source      string // names this endpoint in the messages that it wrote
+	truncation  truncationWatch
 }
 
 // New checks settings and returns a client. It sends nothing.
@@ -92,15 +94,10 @@ func New(settings Settings) (*Client, error) {
 	c := &Client{settings: settings, base: base, backoff: firstBackoff, http: newHTTPClient()}
 	c.name.Store(settings.Model)
 	c.secrets.AddAnyKey(settings.Key)
-	switch settings.API {
-	case "", "chat":
-		c.dialect = chatAPI{}
-	case "responses":
-		c.dialect = responsesAPI{}
-	default:
+	if !slices.Contains([]string{"", "chat", "responses"}, settings.API) {
 		return nil, fault.Usage(fmt.Errorf("unknown API %q", settings.API), "use --api chat or --api responses")
 	}
-	c.source = store.Digest(base.Host + base.Path + c.dialect.path())[:12]
+	c.setWorkarounds(0)
 	return c, nil
 }
 
@@ -151,6 +148,9 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 	proven := c.workarounds
 	retries := 0
 	for {
+		if c.workarounds.has(noTools) {
+			request.Tools = nil
+		}
 		reply := newReplyBuilder(events)
 		message, err := c.attempt(ctx, request, reply)
 		if ctx.Err() != nil {
@@ -158,9 +158,11 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 		}
 		failed, ok := errors.AsType[*failure](err)
 		if !ok {
+			c.announce(c.workarounds&^proven, events)
 			return message, err
 		}
-		if reply.text.Len() > 0 { // the user has it, and another try would say it twice
+		if !isBlank(reply.text.String()) { // the user has it, and another try would say it twice
+			c.announce(c.workarounds&^proven, events)
 			return nil, c.explain(failed, c.dialect.path())
 		}
 		failed.identifyTool(request.Tools, &c.cache.names)
@@ -168,10 +170,12 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 			continue
 		}
 		if !failed.retryable() || retries == maxRetries {
+			err := c.explain(failed, c.dialect.path())
 			if !failed.overflow() {
-				c.workarounds = proven // they did not help, so they may have been wrong guesses
+				c.setWorkarounds(proven) // they did not help, so they may have been wrong guesses
 			}
-			return nil, c.explain(failed, c.dialect.path())
+			c.announce(c.workarounds&^proven, events)
+			return nil, err
 		}
 		retries++
 		if err := c.waitToRetry(ctx, failed, retries, events); err != nil {
@@ -203,36 +207,14 @@ func (c *Client) attempt(ctx context.Context, request loop.Request, reply *reply
 	if err := c.stream(ctx, body, reply); err != nil {
 		return nil, err
 	}
-	message := reply.finish(request, &c.cache.names)
+	message, err := reply.finish(request, &c.cache.names)
+	if err != nil {
+		return nil, err
+	}
 	hasExtra := func(call loop.Call) bool { return call.Extra != nil }
 	if message.Extra != nil || slices.ContainsFunc(message.Calls, hasExtra) {
 		message.Source = c.source
 	}
-	c.warnIfTruncated(request, message.Usage, reply.events)
+	c.truncation.check(request, message.Usage, reply.events)
 	return message, nil
-}
-
-// warnIfTruncated notices an endpoint, such as Ollama, that silently reads only part of a long prompt.
-func (c *Client) warnIfTruncated(request loop.Request, usage trace.Usage, events trace.Sink) {
-	// Real text takes 3 to 5 bytes a token.
-	const mostBytesPerToken = 8
-	const smallRequest = 8 << 10
-	read := max(usage.Input, usage.Cached)
-	if c.warnedOfTruncation || read <= 0 {
-		return
-	}
-	sent := len(request.System)
-	for _, tool := range request.Tools {
-		sent += tool.Size()
-	}
-	for _, message := range request.Messages {
-		sent += message.Size() - len(message.Extra) // endpoints do not count old reasoning
-	}
-	c.warnedOfTruncation = sent > smallRequest && sent/mostBytesPerToken > read
-	if c.warnedOfTruncation {
-		events(trace.Event{Type: trace.Warning,
-			Text: fmt.Sprintf("the endpoint counted %d tokens in a request of %d KB, "+
-				"so it probably truncated the prompt", read, sent/1000),
-			Hint: "raise its context length (Ollama: OLLAMA_CONTEXT_LENGTH), and give it here as --context-window"})
-	}
 }

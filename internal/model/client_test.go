@@ -161,7 +161,7 @@ func TestImagesFollowTheLastResult(t *testing.T) {
 		{Settings{Vision: true}, "messages.2.content.#.image_url.url", url},
 		{Settings{Vision: true, API: "responses"}, "input.2.content.#.image_url", url},
 	} {
-		e := serve(t, c.settings, streamOf(done))
+		e := serve(t, c.settings, okOnEitherAPI)
 		e.mustReply(request)
 		equal(t, e.sent(c.path), c.want)
 	}

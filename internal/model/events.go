@@ -21,7 +21,7 @@ const (
 )
 
 func tooLarge() *failure {
-	return newFailure(fmt.Sprintf("the reply is over the limit of %d MiB", maxReply>>20), "set --max-tokens")
+	return ownFailure(fmt.Sprintf("the reply is over the limit of %d MiB", maxReply>>20), "set --max-tokens")
 }
 
 // An eventReader turns whatever an endpoint sent with a 200 into the tidy stream that go-openai expects:

@@ -28,6 +28,8 @@ import (
 type failure struct {
 	cause      error
 	started    bool // the endpoint had taken the request
+	ours       bool // the words are not the endpoint's, so they are not read for a meaning
+	empty      bool // the reply had neither text nor calls
 	api        openai.APIError
 	hint       string
 	tool       string // the one that a refused schema belongs to, if it is known
@@ -36,6 +38,12 @@ type failure struct {
 
 func newFailure(message, hint string) *failure {
 	return &failure{api: openai.APIError{Message: message}, hint: hint}
+}
+
+func ownFailure(message, hint string) *failure {
+	f := newFailure(message, hint)
+	f.ours = true
+	return f
 }
 
 func (f *failure) Error() string {
@@ -57,14 +65,17 @@ func failureFromResponse(response *http.Response) *failure {
 	if target := response.Header.Get("Location"); target != "" {
 		f.api.Message = "it redirects to " + target
 	}
-	f.retryAfter = parseRetryAfter(response.Header.Get("Retry-After"))
+	f.retryAfter = max(f.retryAfter, parseRetryAfter(response.Header.Get("Retry-After")))
+	if milliseconds, err := strconv.Atoi(response.Header.Get("Retry-After-Ms")); err == nil {
+		f.retryAfter = max(f.retryAfter, waitOf(float64(milliseconds)/1000))
+	}
 	return f
 }
 
 // parseRetryAfter reads a number of seconds or a date.
 func parseRetryAfter(header string) time.Duration {
 	if seconds, err := strconv.ParseFloat(header, 64); err == nil {
-		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+		return waitOf(seconds)
 	}
 	if at, err := http.ParseTime(header); err == nil {
 		return time.Until(at)
@@ -72,9 +83,16 @@ func parseRetryAfter(header string) time.Duration {
 	return 0
 }
 
-// parseFailure finds the message in an error of any shape: an object, a string, an array, text or a web page.
+// parseFailure reads an error's body for its message, and for the wait that it asks for.
 func parseFailure(body []byte) *failure {
 	text := strings.TrimSpace(string(body[:min(len(body), maxErrorBody)]))
+	f := findMessage(text)
+	f.retryAfter = waitIn(text)
+	return f
+}
+
+// findMessage reads an error of any shape: an object, a string, an array, text or a web page.
+func findMessage(text string) *failure {
 	if strings.HasPrefix(text, "<") {
 		markup := regexp.MustCompile(`(?is)<(?:script|style)\b.*?</(?:script|style)>|<[^>]*>`)
 		words := strings.Fields(html.UnescapeString(markup.ReplaceAllString(text, " ")))
@@ -109,7 +127,7 @@ func parseFailure(body []byte) *failure {
 }
 
 func (f *failure) mentions(phrases ...string) bool {
-	text := strings.ToLower(fmt.Sprintf("%v %s %s", f.api.Code, f.api.Type, f.api.Message))
+	text := f.words()
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
@@ -117,21 +135,6 @@ func (f *failure) hasCode(code string) bool { return f.api.Code == code || f.api
 
 func (f *failure) badRequest() bool {
 	return f.api.HTTPStatusCode == http.StatusBadRequest || f.api.HTTPStatusCode == http.StatusUnprocessableEntity
-}
-
-// overflowPhrases are how each provider says that a request does not fit the context window.
-var overflowPhrases = []string{
-	"context_length_exceeded", "maximum context length", "input token count", "range of input length",
-	"exceeded model token limit", "available context size", "greater than the context length",
-	"exceeds the context window", "prompt is too long", "context size has been exceeded",
-	"context_window_exceeded", "exceed_context_size",
-}
-
-func (f *failure) overflow() bool {
-	if f.api.HTTPStatusCode == http.StatusRequestEntityTooLarge || f.hasCode("1261") { // the code is Zhipu's
-		return true
-	}
-	return f.api.HTTPStatusCode != http.StatusTooManyRequests && f.mentions(overflowPhrases...)
 }
 
 // outOfCredit tells a 429 that waiting will not cure from one that it will.
@@ -147,16 +150,17 @@ func (f *failure) outOfCredit() bool {
 // retryable reports whether the same request may work in a moment.
 func (f *failure) retryable() bool {
 	if f.cause != nil {
-		netErr, _ := errors.AsType[*net.OpError](f.cause)
 		_, badCertificate := errors.AsType[*tls.CertificateVerificationError](f.cause)
-		cannotConnect := netErr != nil && netErr.Op != "read" && netErr.Op != "write"
-		unreachable := badCertificate || cannotConnect
+		unreachable := badCertificate || cannotConnect(f.cause)
 		return !f.started && !unreachable && !errors.Is(f.cause, http.ErrSchemeMismatch)
 	}
-	status := f.api.HTTPStatusCode
-	serverError := status >= http.StatusInternalServerError && status != http.StatusNotImplemented
-	busy := serverError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
-	return busy && !f.outOfCredit() && !f.overflow() && f.retryAfter <= maxRetryAfter
+	temporary := f.busy() || f.badCall() || f.empty
+	return temporary && !f.outOfCredit() && !f.overflow() && f.retryAfter <= maxRetryAfter
+}
+
+func cannotConnect(err error) bool {
+	netErr, ok := errors.AsType[*net.OpError](err)
+	return ok && netErr.Op != "read" && netErr.Op != "write"
 }
 
 // safeURL returns the URL of path without the parts that may hold a secret.
@@ -185,6 +189,8 @@ func (c *Client) explain(f *failure, path string) error {
 		hint = "send less at once, lower --tool-budget, or use a model with a larger window"
 	case errors.Is(f.cause, errIdle):
 		hint = "try again, or raise --idle-timeout"
+	case fault.CertificateHint(f.cause) != "":
+		hint = fault.CertificateHint(f.cause)
 	case f.cause != nil && !f.started:
 		hint = "check that the endpoint is running, and --base-url or OPENAI_BASE_URL"
 	case f.outOfCredit():
@@ -193,10 +199,14 @@ func (c *Client) explain(f *failure, path string) error {
 		hint = "check the API key: OPENAI_API_KEY, or the variable of your --provider"
 	case f.retryAfter > maxRetryAfter:
 		hint = fmt.Sprintf("the endpoint asks for a wait of %s; try again then", f.retryAfter.Round(time.Second))
+	case f.badCall():
+		hint = "the model keeps writing calls that its provider cannot read; try again, or use another model"
 	case f.tool != "":
 		hint = "leave it out with --deny " + f.tool
 	case f.mentions("v1/responses") && c.settings.API != "responses":
 		hint = "use --api responses"
+	case f.matches(noToolsWords):
+		hint = "choose a model that supports tools, or leave out --tool-choice to chat without them"
 	case f.api.HTTPStatusCode == http.StatusNotFound || f.api.HTTPStatusCode/100 == 3:
 		hint = "check the model's name and the base URL, which often ends in /v1"
 	case hint == "":

@@ -75,7 +75,7 @@ func TestLastingFailuresAreNotRetried(t *testing.T) {
 		"lost POST":       {respond(302, "", "Location", "/login"), "redirects to /login"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e := serve(t, Settings{Key: key, BaseURL: "/v1?key=sk-secret"}, c.answer, say("again"))
+			e := serve(t, Settings{Key: key, API: "chat", BaseURL: "/v1?key=sk-secret"}, c.answer, say("again"))
 			got := e.mustFail(loop.Request{})
 			contains(t, got, c.want, e.URL+"/v1"+chatPath)
 			equal(t, strings.Contains(got, "sk-secret"), false)

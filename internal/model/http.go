@@ -68,6 +68,9 @@ func (c *Client) send(request *http.Request, body *requestBody) (*http.Response,
 		request.GetBody = func() (io.ReadCloser, error) { return body.open(), nil }
 	}
 	response, err := c.http.Do(request)
+	if cannotConnect(err) && c.settings.SpareHost != "" && !c.onSpare.Load() {
+		response, err = c.sendToSpare(request, body, err)
+	}
 	if err != nil {
 		return nil, &failure{cause: errors.Unwrap(err)} // the wrapper would show the query
 	}
@@ -78,9 +81,29 @@ func (c *Client) send(request *http.Request, body *requestBody) (*http.Response,
 	return response, nil
 }
 
+// sendToSpare repeats request at the spare host, and stays there if it answers. If not, the first error stands.
+func (c *Client) sendToSpare(request *http.Request, body *requestBody, first error) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.URL.Host = c.settings.SpareHost
+	request.Host = ""
+	if body != nil {
+		request.Body = body.open()
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, first
+	}
+	c.onSpare.Store(true)
+	return response, nil
+}
+
 // url returns the URL of path, without the query, which the library would put before the path.
 func (c *Client) url(path string) *url.URL {
-	return &url.URL{Scheme: c.base.Scheme, User: c.base.User, Host: c.base.Host, Path: c.base.Path + path}
+	host := c.base.Host
+	if c.onSpare.Load() {
+		host = c.settings.SpareHost
+	}
+	return &url.URL{Scheme: c.base.Scheme, User: c.base.User, Host: host, Path: c.base.Path + path}
 }
 
 // A watchdog ends a request that keeps us waiting. Time spent between reads, as on a paused pager, does not count.

@@ -39,6 +39,11 @@ func (c *Client) listModels(ctx context.Context) ([]string, *failure) {
 	if c.settings.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.settings.Key)
 	}
+	// Anthropic's list is not part of its OpenAI-compatible API. Its keys tell it apart behind a proxy.
+	if c.isProvider("anthropic") || strings.HasPrefix(c.settings.Key, "sk-ant-api") {
+		request.Header.Set("X-Api-Key", c.settings.Key)
+		request.Header.Set("Anthropic-Version", "2023-06-01")
+	}
 	response, err := c.send(request.WithContext(ctx), nil)
 	if failed, ok := errors.AsType[*failure](err); ok {
 		return nil, failed

@@ -64,6 +64,9 @@ func TestAnyCuttingGivesTheSameMessage(t *testing.T) {
 			args = append(args, `{"a":{"a":{}},"n":9007199254740993,"s":`+quote(prose("argument"))+"}")
 			wantCalls = append(wantCalls, fmt.Sprint("id", i, " gogoal", args[i]))
 		}
+		if len(args) == 0 {
+			content += "</think>a" // an empty reply is a failure
+		}
 		build := func(split func(string) []string) (stream string) {
 			for _, piece := range split(thought) {
 				stream += delta(`"reasoning_content":` + quote(piece))
@@ -123,7 +126,10 @@ func TestTheCachedBodyEqualsAFreshOne(t *testing.T) {
 			request.Tools = toolPool[:rapid.IntRange(0, 2).Draw(rt, "tools")]
 			request.System = rapid.SampledFrom([]string{"", "["}).Draw(rt, "system")
 			fresh := mustNew(t, settings)
-			cached.workarounds.reducedSchemas = rapid.IntRange(0, 9).Draw(rt, "quirk") == 9
+			cached.workarounds = 0
+			if rapid.IntRange(0, 9).Draw(rt, "quirk") == 9 {
+				cached.workarounds = reducedSchemas | replyAfterResults | plainCallIDs | noBlankText | alwaysReasoning
+			}
 			fresh.workarounds = cached.workarounds
 			got, _ := cached.encode(request)
 			want, _ := fresh.encode(request)

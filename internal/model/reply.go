@@ -83,37 +83,54 @@ func (b *replyBuilder) addExtra(key string, value gjson.Result) {
 	}
 }
 
+func (b *replyBuilder) hasExtra(key string) bool {
+	return slices.ContainsFunc(b.extras, func(f *extraField) bool { return f.key == key })
+}
+
 // checkLimits fails once the reply is over a limit.
 func (b *replyBuilder) checkLimits() error {
 	switch {
 	case b.size > maxReply:
 		return tooLarge()
 	case len(b.calls) > maxCalls:
-		return newFailure(fmt.Sprintf("the reply is over the limit of %d tool calls", maxCalls), "set --max-tokens")
+		return ownFailure(fmt.Sprintf("the reply is over the limit of %d tool calls", maxCalls), "set --max-tokens")
 	}
 	return nil
 }
 
-func (b *replyBuilder) finish(request loop.Request, names *nameTable) *loop.Message {
+func (b *replyBuilder) finish(request loop.Request, names *nameTable) (*loop.Message, error) {
 	b.tags.flush()
 	message := &loop.Message{Role: loop.Assistant, Text: b.text.String(), Usage: b.usage, Extra: b.extra()}
 	cutShort := b.finishReason == "length" || b.finishReason == "max_output_tokens"
 	message.Calls = finishCalls(b.calls, request, names, cutShort)
 	switch {
+	case len(message.Calls) == 0 && isBlank(message.Text):
+		return nil, b.emptyFailure(cutShort)
 	case cutShort:
 		b.events(trace.Event{Type: trace.Warning, Text: "the reply was cut off at the length limit",
 			Hint: "raise --max-tokens, or ask the model to go on"})
 	case b.finishReason == "content_filter":
 		b.events.Sayf(trace.Warning, "the provider's content filter stopped the reply")
 	case len(message.Calls) > 0: // it needs no text
-	case message.Text == "":
-		b.events.Sayf(trace.Warning, "the model's answer is empty")
 	case looksLikeCall(message.Text, request.Tools, names):
 		b.events(trace.Event{Type: trace.Warning, Text: "the model wrote a tool call as text, which is not run",
 			Hint: "the server's tool parser is probably off " +
 				"(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice and --tool-call-parser)"})
 	}
-	return message
+	return message, nil
+}
+
+// emptyFailure explains a reply that has neither text nor calls, though it may have reasoning.
+func (b *replyBuilder) emptyFailure(cutShort bool) *failure {
+	if b.finishReason == "content_filter" {
+		return ownFailure("the model's answer is empty: the provider's content filter stopped it", "reword the request")
+	}
+	f := ownFailure("the model's answer is empty", "try again, reword the request, or use another model")
+	if cutShort {
+		f = ownFailure("the model's answer is empty: it was cut off at the length limit", "raise --max-tokens")
+	}
+	f.empty = true
+	return f
 }
 
 func (b *replyBuilder) extra() json.RawMessage {
@@ -122,6 +139,8 @@ func (b *replyBuilder) extra() json.RawMessage {
 		switch {
 		case field.object != "":
 			fields.Set(field.key, field.object)
+		case field.isList && field.key == "reasoning_details":
+			fields.Set(field.key, array(mergeReasoning(field.list)))
 		case field.isList:
 			fields.Set(field.key, array(field.list))
 		default:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"unicode/utf8"
 
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
@@ -24,7 +26,7 @@ func (responsesAPI) head(c *Client, system string) (any, string) {
 	request := openai.CreateResponseRequest{
 		Model: c.Name(), Stream: true, Store: new(false), Instructions: system, MaxOutputTokens: c.settings.MaxTokens,
 	}
-	if !c.workarounds.noReasoning {
+	if !c.workarounds.has(noReasoning) {
 		request.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
 	if effort := c.settings.ReasoningEffort; effort != "" {
@@ -47,6 +49,10 @@ func (responsesAPI) message(m outgoing) (items []any) {
 			items = append(items, json.RawMessage(reasoning.Raw))
 		}
 	}
+	if m.Reasoning != "" && items == nil {
+		content := `[{"type":"reasoning_text","text":` + quote(m.Reasoning) + "}]"
+		items = append(items, json.RawMessage(`{"type":"reasoning","summary":[],"content":`+content+"}"))
+	}
 	switch {
 	case m.Role == loop.Tool:
 		items = append(items, openai.ResponseFunctionCallOutput{
@@ -59,7 +65,7 @@ func (responsesAPI) message(m outgoing) (items []any) {
 		}
 		items = append(items, openai.ResponseInputMessage{Type: "message", Role: string(m.Role), Content: parts})
 	case m.Content != "":
-		items = append(items, openai.ResponseInputMessage{Type: "message", Role: string(m.Role), Content: m.Content})
+		items = append(items, textItems(m)...)
 	}
 	for _, call := range m.Calls {
 		items = append(items, openai.ResponseOutputItem{
@@ -67,6 +73,40 @@ func (responsesAPI) message(m outgoing) (items []any) {
 		})
 	}
 	return items
+}
+
+// textItems returns the text of m as one message for each phase, such as commentary or the final answer.
+func textItems(m outgoing) (items []any) {
+	type message struct {
+		Type    string    `json:"type"`
+		Role    loop.Role `json:"role"`
+		Content string    `json:"content"`
+		Phase   string    `json:"phase,omitempty"`
+	}
+	add := func(text, phase string) {
+		items = append(items, message{Type: "message", Role: m.Role, Content: text, Phase: phase})
+	}
+	start := 0
+	phase := ""
+	phases := gjson.GetBytes(m.Extra, "phases").Array()
+	for i, part := range phases {
+		phase = part.Get("phase").Str
+		end := int(part.Get("end").Int())
+		isInside := start < end && end < len(m.Content) && utf8.RuneStart(m.Content[end])
+		if i < len(phases)-1 && isInside {
+			add(m.Content[start:end], phase)
+			start = end
+		}
+	}
+	add(m.Content[start:], phase)
+	return items
+}
+
+// readPhase notes the phase of a message item, and where its text ends in the reply's.
+func readPhase(item gjson.Result, reply *replyBuilder) {
+	if phase := item.Get("phase").Str; phase != "" {
+		reply.addExtra("phases", gjson.Parse(fmt.Sprintf(`[{"phase":%s,"end":%d}]`, quote(phase), reply.text.Len())))
+	}
 }
 
 func (responsesAPI) open(ctx context.Context, library *openai.Client) (chunkStream, error) {
@@ -111,6 +151,7 @@ func readItem(item gjson.Result, reply *replyBuilder) {
 				reply.addText(cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
 			}
 		}
+		readPhase(item, reply)
 	}
 }
 
@@ -118,12 +159,15 @@ func readResponse(response gjson.Result, reply *replyBuilder) {
 	// Some endpoints send an item only here.
 	streamed := map[string]bool{
 		"function_call": reply.calls != nil,
-		"reasoning":     reply.extras != nil,
+		"reasoning":     reply.hasExtra("reasoning"),
 		"message":       reply.hasText,
 	}
+	hasPhases := reply.hasExtra("phases")
 	for _, item := range response.Get("output").Array() {
 		if !streamed[item.Get("type").Str] {
 			readItem(item, reply)
+		} else if !hasPhases {
+			readPhase(item, reply)
 		}
 	}
 	usage := response.Get("usage")

@@ -184,7 +184,8 @@ func TestThinkTags(t *testing.T) {
 			for piece := range strings.SplitSeq(c.pieces, "|") {
 				events = append(events, text(piece))
 			}
-			e := serve(t, Settings{}, streamOf(append(events, done)...))
+			events = append(events, part(0, "a", "add", "{}"), done) // with a call, a reply may have no text
+			e := serve(t, Settings{}, streamOf(events...))
 			equal(t, e.mustReply(loop.Request{}).Text, c.answer)
 			equal(t, e.said(trace.Text)+"|"+e.said(trace.Reasoning), c.answer+"|"+c.thought)
 		})
@@ -223,8 +224,6 @@ func TestWarnings(t *testing.T) {
 		"call as Python":    {text(`[add(x=1)]`), "tool parser"},
 		"other JSON":        {text(`{"name": "Ann", "arguments": 2} does not add up`), ""},
 		"length":            {text("The") + finish("length"), "--max-tokens"},
-		"filtered":          {finish("content_filter"), "content filter"},
-		"empty":             {finish("stop"), "empty"},
 		"prompt cut":        {usage(4096), "truncated"},
 		"prompt read whole": {usage(8000), ""},
 	} {

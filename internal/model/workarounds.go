@@ -8,52 +8,167 @@ import (
 	"strings"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
-// workarounds are changes to the request that an endpoint's refusals have called for.
-type workarounds struct {
-	noUsage                bool // it refuses stream_options
-	useMaxCompletionTokens bool // it wants max_completion_tokens
-	noReasoning            bool // it will not take its own reasoning back
-	reducedSchemas         bool // it refuses some schema keywords or long descriptions
+// workarounds are a set of changes to what is sent, which an endpoint's refusals have called for.
+// They never change what is stored.
+type workarounds uint
+
+const (
+	useResponses           workarounds = 1 << iota // the model, or its tools, are only on that API
+	noUsage                                        // leave out stream_options
+	noCacheControl                                 // leave out cache_control
+	useMaxCompletionTokens                         // in place of max_tokens
+	replyAfterResults                              // no user message straight after a result
+	plainCallIDs                                   // nine letters and digits, which every provider takes
+	noBlankText                                    // null beside calls, and a few words elsewhere
+	textBesideCalls                                // null counts as blank too
+	alwaysReasoning                                // even on replies that came without any
+	alwaysSignature                                // even on calls that Gemini did not make
+	noReasoning                                    // it will not take its own reasoning back
+	noTools                                        // the model has none
+	reducedSchemas                                 // only the keywords that all know, and short descriptions
+)
+
+func (w workarounds) has(one workarounds) bool { return w&one != 0 }
+
+const (
+	blankWords     = `empty|blank|white.?space|at least 1 char|min(imum)?.?length|too.short|不能为空`
+	demandWords    = `missing|passed back|required|must (be (provided|included|present)|contain|include|have|start)`
+	reasoningText  = `reasoning.(content|text)`
+	responsesWords = `(use|only|instead|via|try|require).*(/responses|responses (api|endpoint))|` +
+		`unsupported_api_for_model`
+	toolUseWords = `(tools|tool.(use|usage|call(s|ing)?)|function.call(s|ing)?|functions)`
+	noToolsWords = `(not|n't) support\W+(the |native )?` + toolUseWords + `($|[^\[.\w]|\.(\s|$))|` +
+		toolUseWords + `\W+(is |are |parameter is )?(currently )?` +
+		`(not (\w+ )?(supported|enabled|available)|unsupported)|` +
+		`no endpoints found that support tool|--enable-auto-tool-choice|requires --jinja|` +
+		`不支持.{0,12}(工具|tool|function)|` +
+		`(unsupported|unrecognized|unknown)[a-z ]*\W+tools($|[^\[.\w])`
+)
+
+// refusals are tried in order. The first whose patterns all match, and that changes something, is applied.
+var refusals = []struct {
+	patterns []string
+	repair   workarounds
+}{
+	{[]string{responsesWords}, useResponses},
+	{[]string{`stream_options|include_usage`}, noUsage},
+	{[]string{`cache_control`}, noCacheControl},
+	{[]string{`max_completion_tokens`}, useMaxCompletionTokens},
+	{[]string{`user.*(after|follow).*(tool|function)|(tool|function).*followed by|message.order|alternat`},
+		replyAfterResults},
+	{[]string{callIDWords, `length|long|pattern|match|must|invalid\b|character|constraint|format`}, plainCallIDs},
+	{[]string{reasoningText, demandWords + "|" + blankWords}, alwaysReasoning},
+	{[]string{`thought.?signature`, demandWords}, alwaysSignature},
+	{[]string{`content|text|message`, blankWords}, noBlankText},
+	{[]string{`content|text|message`, blankWords}, textBesideCalls},
+	{[]string{`encrypted|reasoning_(content|details)|'reasoning'|\.reasoning|signature|\bphase\b`}, noReasoning},
+	{[]string{noToolsWords}, noTools},
 }
 
-// tryWorkaround changes what is sent if the refusal names something that can be done without.
+// tryWorkaround changes what is sent if the refusal names something that can be repaired or done without.
 func (c *Client) tryWorkaround(f *failure, request loop.Request, events trace.Sink) bool {
-	if f.overflow() {
+	if !f.mayBeRefusal() || f.overflow() || f.badCall() {
 		return false
 	}
-	_, isChat := c.dialect.(chatAPI)
-	fromThisEndpoint := func(m *loop.Message) bool { return m.Source == c.source }
-	sentReasoning := !isChat || slices.ContainsFunc(request.Messages, fromThisEndpoint)
-	sentMaxTokens := isChat && c.settings.MaxTokens > 0
-	refuses := func(phrases ...string) bool { return f.badRequest() && f.mentions(phrases...) }
-	switch {
-	case isChat && !c.workarounds.noUsage && refuses("stream_options", "include_usage"):
-		c.workarounds.noUsage = true
-	case sentMaxTokens && !c.workarounds.useMaxCompletionTokens && refuses("max_completion_tokens"):
-		c.workarounds.useMaxCompletionTokens = true
-	case sentReasoning && !c.workarounds.noReasoning &&
-		refuses("encrypted", "reasoning_content", "reasoning_details", "'reasoning'", ".reasoning"):
-		c.workarounds.noReasoning = true
-	case !c.workarounds.reducedSchemas && f.aboutSchemas():
-		names := reducible(request.Tools)
-		if len(names) == 0 {
-			return false
+	for _, refusal := range refusals {
+		if c.canApply(refusal.repair, request) && f.matches(refusal.patterns...) {
+			c.setWorkarounds(c.workarounds | refusal.repair)
+			return true
 		}
-		c.workarounds.reducedSchemas = true
-		list := textutil.Brief(strings.Join(names, ", "), 400)
-		events.Sayf(trace.Retry, "%s; retrying with reduced schemas for %s", c.describe(f, c.dialect.path()), list)
-	default:
+	}
+	if c.workarounds.has(reducedSchemas) || !f.aboutSchemas() {
 		return false
 	}
+	names := reducible(request.Tools)
+	if len(names) == 0 {
+		return false
+	}
+	c.setWorkarounds(c.workarounds | reducedSchemas)
+	list := textutil.Brief(strings.Join(names, ", "), 400)
+	events.Sayf(trace.Retry, "%s; retrying with reduced schemas for %s", c.describe(f, c.dialect.path()), list)
 	return true
 }
 
+// mayBeRefusal allows for servers that refuse a request with a 404, with a 500 or inside a 200.
+func (f *failure) mayBeRefusal() bool {
+	others := []int{0, http.StatusNotFound, http.StatusInternalServerError, http.StatusNotImplemented}
+	return f.cause == nil && !f.ours && (f.badRequest() || slices.Contains(others, f.api.HTTPStatusCode))
+}
+
+// canApply reports whether repair is new, is allowed, and has something to change in request.
+func (c *Client) canApply(repair workarounds, request loop.Request) bool {
+	if c.workarounds.has(repair) {
+		return false
+	}
+	_, isChat := c.dialect.(chatAPI)
+	hasMessage := func(test func(*loop.Message) bool) bool { return slices.ContainsFunc(request.Messages, test) }
+	switch repair {
+	case useResponses:
+		return isChat && c.settings.API == ""
+	case noUsage:
+		return isChat
+	case noCacheControl:
+		return c.needsCacheControl()
+	case useMaxCompletionTokens:
+		return isChat && c.settings.MaxTokens > 0
+	case noBlankText:
+		return isBlank(request.System) && request.System != "" || hasMessage(hasBlankText)
+	case alwaysReasoning:
+		return hasMessage(func(m *loop.Message) bool { return m.Role == loop.Assistant })
+	case noReasoning:
+		return !isChat || hasMessage(func(m *loop.Message) bool { return m.Source == c.source })
+	case noTools:
+		return len(request.Tools) > 0 && slices.Contains([]string{"", "auto", "none"}, request.ToolChoice)
+	}
+	return hasMessage(func(m *loop.Message) bool { return len(m.Calls) > 0 })
+}
+
+// setWorkarounds also picks the API, which one of them changes.
+func (c *Client) setWorkarounds(w workarounds) {
+	c.workarounds = w
+	c.dialect = chatAPI{}
+	if c.settings.API == "responses" || w.has(useResponses) {
+		c.dialect = responsesAPI{}
+	}
+	c.source = store.Digest(c.base.Host + c.base.Path + c.dialect.path())[:12]
+}
+
+// announce tells of the workarounds that have just proved right, where the user would notice them.
+func (c *Client) announce(added workarounds, events trace.Sink) {
+	if added.has(useResponses) {
+		events.Sayf(trace.Note, "switched to the Responses API, which %s needs", c.Name())
+	}
+	if added.has(noTools) {
+		events(trace.Event{Type: trace.Warning,
+			Text: "the endpoint takes no tools for " + c.Name() + ", so the chat goes on without them",
+			Hint: "choose a model that supports tools, or turn them on " +
+				"(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice and --tool-call-parser)"})
+	}
+}
+
+// isProvider reports whether the endpoint is the named provider's, by its preset or its host.
+func (c *Client) isProvider(name string) bool {
+	return c.settings.Provider == name || strings.Contains(c.base.Hostname(), name)
+}
+
+// needsCacheControl reports whether the prompt is cached only on request, as Claude's is through OpenRouter.
+func (c *Client) needsCacheControl() bool {
+	return c.isProvider("openrouter") && strings.Contains(c.Name(), "claude") && !c.workarounds.has(noCacheControl)
+}
+
+// dropsReferences reports whether the endpoint is Ollama, which ignores parts of a schema without refusing them.
+func (c *Client) dropsReferences() bool { return c.isProvider("ollama") || c.base.Port() == "11434" }
+
 func (f *failure) aboutSchemas() bool {
+	if f.badCall() {
+		return false
+	}
 	if f.badRequest() {
 		return f.mentions("schema", "grammar", "keyword", "function_declarations",
 			"parameters", "description", "tools[", "tools.")
