@@ -98,7 +98,7 @@ func (d *doctor) showSettings(settings config.Resolved) {
 
 func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 	began := time.Now()
-	name, reply, err := app.ProbeModel(ctx, settings, d.invocation.options.Model)
+	name, reply, err := d.invocation.env.ProbeModel(ctx, settings, d.invocation.options.Model)
 	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", name, time.Since(began).Seconds()), err)
 	if err != nil {
 		return

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"agentchat/internal/budget"
@@ -178,9 +179,22 @@ type headers struct{ value *map[string]string }
 
 func (headers) Type() string   { return `"NAME: VALUE"` }
 func (headers) String() string { return "" }
+
+// withoutHeader keeps a header that was refused out of the error, since it usually holds a secret.
+func withoutHeader(_ *cobra.Command, err error) error {
+	invalid, ok := errors.AsType[*pflag.InvalidValueError](err)
+	if !ok {
+		return err
+	}
+	if _, isHeader := invalid.GetFlag().Value.(headers); !isHeader {
+		return err
+	}
+	return fmt.Errorf("invalid argument for --%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+}
+
 func (h headers) Set(text string) error {
 	at := strings.IndexAny(text, ":=")
-	if at <= 0 || strings.ContainsAny(text, "\r\n") {
+	if at <= 0 || strings.ContainsAny(text, "\r\n") || len(strings.Fields(text[:at])) != 1 {
 		return errors.New(`write it as "Name: value"`)
 	}
 	if *h.value == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,12 @@ When stdin is not a terminal, each line is one message or slash command.`,
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(cmd *cobra.Command, args []string) error {
+			mayBeSecret := slices.ContainsFunc([]string{"mcp", "mcp-header", "header"}, cmd.Flags().Changed)
+			if len(args) > 0 && mayBeSecret {
+				return fault.Usage(errors.New("unknown command: there are words that belong to no flag"),
+					"put the value of --mcp or of a header in quotes; a message goes after -p")
+			}
 			if len(args) > 0 {
 				return fault.Usage(fmt.Errorf("unknown command %q", args[0]),
 					"a message goes after -p, in quotes; `agentchat --help` lists the commands")
@@ -48,6 +54,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 			})
 		},
 	}
+	cmd.SetFlagErrorFunc(withoutHeader)
 	cmd.SetIn(s.in)
 	cmd.SetOut(s.out)
 	cmd.SetErr(s.err)

@@ -21,6 +21,9 @@ When a file changes, it needs trust again.`,
 		Example: "  cat .mcp.json && agentchat trust",
 		Args:    cobra.NoArgs,
 		RunE: c.runE(func(context.Context, []string) error {
+			if err := c.env.Folder.CheckServers(); err != nil {
+				return err
+			}
 			found := false
 			for _, name := range []string{config.DotEnv, config.DotMCP} {
 				if c.env.Folder.Text(name) == nil {

@@ -103,8 +103,10 @@ func (c *Checkup) checkPortability(tool *tools.Tool) {
 }
 
 // ProbeModel asks the model to call a tool, and returns its name and its reply.
-func ProbeModel(ctx context.Context, settings config.Resolved, flags ModelOptions) (string, *loop.Message, error) {
-	client, err := newClient(settings, flags)
+func (e *Env) ProbeModel(
+	ctx context.Context, settings config.Resolved, flags ModelOptions,
+) (string, *loop.Message, error) {
+	client, err := e.newClient(settings, flags)
 	if err != nil {
 		return "", nil, err
 	}

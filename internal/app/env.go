@@ -100,6 +100,18 @@ func (e *Env) Settings(ctx context.Context, flags config.Model, profile string) 
 	return settings, fault.Usage(errors.New(why), "if you trust the file, run `agentchat trust`; or give --base-url")
 }
 
+// keyFetcher returns what runs the apiKeyCommand of settings, or nil if they have none.
+func (e *Env) keyFetcher(settings config.Resolved) func(context.Context) (string, error) {
+	if settings.Model.APIKeyCommand == "" {
+		return nil
+	}
+	return func(ctx context.Context) (string, error) {
+		key, err := settings.RunKeyCommand(ctx)
+		e.Secrets.AddKey(key)
+		return key, err
+	}
+}
+
 // list returns the words of a variable of the environment or of ./.env.
 func (e *Env) list(variable string) []string {
 	value, _ := e.Folder.Getenv(variable)

@@ -159,7 +159,11 @@ func (h *Host) Start(servers []config.Server) {
 
 // adopt notes what an entry says for the guard, and returns what it says for the bridge.
 func (h *Host) adopt(server config.Server) serverspec.Spec {
-	h.catalogue.configure(guard.Settings{Key: server.Spec.Name, OpenWorld: server.OpenWorld})
+	settings := guard.Settings{Key: server.Spec.Name, OpenWorld: server.OpenWorld}
+	for _, restriction := range server.Restrictions {
+		settings.Restrictions = append(settings.Restrictions, guard.Restriction(restriction))
+	}
+	h.catalogue.configure(settings)
 	return h.confined(server)
 }
 

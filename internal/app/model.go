@@ -20,12 +20,13 @@ var ErrNoModel = fault.Usage(errors.New("no model is set"),
 		"`make run` in the source folder sets up a local model")
 
 // newClient returns a client for settings.
-func newClient(settings config.Resolved, flags ModelOptions) (*model.Client, error) {
+func (e *Env) newClient(settings config.Resolved, flags ModelOptions) (*model.Client, error) {
 	return model.New(model.Settings{
 		Provider:        settings.Model.Provider,
 		SpareHost:       settings.Model.SpareHost(),
 		BaseURL:         settings.Model.BaseURL,
 		Key:             settings.Model.APIKey,
+		FetchKey:        e.keyFetcher(settings),
 		Model:           settings.Model.Name,
 		API:             settings.Model.API,
 		Headers:         settings.Model.Headers,
@@ -42,7 +43,7 @@ func (c *Conversation) useModel(settings config.Resolved) error {
 	if settings.Model.BaseURL == "" {
 		return nil
 	}
-	client, err := newClient(settings, c.host.options.Model)
+	client, err := c.host.env.newClient(settings, c.host.options.Model)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -114,7 +115,7 @@ func (h *Host) ReviewChanges(ctx context.Context, acceptAll bool, show func(stri
 			accepted++
 		}
 	}
-	return len(changes), accepted, ctx.Err()
+	return len(changes), accepted, cmp.Or(ctx.Err(), h.policy.CheckPins())
 }
 
 // Outcome turns a success into a failure if --fail-on-refusal says so.

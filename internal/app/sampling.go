@@ -36,7 +36,7 @@ func (c *Conversation) sample(
 	if sampling.MaxTokens > 0 {
 		settings.Model.MaxTokens = min(sampling.MaxTokens, cmp.Or(settings.Model.MaxTokens, math.MaxInt))
 	}
-	client, err := newClient(settings, c.host.options.Model)
+	client, err := c.host.env.newClient(settings, c.host.options.Model)
 	if err != nil {
 		return "", "", err
 	}

@@ -50,7 +50,7 @@ func (h *Host) confined(server config.Server) serverspec.Spec {
 		spec.Sandbox, spec.Problem = h.sandboxPolicy(server)
 	case server.Grants != nil:
 		spec.Problem = fault.WithHint(errors.New("a server that is reached by URL cannot be sandboxed"),
-			`remove "sandbox" from its entry`)
+			`remove "sandbox" or "sandboxEnabled" from its entry`)
 	case !spec.Disabled:
 		h.sayOnce.Sayf(trace.Warning, "--sandbox does not confine %s, which agentchat does not run", spec.Label())
 	}

@@ -59,6 +59,13 @@ func (e *Env) folderServers(ctx context.Context, reader config.ServerReader, nam
 	if text == nil || slices.ContainsFunc(named, func(path string) bool { return sameFile(path, config.DotMCP) }) {
 		return nil, nil
 	}
+	if err := e.Folder.CheckServers(); err != nil { // nobody is asked to trust what cannot be read
+		if trusted, _ := e.Folder.Trusted(config.DotMCP); trusted {
+			return nil, err
+		}
+		e.Events.Report(trace.Warning, fmt.Errorf("this folder's servers are not trusted or started: %w", err))
+		return nil, nil
+	}
 	question := fmt.Sprintf("This folder's %s would start these servers, with your rights:\n%s", config.DotMCP, text)
 	trusted, err := e.trusts(ctx, config.DotMCP, question)
 	if err != nil {

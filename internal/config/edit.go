@@ -33,6 +33,9 @@ func edit(configPath, path string, plan func(gjson.Result) ([]patchOp, error)) e
 		} else if err != nil {
 			return err
 		}
+		if isTOML(path, text) {
+			return fault.Usage(fmt.Errorf("%s is TOML, which agentchat only reads", path), "change it in an editor")
+		}
 		value, err := parse(path, text)
 		if err != nil {
 			return err

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -56,7 +58,14 @@ func (s *Server) fillRemote(entry gjson.Result) error {
 	}
 	s.Spec.URL = address
 	s.Spec.SSE = transportOf(entry) == "sse"
-	s.Spec.Headers = stringMap(entry.Get("headers"), entry.Get("requestInit.headers"))
+	s.Spec.Headers = stringMap(entry.Get("headers"), entry.Get("requestInit.headers"), entry.Get("http_headers"))
+	if auth := entry.Get("auth"); auth.IsObject() { // Cursor
+		s.Spec.OAuth.ClientID = auth.Get("CLIENT_ID").String()
+		s.Spec.OAuth.ClientSecret = auth.Get("CLIENT_SECRET").String()
+		for _, scopes := range texts(auth.Get("scopes")) {
+			s.Spec.OAuth.Scopes = append(s.Spec.OAuth.Scopes, strings.Fields(scopes)...)
+		}
+	}
 	oauth := entry.Get("oauth")
 	if !oauth.IsObject() {
 		return nil
@@ -79,12 +88,15 @@ func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
 	// A command with spaces is a path if there is such a program, and otherwise a whole command line.
 	words, err := textutil.SplitWords(command.Str)
 	if err == nil && len(words) > 1 {
-		if _, err := exec.LookPath(command.Str); err != nil {
+		if _, err := exec.LookPath(expandHome(command.Str)); err != nil {
 			s.Spec.Command = append(words, s.Spec.Command[1:]...)
 		}
 	}
 	if len(s.Spec.Command) == 0 || s.Spec.Command[0] == "" {
 		return errors.New(`it has neither a "command" nor a "url"`)
+	}
+	for i, word := range s.Spec.Command {
+		s.Spec.Command[i] = expandHome(word)
 	}
 	if dir := entry.Get("cwd").Str; dir != "" {
 		s.Spec.Dir = x.resolvePath(dir)
@@ -93,18 +105,18 @@ func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
 }
 
 func (s *Server) fillEnv(entry gjson.Result, x *expander) error {
-	s.Spec.Env = stringMap(entry.Get("env"), entry.Get("environment"))
+	s.Spec.Env = envOf(entry)
 	path := entry.Get("envFile").Str
 	if path == "" {
 		return nil
 	}
-	text, err := store.ReadText(x.resolvePath(path))
+	text, err := store.ReadUnchecked(x.resolvePath(path))
 	if err != nil {
 		return err
 	}
-	variables, err := parseDotEnv(text, func(string) bool { return true })
+	variables, err := parseDotEnv(path, text, func(string) bool { return true })
 	if err != nil {
-		return fmt.Errorf("its envFile %s: %w", path, err)
+		return fmt.Errorf("its envFile %w", err)
 	}
 	for name, value := range variables {
 		if _, given := s.Spec.Env[name]; !given {
@@ -115,7 +127,7 @@ func (s *Server) fillEnv(entry gjson.Result, x *expander) error {
 }
 
 func (s *Server) fillGrants(sandbox gjson.Result, x *expander) error {
-	if sandbox.Type == gjson.Null || sandbox.Type == gjson.False {
+	if sandbox.Type == gjson.Null || sandbox.Type == gjson.False || isVSCodeSandbox(sandbox) {
 		return nil
 	}
 	s.Grants = &Grants{}
@@ -133,6 +145,34 @@ func (s *Server) fillGrants(sandbox gjson.Result, x *expander) error {
 		}
 	}
 	return nil
+}
+
+// envOf returns an entry's variables, which are an object or a list.
+func envOf(entry gjson.Result) map[string]string {
+	variables := map[string]string{}
+	for _, env := range []gjson.Result{entry.Get("env"), entry.Get("environment")} {
+		maps.Copy(variables, stringMap(env))
+		if !env.IsArray() {
+			continue
+		}
+		for _, item := range env.Array() {
+			name, value, set := strings.Cut(item.Str, "=")
+			if item.IsObject() {
+				variables[item.Get("name").Str] = item.Get("value").String()
+				continue
+			}
+			if !set { // a name alone passes the user's value on
+				value, set = os.LookupEnv(name)
+			}
+			if set {
+				variables[name] = value
+			}
+		}
+	}
+	for name, value := range variables {
+		variables[name] = expandHome(value)
+	}
+	return variables
 }
 
 // stringMap also takes the numbers and booleans that people leave unquoted.

@@ -8,51 +8,76 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/store"
 )
 
 // An expander fills in the ${…} of one file.
 type expander struct {
 	workspace string
+	dir       string            // the folder of the file
+	own       map[string]string // the variables that the entry sets for its server
 	inputs    []gjson.Result
 	ask       func(description string, secret bool) (string, error)
 	answers   map[string]string
 }
 
-// entryKeys are the keys of a server's entry that agentchat reads.
+// entryKeys are the keys of a server's entry that are expanded, besides its variables.
 var entryKeys = []string{
-	"command", "args", "env", "environment", "envFile", "cwd",
-	"url", "serverUrl", "httpUrl", "headers", "requestInit", "oauth",
+	"command", "args", "envFile", "cwd",
+	"url", "serverUrl", "httpUrl", "headers", "requestInit", "oauth", "auth", "http_headers",
 	"type", "transport", "transportType", "sandbox", "openWorld",
 }
 
 // expandEntry works on the parsed strings of entry, so a value with quotes or backslashes stays one value.
-func (x *expander) expandEntry(entry gjson.Result) (_ gjson.Result, firstErr error) {
-	// A variable in a key of another host must not keep the server from starting here.
-	fields := slices.DeleteFunc(rawjson.Members(entry), func(m rawjson.Member) bool {
-		return !slices.Contains(entryKeys, m.Key)
-	})
-	expanded := rawjson.MapText(fields.String(), func(text string) string {
-		text, err := x.expandText(text)
-		firstErr = cmp.Or(firstErr, err)
-		return text
-	})
-	return gjson.Parse(expanded), firstErr
+func (x *expander) expandEntry(entry gjson.Result) (gjson.Result, error) {
+	// The entry's variables come first, since its other fields may name them.
+	x.own = nil
+	variables, err := x.expandKeys(entry, []string{"env", "environment"})
+	if err != nil {
+		return entry, err
+	}
+	x.own = envOf(gjson.Parse(variables.String()))
+	others, err := x.expandKeys(entry, entryKeys)
+	return gjson.Parse(slices.Concat(variables, others).String()), err
 }
 
-// expandText expands once: what a variable holds is not looked at again, and a bare $ is text.
+// expandKeys leaves out the other keys: a variable in a key of another host must not keep the server from starting.
+func (x *expander) expandKeys(entry gjson.Result, keys []string) (expanded rawjson.Object, firstErr error) {
+	for _, m := range rawjson.Members(entry) {
+		if !slices.Contains(keys, m.Key) {
+			continue
+		}
+		raw := rawjson.MapText(m.Raw, func(text string) string {
+			text, err := x.expandText(text)
+			firstErr = cmp.Or(firstErr, err)
+			return text
+		})
+		expanded = append(expanded, rawjson.Member{Key: m.Key, Raw: raw})
+	}
+	return expanded, firstErr
+}
+
+// A default may hold one more reference, opencode leaves out the $, and Gemini CLI the braces.
+var references = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\$\{(?:\$\{[^{}]*\}|[^}])*\}|\{env:\w+\}|\{file:[^{}\s][^{}]*\}|\$[A-Za-z]\w*`)
+})
+
+// expandText expands once: what a variable or a file holds is not looked at again.
 func (x *expander) expandText(text string) (_ string, firstErr error) {
-	if !strings.Contains(text, "{") {
+	if !strings.ContainsAny(text, "{$") {
 		return text, nil
 	}
-	// A default may hold one more reference, and opencode leaves out the $.
-	references := regexp.MustCompile(`\$\{(?:\$\{[^{}]*\}|[^}])*\}|\{env:\w+\}`)
-	expanded := references.ReplaceAllStringFunc(text, func(reference string) string {
-		_, inside, _ := strings.Cut(reference, "{")
+	expanded := references().ReplaceAllStringFunc(text, func(reference string) string {
+		_, inside, hasBraces := strings.Cut(reference, "{")
+		if !hasBraces {
+			return x.bare(reference)
+		}
 		value, err := x.lookUp(strings.TrimSuffix(inside, "}"))
 		firstErr = cmp.Or(firstErr, err)
 		return value
@@ -60,9 +85,32 @@ func (x *expander) expandText(text string) (_ string, firstErr error) {
 	return expanded, firstErr
 }
 
+// bare gives $NAME the value that a shell in the server would. Without one it is text, as in a password.
+func (x *expander) bare(reference string) string {
+	if value, set := x.own[reference[1:]]; set {
+		return value
+	}
+	if value, set := os.LookupEnv(reference[1:]); set {
+		return value
+	}
+	return reference
+}
+
+func (x *expander) fileContent(path string) (string, error) {
+	path = expandHome(path)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(x.dir, path)
+	}
+	text, err := store.ReadText(path)
+	return strings.TrimSpace(string(text)), err
+}
+
 func (x *expander) lookUp(reference string) (string, error) {
 	if id, isInput := strings.CutPrefix(reference, "input:"); isInput {
 		return x.input(id)
+	}
+	if path, isFile := strings.CutPrefix(reference, "file:"); isFile && !strings.HasPrefix(path, "-") {
+		return x.fileContent(path)
 	}
 	switch reference {
 	case "workspaceFolder", "workspaceRoot":
@@ -74,8 +122,9 @@ func (x *expander) lookUp(reference string) (string, error) {
 	case "pathSeparator", "/":
 		return string(filepath.Separator), nil
 	}
-	name, fallback, hasFallback := strings.Cut(strings.TrimPrefix(reference, "env:"), ":-")
-	value, set := os.LookupEnv(name)
+	reference = strings.TrimPrefix(strings.TrimPrefix(reference, "env://"), "env:")
+	name, fallback, hasFallback := strings.Cut(reference, ":-")
+	value, set := x.variable(name)
 	if !set && !hasFallback {
 		hint := fmt.Sprintf("set it, or give a default: ${%s:-value}", name)
 		return "", fault.WithHint(fmt.Errorf("the variable %s is not set", name), hint)
@@ -84,6 +133,26 @@ func (x *expander) lookUp(reference string) (string, error) {
 		return x.expandText(fallback)
 	}
 	return value, nil
+}
+
+// variable looks in the environment, then in the entry, then among those that other hosts set.
+func (x *expander) variable(name string) (value string, set bool) {
+	if value, set := os.LookupEnv(name); set {
+		return value, true
+	}
+	if value, set := x.own[name]; set {
+		return value, true
+	}
+	switch name {
+	case "CLAUDE_PLUGIN_ROOT", "extensionPath":
+		if filepath.Base(x.dir) == ".claude-plugin" {
+			return filepath.Dir(x.dir), true
+		}
+		return x.dir, true
+	case "CLAUDE_PROJECT_DIR", "workspacePath":
+		return x.workspace, true
+	}
+	return "", false
 }
 
 func (x *expander) input(id string) (string, error) {
@@ -113,12 +182,21 @@ func (x *expander) declaredInput(id string) gjson.Result {
 
 // resolvePath makes a path from a config file absolute.
 func (x *expander) resolvePath(path string) string {
-	home, err := os.UserHomeDir()
-	if err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	}
+	path = expandHome(path)
 	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(x.workspace, path)
+}
+
+// expandHome replaces a leading ~ with the home folder.
+func expandHome(text string) string {
+	if text != "~" && !strings.HasPrefix(text, "~/") && !strings.HasPrefix(text, "~"+string(filepath.Separator)) {
+		return text
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return text
+	}
+	return home + text[1:]
 }

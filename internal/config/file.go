@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,10 +19,7 @@ import (
 	"agentchat/internal/store"
 )
 
-const (
-	fileVersion = 1
-	maxBrackets = 100_000
-)
+const fileVersion = 1
 
 // File is the user's config file.
 type File struct {
@@ -44,7 +42,7 @@ func Load(path string) (*File, error) {
 		return file, nil
 	}
 	if err != nil {
-		return nil, fault.Usage(err, "make the config file readable, or remove it")
+		return nil, fault.Usage(err, cmp.Or(fault.Hint(err), "make the config file readable, or remove it"))
 	}
 	file.JSON, err = standardise(path, text)
 	if err != nil {
@@ -100,10 +98,8 @@ func parse(path string, text []byte) (hujson.Value, error) {
 	if !bytes.HasSuffix(text, []byte("\n")) {
 		text = append(text, '\n') // a comment may end the file
 	}
-	brackets := bytes.Count(text, []byte("[")) + bytes.Count(text, []byte("{"))
-	if brackets > maxBrackets { // the parser has no limit on depth
-		err := fmt.Errorf("%s is over the limit of %d lists and objects", path, maxBrackets)
-		return hujson.Value{}, fault.Usage(err, "check that it is the right file")
+	if err := checkSize(path, text); err != nil {
+		return hujson.Value{}, err
 	}
 	value, err := hujson.Parse(text)
 	if err != nil {

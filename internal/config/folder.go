@@ -49,11 +49,17 @@ func OpenFolder(paths Paths) (*Folder, error) {
 			return nil, fault.Usage(err, "make the file readable, or run agentchat in another folder")
 		}
 	}
-	f.env, err = parseDotEnv(f.files[DotEnv], setsOurVariable)
+	f.env, err = parseDotEnv(DotEnv, f.files[DotEnv], setsOurVariable)
 	if err != nil {
-		return nil, fault.Usage(fmt.Errorf("%s: %w", DotEnv, err), "correct the line")
+		return nil, err
 	}
 	return f, nil
+}
+
+// CheckServers reports why DotMCP cannot be read as a server list. It expands and starts nothing.
+func (f *Folder) CheckServers() error {
+	_, _, err := parseList(DotMCP, f.files[DotMCP])
+	return err
 }
 
 // Text returns the content of DotEnv or DotMCP, or nil if the folder has none.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ type Model struct {
 	BaseURL         string                     `json:"baseUrl"`
 	APIKey          string                     `json:"apiKey"`
 	APIKeyEnv       string                     `json:"apiKeyEnv"`
+	APIKeyCommand   string                     `json:"apiKeyCommand"`
 	Name            string                     `json:"model"`
 	API             string                     `json:"api"`
 	Headers         map[string]string          `json:"headers"`
@@ -37,12 +39,16 @@ type Model struct {
 // HasEndpoint reports whether m says where the model is.
 func (m Model) HasEndpoint() bool { return m.BaseURL != "" || m.Provider != "" }
 
+func (m Model) hasKey() bool { return m.APIKey != "" || m.APIKeyCommand != "" }
+
 // Resolved is the settings in force. With no endpoint set, BaseURL is "".
 type Resolved struct {
 	Model   Model
 	Sources map[string]string // where each setting came from, by its name in words
 	// Risk, if set, is why the base URL of ./.env needs the user's trust.
 	Risk string
+
+	configDir string
 }
 
 // A layer is the settings from one source.
@@ -59,8 +65,9 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 		return Resolved{}, err
 	}
 	r := Resolved{
-		Model:   Model{Headers: map[string]string{}, Body: map[string]json.RawMessage{}},
-		Sources: map[string]string{},
+		Model:     Model{Headers: map[string]string{}, Body: map[string]json.RawMessage{}},
+		Sources:   map[string]string{},
+		configDir: filepath.Dir(file.Path),
 	}
 	var endpoint layer
 	if i := slices.IndexFunc(layers, func(l layer) bool { return l.Model.HasEndpoint() }); i >= 0 {
@@ -92,7 +99,7 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	if err := r.setOwnKey(endpoint, endpoint.source != file.Path, folder); err != nil {
 		return r, err
 	}
-	if r.Model.BaseURL == "" && r.Model.APIKey != "" {
+	if r.Model.BaseURL == "" && r.Model.hasKey() {
 		r.Model.BaseURL = Providers["openai"].BaseURL
 		r.Sources["base URL"] = "the default"
 	}
@@ -105,7 +112,7 @@ func (r *Resolved) dotEnvRisk(hasHeaders, endpointReplaced bool) string {
 	if r.Sources["base URL"] != DotEnv {
 		return ""
 	}
-	keyFromElsewhere := r.Model.APIKey != "" && r.Sources["API key"] != DotEnv
+	keyFromElsewhere := r.Model.hasKey() && r.Sources["API key"] != DotEnv
 	if keyFromElsewhere || hasHeaders {
 		return "it would receive an API key or headers that are set elsewhere"
 	}
@@ -120,7 +127,7 @@ func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer,
 	variables := func(get func(string) string) Model {
 		return Model{Name: get("OPENAI_MODEL"), BaseURL: get("OPENAI_BASE_URL"), APIKey: get("OPENAI_API_KEY")}
 	}
-	top, err := file.expanded()
+	top, err := file.expanded(filepath.Dir(file.Path))
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +150,7 @@ func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer,
 	if profile != "" {
 		position = 1 // just below the flags
 	}
-	chosen, err = chosen.expanded()
+	chosen, err = chosen.expanded(filepath.Dir(file.Path))
 	return slices.Insert(layers, position, layer{Model: chosen, source: "the profile " + name, stored: true}), err
 }
 
@@ -197,24 +204,35 @@ func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
 }
 
 func (r *Resolved) setKey(l layer, folder *Folder) {
-	if key, source := folder.Getenv(l.Model.APIKeyEnv); key != "" {
-		r.Model.APIKey = strings.TrimSpace(key)
-		r.Sources["API key"] = source
-		return
+	key, source := folder.Getenv(l.Model.APIKeyEnv)
+	if key == "" {
+		key = l.Model.APIKey
+		source = l.source
 	}
-	if l.Model.APIKey != "" {
-		r.Model.APIKey = strings.TrimSpace(l.Model.APIKey)
+	switch {
+	case l.Model.APIKeyCommand != "":
+		r.Model.APIKey = ""
+		r.Model.APIKeyCommand = l.Model.APIKeyCommand
 		r.Sources["API key"] = l.source
+	case key != "":
+		r.Model.APIKey = strings.TrimSpace(key)
+		r.Model.APIKeyCommand = ""
+		r.Sources["API key"] = source
 	}
 }
 
 // setOwnKey takes the key that belongs to the endpoint, if it has one: that of its profile, or in the variable that
 // it or its provider names. OPENAI_API_KEY is never sent in place of such a key.
 func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) error {
+	if endpoint.Model.APIKeyCommand != "" {
+		r.setKey(endpoint, folder)
+		return nil
+	}
 	variables := Providers[endpoint.Model.Provider].KeyVars
 	profileHasKey := endpoint.stored && isProfile && endpoint.Model.APIKey != ""
 	if endpoint.Model.APIKeyEnv != "" || profileHasKey {
 		r.Model.APIKey = ""
+		r.Model.APIKeyCommand = ""
 		variables = []string{endpoint.Model.APIKeyEnv}
 		r.setKey(endpoint, folder)
 	}
@@ -222,7 +240,7 @@ func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) err
 		r.setKey(layer{Model: Model{APIKeyEnv: name}}, folder)
 	}
 	needsKey := len(variables) > 0 && (endpoint.Model.BaseURL == "" || endpoint.Model.APIKeyEnv != "")
-	if needsKey && r.Model.APIKey == "" {
+	if needsKey && !r.Model.hasKey() {
 		err := fmt.Errorf("%s needs an API key", cmp.Or(endpoint.Model.Provider, endpoint.source))
 		return fault.Usage(err, "set "+variables[0])
 	}
@@ -231,7 +249,7 @@ func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) err
 
 // With returns r changed by a profile that names no endpoint.
 func (r Resolved) With(profile Model) (Resolved, error) {
-	profile, err := profile.expanded()
+	profile, err := profile.expanded(r.configDir)
 	r.Sources = maps.Clone(r.Sources)
 	r.Model.Headers = maps.Clone(r.Model.Headers)
 	r.Model.Body = maps.Clone(r.Model.Body)
@@ -242,8 +260,8 @@ func (r Resolved) With(profile Model) (Resolved, error) {
 }
 
 // expanded fills in ${VAR}, as in a server's entry.
-func (m Model) expanded() (_ Model, firstErr error) {
-	x := &expander{answers: map[string]string{}}
+func (m Model) expanded(dir string) (_ Model, firstErr error) {
+	x := &expander{dir: dir, answers: map[string]string{}}
 	expand := func(text string) string {
 		text, err := x.expandText(text)
 		firstErr = cmp.Or(firstErr, err)

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Server struct {
 	Spec      serverspec.Spec
 	OpenWorld *bool   // overrides what its tools say of themselves
 	Grants    *Grants // what its sandbox allows; nil for no sandbox of its own
+
+	Restrictions []Restriction
 }
 
 // Grants are what a sandboxed server may do.
@@ -47,24 +50,64 @@ func (r ServerReader) ReadFile(path string) ([]Server, error) {
 	text, err := store.ReadText(path)
 	if err != nil {
 		err = fmt.Errorf("cannot read the server list: %w", err)
-		return nil, fault.Usage(err, "check the path given to --mcp-config")
+		return nil, fault.Usage(err, cmp.Or(fault.Hint(err), "check the path given to --mcp-config"))
 	}
 	return r.Read(path, text)
 }
 
 // Read returns the servers in text, which must be a server list.
 func (r ServerReader) Read(path string, text []byte) ([]Server, error) {
-	plain, err := standardise(path, text)
+	file, list, err := parseList(path, text)
 	if err != nil {
 		return nil, err
 	}
-	file := gjson.ParseBytes(plain)
-	list, _ := serverList(file)
+	return r.entries(path, file, list), nil
+}
+
+func parseList(path string, text []byte) (file, list gjson.Result, err error) {
+	if err := store.CheckText(path, text); err != nil {
+		return file, list, err
+	}
+	toJSON := standardise
+	example := `{"mcpServers": {"NAME": {"command": …}}}`
+	if isTOML(path, text) {
+		toJSON = fromTOML
+		example = `[mcp_servers.NAME], and below that command = "…"`
+	}
+	plain, err := toJSON(path, text)
+	if err != nil {
+		return file, list, err
+	}
+	file = gjson.ParseBytes(plain)
+	list, _ = serverList(file)
 	if !list.Exists() && len(rawjson.Members(file)) > 0 {
 		err := fmt.Errorf("%s: line 1: it lists no servers", path)
-		return nil, fault.Usage(err, `it should look like {"mcpServers": {"NAME": {"command": …}}}`)
+		return file, list, fault.Usage(err, "it should look like "+example)
 	}
-	return r.entries(path, file, list), nil
+	return file, list, nil
+}
+
+// settingsBeside returns the files in which Claude Code restricts the servers of a .mcp.json.
+func settingsBeside(path string) (files []gjson.Result, _ error) {
+	if filepath.Base(path) != DotMCP {
+		return nil, nil
+	}
+	for _, name := range []string{"settings.json", "settings.local.json"} {
+		name = filepath.Join(filepath.Dir(path), ".claude", name)
+		info, err := os.Stat(name)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		text, err := store.ReadText(name)
+		if err == nil {
+			text, err = standardise(name, text)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the settings that may restrict it cannot be read: %w", err)
+		}
+		files = append(files, gjson.ParseBytes(text))
+	}
+	return files, nil
 }
 
 // Own returns the servers in the user's config file.
@@ -83,6 +126,9 @@ func serverList(file gjson.Result) (list gjson.Result, pointer string) {
 			list = found
 			pointer = "/" + strings.ReplaceAll(key, ".", "/")
 		}
+	}
+	if amp := file.Get(`amp\.mcpServers`); amp.IsObject() && !list.Exists() {
+		return amp, "/amp.mcpServers"
 	}
 	if list.Exists() {
 		return list, pointer
@@ -104,22 +150,29 @@ func urlOf(entry gjson.Result) string {
 }
 
 func (r ServerReader) entries(path string, file, list gjson.Result) (servers []Server) {
+	dir, _ := filepath.Abs(filepath.Dir(path)) // the working folder is known to exist
 	x := &expander{
 		workspace: r.workspaceOf(path),
+		dir:       dir,
 		inputs:    slices.Concat(file.Get("inputs").Array(), file.Get("mcp.inputs").Array()),
 		answers:   map[string]string{},
 	}
+	beside, besideErr := settingsBeside(path)
+	settings := append(beside, withoutList(file, list))
 	for _, m := range rawjson.Members(list) {
 		entry := gjson.Parse(m.Raw)
+		if entry.IsArray() && (m.Key == "allowed" || m.Key == "excluded") { // Gemini CLI's, under "mcp"
+			continue
+		}
 		disabled := entry.Get("disabled").Bool() || entry.Get("enabled").Type == gjson.False
 		server := Server{Spec: serverspec.Spec{Name: m.Key, Disabled: disabled}}
 		x.ask = r.Input
 		if server.Spec.Disabled {
 			x.ask = nil
 		}
-		entry, err := x.expandEntry(entry)
-		if err == nil {
-			err = server.fill(entry, x)
+		err := cmp.Or(besideErr, server.read(entry, x))
+		for _, file := range settings {
+			err = cmp.Or(err, server.importRestrictions(entry, file, x))
 		}
 		if err != nil {
 			server.Spec.Problem = fault.WithHint(err, cmp.Or(fault.Hint(err), "correct its entry in "+path))
@@ -127,6 +180,26 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 		servers = append(servers, server)
 	}
 	return servers
+}
+
+// withoutList returns the settings around the servers, so that looking one up does not read through them all.
+func withoutList(file, list gjson.Result) gjson.Result {
+	isList := func(m rawjson.Member) bool { return m.Raw == list.Raw && m.Key != "mcp" }
+	if file.Raw == list.Raw {
+		return gjson.Result{}
+	}
+	return gjson.Parse(slices.DeleteFunc(rawjson.Members(file), isList).String())
+}
+
+func (s *Server) read(entry gjson.Result, x *expander) error {
+	expanded, err := x.expandEntry(entry)
+	if err != nil {
+		return err
+	}
+	if err := s.fill(expanded, x); err != nil {
+		return err
+	}
+	return s.fillFromCodex(entry)
 }
 
 // workspaceOf returns the folder that ${workspaceFolder} means in the file at path.

@@ -77,7 +77,8 @@ type problem struct {
 func Load(path string) (*Flow, error) {
 	text, err := store.ReadText(path)
 	if err != nil {
-		return nil, fault.Usage(fmt.Errorf("cannot read the flow: %w", err), "give the path of a YAML or JSON file")
+		return nil, fault.Usage(fmt.Errorf("cannot read the flow: %w", err),
+			cmp.Or(fault.Hint(err), "give the path of a YAML or JSON file"))
 	}
 	return Parse(path, string(text))
 }

@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
 
 	"agentchat/internal/rawjson"
 )
@@ -136,8 +138,24 @@ func (c Condition) testUnder(path string) truth {
 	if err != nil {
 		return maybe
 	}
-	relative, err := filepath.Rel(folder, target)
-	return truthOf(err == nil && filepath.IsLocal(relative))
+	return within(folder, target, runtime.GOOS)
+}
+
+// within leaves open a path that differs only in case or in how its accents are composed, where most disks ignore
+// that but some do not. So a deny holds for it, and an allow does not.
+func within(folder, target, system string) truth {
+	contains := func(folder, target string) bool {
+		relative, err := filepath.Rel(folder, target)
+		return err == nil && filepath.IsLocal(relative)
+	}
+	fold := func(path string) string { return strings.ToLower(strings.ToUpper(norm.NFD.String(path))) }
+	switch {
+	case contains(folder, target):
+		return yes
+	case (system == "darwin" || system == "windows") && contains(fold(folder), fold(target)):
+		return maybe
+	}
+	return no
 }
 
 // equal leaves open what a server might convert: 1.0 for 1, or "true" for true.

@@ -84,6 +84,7 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 	}
 	if s.pins.Tools == nil {
 		stored, err := store.Load[pins](p.pinFile(s), pinsVersion)
+		s.pinsErr = err
 		if err != nil {
 			p.hasWithheld = true
 			warning := fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.origin.Name, err)
@@ -147,7 +148,7 @@ func (p *Policy) compareTool(s *server, tool *tools.Tool, definition json.RawMes
 		apply: func(stored *pins) { stored.Tools[tool.OwnName] = definition },
 	}
 	switch {
-	case p.options.hides(tool, s.settings.Key):
+	case p.options.hides(tool, s.settings):
 	case pinned == nil:
 		change.Title = "the new tool " + tool.Name
 		s.changes = append(s.changes, change)
@@ -215,6 +216,18 @@ func (p *Policy) Changes() (changes []Change) {
 		changes = append(changes, p.servers[name].changes...)
 	}
 	return changes
+}
+
+// CheckPins reports the pins that cannot be read, with which nothing can be compared.
+func (p *Policy) CheckPins() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(p.servers)) {
+		if err := p.servers[name].pinsErr; err != nil {
+			return fmt.Errorf("the pins of %s cannot be read: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // Accept pins c, and reports whether that was saved. It takes effect at the server's next Review.

@@ -5,6 +5,7 @@
 package guard
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -36,6 +37,25 @@ type Options struct {
 type Settings struct {
 	Key       string // its name there
 	OpenWorld *bool  // overrides the hints of all its tools
+
+	Restrictions []Restriction
+}
+
+// A Restriction is a setting in a server list that denies tools of the server, or has them ask.
+type Restriction struct {
+	Setting string // its key in the list
+	Asks    bool
+	Covers  func(tool string) bool // by the tool's own name
+}
+
+// match names the first restriction with this action that covers tool, or returns "".
+func (s Settings) match(action Action, tool *tools.Tool) string {
+	for _, r := range s.Restrictions {
+		if r.Asks == (action == Ask) && r.Covers(tool.OwnName) {
+			return "the setting " + r.Setting + " in the server's list"
+		}
+	}
+	return ""
 }
 
 // A Policy is the part of the guard that all conversations share. It is safe for concurrent use.
@@ -52,6 +72,7 @@ type server struct {
 	origin   *tools.Server
 	settings Settings
 	pins     pins
+	pinsErr  error // why its pins cannot be read
 	changes  []Change
 	flagged  bool // a definition that is offered gives the model orders
 }
@@ -105,7 +126,7 @@ func (p *Policy) reviewTool(s *server, tool tools.Tool, changed bool) *tools.Too
 		tool.OpenWorld = *s.settings.OpenWorld
 	}
 	tool.Changed = changed
-	tool.Hidden = changed || p.options.hides(&tool, s.settings.Key)
+	tool.Hidden = changed || p.options.hides(&tool, s.settings)
 	tool.Description = p.redact(tool.Description)
 	tool.Schema = json.RawMessage(p.redact(string(tool.Schema)))
 	if !tool.Hidden && p.scanDefinition(s, "the definition of "+tool.Name, string(tool.Definition)) {
@@ -158,8 +179,8 @@ func (p *Policy) gather(tool *tools.Tool, args json.RawMessage) (facts, bool) {
 		return facts{}, false
 	}
 	f := facts{
-		deniedBy:  p.options.match(Deny, tool, s.settings.Key, args),
-		askedBy:   p.options.match(Ask, tool, s.settings.Key, args),
+		deniedBy:  cmp.Or(s.settings.match(Deny, tool), p.options.match(Deny, tool, s.settings.Key, args)),
+		askedBy:   cmp.Or(s.settings.match(Ask, tool), p.options.match(Ask, tool, s.settings.Key, args)),
 		allowedBy: p.options.match(Allow, tool, s.settings.Key, args),
 		changed:   tool.Changed,
 		readOnly:  tool.ReadOnly,

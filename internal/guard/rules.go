@@ -86,9 +86,9 @@ func (o *Options) check() error {
 }
 
 // hides reports whether tool is denied whatever its arguments.
-func (o *Options) hides(tool *tools.Tool, key string) bool {
-	return o.offList(tool) || slices.ContainsFunc(o.Rules, func(r Rule) bool {
-		return r.Action == Deny && len(r.When)+len(r.Unless) == 0 && r.covers(tool, key)
+func (o *Options) hides(tool *tools.Tool, settings Settings) bool {
+	return o.offList(tool) || settings.match(Deny, tool) != "" || slices.ContainsFunc(o.Rules, func(r Rule) bool {
+		return r.Action == Deny && len(r.When)+len(r.Unless) == 0 && r.covers(tool, settings.Key)
 	})
 }
 

@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -114,7 +115,7 @@ func (s *Server) admitAndSend(ctx context.Context, caller *tools.Caller, send se
 	defer cancel(nil)
 	unlink := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
 	defer unlink()
-	limit := s.options.ToolTimeout
+	limit := cmp.Or(s.Spec.ToolTimeout, s.options.ToolTimeout)
 	timedOut := fmt.Errorf("the call timed out after %s, and may or may not have taken effect", limit)
 	limited, stop := timeout.With(ctx, limit, fault.WithHint(timedOut, "--tool-timeout raises the limit"))
 	defer stop()

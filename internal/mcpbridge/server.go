@@ -151,7 +151,7 @@ func (s *Server) open(ctx context.Context) (*conn, rawLists, error) {
 	if err := cmp.Or(s.Spec.Problem, s.life.Err(), ctx.Err()); err != nil {
 		return nil, rawLists{}, err
 	}
-	limit := s.options.StartTimeout
+	limit := cmp.Or(s.Spec.StartTimeout, s.options.StartTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fault.WithHint(fmt.Errorf("it did not answer within %s", limit),
 		"check that it is an MCP server, or raise --start-timeout"))
 	defer cancel()

@@ -59,6 +59,7 @@ type Settings struct {
 	ReasoningEffort     string
 	Vision              bool
 	IdleTimeout         time.Duration
+	FetchKey            func(context.Context) (string, error) // in place of Key
 }
 
 // A Client is a loop.Model. It makes one request at a time.
@@ -70,6 +71,8 @@ type Client struct {
 	backoff  time.Duration
 	name     atomic.Value // the model's, which may be read during a reply
 	onSpare  atomic.Bool  // the spare host has answered
+
+	fetchedKey atomic.Pointer[string]
 
 	mu          sync.Mutex
 	dialect     dialect

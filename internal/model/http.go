@@ -151,7 +151,7 @@ func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBui
 	config := openai.DefaultConfig(c.settings.Key)
 	config.BaseURL = c.url("").String()
 	config.HTTPClient = doer(func(request *http.Request) (*http.Response, error) {
-		response, err := c.send(request, body)
+		response, err := c.sendWithKey(request, body)
 		if err == nil {
 			watch.body = response.Body
 			response.Body = events

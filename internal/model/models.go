@@ -44,9 +44,12 @@ func (c *Client) listModels(ctx context.Context) ([]string, *failure) {
 		request.Header.Set("X-Api-Key", c.settings.Key)
 		request.Header.Set("Anthropic-Version", "2023-06-01")
 	}
-	response, err := c.send(request.WithContext(ctx), nil)
+	response, err := c.sendWithKey(request.WithContext(ctx), nil)
 	if failed, ok := errors.AsType[*failure](err); ok {
 		return nil, failed
+	}
+	if err != nil { // there is no key
+		return nil, &failure{cause: err, started: true}
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReply))

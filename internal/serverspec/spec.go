@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"agentchat/internal/fault"
@@ -23,6 +24,10 @@ type Spec struct {
 	Disabled bool
 	Problem  error // why it cannot start, if that is known already
 	Required bool  // it was named on the command line, so a script cannot go on without it
+
+	// Timeouts that replace the general ones, unless they are 0.
+	StartTimeout time.Duration
+	ToolTimeout  time.Duration
 
 	Command []string
 	Env     map[string]string
@@ -52,15 +57,16 @@ type Sandbox interface {
 }
 
 // Parse reads the value of --mcp: a URL, or a command line that no shell sees.
+// An error never quotes the line, in which a secret may be anywhere.
 func Parse(line string) (Spec, error) {
 	words, err := textutil.SplitWords(line)
 	if err != nil {
-		return Spec{}, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err),
+		return Spec{}, fault.Usage(fmt.Errorf("the server (--mcp) cannot be read: %w", err),
 			"close the quote, or put it inside the other kind of quote")
 	}
 	spec, err := FromWords(words)
 	if err != nil {
-		return spec, fault.Usage(fmt.Errorf("--mcp %q: %w", line, err),
+		return spec, fault.Usage(fmt.Errorf("the server (--mcp) cannot be read: %w", err),
 			`give a command or a URL, such as --mcp "agentchat serve-mcp"`)
 	}
 	return spec, nil
@@ -85,6 +91,13 @@ func FromWords(words []string) (spec Spec, err error) {
 	spec.Command = words
 	if len(words) == 0 || words[0] == "" {
 		return spec, errors.New("there is no command")
+	}
+	if strings.Contains(words[0], "://") {
+		return spec, errors.New("a URL starts with http:// or https://, and has no other words beside it")
+	}
+	name, _, isSetting := strings.Cut(words[0], "=")
+	if isSetting && !strings.ContainsAny(name, `/\`) {
+		return spec, errors.New("a variable is set as NAME=value, with only letters, digits and _ in its name")
 	}
 	return spec, nil
 }
@@ -128,7 +141,36 @@ func (s Spec) Label() string {
 	if parsed, err := url.Parse(s.URL); s.URL != "" && err == nil {
 		return parsed.Scheme + "://" + parsed.Host + parsed.Path
 	}
-	return strings.Join(s.Command, " ")
+	words := slices.Clone(s.Command)
+	for i, word := range s.Command {
+		words[i] = withoutSecret(word)
+		if i > 0 && announcesSecret(s.Command[i-1]) && !strings.HasPrefix(word, "-") {
+			words[i] = "…"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// announcesSecret reports whether word is like --token or Bearer.
+func announcesSecret(word string) bool {
+	isFlag := strings.HasPrefix(word, "-") && !strings.Contains(word, "=")
+	return isFlag && namesSecret(word) || word == "Bearer" || word == "="
+}
+
+// withoutSecret cuts the secret from a word such as TOKEN=…, "Authorization: …" or a URL.
+func withoutSecret(word string) string {
+	at := strings.IndexAny(word, "=:")
+	if at > 0 && namesSecret(word[:at]) {
+		return word[:at+1] + "…"
+	}
+	if at > 0 && word[at] == '=' {
+		name, value, _ := strings.Cut(word, "=")
+		return name + "=" + withoutSecret(value)
+	}
+	if parsed, err := url.Parse(word); err == nil && parsed.Host != "" {
+		return parsed.Scheme + "://" + parsed.Host + parsed.Path
+	}
+	return word
 }
 
 // Secrets returns the values that must stay out of a log.

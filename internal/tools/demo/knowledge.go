@@ -135,8 +135,10 @@ func (l listing) read(files fs.FS) *library {
 			lib.notes = append(lib.notes, err.Error())
 			continue
 		}
-		if strings.ContainsAny(text, "\x00\ufffd") {
+		text = strings.ReplaceAll(text, "\x00", "\xff") // NUL is the sign of UTF-16 without its mark
+		if store.CheckText(name, []byte(text)) != nil {
 			lib.notes = append(lib.notes, name+" has text that is not UTF-8 and cannot be searched; save it as UTF-8")
+			text = strings.ToValidUTF8(text, "\ufffd")
 		}
 		lib.add(name, text)
 	}
