@@ -23,6 +23,8 @@ const (
 		/proc/self /proc/cpuinfo /proc/meminfo /proc/stat /proc/loadavg /proc/uptime /proc/version /proc/sys`
 	// Not /dev/tty, through which a server could answer the user's questions.
 	devices = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom"
+	// Python's multiprocessing and browsers keep their locks and shared memory here.
+	sharedMemory = "/dev/shm"
 
 	readFile  = ll.AccessFSExecute | ll.AccessFSReadFile
 	readDir   = readFile | ll.AccessFSReadDir
@@ -78,6 +80,7 @@ func (l launch) rules() (rules []landlock.Rule) {
 	system := slices.Concat(strings.Fields(systemPaths), l.Program)
 	grant(system, append(slices.Clone(l.Policy.Closed), l.Home), readFile, readDir)
 	grant(strings.Fields(devices), nil, writeFile, 0)
+	grant([]string{sharedMemory}, append(slices.Clone(l.Policy.Closed), l.Home), writeFile, writeDir)
 	grant(l.Policy.Read, l.Policy.Closed, readFile, readDir)
 	grant(l.Policy.Write, l.Policy.Closed, writeFile, writeDir)
 	return rules

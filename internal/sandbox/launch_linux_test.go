@@ -130,6 +130,17 @@ func TestFiles(t *testing.T) {
 	})
 }
 
+func TestSharedMemory(t *testing.T) {
+	needLandlock(t)
+	home(t)
+	dir, err := os.MkdirTemp("/dev/shm", "agentchat-test")
+	if err != nil {
+		t.Skip(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	expect(t, Policy{}, map[string]bool{"write=" + dir + "/lock": true, "list=/dev": false})
+}
+
 func TestOurOwnFilesStayClosedInsideAGrant(t *testing.T) {
 	needLandlock(t)
 	dir := home(t, "notes/a", ".config/other/a", ".config/agentchat/config.json", ".config/agentchat/tickets/a")
