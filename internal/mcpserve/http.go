@@ -160,7 +160,16 @@ func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	g.server.log("receive", body)
 	w = loggedResponse{w, g.server}
+	if isBatch(body) {
+		g.batch(w, r, body)
+		return
+	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
+	g.route(w, r, body)
+}
+
+// route serves the one message that is r's body.
+func (g *gate) route(w http.ResponseWriter, r *http.Request, body []byte) {
 	switch mcp.MCPMethod(gjson.GetBytes(body, "method").Str) {
 	case mcp.MethodNotificationCancelled:
 		// With no sessions the library would cancel any client's request of that id. Hanging up cancels.

@@ -21,7 +21,11 @@ type message struct {
 	method mcp.MCPMethod
 	ctx    context.Context
 	cancel context.CancelFunc
+	reply  replyFunc
 }
+
+// A replyFunc is called once for a message: with its answer, or with nil if it gets none.
+type replyFunc func(mcp.JSONRPCMessage)
 
 // A queue holds messages in the order that they came, and lets the client cancel those that are not yet answered.
 type queue struct {

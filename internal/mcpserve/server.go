@@ -10,7 +10,6 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
-	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/offer"
@@ -104,8 +103,5 @@ func refuse(ctx context.Context, err error) error {
 
 // oversize answers a message of which only the start was kept.
 func oversize(start []byte) mcp.JSONRPCError {
-	var id mcp.RequestId
-	_ = json.Unmarshal([]byte(gjson.GetBytes(start, "id").Raw), &id) // else it is null
-	reason := fmt.Sprintf("the message is over the limit of %d MiB", maxMessage>>20)
-	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
+	return invalidRequest(start, fmt.Sprintf("the message is over the limit of %d MiB", maxMessage>>20))
 }

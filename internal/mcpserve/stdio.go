@@ -57,6 +57,8 @@ type connection struct {
 	running sync.WaitGroup
 	writing sync.Mutex // held while a tool that writes is running
 
+	revision string // the one that the client asked for; only the reader uses it
+
 	sending sync.Mutex
 	out     io.Writer
 }
@@ -112,9 +114,12 @@ func (c *connection) readAll(ctx, listenCtx context.Context, in io.Reader) error
 		switch {
 		case len(line) > maxMessage:
 			c.send(oversize(line))
+		case isBatch(line):
+			c.server.log("receive", line)
+			c.receiveBatch(ctx, line)
 		case len(bytes.TrimSpace(line)) > 0:
 			c.server.log("receive", line)
-			c.receive(ctx, listenCtx, line)
+			c.receive(ctx, listenCtx, line, c.answer)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil
@@ -140,19 +145,23 @@ func readLine(r *bufio.Reader) (line []byte, err error) {
 }
 
 // receive deals at once with the messages that must not wait behind a slow tool, and queues the others.
-func (c *connection) receive(ctx, listenCtx context.Context, line []byte) {
+func (c *connection) receive(ctx, listenCtx context.Context, line []byte, reply replyFunc) {
 	method := mcp.MCPMethod(gjson.GetBytes(line, "method").Str)
 	switch method {
 	case mcp.MethodNotificationCancelled:
 		c.queue.cancel(gjson.GetBytes(line, "params.requestId").Raw)
+		reply(nil)
 		return
 	case mcp.MethodInitialize, mcp.MethodPing, "": // a line with no method only gets an error
-		c.answer(ctx, c.server.core.HandleMessage(ctx, line))
+		if method == mcp.MethodInitialize {
+			c.revision = gjson.GetBytes(line, "params.protocolVersion").Str
+		}
+		reply(c.server.core.HandleMessage(ctx, line))
 		return
 	case mcp.MethodSubscriptionsListen:
 		ctx = listenCtx
 	}
-	m := &message{line: line, id: gjson.GetBytes(line, "id").Raw, method: method}
+	m := &message{line: line, id: gjson.GetBytes(line, "id").Raw, method: method, reply: reply}
 	m.ctx, m.cancel = context.WithCancel(ctx)
 	c.queue.push(m)
 }
@@ -161,7 +170,7 @@ func (c *connection) receive(ctx, listenCtx context.Context, line []byte) {
 func (c *connection) start(m *message) {
 	switch {
 	case m.ctx.Err() != nil: // cancelled while it waited
-		c.queue.forget(m)
+		c.finish(m, nil)
 	case m.method == mcp.MethodToolsCall && c.server.writes[gjson.GetBytes(m.line, "params.name").Str]:
 		c.finish(m, c.write(m))
 	case m.id == "", m.method == mcp.MethodResourcesSubscribe, m.method == mcp.MethodResourcesUnsubscribe:
@@ -200,13 +209,16 @@ func (c *connection) listen(m *message) (answer mcp.JSONRPCMessage) {
 }
 
 func (c *connection) finish(m *message, answer mcp.JSONRPCMessage) {
-	c.answer(m.ctx, answer)
+	if m.ctx.Err() != nil {
+		answer = nil
+	}
+	m.reply(answer)
 	c.queue.forget(m)
 }
 
 // answer sends nothing for a notification or for a request that was cancelled.
-func (c *connection) answer(ctx context.Context, answer mcp.JSONRPCMessage) {
-	if answer != nil && ctx.Err() == nil {
+func (c *connection) answer(answer mcp.JSONRPCMessage) {
+	if answer != nil {
 		c.send(answer)
 	}
 }

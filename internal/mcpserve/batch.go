@@ -1,0 +1,139 @@
+package mcpserve
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+)
+
+const (
+	batchRevision = "2025-03-26" // the only one that has JSON-RPC batches
+	maxBatch      = 100          // all its answers are held until the last is ready
+)
+
+func isBatch(body []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")) && json.Valid(body)
+}
+
+// splitBatch returns the messages of a batch from a client of that revision, or else the answer that refuses it.
+func splitBatch(body []byte, revision string) (messages [][]byte, refused mcp.JSONRPCMessage) {
+	if revision != batchRevision {
+		return nil, invalidRequest(nil, "only MCP "+batchRevision+" has batches; send one message at a time")
+	}
+	gjson.ParseBytes(body).ForEach(func(_, item gjson.Result) bool {
+		messages = append(messages, []byte(item.Raw))
+		return len(messages) <= maxBatch
+	})
+	if len(messages) == 0 || len(messages) > maxBatch {
+		return nil, invalidRequest(nil, fmt.Sprintf("a batch holds from 1 to %d messages", maxBatch))
+	}
+	return messages, nil
+}
+
+// refuseInBatch returns the answer to a message that a batch may not hold, and otherwise nil.
+func refuseInBatch(message []byte) mcp.JSONRPCMessage {
+	if !bytes.HasPrefix(message, []byte("{")) {
+		return invalidRequest(nil, "each message of a batch must be an object")
+	}
+	method := mcp.MCPMethod(gjson.GetBytes(message, "method").Str)
+	if method == mcp.MethodInitialize || method == mcp.MethodSubscriptionsListen {
+		return invalidRequest(message, string(method)+" cannot be part of a batch")
+	}
+	return nil
+}
+
+// invalidRequest answers message, which may be nil or cut short.
+func invalidRequest(message []byte, reason string) mcp.JSONRPCError {
+	var id mcp.RequestId
+	_ = json.Unmarshal([]byte(gjson.GetBytes(message, "id").Raw), &id) // else it is null
+	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
+}
+
+// receiveBatch takes each message as if it had come alone, and sends their answers as one list.
+func (c *connection) receiveBatch(ctx context.Context, line []byte) {
+	messages, refused := splitBatch(line, c.revision)
+	if refused != nil {
+		c.send(refused)
+		return
+	}
+	var mu sync.Mutex
+	var answers []mcp.JSONRPCMessage
+	waiting := len(messages)
+	collect := func(answer mcp.JSONRPCMessage) {
+		mu.Lock()
+		defer mu.Unlock()
+		if answer != nil {
+			answers = append(answers, answer)
+		}
+		waiting--
+		if waiting == 0 && len(answers) > 0 {
+			c.send(answers)
+		}
+	}
+	for _, message := range messages {
+		if refused := refuseInBatch(message); refused != nil {
+			collect(refused)
+		} else {
+			c.receive(ctx, ctx, message, collect)
+		}
+	}
+}
+
+// batch serves each message in turn as a request of its own, so that all the library's checks apply.
+func (g *gate) batch(w http.ResponseWriter, r *http.Request, body []byte) {
+	revision := r.Header.Get("Mcp-Protocol-Version")
+	if revision == "" {
+		revision = batchRevision // later revisions must send the header
+	}
+	messages, refused := splitBatch(body, revision)
+	if refused != nil {
+		reply(w, http.StatusBadRequest, refused)
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), answerWait)
+	defer cancel()
+	var answers []mcp.JSONRPCMessage
+	for _, message := range messages {
+		if refused := refuseInBatch(message); refused != nil {
+			answers = append(answers, refused)
+			continue
+		}
+		single := r.Clone(ctx)
+		single.Body = io.NopCloser(bytes.NewReader(message))
+		response := &heldResponse{header: http.Header{}}
+		g.route(response, single, message)
+		answer := bytes.TrimSpace(response.body.Bytes())
+		switch {
+		case response.status == http.StatusForbidden: // for its Host, which all the messages share
+			http.Error(w, string(answer), response.status)
+			return
+		case json.Valid(answer):
+			answers = append(answers, json.RawMessage(answer))
+		case len(answer) > 0:
+			answers = append(answers, invalidRequest(message, string(answer)))
+		}
+	}
+	if len(answers) == 0 {
+		w.WriteHeader(http.StatusAccepted)
+		return
+	}
+	reply(w, http.StatusOK, answers)
+}
+
+// A heldResponse keeps the answer to one message of a batch.
+type heldResponse struct {
+	header http.Header
+	status int
+	body   bytes.Buffer
+}
+
+func (h *heldResponse) Header() http.Header         { return h.header }
+func (h *heldResponse) WriteHeader(status int)      { h.status = status }
+func (h *heldResponse) Write(p []byte) (int, error) { return h.body.Write(p) }
