@@ -71,7 +71,7 @@ func (s *Server) fillRemote(entry gjson.Result) error {
 		return nil
 	}
 	if err := json.Unmarshal([]byte(oauth.Raw), &s.Spec.OAuth); err != nil {
-		return errors.New(`its "oauth" takes clientId, clientSecret, a list of scopes, and callbackPort`)
+		return errors.New(`its "oauth" takes clientId, clientSecret, scopes, callbackPort, issuer and resource`)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -27,11 +28,13 @@ type issuer struct {
 	scopes   map[string]string // of the tokens that are good
 	lifetime int
 	down     bool
+	name     string // if it is not its URL
+	lists    string // more fields of its metadata
 	spoil    func(answer url.Values)
 }
 
 func newIssuer(t *testing.T) *issuer {
-	i := &issuer{scopes: map[string]string{}, lifetime: 3600}
+	i := &issuer{scopes: map[string]string{}, lifetime: 3600, lists: `,"code_challenge_methods_supported":["S256"]`}
 	i.Server = httptest.NewServer(i)
 	t.Cleanup(i.Close)
 	return i
@@ -53,12 +56,12 @@ func (i *issuer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = r.ParseForm()
 	switch r.URL.Path {
 	case "/.well-known/oauth-authorization-server":
-		_, _ = fmt.Fprintf(w, `{"issuer":"%s","authorization_endpoint":"%[1]s/login?tenant=1","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register"}`, i.URL)
+		_, _ = fmt.Fprintf(w, `{"issuer":%[2]q%[3]s,"authorization_endpoint":"%[1]s/login?tenant=1","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register"}`, i.URL, cmp.Or(i.name, i.URL), i.lists)
 	case "/register":
 		_, _ = fmt.Fprint(w, `{"client_id":"registered","client_secret":"registered-secret"}`)
 	case "/login":
 		i.logins = append(i.logins, r.Form)
-		answer := url.Values{"code": {"code-secret"}, "state": {r.Form.Get("state")}, "iss": {i.URL}}
+		answer := url.Values{"code": {"code-secret"}, "state": {r.Form.Get("state")}, "iss": {cmp.Or(i.name, i.URL)}}
 		if i.spoil != nil {
 			i.spoil(answer)
 		}

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -32,32 +33,55 @@ type authority struct {
 	server *url.URL
 	pool   *http.Transport
 	client *http.Client
+	given  serverspec.OAuthClient
+
+	unreachable atomic.Pointer[error] // the last request that got no response
 
 	metadataURL string   // "" for a server of 2025-03-26, which is its own authorization server
-	resource    string   // what tokens are issued for
+	resource    string   // the server's name in that metadata
 	scopes      []string // all that the server lists
 }
 
 // newAuthority returns an authority that has yet to discover anything. The caller closes it.
-func newAuthority(address string) (*authority, error) {
-	server, err := url.Parse(address)
+func newAuthority(spec serverspec.Spec) (*authority, error) {
+	server, err := url.Parse(spec.URL)
 	if err != nil {
 		return nil, errors.New("its URL is not valid")
 	}
 	a := &authority{
-		server:   server,
-		pool:     http.DefaultTransport.(*http.Transport).Clone(),
-		resource: server.Scheme + "://" + server.Host,
+		server: server,
+		pool:   http.DefaultTransport.(*http.Transport).Clone(),
+		given:  spec.OAuth,
 	}
+	a.resource = a.origin()
 	a.client = &http.Client{Transport: a, Timeout: requestWait, CheckRedirect: checkRedirect}
 	return a, nil
 }
 
 func (a *authority) close() { a.pool.CloseIdleConnections() }
 
+func (a *authority) origin() string { return a.server.Scheme + "://" + a.server.Host }
+
 func (a *authority) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := a.send(request)
+	if err != nil {
+		if hint := fault.CertificateHint(err); hint != "" {
+			err = fault.WithHint(err, hint)
+		}
+		a.unreachable.Store(&err)
+	}
+	return response, err
+}
+
+func (a *authority) send(request *http.Request) (_ *http.Response, err error) {
 	if err := a.checkHTTPS(request.URL); err != nil {
 		return nil, err
+	}
+	if a.given.Resource != "" && request.Method == http.MethodPost {
+		request, err = withResource(request, a.given.Resource)
+		if err != nil {
+			return nil, err
+		}
 	}
 	return a.pool.RoundTrip(request)
 }
@@ -75,7 +99,7 @@ func (a *authority) checkHTTPS(address *url.URL) error {
 
 // discover reads the server's metadata from where its challenge said, or else from the usual places.
 func (a *authority) discover(ctx context.Context, advertised string) error {
-	root := a.server.Scheme + "://" + a.server.Host + "/.well-known/oauth-protected-resource"
+	root := a.origin() + "/.well-known/oauth-protected-resource"
 	places := slices.Compact([]string{root + strings.TrimSuffix(a.server.EscapedPath(), "/"), root})
 	if advertised != "" {
 		places = []string{advertised}
@@ -91,9 +115,10 @@ func (a *authority) discover(ctx context.Context, advertised string) error {
 		if metadata.Resource == "" {
 			continue
 		}
-		if !a.covers(metadata.Resource) {
+		if !a.covers(metadata.Resource) && metadata.Resource != a.given.Resource {
 			err := fmt.Errorf("its login is for another server, %s", textutil.Brief(metadata.Resource, 200))
-			return fault.WithHint(err, "give that address instead, if you trust it")
+			return fault.WithHint(err,
+				`if you trust it, give that address instead, or name it as "oauth": {"resource": …} in the entry`)
 		}
 		a.metadataURL = place
 		a.resource = metadata.Resource
@@ -129,9 +154,7 @@ func (a *authority) covers(resource string) bool {
 }
 
 // handler returns the library's client of the authorization server, acting as g's client, and where it puts a token.
-func (a *authority) handler(
-	g grant, given serverspec.OAuthClient, redirect string,
-) (*transport.OAuthHandler, transport.TokenStore) {
+func (a *authority) handler(g grant, redirect string) (*transport.OAuthHandler, transport.TokenStore) {
 	tokens := transport.NewMemoryTokenStore()
 	config := transport.OAuthConfig{
 		ClientID:                     g.ClientID,
@@ -142,11 +165,12 @@ func (a *authority) handler(
 		Scopes:                       g.Scopes,
 		PKCEEnabled:                  true,
 		ProtectedResourceMetadataURL: a.metadataURL,
+		SkipIssuerMetadataValidation: a.given.Issuer != "", // issuerMetadata checks that name instead
 		HTTPClient:                   a.client,
 		TokenStore:                   tokens,
 	}
-	if g.ClientID == given.ClientID {
-		config.ClientSecret = cmp.Or(given.ClientSecret, g.ClientSecret)
+	if g.ClientID == a.given.ClientID {
+		config.ClientSecret = cmp.Or(a.given.ClientSecret, g.ClientSecret)
 	}
 	handler := transport.NewOAuthHandler(config)
 	handler.SetBaseURL(a.resource)

@@ -13,11 +13,13 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/fault"
-	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
+
+const registerHint = `register agentchat with the provider, and give ` +
+	`"oauth": {"clientId": …, "callbackPort": …} in the server's entry; or give a key under "headers"`
 
 // A User is whoever logs in.
 type User struct {
@@ -44,7 +46,7 @@ func (c *Client) authorize(ctx context.Context, name string, challenge *Challeng
 	if c.dir == "" {
 		return errors.New("there is no folder to keep it in")
 	}
-	a, err := newAuthority(c.spec.URL)
+	a, err := newAuthority(c.spec)
 	if err != nil {
 		return err
 	}
@@ -58,13 +60,12 @@ func (c *Client) authorize(ctx context.Context, name string, challenge *Challeng
 		return err
 	}
 	defer redirect.close()
-	handler, tokens := a.handler(g, c.spec.OAuth, redirect.address)
+	handler, tokens := a.handler(g, redirect.address)
 	// Each login registers anew: a registration names the callback's port, and one that
 	// the server has dropped would fail in the browser, where we cannot see it.
 	if g.ClientID == "" {
 		if err := handler.RegisterClient(ctx, "agentchat"); err != nil {
-			return fault.WithHint(c.showableError(err), `register agentchat with the provider, and give `+
-				`"oauth": {"clientId": …, "callbackPort": …} in the server's entry; or give a key under "headers"`)
+			return fault.WithHint(c.showableError(err), cmp.Or(cure(err), registerHint))
 		}
 		g.ClientID = handler.GetClientID()
 		g.ClientSecret = handler.GetClientSecret()
@@ -108,19 +109,18 @@ func (c *Client) planGrant(ctx context.Context, a *authority, challenge *Challen
 	if challenge == nil && a.metadataURL == "" {
 		return grant{}, fault.WithHint(errors.New("it asks for no login and describes none"), "use it as it is")
 	}
-	handler, _ := a.handler(grant{}, serverspec.OAuthClient{}, "")
-	issuer, err := handler.GetServerMetadata(ctx)
+	handler, _ := a.handler(grant{}, "")
+	issuer, err := a.issuerMetadata(ctx, handler)
 	if err != nil {
 		return grant{}, c.showableError(err)
 	}
-	if methods := issuer.CodeChallengeMethodsSupported; len(methods) > 0 && !slices.Contains(methods, "S256") {
-		err := errors.New("its authorization server lacks PKCE with S256")
-		return grant{}, fault.WithHint(err, "tell whoever runs the server")
+	if err := a.checkPKCE(ctx, issuer); err != nil {
+		return grant{}, err
 	}
-	if old.Issuer != issuer.Issuer {
+	if !a.sameIssuer(old, issuer) {
 		if given.ClientSecret != "" && old.ClientID == given.ClientID {
-			err := fmt.Errorf("it now names the issuer %s, and the client secret was for %s",
-				textutil.Brief(issuer.Issuer, 200), old.Issuer)
+			err := fmt.Errorf("it now names the issuer %s at %s, and the client secret was for %s",
+				textutil.Brief(issuer.Issuer, 200), textutil.Brief(issuer.TokenEndpoint, 200), old.Issuer)
 			return grant{}, fault.WithHint(err,
 				"if the new one is right, run `agentchat mcp logout` for it and log in again")
 		}
@@ -129,16 +129,20 @@ func (c *Client) planGrant(ctx context.Context, a *authority, challenge *Challen
 	g := grant{
 		Server:      c.spec.Label(),
 		Issuer:      issuer.Issuer,
+		TokenURL:    issuer.TokenEndpoint,
 		Resource:    a.resource,
 		MetadataURL: a.metadataURL,
 		ClientID:    given.ClientID,
+		Demanded:    old.Demanded,
+	}
+	if asked.stepUp {
+		g.Demanded = union(g.Demanded, asked.scopes)
 	}
 	switch {
-	case asked.stepUp:
-		g.Scopes = union(given.Scopes, old.Scopes, asked.scopes)
 	case len(given.Scopes) > 0:
-		g.Scopes = union(given.Scopes, old.Scopes)
-	case len(asked.scopes) > 0:
+		g.Scopes = union(given.Scopes, g.Demanded)
+		return g, nil
+	case asked.stepUp, len(asked.scopes) > 0:
 		g.Scopes = union(old.Scopes, asked.scopes)
 	default:
 		g.Scopes = union(old.Scopes, a.scopes)
@@ -157,6 +161,9 @@ func (a *authority) checkLoginPage(page string) (string, error) {
 	parsed, err := url.Parse(page)
 	if err != nil {
 		return "", errors.New("the address of its login page is not valid")
+	}
+	if a.given.Resource != "" {
+		parsed.RawQuery = setResource(parsed.RawQuery, a.given.Resource)
 	}
 	return parsed.String(), a.checkHTTPS(parsed)
 }

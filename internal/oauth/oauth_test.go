@@ -15,7 +15,7 @@ func TestWhereALoginMayLead(t *testing.T) {
 		"http://localhost:1 http://127.0.0.1:2": true, "http://box:1 http://box:2": true, "http://box http://localhost": false, "http://box file:///x": false,
 	} {
 		server, page, _ := strings.Cut(pair, " ")
-		a, _ := newAuthority(server)
+		a, _ := newAuthority(serverspec.Spec{URL: server})
 		if _, err := a.checkLoginPage(page); (err == nil) != allowed {
 			t.Errorf("%s: %v", pair, err)
 		}

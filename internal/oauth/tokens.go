@@ -2,6 +2,7 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,7 @@ func New(spec serverspec.Spec, dir string, secrets *redact.Redactor) *Client {
 type grant struct {
 	Server      string `json:"server"` // for whoever looks in the folder
 	Issuer      string `json:"issuer"`
+	TokenURL    string `json:"tokenUrl,omitempty"`
 	Resource    string `json:"resource"`
 	MetadataURL string `json:"metadataUrl,omitempty"`
 
@@ -54,6 +56,7 @@ type grant struct {
 
 	// Scopes is what the next login asks for: those of the last, and any found lacking since.
 	Scopes       []string  `json:"scopes,omitempty"`
+	Demanded     []string  `json:"demanded,omitempty"` // those of Scopes that a call was refused for
 	AccessToken  string    `json:"accessToken,omitempty"`
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	Expires      time.Time `json:"expires,omitzero"`
@@ -98,7 +101,7 @@ func (c *Client) Token(ctx context.Context, rejected string) (string, error) {
 		g, err = c.renew(ctx, g)
 		if err != nil {
 			err = fmt.Errorf("its login could not be renewed: %w", c.showableError(err))
-			err = fault.WithHint(err, "try again, or "+c.loginHint())
+			err = fault.WithHint(err, cmp.Or(fault.Hint(err), "try again, or "+c.loginHint()))
 		}
 	}
 	if err != nil || g.AccessToken == rejected {
@@ -110,16 +113,20 @@ func (c *Client) Token(ctx context.Context, rejected string) (string, error) {
 // renew spends old's refresh token, which may be good for one use only. So it is done under
 // the file's lock, and is seen through even if ctx ends.
 func (c *Client) renew(ctx context.Context, old grant) (g grant, _ error) {
-	a, err := newAuthority(c.spec.URL)
+	a, err := newAuthority(c.spec)
 	if err != nil {
 		return old, err
 	}
 	defer a.close()
 	a.metadataURL = old.MetadataURL
 	a.resource = old.Resource
-	handler, _ := a.handler(old, c.spec.OAuth, "")
-	if _, err := handler.GetServerMetadata(ctx); err != nil {
+	handler, _ := a.handler(old, "")
+	issuer, err := a.issuerMetadata(ctx, handler)
+	if err != nil {
 		return old, err
+	}
+	if old.Issuer == issuer.Issuer && !a.sameIssuer(old, issuer) {
+		return old, fault.WithHint(errors.New("its issuer's token endpoint has moved"), c.loginHint())
 	}
 	err = store.Locked(c.grantPath(), func() (err error) {
 		g, err = c.loadGrant()
@@ -154,7 +161,10 @@ func isRevoked(err error) bool {
 func (c *Client) rememberScopes(scopes []string) {
 	if g, err := c.loadGrant(); err == nil && g.Issuer != "" {
 		// If this fails, the server says it again.
-		_ = store.Update(c.grantPath(), grantVersion, func(g *grant) { g.Scopes = union(g.Scopes, scopes) })
+		_ = store.Update(c.grantPath(), grantVersion, func(g *grant) {
+			g.Scopes = union(g.Scopes, scopes)
+			g.Demanded = union(g.Demanded, scopes)
+		})
 	}
 }
 
@@ -175,7 +185,7 @@ func (c *Client) Logout() (had bool, err error) {
 func (c *Client) showableError(err error, secrets ...string) error {
 	c.secrets.Add(redact.LogMark, secrets...)
 	text := c.secrets.Text(withoutURL(err).Error())
-	return fault.WithHint(errors.New(textutil.Brief(text, 400)), fault.Hint(err))
+	return fault.WithHint(errors.New(textutil.Brief(text, 400)), cure(err))
 }
 
 // withoutURL takes off the HTTP client's wrapping, which quotes a URL with its secrets.

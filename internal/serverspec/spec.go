@@ -2,6 +2,7 @@
 package serverspec
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -40,12 +41,27 @@ type Spec struct {
 	OAuth   OAuthClient
 }
 
-// An OAuthClient is a registration made beforehand. Without one, agentchat registers itself.
+// An OAuthClient is what an entry says about its login. Without a ClientID, agentchat registers itself.
 type OAuthClient struct {
-	ClientID     string   `json:"clientId"`
-	ClientSecret string   `json:"clientSecret"`
-	Scopes       []string `json:"scopes"`
-	CallbackPort int      `json:"callbackPort"`
+	ClientID     string `json:"clientId"`
+	ClientSecret string `json:"clientSecret"`
+	Scopes       Scopes `json:"scopes"`
+	CallbackPort int    `json:"callbackPort"`
+	Issuer       string `json:"issuer"`   // the authorization server's name, if that is not its address
+	Resource     string `json:"resource"` // what tokens are asked for, if that is not the server's URL
+}
+
+// Scopes are written as a list, or as one string with spaces between.
+type Scopes []string
+
+// UnmarshalJSON takes either form.
+func (s *Scopes) UnmarshalJSON(data []byte) error {
+	var joined string
+	if json.Unmarshal(data, &joined) != nil {
+		return json.Unmarshal(data, (*[]string)(s))
+	}
+	*s = strings.Fields(joined)
+	return nil
 }
 
 // A Sandbox confines a server's process.
