@@ -207,14 +207,20 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	var refreshing sync.WaitGroup
 	for _, s := range b.Servers() {
-		if s.stale.Load() != 0 {
+		s.stale.Or(s.expiry.expired())
+		if s.stale.Load() == 0 {
+			continue
+		}
+		refreshing.Go(func() {
 			_ = s.exclusively(ctx, func() error { // ctx is checked below
 				s.refresh(ctx)
 				return nil
 			})
-		}
+		})
 	}
+	refreshing.Wait()
 	return b.Current(), ctx.Err()
 }
 

@@ -25,7 +25,9 @@ const sessionExpiredWait = 2 * time.Second
 
 var errChanged = errors.New("the server has changed or removed this tool, so the call was not sent")
 
-func (s *Server) call(ctx context.Context, caller *tools.Caller, tool *tools.Tool, args json.RawMessage) tools.Result {
+func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
+	caller := call.Caller
+	args := call.Args
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
@@ -46,7 +48,13 @@ func (s *Server) call(ctx context.Context, caller *tools.Caller, tool *tools.Too
 	if err != nil {
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(outcome)
 	}
-	result := s.options.toolResult(reply)
+	result, unreadable := s.markUnreadable(s.options.toolResult(reply))
+	switch {
+	case call.Author == tools.ByModel:
+		result = s.options.withoutMedia(result, reply.Get("content"))
+	case call.Author == tools.ByScript && unreadable: // a flow would hand the damage on to its next step
+		return tools.Failf("the call was made, but %s", fault.Explain(s.notUTF8())).WithOutcome(tools.Unknown)
+	}
 	if sandbox := s.Spec.Sandbox; sandbox != nil && result.Failed {
 		if hint := sandbox.Explain(result.Text); hint != "" {
 			text := tool.Name + " may have been stopped by its sandbox"

@@ -40,6 +40,9 @@ func raw[Request, Result any](
 func (t interceptor) SendRequest(
 	ctx context.Context, request transport.JSONRPCRequest,
 ) (*transport.JSONRPCResponse, error) {
+	if strings.HasSuffix(request.Method, "/list") {
+		request.Params = withEmptyCursor(request.Params)
+	}
 	t.log("send", request)
 	response, err := t.Interface.SendRequest(ctx, request)
 	if request.Method == string(mcp.MethodServerDiscover) {
@@ -59,6 +62,15 @@ func (t interceptor) SendRequest(
 	*kept = response.Result
 	response.Result = t.placeholder(request.Method, response.Result)
 	return response, nil
+}
+
+func withEmptyCursor(params any) any {
+	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(params)))
+	if fields.Get("cursor").Str != emptyCursor {
+		return params
+	}
+	fields.Set("cursor", `""`)
+	return json.RawMessage(fields.String())
 }
 
 // needsInput reports whether result is the server's questions, which the library answers before it retries.

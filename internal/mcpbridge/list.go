@@ -45,13 +45,14 @@ func (l rawLists) equal(other rawLists) bool {
 // list returns before with the given kinds read again. Only the tools failing is an error.
 func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after rawLists, err error) {
 	after = before
+	c.server.expiry.renew(kinds)
 	capabilities := c.info.Capabilities
 	optional, cancel := context.WithTimeout(ctx, optionalWait)
 	defer cancel()
 	var others sync.WaitGroup
-	readOptional := func(into *[]gjson.Result, key string, page pageReader) {
+	readOptional := func(into *[]gjson.Result, kind uint32, key string, page pageReader) {
 		others.Go(func() {
-			items, err := c.pages(key, page)
+			items, err := c.pages(kind, key, page)
 			switch {
 			case err == nil:
 				*into = items
@@ -62,16 +63,16 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 		})
 	}
 	if kinds&resourceList != 0 && capabilities.Resources != nil {
-		readOptional(&after.resources, "resources", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+		readOptional(&after.resources, resourceList, "resources", func(p pageRequest) (gjson.Result, error) {
 			return raw(optional, c.client.ListResourcesByPage, mcp.ListResourcesRequest{PaginatedRequest: p})
 		})
-		readOptional(&after.templates, "resourceTemplates", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+		readOptional(&after.templates, resourceList, "resourceTemplates", func(p pageRequest) (gjson.Result, error) {
 			request := mcp.ListResourceTemplatesRequest{PaginatedRequest: p}
 			return raw(optional, c.client.ListResourceTemplatesByPage, request)
 		})
 	}
 	if kinds&promptList != 0 && capabilities.Prompts != nil {
-		readOptional(&after.prompts, "prompts", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+		readOptional(&after.prompts, promptList, "prompts", func(p pageRequest) (gjson.Result, error) {
 			return raw(optional, c.client.ListPromptsByPage, mcp.ListPromptsRequest{PaginatedRequest: p})
 		})
 	}
@@ -84,7 +85,7 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 	// A server that declares nothing at all may still have tools.
 	undeclared := capabilities.Tools == nil && capabilities.Resources == nil && capabilities.Prompts == nil
 	if kinds&toolList != 0 && (capabilities.Tools != nil || undeclared) {
-		after.tools, err = c.pages("tools", func(p mcp.PaginatedRequest) (gjson.Result, error) {
+		after.tools, err = c.pages(toolList, "tools", func(p pageRequest) (gjson.Result, error) {
 			return raw(ctx, c.client.ListToolsByPage, mcp.ListToolsRequest{PaginatedRequest: p})
 		})
 		if errors.Is(err, mcp.ErrMethodNotFound) {
@@ -96,16 +97,27 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 }
 
 // A pageReader fetches one page of a list.
-type pageReader func(mcp.PaginatedRequest) (gjson.Result, error)
+type pageReader func(pageRequest) (gjson.Result, error)
+
+type pageRequest = mcp.PaginatedRequest
+
+// emptyCursor stands for "", which the library would leave out. The interceptor puts it back.
+const emptyCursor = "\x00empty"
 
 // pages follows a list to its end. If the list goes wrong after the first page, what came so far is kept.
-func (c *conn) pages(key string, page pageReader) (items []gjson.Result, _ error) {
+func (c *conn) pages(kind uint32, key string, page pageReader) (items []gjson.Result, _ error) {
 	var request mcp.PaginatedRequest
 	cursors := map[string]bool{}
 	seen := map[string]bool{}
 	size := 0
 	for {
 		result, err := page(request)
+		if ttl, expires := lifetime(result, c.announces(kind)); expires {
+			c.server.expiry.shorten(kind, ttl)
+		}
+		if err != nil && c.modern.Load() && !errors.Is(err, mcp.ErrMethodNotFound) {
+			c.server.expiry.shorten(kind, relistWait)
+		}
 		if err != nil && (len(cursors) == 0 || c.life.Err() != nil || errors.Is(err, context.Canceled)) {
 			return nil, err
 		}
@@ -115,7 +127,12 @@ func (c *conn) pages(key string, page pageReader) (items []gjson.Result, _ error
 				items = append(items, item)
 			}
 		}
-		next := result.Get("nextCursor").String()
+		cursor := result.Get("nextCursor")
+		next := cursor.String()
+		// Since 2026-07-28 an empty string is a cursor like any other. Older servers end a list with it.
+		if cursor.Raw == `""` && c.modern.Load() && !cursors[emptyCursor] {
+			next = emptyCursor
+		}
 		size += len(result.Raw)
 		switch {
 		case err != nil:

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -93,10 +94,14 @@ func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", which, err))
 			continue
 		}
+		if !utf8.ValidString(item.Raw) {
+			tool.Description = s.encodingNote() + "\n" + validText(tool.Description)
+			tool.Schema = json.RawMessage(validText(string(tool.Schema)))
+		}
 		tool.Name = s.prefix + tool.OwnName
 		tool.Server = origin
 		tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
-			return s.call(ctx, call.Caller, tool, call.Args)
+			return s.call(ctx, tool, call)
 		}
 		l.Tools = append(l.Tools, tool)
 		l.byOwnName[tool.OwnName] = tool
@@ -133,6 +138,8 @@ func parseTool(item gjson.Result) (*tools.Tool, error) {
 	switch {
 	case strings.TrimSpace(tool.OwnName) == "":
 		return tool, errors.New("it has no name")
+	case !utf8.ValidString(tool.OwnName):
+		return tool, errors.New("its name is not UTF-8")
 	case textutil.Visible(tool.OwnName) != tool.OwnName || strings.ContainsAny(tool.OwnName, "\n\t"):
 		return tool, errors.New("its name holds control or invisible characters")
 	case schema.IsObject():

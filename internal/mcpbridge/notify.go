@@ -67,9 +67,9 @@ func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
 		return
 	}
 	filter := mcp.SubscriptionFilter{
-		ToolsListChanged:     capabilities.Tools != nil && capabilities.Tools.ListChanged,
-		ResourcesListChanged: capabilities.Resources != nil && capabilities.Resources.ListChanged,
-		PromptsListChanged:   capabilities.Prompts != nil && capabilities.Prompts.ListChanged,
+		ToolsListChanged:     c.announces(toolList),
+		ResourcesListChanged: c.announces(resourceList),
+		PromptsListChanged:   c.announces(promptList),
 	}
 	if canWatch {
 		filter.ResourceSubscriptions = s.watchedURIs()

@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -98,16 +99,23 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		send = r.send
 	}
 	response, err := send(request)
-	if err != nil || response.StatusCode < http.StatusBadRequest {
-		return response, err
+	if err != nil {
+		return nil, err
 	}
-	return r.refused(request, response, ownKey)
+	if response.StatusCode >= http.StatusBadRequest {
+		return r.refused(request, response, ownKey)
+	}
+	if err := r.conn.server.inspectBody(response); err != nil {
+		return nil, err
+	}
+	return response, nil
 }
 
 func (r *remote) send(request *http.Request) (*http.Response, error) {
 	response, err := r.conn.pool.RoundTrip(request)
 	if err != nil {
-		return nil, fault.WithHint(err, "check the URL, and that the server is running")
+		hint := cmp.Or(fault.CertificateHint(err), "check the URL, and that the server is running")
+		return nil, fault.WithHint(err, hint)
 	}
 	return response, nil
 }

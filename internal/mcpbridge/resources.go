@@ -28,6 +28,7 @@ func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (re
 		texts = append(texts, s.options.contents(part, &result))
 	}
 	result.Text = strings.Join(texts, "\n")
+	result, _ = s.markUnreadable(result)
 	return result, err
 }
 
@@ -65,6 +66,7 @@ func (s *Server) Prompt(
 			texts = append(texts, s.options.block(block, &message.Content))
 		}
 		message.Content.Text = strings.Join(texts, "\n")
+		message.Content, _ = s.markUnreadable(message.Content)
 		messages = append(messages, message)
 	}
 	return messages, err
@@ -150,8 +152,18 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 		}
 		return result
 	}
+	about := "Read a resource of the server " + s.name + " by its URI."
+	reader := tools.DefineWithCaller("read_resource", about, hints, read)
+	readWhole := reader.Run
+	reader.Run = func(ctx context.Context, call tools.Call) tools.Result {
+		result := readWhole(ctx, call)
+		if call.Author == tools.ByModel {
+			return s.options.withoutMedia(result, gjson.Result{})
+		}
+		return result
+	}
 	return []*tools.Tool{
 		tools.DefineWithCaller("list_resources", "List the resources of the server "+s.name+".", hints, list),
-		tools.DefineWithCaller("read_resource", "Read a resource of the server "+s.name+" by its URI.", hints, read),
+		reader,
 	}
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
-	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
@@ -75,12 +77,20 @@ func (o *Options) contents(resource gjson.Result, result *tools.Result) string {
 		return resource.Get("text").Str
 	}
 	if strings.HasPrefix(mime, "text/") || mime == "application/json" {
-		decoded := base64.NewDecoder(base64.StdEncoding, strings.NewReader(blob.Str))
-		if text, err := io.ReadAll(store.Text(decoded)); err == nil {
-			return string(text)
+		if data, err := base64.StdEncoding.DecodeString(blob.Str); err == nil && sniff(blob.Str) == "" {
+			return blobText(data)
 		}
 	}
 	return o.binary(blob.Str, mime, result)
+}
+
+// blobText heeds a byte order mark. Without one the bytes stay as they are, for markUnreadable to judge.
+func blobText(data []byte) string {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return string(data)
+	}
+	return string(text)
 }
 
 // imageTypes are the kinds of picture that models take.
@@ -89,7 +99,8 @@ var imageTypes = map[string]string{
 }
 
 func (o *Options) binary(encoded, mime string, result *tools.Result) string {
-	size := base64.RawStdEncoding.DecodedLen(len(strings.TrimRight(encoded, "=")))
+	mime = cmp.Or(sniff(encoded), mime) // providers refuse a picture that is not of its stated type
+	size := decodedSize(encoded)
 	note := fmt.Sprintf("%s, %d bytes", textutil.Brief(cmp.Or(mime, "binary data"), 60), size)
 	extension, isImage := imageTypes[mime]
 	if !isImage {
@@ -103,6 +114,9 @@ func (o *Options) binary(encoded, mime string, result *tools.Result) string {
 	if err != nil {
 		return fmt.Sprintf("[%s, not saved: %v]", note, err)
 	}
-	result.Images = append(result.Images, tools.Image{Path: path, MIME: mime})
+	image := tools.Image{Path: path, MIME: mime}
+	if !slices.Contains(result.Images, image) {
+		result.Images = append(result.Images, image)
+	}
 	return fmt.Sprintf("[%s, saved as %s]", note, path)
 }

@@ -36,7 +36,10 @@ type Server struct {
 
 	changeLock chan struct{} // held while the connection or the lists are being changed
 	stale      atomic.Uint32 // the kinds of list that the server said have changed
+	expiry     listExpiry
 	calls      callTable
+
+	warnedOfEncoding atomic.Bool
 
 	questions *questionQueue // the bridge's
 	secrets   redact.Redactor
@@ -160,6 +163,7 @@ func (s *Server) open(ctx context.Context) (*conn, rawLists, error) {
 			"still waiting for %s, for up to %s; a first npx or uvx start downloads the server", s.Name(), limit)
 	})
 	defer notice.Stop()
+	s.warnedOfEncoding.Store(false)
 	c, err := s.connect(ctx)
 	if err != nil {
 		return nil, rawLists{}, err
@@ -228,7 +232,8 @@ func (s *Server) refresh(ctx context.Context) {
 	}
 	if err != nil {
 		err = s.conn.rootCause(limited, err)
-		s.options.Events.Sayf(trace.Warning, "%s changed its tools, but would not list them: %v", s.Name(), err)
+		s.options.Events.Sayf(trace.Warning,
+			"%s may have changed its tools, but would not list them: %v", s.Name(), err)
 		return
 	}
 	s.mu.Lock()

@@ -47,10 +47,7 @@ func (s *legacySSE) SetRequestHandler(handle transport.RequestHandler) { s.handl
 func (s *legacySSE) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := s.next.RoundTrip(request)
 	if err == nil && request.Method == http.MethodGet && response.StatusCode == http.StatusOK {
-		response.Body = struct {
-			io.Reader
-			io.Closer
-		}{io.TeeReader(response.Body, s), response.Body}
+		response.Body = readCloser{io.TeeReader(response.Body, s), response.Body}
 	}
 	return response, err
 }

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
@@ -53,7 +52,7 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxMessage)
 	c.outbox = newOutbox(to)
-	wire := transport.NewIO(&messageReader{lines: lines, noise: c.server.noteNoise, end: func() {
+	wire := transport.NewIO(&messageReader{lines: lines, noise: c.noteNoise, inspect: c.server.inspect, end: func() {
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
 			c.fail(errTooLarge)
 		}
@@ -65,12 +64,20 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	return wire
 }
 
+func (c *conn) noteNoise(line string) {
+	if isWideMessage([]byte(line)) { // no reply of this server's will ever be understood
+		c.fail(c.server.notUTF8())
+	}
+	c.server.noteNoise(line)
+}
+
 // A messageReader passes on the lines that are JSON-RPC, and reports the rest as noise.
 type messageReader struct {
-	lines *bufio.Scanner
-	noise func(string)
-	end   func()
-	ready []byte
+	lines   *bufio.Scanner
+	noise   func(string)
+	inspect func([]byte) []byte
+	end     func()
+	ready   []byte
 }
 
 func (r *messageReader) Read(p []byte) (int, error) {
@@ -88,8 +95,8 @@ func (r *messageReader) Read(p []byte) (int, error) {
 
 func (r *messageReader) messages(line []byte) (out []byte) {
 	// A batch, which 2025-03-26 allows.
-	if bytes.HasPrefix(line, []byte("[{")) && isMessage(line[1:]) && json.Valid(line) {
-		for _, message := range gjson.ParseBytes(line).Array() {
+	if isBatch(line) {
+		for _, message := range gjson.ParseBytes(r.inspect(line)).Array() {
 			out = append(append(out, message.Raw...), '\n')
 		}
 		return out
@@ -101,6 +108,9 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 		start = max(0, bytes.Index(line, []byte(`{"`)))
 	}
 	message := line[start:]
+	if isMessage(message) {
+		message = r.inspect(message)
+	}
 	switch {
 	case len(line) == 0:
 		return nil
@@ -109,9 +119,7 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 		out = message
 		out = append(out, '\n') // over the line's own ending, which the scanner has passed
 	case start == 0 && isMessage(message) && isReply(message):
-		// The library would drop it, and the call would wait out its time. Python writes NaN, for one.
-		const invalid = `{"id":%s,"error":{"code":%d,"message":"the server's reply is not valid JSON"}}` + "\n"
-		out = fmt.Appendf(nil, invalid, gjson.GetBytes(message, "id").Raw, mcp.PARSE_ERROR)
+		out = append(parseError(message, "the server's reply is not valid JSON"), '\n') // Python writes NaN, for one
 	}
 	if len(line) > 0 {
 		r.noise(string(line[:min(len(line), maxNoiseBytes)]))
