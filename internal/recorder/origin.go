@@ -34,6 +34,20 @@ type source struct {
 	since     int
 }
 
+// A search is how far the sources have been looked through for something, so that none is looked at twice.
+type search struct {
+	seen int
+	best *source
+	rank int
+}
+
+type sourceQuery struct{ key, value string }
+
+type proseQuery struct {
+	text   string
+	number bool
+}
+
 // walk visits v and all under it, until visit returns false.
 func walk(path, key string, v gjson.Result, visit func(source) bool) bool {
 	more := visit(source{path: path, key: key, value: v})
@@ -67,6 +81,10 @@ func (r *recorder) addResult(id string, entry Entry) {
 			s.step = id
 			s.since = r.now
 			r.known[value] = append(r.known[value], len(r.sources))
+			r.sourceTexts.add(s.value.Str, len(r.sources))
+			if isDistinctive(s.value) {
+				r.sourceValues.add(rawjson.Text(s.value), len(r.sources))
+			}
 			r.sources = append(r.sources, s)
 		}
 		room--
@@ -111,10 +129,12 @@ func (r *recorder) origin(key string, v gjson.Result) string {
 }
 
 // source returns the latest result that holds v, and prefers one that has it under a like key.
-func (r *recorder) source(key string, v gjson.Result) (best *source) {
+func (r *recorder) source(key string, v gjson.Result) *source {
 	text := rawjson.Text(v)
-	rank := 0
-	for _, i := range r.known[canonical(v)] {
+	query := sourceQuery{key, canonical(v)}
+	found := r.sourceSearches[query]
+	holders := r.known[query.value]
+	for _, i := range holders[found.seen:] {
 		s := &r.sources[i]
 		fit := 0
 		switch {
@@ -125,12 +145,14 @@ func (r *recorder) source(key string, v gjson.Result) (best *source) {
 		case len(text) >= shortest && (v.Type != gjson.Number || !isRound(text)):
 			fit = 1
 		}
-		if fit > rank || fit == rank && best != nil && s.since > best.since {
-			best = s
-			rank = fit
+		if fit > found.rank || fit == found.rank && found.best != nil && s.since > found.best.since {
+			found.best = s
+			found.rank = fit
 		}
 	}
-	return best
+	found.seen = len(holders)
+	r.sourceSearches[query] = found
+	return found.best
 }
 
 // isRound tells a number such as a limit of 100, which a model makes up, from an id.
@@ -142,29 +164,52 @@ func isCode(text string) bool {
 	return isOneWord && !isRound(text) && strings.ContainsAny(text, "0123456789.@/_")
 }
 
-// inProse returns the way to capture text from the prose of a result, by the word before it.
+// isDistinctive reports whether v is unlikely to be inside other text by chance, as a plain short word is.
+func isDistinctive(v gjson.Result) bool {
+	const long = 6
+	isNumericID := v.Type == gjson.Number && isCode(v.Raw)
+	return isNumericID || isCode(v.Str) || len(v.Str) >= long
+}
+
+// inProse returns the way to capture text from the prose of the latest result that allows it.
 func (r *recorder) inProse(text string, number bool) *source {
-	for _, s := range slices.Backward(r.sources) {
-		at := indexWord(s.value.Str, text, 0)
-		if at < 0 || strings.Contains(string(r.entries[s.since].Args), text) {
+	query := proseQuery{text, number}
+	found := r.proseSearches[query]
+	for _, i := range slices.Backward(r.sourceTexts.mayHold(text)) {
+		if i < found.seen {
+			break
+		}
+		if s := r.capture(r.sources[i], text, number); s != nil {
+			found.best = s
+			break
+		}
+	}
+	found.seen = len(r.sources)
+	r.proseSearches[query] = found
+	return found.best
+}
+
+// capture returns the way to take text from s by the word before it, or nil.
+func (r *recorder) capture(s source, text string, number bool) *source {
+	at := indexWord(s.value.Str, text, 0)
+	if at < 0 || strings.Contains(string(r.entries[s.since].Args), text) {
+		return nil
+	}
+	lead := "^"
+	if at > 0 {
+		lead = regexp.QuoteMeta(leadPattern().FindString(s.value.Str[max(0, at-100):at]))
+	}
+	for _, shape := range []string{`[\w-]+`, `[\w./@-]*\w`, `\S+`} {
+		pattern := strings.ReplaceAll(lead, "\n", `\n`) + "(" + shape + ")"
+		got, _ := flow.Capture(s.value.Str, pattern)
+		if got != text || r.isSecret(lead) || strings.Contains(pattern, "`") {
 			continue
 		}
-		lead := "^"
-		if at > 0 {
-			lead = regexp.QuoteMeta(leadPattern().FindString(s.value.Str[max(0, at-100):at]))
+		s.path = "capture(" + s.path + ", `" + pattern + "`)"
+		if number {
+			s.path = "fromJSON(" + s.path + ")"
 		}
-		for _, shape := range []string{`[\w-]+`, `[\w./@-]*\w`, `\S+`} {
-			search := strings.ReplaceAll(lead, "\n", `\n`) + "(" + shape + ")"
-			got, _ := flow.Capture(s.value.Str, search)
-			if got != text || r.isSecret(lead) || strings.Contains(search, "`") {
-				continue
-			}
-			s.path = "capture(" + s.path + ", `" + search + "`)"
-			if number {
-				s.path = "fromJSON(" + s.path + ")"
-			}
-			return &s
-		}
+		return &s
 	}
 	return nil
 }

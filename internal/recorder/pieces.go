@@ -89,7 +89,8 @@ func (r *recorder) pieces(key, text string) (pieces []piece) {
 			}
 		}
 	}
-	for _, secret := range r.secrets {
+	for _, i := range r.secretValues.inside(text) {
+		secret := r.secrets[i]
 		mark(secret.value, indexSecret, span{secret: secret, value: gjson.Parse(string(rawjson.Encode(secret.value)))})
 	}
 	for _, v := range r.candidates(key, text) {
@@ -117,22 +118,16 @@ func (r *recorder) pieces(key, text string) (pieces []piece) {
 }
 
 // candidates returns the values that text may have taken from elsewhere, the longest first.
-// Inside other text a plain short word is too likely to be chance.
 func (r *recorder) candidates(key, text string) (values []gjson.Result) {
-	const (
-		distinctive = 6
-		longestPath = 300
-	)
-	for _, s := range r.fromUser {
+	const longestPath = 300
+	for _, i := range r.userValues.inside(text) {
+		s := r.fromUser[i]
 		if s.since < r.now && len(s.value) >= shortest {
 			values = append(values, gjson.ParseBytes(s.fallback))
 		}
 	}
-	for _, s := range r.sources {
-		isNumericID := s.value.Type == gjson.Number && isCode(s.value.Raw)
-		if isNumericID || isCode(s.value.Str) || len(s.value.Str) >= distinctive {
-			values = append(values, s.value)
-		}
+	for _, i := range r.sourceValues.inside(text) {
+		values = append(values, r.sources[i].value)
 	}
 	codes := codePattern().FindAllString(text, 200)
 	for i, c := range text { // a path may start with a folder that was named

@@ -42,9 +42,15 @@ type recorder struct {
 	inputs   []*variable // those in use, in order
 	sources  []source    // what the results so far hold
 	known    map[string][]int
-	names    map[string]bool
+	names    map[string]int  // for each name taken, the last number put after it
 	now      int             // the entry being written
 	used     map[string]bool // the steps that it names
+
+	secretsByValue, fromUserByValue        map[string][]*variable
+	secretValues, userValues, sourceValues dictionary  // the ids are places in secrets, fromUser and sources
+	userTexts, sourceTexts                 concordance // the ids are places in entries and sources
+	sourceSearches                         map[sourceQuery]search
+	proseSearches                          map[proseQuery]search
 }
 
 // A variable is a value that may become an input.
@@ -57,12 +63,24 @@ type variable struct {
 
 // Record returns, as YAML, a flow that makes the calls of a chat.
 func Record(entries []Entry, options Options) (string, error) {
-	r := &recorder{options: options, entries: entries, known: map[string][]int{}, names: map[string]bool{}}
+	r := &recorder{
+		options:         options,
+		entries:         entries,
+		known:           map[string][]int{},
+		names:           map[string]int{},
+		secretsByValue:  map[string][]*variable{},
+		fromUserByValue: map[string][]*variable{},
+		userTexts:       concordance{},
+		sourceTexts:     concordance{},
+		sourceSearches:  map[sourceQuery]search{},
+		proseSearches:   map[proseQuery]search{},
+	}
 	r.findSecrets()
 	steps := listNode("steps")
 	last := ""
 	for i, entry := range entries {
 		r.now = i
+		r.userTexts.add(entry.Words, i)
 		if entry.Tool != "" {
 			r.findUserValues("", gjson.ParseBytes(entry.Args))
 		}
@@ -145,10 +163,11 @@ func (r *recorder) newName(kind, wanted string) string {
 		base = strings.TrimSuffix("value_"+base, "_")
 	}
 	name := base
-	for n := 2; r.names[kind+name]; n++ {
-		name = base + "_" + strconv.Itoa(n)
+	for r.names[kind+name] > 0 {
+		r.names[kind+base]++
+		name = base + "_" + strconv.Itoa(r.names[kind+base])
 	}
-	r.names[kind+name] = true
+	r.names[kind+name] = 1
 	return name
 }
 
@@ -188,22 +207,33 @@ func (r *recorder) findUserValues(key string, args gjson.Result) {
 func (r *recorder) userValue(key string, v gjson.Result) *variable {
 	text := rawjson.Text(v)
 	typ := rawjson.TypeOf(v)
-	i := slices.IndexFunc(r.fromUser, func(s *variable) bool {
-		return s.value == text && s.typ == typ && s.since < r.now && (s.key == key || len(text) >= shortest)
-	})
-	if i >= 0 {
-		return r.fromUser[i]
+	for _, s := range r.fromUserByValue[text] {
+		if s.typ == typ && s.since < r.now && (s.key == key || len(text) >= shortest) {
+			return s
+		}
 	}
 	if !strings.ContainsFunc(text, isLetterOrDigit) || r.isSecret(text) {
 		return nil
 	}
-	since := slices.IndexFunc(r.entries[:r.now], func(entry Entry) bool { return indexWord(entry.Words, text, 0) >= 0 })
+	since := r.firstSaid(text)
 	if since < 0 {
 		return nil
 	}
 	found := &variable{value: text, key: key, fallback: json.RawMessage(v.Raw), typ: typ, since: since}
+	r.userValues.add(text, len(r.fromUser))
 	r.fromUser = append(r.fromUser, found)
+	r.fromUserByValue[text] = append(r.fromUserByValue[text], found)
 	return found
+}
+
+// firstSaid returns the first entry before now in which the user says text, or -1.
+func (r *recorder) firstSaid(text string) int {
+	for _, i := range r.userTexts.mayHold(text) {
+		if i < r.now && indexWord(r.entries[i].Words, text, 0) >= 0 {
+			return i
+		}
+	}
+	return -1
 }
 
 // argument returns v with references in place of what came from results and from the user.

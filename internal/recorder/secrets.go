@@ -31,7 +31,9 @@ func isSecretKey(key string) bool { return secretKeyPattern().MatchString(key) }
 func (r *recorder) findSecrets() {
 	add := func(key, value, typ string) {
 		if value != "" && r.secret(value, typ) == nil {
-			r.secrets = append(r.secrets, &variable{key: key, value: value, typ: typ})
+			secret := &variable{key: key, value: value, typ: typ}
+			r.secrets = append(r.secrets, secret)
+			r.secretsByValue[value] = append(r.secretsByValue[value], secret)
 		}
 	}
 	inText := func(text string) {
@@ -63,11 +65,14 @@ func (r *recorder) findSecrets() {
 		inText(entry.Words)
 	}
 	slices.SortStableFunc(r.secrets, func(a, b *variable) int { return len(b.value) - len(a.value) })
+	for i, secret := range r.secrets {
+		r.secretValues.add(secret.value, i)
+	}
 }
 
 func (r *recorder) secret(value, typ string) *variable {
-	for _, s := range r.secrets {
-		if s.value == value && s.typ == typ {
+	for _, s := range r.secretsByValue[value] {
+		if s.typ == typ {
 			return s
 		}
 	}
@@ -76,8 +81,8 @@ func (r *recorder) secret(value, typ string) *variable {
 
 // isSecret reports whether text holds a secret.
 func (r *recorder) isSecret(text string) bool {
-	isInText := func(s *variable) bool { return indexSecret(text, s.value, 0) >= 0 }
-	return r.options.HoldsToken(text) || slices.ContainsFunc(r.secrets, isInText)
+	isInText := func(i int) bool { return indexSecret(text, r.secrets[i].value, 0) >= 0 }
+	return r.options.HoldsToken(text) || slices.ContainsFunc(r.secretValues.inside(text), isInText)
 }
 
 // indexSecret is indexWord, except that a long secret is found even inside a word.
