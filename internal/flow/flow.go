@@ -76,6 +76,9 @@ type problem struct {
 // Load reads the flow at path. Unless the file cannot be parsed, what is wrong with it waits in Err.
 func Load(path string) (*Flow, error) {
 	text, err := store.ReadText(path)
+	if errors.Is(err, store.ErrNotUTF8) {
+		return nil, err // it has its own hint
+	}
 	if err != nil {
 		return nil, fault.Usage(fmt.Errorf("cannot read the flow: %w", err),
 			cmp.Or(fault.Hint(err), "give the path of a YAML or JSON file"))

@@ -67,6 +67,8 @@ func TestProblemsHaveLines(t *testing.T) {
 		bomb:                                    "aliases add more than the limit",
 		"a: &a [*a]":                            "no anchor called a",
 		strings.Repeat("[", 10*maxSteps):        "nested over the limit",
+		strings.Repeat("[", 2<<20):              "over the limit of 600000 brackets",
+		strings.Repeat("- a\n", 500_000):        "over the limit of 600000 brackets",
 		strings.Repeat("- ", 5000):              "nested over the limit",
 		strings.Repeat("#", yamltree.MaxSize+1): "over the limit of 4 MiB",
 	} {
@@ -157,5 +159,15 @@ func TestGraphs(t *testing.T) {
 		if !strings.Contains(f.Mermaid(), line) {
 			t.Errorf("%s is missing from\n%s", line, f.Mermaid())
 		}
+	}
+}
+
+func TestAFlowInAnotherEncodingIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "flow.yaml")
+	if err := os.WriteFile(path, []byte("steps:\n- {id: a, tool: get, args: {x: caf\xe9}}\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path); !fault.IsUsage(err) || !strings.Contains(err.Error(), "line 2 has text that is not UTF-8") {
+		t.Error(err)
 	}
 }

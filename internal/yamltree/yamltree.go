@@ -22,6 +22,7 @@ import (
 const (
 	MaxSize  = 4 << 20 // of the file, and again of what its aliases add
 	maxDepth = 64
+	maxMarks = 600_000 // see checkMarks
 )
 
 // An Error is something wrong at a line of a file.
@@ -40,7 +41,11 @@ func Normalize(text string) string {
 
 // Read reads one document of YAML, and so of JSON. The caller holds text to MaxSize. Any error is an *Error.
 func Read(text string) (*rawjson.Node, error) {
-	text = withoutJSONComments(Normalize(text))
+	text = Normalize(text)
+	if err := checkMarks(text); err != nil {
+		return nil, err
+	}
+	text = withoutJSONComments(text)
 	tokens := lexer.Tokenize(text)
 	if err := checkTokens(tokens); err != nil {
 		return nil, err
@@ -62,6 +67,30 @@ func Read(text string) (*rawjson.Node, error) {
 	r := reader{anchors: map[string]*rawjson.Node{}}
 	root := r.read(documents[0].Body, 0)
 	return root, r.err
+}
+
+// checkMarks bounds memory. The lexer takes hundreds of bytes for a token, and cannot be stopped midway.
+// So what may start a token is counted first, even inside text, which only the lexer could tell apart.
+func checkMarks(text string) error {
+	marks := 0
+	for i := range len(text) {
+		switch text[i] {
+		case '[', ']', '{', '}', ',', ':', '&', '*', '!', '?', '\n':
+			marks += 2
+		case '"', '\'': // a pair makes one token
+			marks++
+		case '-':
+			if text[i+1] == ' ' || text[i+1] == '\t' { // the last byte is a line end
+				marks += 2
+			}
+		}
+		if marks > 2*maxMarks {
+			const format = "the file is over the limit of %d brackets, commas, line ends and other marks; " +
+				"pass large data as an input"
+			return &Error{1 + strings.Count(text[:i], "\n"), fmt.Sprintf(format, maxMarks)}
+		}
+	}
+	return nil
 }
 
 // withoutJSONComments blanks the comments of a JSON file, so that its lines stay where they are.
