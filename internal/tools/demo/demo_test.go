@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -155,5 +156,18 @@ func TestABadFolderIsAUsageError(t *testing.T) {
 		if _, err := New(Options{KB: dir}); !fault.IsUsage(err) || !strings.Contains(err.Error(), dir) {
 			t.Error(err)
 		}
+	}
+}
+
+func TestANameThatIsNotUTF8IsNamedAsTheCause(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Mkdir(filepath.Join(dir, "\xb7\xa2"), 0o700); err != nil || runtime.GOOS != "linux" {
+		t.Skip("this system has no such names")
+	}
+	write(t, dir, "\xb7\xa2\xc6\xb1.md", "heron")
+	write(t, dir, "good.md", "heron")
+	got := call(t, open(t, Options{KB: dir}), "searchKnowledge", `{"query":"heron"}`)
+	if strings.Count(field(got, "notes"), "its name is not UTF-8") != 2 || field(got, "results.#") != "1" {
+		t.Error(got)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/offer"
@@ -100,7 +101,15 @@ func listArticles(files fs.FS) (found listing) {
 		if entry.IsDir() && (hidden || entry.Name() == "node_modules") {
 			return fs.SkipDir
 		}
+		if entry.IsDir() && !utf8.ValidString(name) {
+			found.notes = append(found.notes, misnamed(name))
+			return fs.SkipDir
+		}
 		if entry.IsDir() || hidden || articleType(name) == "" {
+			return nil
+		}
+		if !utf8.ValidString(name) {
+			found.notes = append(found.notes, misnamed(name))
 			return nil
 		}
 		info, err := fs.Stat(files, name)
@@ -123,6 +132,10 @@ func listArticles(files fs.FS) (found listing) {
 		return nil
 	})
 	return found
+}
+
+func misnamed(name string) string {
+	return fmt.Sprintf("%q is left out: its name is not UTF-8 (it may be GBK or Windows-1252); rename it", name)
 }
 
 func articleType(name string) string { return articleTypes[strings.ToLower(path.Ext(name))] }

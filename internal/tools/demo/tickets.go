@@ -1,6 +1,7 @@
 package demo
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -78,16 +79,16 @@ func (t *tickets) file(r record) (ticket, error) {
 // nextNumber returns a number that no ticket has. The caller holds the counter's lock.
 func (t *tickets) nextNumber(counter string) (int, error) {
 	last, err := store.Load[int](counter, ticketFormat)
-	if err != nil {
+	if err != nil && !isDamaged(err) {
 		return 0, err
 	}
 	next := max(last+1, firstTicket)
 	_, err = os.Lstat(t.path(ticketID(next)))
 	taken := err == nil
-	if last != 0 && !taken {
+	if last >= firstTicket && next > last && !taken {
 		return next, nil
 	}
-	// The counter is behind if it was removed, or put back from a backup.
+	// The counter is behind if it was removed, damaged, or put back from a backup.
 	numbers, err := t.numbers()
 	if err != nil {
 		return 0, err
@@ -96,6 +97,13 @@ func (t *tickets) nextNumber(counter string) (int, error) {
 		next = max(next, number+1)
 	}
 	return next, nil
+}
+
+// isDamaged tells a file that is not the JSON we wrote from one that cannot be read, or is a later release's.
+func isDamaged(err error) bool {
+	_, notJSON := errors.AsType[*json.SyntaxError](err)
+	_, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	return notJSON || wrongType
 }
 
 // get decodes only the ticket, so no caller can come by a transcript.

@@ -60,7 +60,7 @@ func TestTheTranscriptIsStoredAndNeverServed(t *testing.T) {
 }
 
 func TestALostCounterRepeatsNoID(t *testing.T) {
-	for _, counter := range []string{`{"version":1,"data":0}`, `{"version":1,"data":1001}`} {
+	for _, counter := range []string{`{"version":1,"data":0}`, `{"version":1,"data":1001}`, "", "\x00\x00", `{"version":1,"da`, `[]`, `{}`, `{"version":1,"data":"x"}`, `{"version":1,"data":9223372036854775807}`} {
 		d, dir := sampleStore(t)
 		write(t, dir, "counter.json", counter)
 		if got := field(call(t, d, "createTicket", aTicket), "ticketId"); got != "TK-1003" {
