@@ -23,14 +23,14 @@ func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) erro
 	if err := conversation.NeedModel(); err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
-	text, err := c.message(ctx, prompt, noStdin)
+	input, err := c.message(ctx, prompt, noStdin)
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
 	if err := c.ready(ctx, host); err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
-	return conversation.Outcome(conversation.Send(ctx, text, prompt))
+	return conversation.Outcome(conversation.Send(ctx, input))
 }
 
 // failBeforeTurn ends the events with a failed result, as a turn would have.
@@ -43,19 +43,19 @@ func (c *invocation) failBeforeTurn(ctx context.Context, err error) error {
 }
 
 // message joins the text of -p and what is piped in.
-func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (string, error) {
-	text := prompt
+func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (input app.Input, err error) {
 	if !noStdin {
-		piped, err := c.terminal.Piped(ctx)
+		input, err = c.terminal.Piped(ctx)
 		if err != nil {
-			return "", err
+			return app.Input{}, err
 		}
-		text += "\n\n" + piped
 	}
-	if strings.TrimSpace(text) == "" {
-		return "", fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
+	input.Typed = prompt
+	input.Text = strings.Trim(prompt+"\n\n"+input.Text, "\n")
+	if strings.TrimSpace(input.Text) == "" && input.Image == nil {
+		return app.Input{}, fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
 	}
-	return strings.Trim(text, "\n"), nil
+	return input, nil
 }
 
 // chat runs the lines that are typed or piped in.

@@ -42,7 +42,7 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 		"the `LEVEL` of reasoning, such as low or high")
 	flags.Var(count{&m.Settings.ContextWindow, 0}, "context-window",
 		"the model's window in tokens, to shorten the chat before it overflows")
-	flags.BoolVar(&m.Settings.Vision, "vision", false, "show the model the images in results")
+	flags.BoolVar(&m.Settings.Vision, "vision", false, "show the model images, from results or piped in")
 	flags.Var(headers{&m.Settings.Headers}, "header", "send an extra header to the endpoint")
 	flags.Func("body", "send an extra request field, as `NAME=JSON`", func(text string) error {
 		return addBodyField(&m.Settings.Body, text)

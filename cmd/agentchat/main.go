@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
@@ -27,6 +28,9 @@ const (
 	exitInterrupted = 130
 )
 
+// stopLimit is how long a command has to end after SIGTERM or SIGHUP. serve-mcp gives its requests 5 s of it.
+const stopLimit = 7 * time.Second
+
 type streams struct {
 	in       io.Reader
 	out, err io.Writer
@@ -42,6 +46,7 @@ func run(args []string, s streams) int {
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // libraries log there, and stderr is the user's
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	defer endAnyway(ctx)()
 
 	root := rootCommand(s)
 	root.SetArgs(args)
@@ -62,4 +67,22 @@ func run(args []string, s streams) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// endAnyway exits if the command outlasts ctx by stopLimit, until the returned function is called.
+// Each server's watchdog then stops it, as after a kill.
+func endAnyway(ctx context.Context) (disarm func()) {
+	ended := make(chan struct{})
+	forget := context.AfterFunc(ctx, func() {
+		select {
+		case <-ended:
+		case <-time.After(stopLimit):
+			repl.Rescue()
+			os.Exit(exitInterrupted)
+		}
+	})
+	return func() {
+		forget()
+		close(ended)
+	}
 }

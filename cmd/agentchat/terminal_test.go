@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -135,5 +136,47 @@ func TestQuestions(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(u.dir, name)); (err == nil) != want {
 			t.Errorf("%s was written: %v", name, err == nil)
 		}
+	}
+}
+
+func (u *user) resize(columns int) {
+	if err := pty.Setsize(u.tty, &pty.Winsize{Rows: 40, Cols: uint16(columns)}); err != nil {
+		u.t.Fatal(err)
+	}
+}
+
+func TestTheLeftArrowAtAQuestionOnAnyWidth(t *testing.T) {
+	u := sitDown(t, []string{`call write_file {"path":"a","content":"x"}`, "say finished"}, "--mcp", serve+" --root .")
+	u.after("5 tools"+prompt, "go\r")
+	u.after(`Run it.*: `, "")
+	for _, columns := range []int{65, 64, 32, 3, 2, 1, 120} {
+		u.resize(columns)
+		time.Sleep(50 * time.Millisecond) // for the signal to arrive
+		u.after("", "xy\x1b[D\r")
+		u.after("Answer with.*Run it.*: ", "")
+	}
+	u.after("", "n\r")
+	u.leave("finished", "go", ".*declined.*")
+}
+
+func TestAnUnmarkedPasteIsDrawnOnlyAFewTimes(t *testing.T) {
+	u := sitDown(t, []string{"say one!"})
+	paste := strings.Repeat("word\t文字 ", 60) + "LAST"
+	u.after(prompt, "ab\x1b[D"+paste+"\r")
+	u.after(`^[^w]*(word[^w]*){60,900}<request>`, "")
+	u.leave("one!", "a"+paste+"b")
+}
+
+func TestASignalEndsAChatThatIsStuck(t *testing.T) {
+	u := sitDown(t, []string{"say " + strings.Repeat("heron ", 200_000)})
+	u.after(prompt, "go\r")
+	u.after("heron", "")
+	u.mu.Lock() // so the terminal is no longer read, and the answer cannot be written
+	defer u.mu.Unlock()
+	_ = u.cmd.Process.Signal(syscall.SIGTERM)
+	giveUp := time.AfterFunc(patience, func() { _ = u.cmd.Process.Kill() })
+	defer giveUp.Stop()
+	if err := u.cmd.Wait(); u.cmd.ProcessState.ExitCode() != exitInterrupted {
+		t.Error(err)
 	}
 }

@@ -97,7 +97,7 @@ func TestARefusalIsOneLine(t *testing.T) {
 	}})
 	must(t, err)
 	defer c.Close()
-	must(t, c.Send(t.Context(), "erase {}", ""))
+	must(t, c.Send(t.Context(), Input{Text: "erase {}"}))
 	if strings.Count(lines, "🛡") != 2 || strings.Contains(lines, "✗") {
 		t.Errorf("at two levels of detail, the user saw %s", lines)
 	}

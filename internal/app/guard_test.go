@@ -106,7 +106,7 @@ func TestTheKeyReachesNoFileEventOrServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	err = session.Send(t.Context(), "OPENAI_API_KEY="+guardedKey, "see @doc://a?key="+guardedKey)
+	err = session.Send(t.Context(), Input{Text: "OPENAI_API_KEY=" + guardedKey, Typed: "see @doc://a?key=" + guardedKey})
 	host.Close()
 	if session.Close(); err != nil {
 		t.Fatal(err, seen)

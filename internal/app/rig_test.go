@@ -186,7 +186,7 @@ func newUser(t *testing.T, host *Host, model config.Resolved, name, approval str
 // say runs a turn, checks its answer, and returns it.
 func (u *user) say(text, want string) string {
 	u.t.Helper()
-	err := u.Send(u.t.Context(), text, text)
+	err := u.Send(u.t.Context(), Input{Text: text, Typed: text})
 	answer, _ := u.answer.Load().(string)
 	if err != nil || !strings.Contains(answer, want) {
 		u.t.Errorf("%s: got %q and %v, want %q", text, answer, err, want)

@@ -110,7 +110,7 @@ func TestSoak(t *testing.T) {
 	settled := func() resources {
 		breaking.Store(0)
 		pid.Store(0)
-		for try := 0; session.Send(t.Context(), "go", "") != nil || pid.Load() == 0; try++ {
+		for try := 0; session.Send(t.Context(), Input{Text: "go"}) != nil || pid.Load() == 0; try++ {
 			if try == 3 {
 				t.Fatal("the chat did not recover")
 			}
@@ -136,7 +136,7 @@ func TestSoak(t *testing.T) {
 		}
 		disturbed := make(chan struct{})
 		time.AfterFunc(time.Duration(random.IntN(1000))*time.Microsecond, func() { disturbance(); close(disturbed) })
-		_ = session.Send(ctx, "go", "")
+		_ = session.Send(ctx, Input{Text: "go"})
 		<-disturbed
 		cancel()
 	}

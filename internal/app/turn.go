@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"agentchat/internal/fault"
 	"agentchat/internal/loop"
+	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -16,12 +19,42 @@ import (
 // defaultSystem is short, because it is sent with every request and small models follow few words best.
 const defaultSystem = "You are a helpful assistant. Use the tools when they help, and answer in the user's language."
 
-// Send runs a turn on text. Only the part that the user typed can attach resources:
-// what was pasted or piped in may be a stranger's.
-func (c *Conversation) Send(ctx context.Context, text, typed string) error {
+// An Input is what the user gives for a turn.
+type Input struct {
+	Text string
+	// Typed is the part of Text that can attach resources: what was pasted or piped in may be a stranger's.
+	Typed string
+	Image []byte // a picture's file, or nil
+}
+
+// Send runs a turn on input.
+func (c *Conversation) Send(ctx context.Context, input Input) error {
 	return c.turn(ctx, func() error {
-		return c.add(ctx, typed, &loop.Message{Role: loop.User, Text: text})
+		message := &loop.Message{Role: loop.User, Text: input.Text}
+		if input.Image != nil {
+			if err := c.addImage(message, input.Image); err != nil {
+				return err
+			}
+		}
+		return c.add(ctx, input.Typed, message)
 	})
+}
+
+// addImage saves a picture, and names its file in the text for a model that cannot see it later.
+func (c *Conversation) addImage(message *loop.Message, data []byte) error {
+	mime := store.ImageType(data)
+	if !c.settings.Model.Vision {
+		return fault.Usage(fmt.Errorf("the input is a picture (%s), not text", mime),
+			"give --vision, with a model that takes images")
+	}
+	path, err := store.SaveImage(c.host.env.Paths.Media(), data)
+	if err != nil {
+		return fmt.Errorf("cannot save the picture: %w", err)
+	}
+	message.Images = []tools.Image{{Path: path, MIME: mime}}
+	note := fmt.Sprintf("[%s, %d bytes, saved as %s]", mime, len(data), path)
+	message.Text = strings.TrimLeft(message.Text+"\n\n"+note, "\n")
+	return nil
 }
 
 // Retry answers the user's last message again.

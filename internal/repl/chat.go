@@ -159,7 +159,8 @@ func (c *Chat) handle(ctx context.Context, l line) error {
 	name, rest, _ := strings.Cut(strings.TrimSpace(l.text), " ")
 	isCommand := strings.HasPrefix(strings.TrimSpace(l.typed), "/") && !strings.ContainsAny(name[1:], "/\n")
 	if !isCommand {
-		return c.Conversation.Send(ctx, l.text, strings.ReplaceAll(l.typed, string(newlineMark), "\n"))
+		typed := strings.ReplaceAll(l.typed, string(newlineMark), "\n")
+		return c.Conversation.Send(ctx, app.Input{Text: l.text, Typed: typed})
 	}
 	err := c.runCommand(ctx, name[1:], strings.TrimSpace(rest))
 	if err == nil || errors.Is(err, errExit) || errors.Is(err, app.ErrReported) {

@@ -110,7 +110,7 @@ func (c *Chat) edit(ctx context.Context, draft string) error {
 		return err
 	}
 	c.Terminal.Screen.Print("%s", message)
-	return c.Conversation.Send(ctx, message, message)
+	return c.Conversation.Send(ctx, app.Input{Text: message, Typed: message})
 }
 
 func (c *Chat) model(ctx context.Context, name string) error {
@@ -156,11 +156,16 @@ func (c *Chat) context(ctx context.Context, _ string) error {
 		total.Tokens += share.Tokens
 	}
 	full := float64(max(window, total.Tokens, 1))
+	const besideBar = 50 // the other columns
+	barWidth := 30
+	if width := c.Terminal.Screen.width(); width > 0 {
+		barWidth = min(barWidth, max(width-besideBar, thinCell))
+	}
 	var rows [][]string
 	for _, share := range append(shares, total) {
 		rows = append(rows, []string{
 			share.Label,
-			bar(float64(share.Tokens)/full, 30),
+			bar(float64(share.Tokens)/full, barWidth),
 			fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000),
 			fmt.Sprintf("about %d tokens", share.Tokens),
 		})

@@ -29,6 +29,7 @@ type editor struct {
 	screen          *Screen
 	keys            *keys
 	library         *readline.Instance
+	prompt          promptLine
 	request         atomic.Pointer[lineRequest]
 	releaseTerminal func() // undoes claimTerminal
 }
@@ -48,6 +49,7 @@ type line struct {
 
 func newEditor(in, out *os.File, screen *Screen) *editor {
 	e := &editor{in: in, out: out, screen: screen, keys: newKeys(in)}
+	e.prompt.width = width(out)
 	nothing := func() error { return nil }
 	// The error is from reading settings that we do not give.
 	e.library, _ = readline.NewEx(&readline.Config{
@@ -57,7 +59,8 @@ func newEditor(in, out *os.File, screen *Screen) *editor {
 		FuncIsTerminal:         func() bool { return true },
 		FuncMakeRaw:            nothing,
 		FuncExitRaw:            nothing,
-		FuncGetWidth:           func() int { return width(out) },
+		FuncGetWidth:           func() int { return e.prompt.width },
+		FuncOnWidthChanged:     func(tell func()) { e.prompt.tellWidth = tell },
 		FuncFilterInputRune:    e.filterKey,
 		DisableAutoSaveHistory: true,
 		HistoryLimit:           historyLines,
@@ -67,8 +70,16 @@ func newEditor(in, out *os.File, screen *Screen) *editor {
 		Listener:               e,
 		Painter:                e,
 	})
+	e.prompt.library = e.library
+	readline.DefaultOnWidthChanged(e.resize)
 	e.claimTerminal()
 	return e
+}
+
+func (e *editor) resize() {
+	if above := e.prompt.resize(width(e.out)); above != "" {
+		e.screen.printAbovePrompt(above)
+	}
 }
 
 // filterKey handles Ctrl-Z, and gives the library a key that does nothing in its place.
@@ -77,7 +88,22 @@ func (e *editor) filterKey(key rune) (rune, bool) {
 		e.suspend()
 		return readline.CharBell, true
 	}
+	if key == burstMark && e.library.Operation.IsSearchMode() {
+		return e.searchFor(e.keys.burst()), true
+	}
 	return key, true
+}
+
+// searchFor adds text to the search of the history, and returns its last key for the library to add.
+func (e *editor) searchFor(text []rune) rune {
+	if len(text) == 0 {
+		return readline.CharBell
+	}
+	last := min(len(text), shortPaste) - 1
+	for _, key := range text[:last] {
+		e.library.Operation.SearchChar(key)
+	}
+	return text[last]
 }
 
 func width(file *os.File) int {
@@ -87,14 +113,35 @@ func width(file *os.File) int {
 	return 80
 }
 
+// claim undoes what has been done to the process's terminal. It is nil if nothing has.
+var claim atomic.Pointer[func()]
+
+// Rescue gives the terminal back for a process that must end though it is stuck. It takes no lock,
+// and does not wait for a terminal that has stopped reading.
+func Rescue() {
+	release := claim.Load()
+	if release == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), keyWait)
+	defer cancel()
+	_, _ = cancellable(ctx, func() (struct{}, error) {
+		(*release)()
+		return struct{}{}, nil
+	})
+}
+
 // claimTerminal sets the terminal up for the time between prompts, with pastes marked.
 func (e *editor) claimTerminal() {
 	restore := queueKeys(e.in)
 	e.setMode(bracketedPasteOn)
-	e.releaseTerminal = func() {
-		e.setMode(bracketedPasteOff)
+	release := func() {
+		claim.Store(nil)
 		restore()
+		e.setMode(bracketedPasteOff)
 	}
+	claim.Store(&release)
+	e.releaseTerminal = release
 }
 
 func (e *editor) setMode(sequence string) {
@@ -116,9 +163,9 @@ func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
 	if request.fresh {
 		e.keys.discard()
 	}
-	_, _ = io.WriteString(rawWriter{e.out}, request.intro)
+	above := e.prompt.set(request.prompt, width(e.out))
+	_, _ = io.WriteString(rawWriter{e.out}, request.intro+above)
 	e.request.Store(&request)
-	e.library.SetPrompt(request.prompt)
 
 	typed, err := e.readline(ctx)
 	switch {
@@ -167,6 +214,9 @@ func (e *editor) OnChange(typed []rune, at int, key rune) ([]rune, int, bool) {
 		if waiting := e.screen.takeHeld(); waiting != "" {
 			_, _ = io.WriteString(e.library.Stderr(), waiting)
 		}
+	case key == burstMark && at > 0 && typed[at-1] == burstMark:
+		text := e.keys.burst()
+		return slices.Replace(typed, at-1, at, text...), at - 1 + len(text), true
 	case key == deleteMark && at > 0 && typed[at-1] == deleteMark:
 		return slices.Delete(typed, at-1, min(at+1, len(typed))), at - 1, true
 	}
@@ -199,10 +249,16 @@ func (e *editor) Do(typed []rune, at int) (endings [][]rune, length int) {
 		return nil, 0
 	}
 	word, candidates := complete(string(typed[:at]))
+	widest := 0
 	for _, candidate := range candidates {
 		if ending, found := strings.CutPrefix(candidate, word); found {
 			endings = append(endings, []rune(ending))
+			widest = max(widest, columns(candidate))
 		}
+	}
+	if len(endings) > 1 && widest+2 > width(e.out) { // the library's menu would have no columns, and divide by that
+		shared, _ := readline.Runes{}.Aggregate(endings)
+		endings = [][]rune{shared}
 	}
 	return endings, len([]rune(word))
 }

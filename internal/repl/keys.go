@@ -42,6 +42,7 @@ var keyTranslations = []struct{ sequence, replacement string }{
 type keys struct {
 	source   io.Reader
 	injected chan byte
+	bursts   chan string // what each burstMark on its way to the editor stands for
 	closed   chan struct{}
 
 	mu      sync.Mutex
@@ -57,7 +58,12 @@ type chunk struct {
 }
 
 func newKeys(source io.Reader) *keys {
-	return &keys{source: source, injected: make(chan byte, 1), closed: make(chan struct{})}
+	return &keys{
+		source:   source,
+		injected: make(chan byte, 1),
+		bursts:   make(chan string, 4),
+		closed:   make(chan struct{}),
+	}
 }
 
 // inject has the editor receive key as if it were typed.
@@ -142,6 +148,9 @@ func (k *keys) discard() {
 	}
 	k.unread = nil
 	k.ready = nil
+	for len(k.bursts) > 0 {
+		k.burst()
+	}
 }
 
 // midSequence reports whether unread is only the start of an escape sequence that we know.
@@ -183,10 +192,19 @@ func (k *keys) translate() {
 	case take("\x00"): // which the library takes for the end of input
 	case string(k.unread) == escape: // the Esc key itself, which would swallow the next one
 		k.unread = nil
+	case k.unread[0] == escape[0]:
+		k.pass(escapeLength(k.unread))
+	case isControl(k.unread[0]):
+		k.pass(1)
 	default:
-		k.ready = k.unread[:1:1]
-		k.unread = k.unread[1:]
+		k.takeText()
 	}
+}
+
+// pass moves n bytes from unread to ready as they are.
+func (k *keys) pass(n int) {
+	k.ready = k.unread[:n:n]
+	k.unread = k.unread[n:]
 }
 
 // readPaste takes the text up to the end of a paste, with its line ends made "\n".
@@ -206,7 +224,7 @@ func (k *keys) readPaste() string {
 
 // abbreviate returns what the editor shows for a paste: the text if it is short and plain, or else a placeholder.
 func (k *keys) abbreviate(text string) string {
-	const special = "\n\t" + string(newlineMark) + string(deleteMark)
+	const special = "\n\t" + string(newlineMark) + string(deleteMark) + string(burstMark)
 	if len(text) <= shortPaste && textutil.Visible(text) == text && !strings.ContainsAny(text, special) {
 		return text
 	}

@@ -15,14 +15,20 @@ import (
 // maxSpan is how far the end of an emphasis or a link is looked for, and so the most that is held back for one.
 const maxSpan = 400
 
+// lineMarks are what a line may start with before it is clear what kind of line it is.
+const lineMarks = "#>-*+_`~ \t"
+
 // markdown styles text as it streams. It holds back only what the next characters could still change:
 // the start of a line, an open span, or a table. Libraries need the whole text, and take 50 ms to start.
 type markdown struct {
 	palette trace.Palette
+	width   func() int // of the terminal
 	write   func(string)
 
-	pending  string // the part of the line that is not shown yet
-	begun    bool   // the line's start has been dealt with
+	held     strings.Builder // the start of a line, until its kind is clear
+	holdAll  bool            // it is a fence or a row, so all of it is needed
+	pending  string          // the part of the line that is not shown yet
+	begun    bool            // the line's start has been dealt with
 	style    []color.Attribute
 	previous rune   // the character before pending
 	fence    string // that opened the code block which we are in
@@ -36,13 +42,17 @@ func (m *markdown) add(text string) {
 	}
 	for piece := range strings.Lines(text) {
 		piece, ended := strings.CutSuffix(piece, "\n")
+		if !m.begun && !ended && (m.holdAll || strings.Trim(piece, lineMarks) == "") {
+			m.held.WriteString(piece) // without reading again what is held, which may be long
+			continue
+		}
 		m.pending += piece
 		m.advance(ended)
 	}
 }
 
 func (m *markdown) flush() {
-	if m.pending != "" {
+	if m.pending != "" || m.held.Len() > 0 {
 		m.advance(true)
 	}
 	m.endTable()
@@ -50,6 +60,8 @@ func (m *markdown) flush() {
 
 func (m *markdown) advance(ended bool) {
 	if !m.begun {
+		m.pending = m.held.String() + m.pending
+		m.held.Reset()
 		m.begun = m.begin(ended)
 	}
 	if !m.begun {
@@ -75,7 +87,10 @@ func (m *markdown) begin(ended bool) bool {
 	indent := m.pending[:len(m.pending)-len(text)]
 	isFence := strings.HasPrefix(text, "```") || strings.HasPrefix(text, "~~~")
 	isRow := m.fence == "" && strings.HasPrefix(text, "|")
-	if !ended && (isFence || isRow || strings.Trim(text, "#>-*+_`~ ") == "") {
+	m.holdAll = !ended && (isFence || isRow)
+	if m.holdAll {
+		m.held.WriteString(m.pending)
+		m.pending = ""
 		return false
 	}
 	if isRow {
@@ -96,7 +111,7 @@ func (m *markdown) begin(ended bool) bool {
 	case m.fence != "":
 		return true
 	case isRule(bare):
-		m.writeFaintLine(strings.Repeat("─", 40))
+		m.writeFaintLine(strings.Repeat("─", min(40, m.width())))
 		return false
 	}
 	m.takeMarker(indent, text)
@@ -144,7 +159,11 @@ func (m *markdown) inline(ended bool) string {
 		m.pending = m.pending[n:]
 	}
 	for m.pending != "" {
-		if plain := strings.IndexAny(m.pending+"*", "*_`~["); plain > 0 {
+		plain := strings.IndexAny(m.pending, "*_`~[")
+		if plain < 0 {
+			plain = len(m.pending)
+		}
+		if plain > 0 {
 			show(plain, m.paint(m.pending[:plain]))
 			continue
 		}
@@ -231,6 +250,7 @@ func (m *markdown) addRow(text string) {
 		return // the rule under the heading
 	}
 	const escapedBar = "\x00"
+	text = strings.ReplaceAll(text, "\t", " ")
 	row := strings.TrimSpace(strings.ReplaceAll(text[1:], `\|`, escapedBar))
 	cells := strings.Split(strings.TrimSuffix(row, "|"), "|")
 	for i, cell := range cells {
@@ -244,14 +264,17 @@ func (m *markdown) addRow(text string) {
 }
 
 func (m *markdown) endTable() {
-	lines := Align(m.table, m.palette.Paint(" │ ", color.Faint))
+	if m.table == nil {
+		return
+	}
+	rows := layOut(m.table, m.palette.Paint(" │ ", color.Faint), m.width())
 	widest := 0
-	for _, line := range lines {
+	for _, line := range slices.Concat(rows...) {
 		widest = max(widest, columns(line))
 	}
-	for i, line := range lines {
-		m.write(line + "\n")
-		if i == 0 && len(lines) > 1 {
+	for i, lines := range rows {
+		m.write(strings.Join(lines, "\n") + "\n")
+		if i == 0 && len(rows) > 1 {
 			m.write(m.palette.Paint(strings.Repeat("─", widest), color.Faint) + "\n")
 		}
 	}

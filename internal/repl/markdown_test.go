@@ -1,7 +1,9 @@
 package repl
 
 import (
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +16,7 @@ var colourCode = regexp.MustCompile(`\x1b\[([\d;]*)m`)
 
 func render(palette trace.Palette, pieces ...string) string {
 	var out strings.Builder
-	m := &markdown{palette: palette, write: func(text string) { out.WriteString(text) }}
+	m := &markdown{palette: palette, width: func() int { return 40 }, write: func(text string) { out.WriteString(text) }}
 	for _, piece := range pieces {
 		m.add(piece)
 	}
@@ -57,5 +59,29 @@ func TestPlainTextIsNotHeldBack(t *testing.T) {
 	(&markdown{palette: true, write: func(text string) { out.WriteString(text) }}).add("It has shi")
 	if out.String() != "It has shi" {
 		t.Errorf("shown so far: %q", out.String())
+	}
+}
+
+// BenchmarkLongLine should show the same speed for both sizes.
+func BenchmarkLongLine(b *testing.B) {
+	for name, unit := range map[string]string{
+		"words": "some **bold** snake_case [x] ", "row": "| cell ", "dashes": "-", "stars": "*", "ticks": "`",
+		"spaces": " ", "open": "a [b *c _d ", "rows": "| a | b |\n",
+	} {
+		for _, size := range []int{100_000, 1_000_000} {
+			text := strings.Repeat(unit, size/len(unit))
+			for _, chunk := range []int{4, size} {
+				var pieces []string
+				for piece := range slices.Chunk([]byte(text), chunk) {
+					pieces = append(pieces, string(piece))
+				}
+				b.Run(fmt.Sprintf("%s/%d/by%d", name, size, chunk), func(b *testing.B) {
+					b.SetBytes(int64(size))
+					for b.Loop() {
+						render(true, pieces...)
+					}
+				})
+			}
+		}
 	}
 }

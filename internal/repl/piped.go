@@ -2,13 +2,16 @@ package repl
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"time"
+	"unicode/utf8"
 
+	"agentchat/internal/app"
 	"agentchat/internal/fault"
 	"agentchat/internal/store"
 	"agentchat/internal/trace"
@@ -17,6 +20,7 @@ import (
 const (
 	maxInput  = 16 << 20 // of one message
 	stdinWait = 2 * time.Second
+	pngStart  = "\x89PNG" // its first line, unlike that of other pictures, has no zero byte
 )
 
 var errTooMuchInput = fault.Usage(fmt.Errorf("the input is over the limit of %d MiB for one message", maxInput>>20),
@@ -42,31 +46,59 @@ func cancellable[T any](ctx context.Context, read func() (T, error)) (T, error) 
 	}
 }
 
-// Piped returns all that is piped in, or "" if stdin is a terminal.
-func (t *Terminal) Piped(ctx context.Context) (string, error) {
+// Piped returns all that is piped in, which is text or a picture. It is empty if stdin is a terminal.
+func (t *Terminal) Piped(ctx context.Context) (app.Input, error) {
 	if isTerminal(t.in) {
-		return "", nil
+		return app.Input{}, nil
 	}
 	reminder := time.AfterFunc(stdinWait, func() {
 		trace.Sink(t.Screen.Show).Sayf(trace.Note, "waiting for input on stdin; --no-stdin skips it")
 	})
 	defer reminder.Stop()
-	return cancellable(ctx, func() (string, error) {
+	return cancellable(ctx, func() (app.Input, error) {
 		input := bufio.NewReader(t.in)
 		_, _ = input.Peek(1) // an error comes again below
 		reminder.Stop()
-		text, err := io.ReadAll(io.LimitReader(store.Text(input), maxInput+1))
-		if len(text) > maxInput {
-			return "", errTooMuchInput
+		data, err := io.ReadAll(io.LimitReader(store.UncheckedText(input), maxInput+1))
+		switch {
+		case err != nil:
+			return app.Input{}, err
+		case len(data) > maxInput:
+			return app.Input{}, errTooMuchInput
 		}
-		return strings.TrimRight(string(text), "\r\n"), err
+		err = checkPiped(data, 1)
+		if err == nil {
+			return app.Input{Text: strings.TrimRight(string(data), "\r\n")}, nil
+		}
+		if store.ImageType(data) != "" {
+			return app.Input{Image: data}, nil
+		}
+		return app.Input{}, err
 	})
+}
+
+// checkPiped refuses what is not UTF-8 text. first is the number of data's first line.
+func checkPiped(data []byte, first int) error {
+	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte(pngStart)) {
+		return fault.Usage(errors.New("the piped input is binary, not text in UTF-8"),
+			"convert it to text; only a PNG, JPEG, GIF or WebP picture can be piped as it is, to -p with --vision")
+	}
+	number := first
+	for line := range bytes.Lines(data) {
+		if !utf8.Valid(line) {
+			err := fmt.Errorf("line %d of the piped input has %w", number, store.ErrNotUTF8)
+			return fault.Usage(err, "convert it from its encoding first, as `iconv -f GBK -t UTF-8` does for GBK")
+		}
+		number++
+	}
+	return nil
 }
 
 // pipedLines returns a function that reads the next line of stdin, or io.EOF.
 func (t *Terminal) pipedLines() func(context.Context) (line, error) {
-	lines := bufio.NewScanner(store.Text(t.in))
+	lines := bufio.NewScanner(store.UncheckedText(t.in))
 	lines.Buffer(nil, maxInput)
+	number := 0
 	return func(ctx context.Context) (line, error) {
 		return cancellable(ctx, func() (line, error) {
 			more := lines.Scan()
@@ -74,7 +106,8 @@ func (t *Terminal) pipedLines() func(context.Context) (line, error) {
 			case errors.Is(lines.Err(), bufio.ErrTooLong):
 				return line{}, errTooMuchInput
 			case more:
-				return line{lines.Text(), lines.Text()}, nil
+				number++
+				return line{lines.Text(), lines.Text()}, checkPiped(lines.Bytes(), number)
 			case lines.Err() != nil:
 				return line{}, lines.Err()
 			}

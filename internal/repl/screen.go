@@ -119,7 +119,11 @@ func (s *Screen) text(piece string) {
 		return
 	}
 	if s.answer == nil {
-		s.answer = &markdown{palette: s.outPalette, write: func(text string) { s.stream(s.out, text, false) }}
+		s.answer = &markdown{
+			palette: s.outPalette,
+			width:   s.width,
+			write:   func(text string) { s.stream(s.out, text, false) },
+		}
 	}
 	s.answer.add(textutil.Safe(strings.TrimSuffix(piece, "\r")))
 }
@@ -213,6 +217,18 @@ func (s *Screen) Print(format string, args ...any) {
 	fmt.Fprintln(to, strings.TrimRight(textutil.Safe(fmt.Sprintf(format, args...)), "\n"))
 }
 
+// width returns the columns of the terminal that Print writes to, or 0 if it is not one.
+func (s *Screen) width() int {
+	to := s.out.to
+	if s.json != nil {
+		to = s.err
+	}
+	if !isTerminal(to) {
+		return 0
+	}
+	return width(to.(*os.File))
+}
+
 // Data prints a server's content. Unlike Print, it keeps the line endings.
 func (s *Screen) Data(text string) {
 	lines := strings.Split(text, "\r\n")
@@ -239,6 +255,15 @@ func (s *Screen) hold(wake func()) (release func()) {
 		s.printErr(s.held.String())
 		s.held.Reset()
 		s.spin()
+	}
+}
+
+// printAbovePrompt prints text only if the user is typing.
+func (s *Screen) printAbovePrompt(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.wake != nil {
+		s.printErr(text)
 	}
 }
 
