@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentchat/internal/budget"
+	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/model"
 	"agentchat/internal/rawjson"
@@ -179,6 +181,26 @@ type headers struct{ value *map[string]string }
 
 func (headers) Type() string   { return `"NAME: VALUE"` }
 func (headers) String() string { return "" }
+
+// hideStrayWords keeps the rest of an unquoted --mcp or header out of the errors of cmd and the commands below it.
+func hideStrayWords(cmd *cobra.Command) {
+	for _, below := range cmd.Commands() {
+		hideStrayWords(below)
+	}
+	check := cmd.Args
+	if check == nil {
+		return
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		err := check(cmd, args)
+		mayBeSecret := slices.ContainsFunc([]string{"mcp", "mcp-header", "header"}, cmd.Flags().Changed)
+		if err == nil || !mayBeSecret || !strings.HasPrefix(err.Error(), "unknown command") {
+			return err
+		}
+		return fault.Usage(errors.New("unknown command: there are words that belong to no flag"),
+			"put the value of --mcp or of a header in quotes; a message goes after -p")
+	}
+}
 
 // withoutHeader keeps a header that was refused out of the error, since it usually holds a secret.
 func withoutHeader(_ *cobra.Command, err error) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,12 +29,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		Args: func(cmd *cobra.Command, args []string) error {
-			mayBeSecret := slices.ContainsFunc([]string{"mcp", "mcp-header", "header"}, cmd.Flags().Changed)
-			if len(args) > 0 && mayBeSecret {
-				return fault.Usage(errors.New("unknown command: there are words that belong to no flag"),
-					"put the value of --mcp or of a header in quotes; a message goes after -p")
-			}
+		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				return fault.Usage(fmt.Errorf("unknown command %q", args[0]),
 					"a message goes after -p, in quotes; `agentchat --help` lists the commands")
@@ -77,6 +71,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	cmd.AddCommand(trustCommand(s), doctorCommand(s), configuredCommand(s))
 	addCobrasOwn(cmd)
 	groupHelp(cmd)
+	hideStrayWords(cmd)
 	return cmd
 }
 

@@ -36,6 +36,7 @@ func fromTOML(path string, text []byte) ([]byte, error) {
 		err := fmt.Errorf("%s is over the limit for TOML: 1 MiB, and %d brackets and dots", path, maxTOMLNesting)
 		return nil, fault.Usage(err, "copy its servers to a file of their own")
 	}
+	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))
 	tables := map[string]any{}
 	err := toml.Unmarshal(text, &tables)
 	if err != nil {

@@ -2,9 +2,9 @@ package guard
 
 import "testing"
 
-func TestAListsRestrictionsBeatYes(t *testing.T) {
+func TestAListDeniesDespiteYesAndAsksDespiteReadOnly(t *testing.T) {
 	for _, asks := range []bool{false, true} {
-		r := newRig(t, Options{Yes: true})
+		r := newRig(t, Options{Yes: !asks})
 		server := named("a")
 		restriction := Restriction{Setting: "excludeTools", Asks: asks, Covers: func(tool string) bool { return tool == "drop" }}
 		both := r.wrap(Settings{Restrictions: []Restriction{restriction}}, r.define(server, "keep", reads), r.define(server, "drop", reads))
