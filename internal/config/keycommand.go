@@ -54,7 +54,8 @@ func (r Resolved) RunKeyCommand(ctx context.Context) (string, error) {
 		if key != "" {
 			complaint = strings.ReplaceAll(complaint, key, "…")
 		}
-		return "", r.keyCommandError(strings.TrimSpace(fmt.Sprintf("failed (%v) %s", err, textutil.Brief(complaint, 300))))
+		what := fmt.Sprintf("failed (%v) %s", err, textutil.Brief(complaint, 300))
+		return "", r.keyCommandError(strings.TrimSpace(what))
 	case key == "":
 		return "", r.keyCommandError("printed no key")
 	case strings.ContainsFunc(key, isOdd):

@@ -157,8 +157,8 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 		inputs:    slices.Concat(file.Get("inputs").Array(), file.Get("mcp.inputs").Array()),
 		answers:   map[string]string{},
 	}
-	beside, besideErr := settingsBeside(path)
-	settings := append(beside, withoutList(file, list))
+	settings, besideErr := settingsBeside(path)
+	settings = append(settings, withoutList(file, list))
 	for _, m := range rawjson.Members(list) {
 		entry := gjson.Parse(m.Raw)
 		if entry.IsArray() && (m.Key == "allowed" || m.Key == "excluded") { // Gemini CLI's, under "mcp"
