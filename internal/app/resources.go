@@ -100,5 +100,6 @@ func likelyOwners(listings []*mcpbridge.Listing, written string) (owners []*mcpb
 
 // admit passes a resource or a prompt through the guard, as a result would be.
 func (c *Conversation) admit(from *mcpbridge.Listing, what string, content tools.Result) tools.Result {
+	content = from.Server.WithoutMedia(content)
 	return c.guard.Admit(from.Origin, what, c.host.catalogue.isOpenWorld(from), content)
 }

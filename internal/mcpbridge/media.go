@@ -46,6 +46,11 @@ func sniff(encoded string) string {
 	return ""
 }
 
+// WithoutMedia makes a resource or a prompt fit for the model, as is done for the result of the model's own call.
+func (s *Server) WithoutMedia(content tools.Result) tools.Result {
+	return s.options.withoutMedia(content, gjson.Result{})
+}
+
 // withoutMedia returns result with a note in place of each piece of base64 media in its text and structured content.
 // Such text is of no use to a model, and can fill its window. blocks is the content that result was made from.
 func (o *Options) withoutMedia(result tools.Result, blocks gjson.Result) tools.Result {

@@ -81,6 +81,7 @@ func (o *Options) sampling(request mcp.CreateMessageRequest) tools.Sampling {
 		for _, block := range gjson.ParseBytes(rawjson.Encode(m.Content)).Array() {
 			message.Content.Text += o.block(block, &message.Content)
 		}
+		message.Content = o.withoutMedia(message.Content, gjson.Result{})
 		sampling.Messages = append(sampling.Messages, message)
 	}
 	return sampling

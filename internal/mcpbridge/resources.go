@@ -158,7 +158,7 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 	reader.Run = func(ctx context.Context, call tools.Call) tools.Result {
 		result := readWhole(ctx, call)
 		if call.Author == tools.ByModel {
-			return s.options.withoutMedia(result, gjson.Result{})
+			return s.WithoutMedia(result)
 		}
 		return result
 	}

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"agentchat/internal/serverspec"
@@ -70,6 +72,27 @@ func TestAnIssuerMustListPKCE(t *testing.T) {
 		fails(t, v.host(t).Login(t.Context(), nil, v.Spec), "PKCE")
 		equal(t, len(v.issuer.logins), 0)
 	}
+}
+
+func TestAServerWithNoMetadataNeedNotListPKCE(t *testing.T) {
+	t.Parallel()
+	v := newVault(t, "/mcp")
+	v.OAuth.Scopes = []string{"read"}
+	guarded := v.gate
+	v.gate = func(w http.ResponseWriter, r *http.Request, body string) bool {
+		switch {
+		case r.URL.Path == "/mcp":
+			return guarded(w, r, body)
+		case strings.HasPrefix(r.URL.Path, "/.well-known/"):
+			http.NotFound(w, r)
+		default:
+			r.URL.Path = strings.Replace(r.URL.Path, "/authorize", "/login", 1)
+			r.Body = io.NopCloser(strings.NewReader(body))
+			v.issuer.ServeHTTP(w, r)
+		}
+		return true
+	}
+	equal(t, v.loggedIn(t).host(t).with(v.Spec).names(), "a write")
 }
 
 func TestAnUntrustedCertificateSaysHowToTrustIt(t *testing.T) {
