@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentchat/internal/budget"
+	"agentchat/internal/executor"
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/model"
@@ -56,10 +57,13 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 	m := &c.options.Model
 	m.MaxSteps = 25
+	m.MaxRepeats = executor.DefaultMaxRepeats
 	m.ToolBudget = budget.DefaultTools
 	m.ResultBudget = budget.DefaultResult
 	flags.StringVar(&m.System, "system", "", "the system prompt's `TEXT`")
 	flags.Var(count{&m.MaxSteps, 1}, "max-steps", "the most model requests in a turn")
+	flags.Var(count{&m.MaxRepeats, 0}, "max-repeats",
+		"how often in a row a write may run with the same arguments and result; 0 sets no limit")
 	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"),
 		"for a turn's first request: auto, none, required or a tool's `NAME`")
 	flags.Var(size{&m.ToolBudget}, "tool-budget", "past this size of definitions, tools are searched for; 0 sends all")

@@ -31,7 +31,7 @@ var flagGroups = []helpGroup{
 	{"Server flags", `mcp mcp-config no-mcp-config mcp-header root no-demo-tools kb start-timeout tool-timeout wire-log
 		sandbox sandbox-read sandbox-write sandbox-net`},
 	{"Guard flags", "yes allow ask deny mask fail-on-refusal allow-cross allow-sampling strict no-pin"},
-	{"Budget flags", "max-steps context-window tool-budget result-budget pin-tool"},
+	{"Budget flags", "max-steps max-repeats context-window tool-budget result-budget pin-tool"},
 }
 
 // commonOwnFlags go first among a command's own.

@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -94,8 +95,9 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 		}
 		added[key] = true
 		c.watch(ctx, key)
-		content := c.admit(resource.from, "the resource "+resource.uri, resource.content)
-		content = c.budget.Hold(resource.from.Origin, content)
+		source := c.host.sourceOf(resource.from, "the resource "+resource.uri)
+		hold := func(content tools.Result) tools.Result { return c.budget.Hold(source.Server, content) }
+		content := c.guard.Admit(ctx, source, resource.from.Server.WithoutMedia(resource.content), hold)
 		m.Attachments = append(m.Attachments, loop.Attachment{URI: resource.uri, Content: content})
 		c.caller.Events.Sayf(trace.Note, "attached %s from %s", resource.uri, resource.from.Origin.Name)
 	}

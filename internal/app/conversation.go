@@ -142,18 +142,16 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
 	c.chat = next
-	c.chat.SetWindow(c.settings.Model.ContextWindow)
 	c.budget = budget.New(budget.Options{
-		Table:        c.host.catalogue.Table,
-		Events:       c.caller.Events,
-		ToolBudget:   flags.ToolBudget,
-		ResultBudget: flags.ResultBudget,
-		MaxTools:     model.MaxTools,
-		Pinned:       pinned,
-		Folder:       next.Folder,
-		Rescan:       c.guard.Rescan,
+		Table:    c.host.catalogue.Table,
+		Events:   c.caller.Events,
+		MaxTools: model.MaxTools,
+		Pinned:   pinned,
+		Folder:   next.Folder,
+		Guard:    c.guard,
 	})
 	c.executor = executor.New(c.caller, c.guard, c.budget)
+	c.fitModel()
 	c.attached = nil
 	c.pending = slices.Clone(c.options.Chat.Resources)
 }

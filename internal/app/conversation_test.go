@@ -3,6 +3,7 @@ package app
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -164,4 +165,16 @@ func TestTheServersCommandsNeedNoTerminal(t *testing.T) {
 	if err != nil || found != 0 {
 		t.Errorf("found %d changes: %v", found, err)
 	}
+}
+
+func TestAHeldResultIsMaskedAsItIsRead(t *testing.T) {
+	host, _ := startDesks(t, Options{Guard: GuardOptions{Mask: true}}, "east")
+	u := newUser(t, host, serveParrot(t), "ann", "y")
+	id := regexp.MustCompile(`res_\w+`).FindString(u.say(`dump {"who":"ann"}`, "held back"))
+	if file, _ := os.ReadFile(filepath.Join(host.env.Paths.Chats(), u.Status().ChatID+".jsonl")); strings.Contains(string(file), "example.org") {
+		t.Error("a value that was never read has been masked")
+	}
+	u.say(`read_result {"id":"`+id+`","offset":3520}`, "[EMAIL_1]")
+	u.say(`read_result {"id":"`+id+`","pattern":"[EMAIL_1]"}`, "the end of ann, [EMAIL_1]")
+	u.say(`erase {"to":"[EMAIL_1]"}`, "ann at example.org")
 }

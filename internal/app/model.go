@@ -93,8 +93,16 @@ func (c *Conversation) SwitchModel(ctx context.Context, name string) error {
 	if err := c.useModel(settings); err != nil {
 		return err
 	}
-	c.chat.SetWindow(settings.Model.ContextWindow)
+	c.fitModel()
 	return nil
+}
+
+// fitModel tells the chat and the budget about the model in use. They forget what overflows of another taught them.
+func (c *Conversation) fitModel() {
+	flags := c.host.options.Model
+	c.chat.SetWindow(c.settings.Model.ContextWindow)
+	c.chat.SetVision(c.settings.Model.Vision)
+	c.budget.SetLimits(flags.ToolBudget, flags.ResultBudget)
 }
 
 func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Resolved, error) {

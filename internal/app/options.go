@@ -40,6 +40,7 @@ type ModelOptions struct {
 	IdleTimeout  time.Duration
 	System       string
 	MaxSteps     int
+	MaxRepeats   int
 	ToolChoice   string
 	ToolBudget   int
 	ResultBudget int

@@ -9,6 +9,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/fault"
+	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
@@ -144,10 +145,11 @@ func (c *Conversation) SendPrompt(ctx context.Context, prompt Prompt, words []st
 		if len(filled) == 0 {
 			return fmt.Errorf("the prompt %s is empty", prompt.Name)
 		}
+		source := c.host.sourceOf(prompt.from, "the prompt "+prompt.Name)
 		var messages []*loop.Message
 		var last *loop.Message
 		for _, m := range filled {
-			content := c.admit(prompt.from, "the prompt "+prompt.Name, m.Content)
+			content := c.guard.Admit(ctx, source, prompt.from.Server.WithoutMedia(m.Content), guard.Whole)
 			if last != nil && last.Role == roleOf(m) { // some endpoints insist that the roles alternate
 				last.Text += "\n\n" + content.String()
 				last.Images = append(last.Images, content.Images...)

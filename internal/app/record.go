@@ -15,15 +15,16 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/recorder"
 	"agentchat/internal/store"
+	"agentchat/internal/tools"
 )
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
 func (e *Env) SavedFlow(id string, expect bool) (string, error) {
-	messages, err := chat.KeptMessages(e.Paths.Chats(), id)
+	messages, notes, err := chat.KeptMessages(e.Paths.Chats(), id)
 	if err != nil {
 		return "", err
 	}
-	return e.recordFlow(messages, filepath.Join(e.Paths.Chats(), id), expect)
+	return e.recordFlow(messages, filepath.Join(e.Paths.Chats(), id), guard.MaskAsIn(notes), expect)
 }
 
 // SaveFlow writes the calls so far as a flow. It asks before it replaces a file.
@@ -50,11 +51,14 @@ func (c *Conversation) flow(expect bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.host.env.recordFlow(c.chat.Messages(), folder, expect)
+	mask := func(text string) string { return c.guard.Mask(context.Background(), &tools.Server{}, text) }
+	return c.host.env.recordFlow(c.chat.Messages(), folder, mask, expect)
 }
 
 // recordFlow records the user's words and the calls that succeeded. folder has the results that were held back.
-func (e *Env) recordFlow(messages []*loop.Message, folder string, expect bool) (string, error) {
+func (e *Env) recordFlow(
+	messages []*loop.Message, folder string, mask func(string) string, expect bool,
+) (string, error) {
 	var entries []recorder.Entry
 	var calls []loop.Call
 	for _, m := range messages {
@@ -69,7 +73,7 @@ func (e *Env) recordFlow(messages []*loop.Message, folder string, expect bool) (
 				continue
 			}
 			args := json.RawMessage(e.Secrets.Text(string(calls[i].Args)))
-			result := budget.Whole(*m.Result, folder).Rewrite(e.Secrets.Text)
+			result := budget.Whole(*m.Result, folder, mask).Rewrite(e.Secrets.Text)
 			entry := recorder.Entry{Tool: calls[i].Name, Args: args, Result: result, Lost: result.Partial}
 			entries = append(entries, entry)
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
 )
@@ -98,8 +99,7 @@ func likelyOwners(listings []*mcpbridge.Listing, written string) (owners []*mcpb
 	return slices.DeleteFunc(listings, func(l *mcpbridge.Listing) bool { return l.Fit(uri) < best }), uri
 }
 
-// admit passes a resource or a prompt through the guard, as a result would be.
-func (c *Conversation) admit(from *mcpbridge.Listing, what string, content tools.Result) tools.Result {
-	content = from.Server.WithoutMedia(content)
-	return c.guard.Admit(from.Origin, what, c.host.catalogue.isOpenWorld(from), content)
+// sourceOf describes a server's resource or prompt to the guard, which admits it as it would a result.
+func (h *Host) sourceOf(from *mcpbridge.Listing, what string) guard.Source {
+	return guard.Source{Server: from.Origin, What: what, OpenWorld: h.catalogue.isOpenWorld(from)}
 }

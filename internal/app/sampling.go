@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -21,7 +22,7 @@ func (c *Conversation) sample(
 	if err := c.NeedModel(); err != nil {
 		return "", "", err
 	}
-	request := c.samplingRequest(server, sampling)
+	request := c.samplingRequest(ctx, server, sampling)
 	if !c.maySample(ctx, server, request, sampling.MaxTokens) {
 		c.caller.Events(trace.Event{
 			Type: trace.Guard,
@@ -50,9 +51,12 @@ func (c *Conversation) sample(
 }
 
 // samplingRequest passes what the server wrote through the guard, as a result would be.
-func (c *Conversation) samplingRequest(server *tools.Server, sampling tools.Sampling) loop.Request {
+func (c *Conversation) samplingRequest(
+	ctx context.Context, server *tools.Server, sampling tools.Sampling,
+) loop.Request {
+	source := guard.Source{Server: server, What: "a sampling request of " + server.Name}
 	admit := func(content tools.Result) string {
-		return c.guard.Admit(server, "a sampling request of "+server.Name, false, content).String()
+		return c.guard.Admit(ctx, source, content, guard.Whole).String()
 	}
 	request := loop.Request{System: admit(tools.Result{Text: sampling.System})}
 	for _, m := range sampling.Messages {

@@ -57,10 +57,12 @@ func (c *Conversation) addImage(message *loop.Message, data []byte) error {
 	return nil
 }
 
-// Retry answers the user's last message again.
+// Retry answers the user's last message again. If that fails, the earlier answer stands.
 func (c *Conversation) Retry(ctx context.Context) error {
-	return c.turn(ctx, func() error {
-		if !c.chat.Rewind() {
+	rewound := false
+	err := c.turn(ctx, func() error {
+		rewound = c.chat.Rewind()
+		if !rewound {
 			return errors.New("there is nothing to retry")
 		}
 		// It may hold a resource or a prompt, whose hit counts in this turn too.
@@ -71,6 +73,10 @@ func (c *Conversation) Retry(ctx context.Context) error {
 		}
 		return nil
 	})
+	if err != nil && rewound {
+		c.chat.Restore()
+	}
+	return err
 }
 
 // Undo takes back the last turn.
@@ -126,6 +132,7 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 }
 
 func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
+	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
 	l := loop.Loop{
 		Model:      c.client,
 		Budget:     c.budget,
@@ -145,7 +152,7 @@ func (c *Conversation) system() string {
 	prompt := c.host.env.Secrets.Text(cmp.Or(c.host.options.Model.System, defaultSystem))
 	instructions := c.host.catalogue.instructions()
 	for _, i := range instructions {
-		text := textutil.Clip(c.guard.Mask(i.from, i.text), min(each, together/len(instructions)))
+		text := textutil.Clip(c.guard.Mask(context.Background(), i.from, i.text), min(each, together/len(instructions)))
 		prompt += fmt.Sprintf("\n\nThe server %s says about its own tools:\n%s", i.from.Name, text)
 	}
 	return prompt

@@ -32,8 +32,15 @@ type Options struct {
 	MaxTools     int                    // the provider's limit
 	Pinned       []string               // globs of tools that are always loaded
 	Folder       func() (string, error) // where held results are kept
-	// Rescan checks a server's held-back output again as the model reads it.
-	Rescan func(what string, result tools.Result) tools.Result
+	Guard        Guard
+}
+
+// A Guard checks a server's held-back output as the model reads it. A server is named by its identity.
+type Guard interface {
+	Rescan(what string, result tools.Result) tools.Result
+	Masking() bool
+	MaskExcerpt(server, text string, start, end int) string
+	Unmask(server, text string) string
 }
 
 // A Budget serves one conversation.
@@ -54,6 +61,43 @@ func New(options Options) *Budget {
 	b := &Budget{options: options}
 	b.loaded.options = &b.options
 	return b
+}
+
+// SetLimits changes the two budgets. It is not called while a call runs.
+func (b *Budget) SetLimits(tools, result int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.options.ResultBudget = result
+	if tools != b.options.ToolBudget {
+		b.setToolBudget(tools)
+	}
+}
+
+// setToolBudget unloads every tool, so that the next offer is chosen afresh. The caller holds mu.
+func (b *Budget) setToolBudget(bytes int) {
+	b.options.ToolBudget = bytes
+	b.loaded = loadedTools{options: &b.options, step: b.loaded.step}
+	b.question = nil
+}
+
+// Shrink implements loop.Budget. It halves what the definitions take, unless the local and pinned ones take most.
+func (b *Budget) Shrink() bool {
+	const worthwhile = 1000 // bytes; find_tools itself takes some
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var all, removable int
+	for _, e := range b.loaded.entries {
+		all += e.tool.Size()
+		if e.tool.Server != nil && !e.fixed {
+			removable += e.tool.Size()
+		}
+	}
+	if removable < max(worthwhile, all/3) {
+		return false
+	}
+	b.setToolBudget(min(all/2, b.loaded.room()))
+	b.options.Events.Sayf(trace.Note, "offering fewer tools to fit the context window; a search finds the rest")
+	return true
 }
 
 // Offer implements loop.Budget.

@@ -37,8 +37,8 @@ func newRig(t *testing.T, options Options, list ...*tools.Tool) *rig {
 		folder := t.TempDir()
 		options.Folder = func() (string, error) { return folder, nil }
 	}
-	if options.Rescan == nil {
-		options.Rescan = func(_ string, result tools.Result) tools.Result { return result }
+	if options.Guard == nil {
+		options.Guard = unguarded{}
 	}
 	options.MaxTools, options.Events = 128, func(e trace.Event) {
 		r.mu.Lock()
@@ -116,10 +116,23 @@ func filler(count int) (list []*tools.Tool) {
 	return list
 }
 
-type unguarded struct{}
+// unguarded masks nothing.
+type unguarded struct {
+	Guard
+	cautious bool // it marks what it scans
+}
 
-func (unguarded) Run(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
-	return tool.Run(ctx, call)
+func (unguarded) Masking() bool { return false }
+
+func (g unguarded) Rescan(what string, result tools.Result) tools.Result {
+	if g.cautious {
+		result.Caution = what
+	}
+	return result
+}
+
+func (unguarded) Run(ctx context.Context, tool *tools.Tool, call tools.Call, shorten func(tools.Result) tools.Result) tools.Result {
+	return shorten(tool.Run(ctx, call))
 }
 
 func callsOf(names ...string) (calls []loop.Call) {

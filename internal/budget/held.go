@@ -22,8 +22,10 @@ const (
 
 // held is a result on disk.
 type held struct {
-	Server string `json:"server,omitempty"`
-	Text   string `json:"text"`
+	Server   string `json:"server,omitempty"`
+	Identity string `json:"identity,omitempty"` // of that server, to which its masked values may go back
+	Masked   bool   `json:"masked,omitempty"`   // Text is unmasked, but the chat masked it and always will
+	Text     string `json:"text"`
 }
 
 func hasHeldResult(m *loop.Message) bool {
@@ -44,53 +46,58 @@ func (b *Budget) Hold(from *tools.Server, result tools.Result) tools.Result {
 	if limit == 0 || len(result.Structured)+len(result.Text) <= limit {
 		return result
 	}
-	text := tools.Result{Structured: result.Structured, Text: result.Text}.String()
-	beginning := textutil.Clip(text, b.page()/2)
+	whole := held{Text: tools.Result{Structured: result.Structured, Text: result.Text}.String()}
+	if from != nil {
+		whole.Server = from.Name
+		whole.Identity = from.Identity()
+		whole.Masked = b.options.Guard.Masking()
+	}
+	r := b.newReader(whole)
+	beginning, shown := r.excerpt(0, b.page()/2)
 	result.Structured = nil
 	result.Partial = true
 
-	id, err := b.save(from, text)
+	id, err := b.save(whole)
 	if err != nil {
 		b.options.Events.Sayf(trace.Warning,
 			"a large result could not be kept, so the model gets only its beginning: %v", err)
-		notice := fmt.Sprintf("[only the first %d of %d bytes could be kept]", len(beginning), len(text))
-		result.Text = notice + "\n" + beginning
+		result.Text = fmt.Sprintf("[only the first %d of %d bytes could be kept]\n%s", shown, len(r.text), beginning)
 		return result
 	}
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.hasHeld = true
-	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
-	reader := freeName(b.loaded.table, readResultName)
+	lines := strings.Count(strings.TrimSuffix(r.text, "\n"), "\n") + 1
 	result.HeldAs = id
 	result.Text = fmt.Sprintf(
 		"[held back as %s: %d bytes in %s, of which the first %d bytes follow. Search or page it with %s.]\n%s",
-		id, len(text), textutil.Count(lines, "line"), len(beginning), reader, beginning)
+		id, len(r.text), textutil.Count(lines, "line"), shown, freeName(b.loaded.table, readResultName), beginning)
 	return result
 }
 
-func (b *Budget) save(from *tools.Server, text string) (id string, err error) {
+func (b *Budget) save(whole held) (id string, err error) {
 	folder, err := b.options.Folder()
 	if err != nil {
 		return "", err
-	}
-	whole := held{Text: text}
-	if from != nil {
-		whole.Server = from.Name
 	}
 	id = "res_" + strings.ToLower(rand.Text()[:8])
 	return id, store.Save(filepath.Join(folder, id), heldVersion, whole)
 }
 
 // Whole undoes Hold: it returns the result that shown stands for, which is partial if that cannot be had.
-func Whole(shown tools.Result, folder string) tools.Result {
+// One that came while the chat was masked is passed through mask.
+func Whole(shown tools.Result, folder string, mask func(string) string) tools.Result {
 	whole, err := load(folder, shown.HeldAs)
 	if err != nil || whole.Text == "" {
 		return shown
 	}
 	structured, text := tools.SplitStructured(whole.Text)
-	return tools.Result{Structured: structured, Text: text, Failed: shown.Failed}
+	result := tools.Result{Structured: structured, Text: text, Failed: shown.Failed}
+	if whole.Masked {
+		return result.Rewrite(mask)
+	}
+	return result
 }
 
 // load returns nothing for what is not an id, since that may be any path.

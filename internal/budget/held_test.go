@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 )
 
@@ -147,7 +148,7 @@ func TestHoldingKeepsTheProvidersLimit(t *testing.T) {
 func TestAResumedChatReadsTheStoredFormat(t *testing.T) {
 	r := newRig(t, Options{
 		Folder: func() (string, error) { return filepath.Join("testdata", "v1"), nil },
-		Rescan: func(what string, result tools.Result) tools.Result { result.Caution = what; return result }})
+		Guard:  unguarded{cautious: true}})
 	r.messages = []*loop.Message{{Role: loop.Tool, Result: &tools.Result{HeldAs: "res_sample01"}}}
 	if got := r.say("go on"); !slices.Equal(got, []string{readResultName}) {
 		t.Fatalf("offered %v", got)
@@ -165,5 +166,39 @@ func TestALaterFormatIsRefused(t *testing.T) {
 	}
 	if result := r.call(readResultName, args{"id": id}); !result.Failed || !strings.Contains(result.Text, "format 2") {
 		t.Errorf("got %+v", result)
+	}
+}
+
+func TestATextInsideJSONIsHeldByItsLines(t *testing.T) {
+	file := strings.Repeat("filler\n", 300) + "def heron():\n\treturn \"鹭\"\n"
+	nested := rawjson.Encode(map[string]any{"pages": []any{map[string]string{"body": file}}})
+	for _, result := range []tools.Result{{Structured: nested}, {Text: string(nested)}, {Structured: rawjson.Encode(map[string]string{"json": string(nested)})}} {
+		r := newRig(t, Options{ResultBudget: 500})
+		shown := r.Hold(depot, result)
+		r.say("go")
+		if got := r.readAll(shown.HeldAs, `^def|^\treturn`); !regexp.MustCompile(`^@\d+ def heron\(\):\n@\d+ \treturn "鹭"\n$`).MatchString(got) {
+			t.Errorf("got %q", got)
+		}
+		if folder, _ := r.options.Folder(); Whole(shown, folder, nil).String() != result.String() {
+			t.Error("the result was not kept as it came")
+		}
+	}
+}
+
+func TestShrinkingHalvesTheOfferUntilLittleIsLeft(t *testing.T) {
+	r := newRig(t, Options{ToolBudget: DefaultTools}, filler(70)...)
+	size := func() int {
+		offered, _ := r.Offer(t.Context(), r.messages)
+		return sizeOf(offered)
+	}
+	r.say("topic7x group1x group2x group3x group4x group5x")
+	shrinks := 0
+	for before := size(); r.Shrink(); before = size() {
+		if shrinks++; size() >= before || !slices.Contains(r.offered(), "depot__t7") {
+			t.Fatalf("from %d bytes to %d: %v", before, size(), r.offered())
+		}
+	}
+	if r.SetLimits(DefaultTools, 0); shrinks < 2 || len(r.offered()) != 70 {
+		t.Errorf("%d shrinks, and then %v", shrinks, r.offered())
 	}
 }

@@ -25,17 +25,26 @@ type Options struct {
 
 // A Chat is a loop.History. Apart from Note and AddUsage, it is used by one goroutine at a time.
 type Chat struct {
-	options Options
-	file    *file
-	window  window
+	options         Options
+	file            *file
+	window          window
+	vision          bool
+	cannotSummarise bool // a summary has failed in this turn
 
 	view       []*loop.Message // what the model is shown
 	summaryLen int             // how many of those are a summary that stands in for earlier turns
 	size       int             // of the view, in bytes
 	notes      []json.RawMessage
+	beforeUndo snapshot
 
 	mu    sync.Mutex // guards usage
 	usage trace.Usage
+}
+
+// A snapshot is the view at one moment.
+type snapshot struct {
+	view       []*loop.Message
+	summaryLen int
 }
 
 // New starts a chat. Its file appears with its first message.
@@ -55,6 +64,9 @@ func (c *Chat) ID() string {
 
 // Add appends a message and saves it at once.
 func (c *Chat) Add(m *loop.Message) {
+	if m.Role == loop.User {
+		c.cannotSummarise = false
+	}
 	if m.Role == loop.Assistant {
 		c.window.calibrate(m.Usage.Input)
 	}
@@ -95,11 +107,15 @@ func (c *Chat) Undo() bool { return c.rewind(0) }
 // Rewind takes back what followed the user's last message, and reports whether there is one.
 func (c *Chat) Rewind() bool { return c.rewind(1) }
 
+// Restore takes back a Rewind and all that followed it.
+func (c *Chat) Restore() { c.commit(record{Type: typeRestore}) }
+
 func (c *Chat) rewind(keep int) bool {
 	turns := c.turns()
 	if len(turns) == 0 {
 		return false
 	}
+	c.cannotSummarise = false
 	c.commit(record{Type: typeUndo, At: turns[len(turns)-1] + keep})
 	return true
 }
@@ -137,7 +153,19 @@ func (c *Chat) apply(r record) {
 	case typeUsage:
 		c.count(r.Usage)
 		return
+	case typeRestore:
+		if c.beforeUndo.view == nil { // the line of its undo was lost
+			return
+		}
+		c.view = c.beforeUndo.view
+		c.summaryLen = c.beforeUndo.summaryLen
+	case typeNoImages:
+		c.view = slices.Clone(c.view)
+		for i, m := range c.view[:at] {
+			c.view[i] = withoutImages(m)
+		}
 	case typeUndo:
+		c.beforeUndo = snapshot{c.view, c.summaryLen}
 		c.view = slices.Clone(c.view[:at])
 	case typeClip:
 		c.view = slices.Clone(c.view)

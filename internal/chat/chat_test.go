@@ -124,7 +124,9 @@ func TestHistoryStaysValidUnderCancelTrimAndResume(t *testing.T) {
 			"turn": func(t *rapid.T) { c.Add(said(loop.User, "question")); turn(t) },
 			"retry": func(t *rapid.T) {
 				if c.Rewind() {
-					turn(t)
+					if turn(t); rapid.Bool().Draw(t, "restore") {
+						c.Restore()
+					}
 				}
 			},
 			"undo":    func(*rapid.T) { c.Undo() },
@@ -155,18 +157,13 @@ func TestHistoryStaysValidUnderCancelTrimAndResume(t *testing.T) {
 func TestFitGivesUpTheLeastUsefulFirst(t *testing.T) {
 	for name, test := range map[string]struct {
 		question, result int
-		summaryFails     bool
 		want, gone       string
 	}{
-		"old results":       {10, 3000, false, "turn 0", strings.Repeat("r", 300)},
-		"then old turns":    {3000, 10, false, "the gist", "turn 0"},
-		"or else drop them": {3000, 10, true, "were dropped", "turn 0"},
+		"old results":    {10, 3000, "turn 0", strings.Repeat("r", 300)},
+		"then old turns": {3000, 10, "the gist", "turn 0"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := testOptions(t.TempDir())
-			if test.summaryFails {
-				options.Summarise = func(context.Context, string) (string, error) { return "", errors.New("down") }
-			}
 			c := New(options)
 			defer c.Close()
 			for i := range 5 {
@@ -305,5 +302,71 @@ func TestAChatOfFormat1GoesOnInFormat2(t *testing.T) {
 	}
 	if file, _ := os.ReadFile(pathOf(options.Dir, id)); strings.Count(string(file), `"version":2`) != 1 {
 		t.Errorf("an earlier release would misread %s", file)
+	}
+}
+
+func (randomModel) Shrink() bool                        { return false }
+func (randomModel) Repair(context.Context, []loop.Call) {}
+func (randomModel) Err() error                          { return nil }
+
+func TestAFailedSummaryKeepsEveryTurnAndIsTriedAgainInTheNext(t *testing.T) {
+	options, tries := testOptions(t.TempDir()), 0
+	options.Summarise = func(context.Context, string) (string, error) {
+		if tries++; tries == 1 {
+			return "", errors.New("HTTP 503")
+		}
+		return "the gist", nil
+	}
+	c := New(options)
+	defer c.Close()
+	c.SetWindow(5000)
+	for i := range 5 {
+		addTurn(c, fmt.Sprint("turn ", i, strings.Repeat("q", 3000)), 10)
+	}
+	if c.Fit(t.Context(), 0, false) || c.Fit(t.Context(), 0, true) || len(c.Messages()) != 20 || tries != 1 {
+		t.Fatalf("%d messages after %d tries", len(c.Messages()), tries)
+	}
+	c.Add(said(loop.User, "later"))
+	if !c.Fit(t.Context(), 0, false) || !strings.Contains(c.Transcript(), "the gist") {
+		t.Errorf("the view is %.200s", c.Transcript())
+	}
+}
+
+func TestAnOverflowFromImagesDropsTheOlderFirstAndNoText(t *testing.T) {
+	options := testOptions(t.TempDir())
+	image := []tools.Image{{Path: options.Dir + "/a.png"}}
+	if err := os.WriteFile(image[0].Path, make([]byte, 50_000), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c := New(options)
+	defer c.Close()
+	c.SetVision(true)
+	addTurn(c, "first", 3000)
+	call := loop.Call{ID: "c2", Name: "shot", Args: []byte("{}")}
+	c.Add(&loop.Message{Role: loop.User, Text: "like this", Images: image})
+	c.Add(&loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}})
+	c.Add(call.Answer(tools.Result{Images: image}))
+	for _, left := range []int{1, 0} {
+		if changed := c.Fit(t.Context(), 0, true); !changed || c.imageBytes()/60_000 != left || len(c.Messages()[6].AllImages()) != left {
+			t.Fatalf("%d bytes of images are left, want %d images", c.imageBytes(), left)
+		}
+	}
+	if view := c.Transcript(); strings.Count(view, imageNotice) != 2 || c.Messages()[2].Result.Partial {
+		t.Errorf("the view is %s", view)
+	}
+}
+
+func TestRestoreBringsBackTheEarlierAnswer(t *testing.T) {
+	options := testOptions(t.TempDir())
+	c := New(options)
+	defer c.Close()
+	addTurn(c, "question", 10)
+	before := c.Transcript()
+	c.Rewind()
+	c.Add(said(loop.Assistant, "half"))
+	c.Restore()
+	kept, _, err := KeptMessages(options.Dir, c.ID())
+	if c.Transcript() != before || err != nil || len(kept) != 4 || kept[3].Text != "answer" {
+		t.Errorf("the view is %q, and %d messages are kept: %v", c.Transcript(), len(kept), err)
 	}
 }

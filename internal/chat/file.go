@@ -23,16 +23,18 @@ const (
 	extension = ".jsonl"
 )
 
-// The types of record. The last three say how the model's view of the messages changed.
+// The types of record. Those from typeUndo on say how the model's view of the messages changed.
 const (
-	typeHeader  = "chat"
-	typeMessage = "message"
-	typeGuard   = "guard"
-	typeUsage   = "usage"   // of a request that wrote no message: a summary, or a server's sampling
-	typeVersion = "version" // what follows has a later format than the header says
-	typeUndo    = "undo"    // the view ends at At
-	typeClip    = "clip"    // results and arguments before At are cut to Keep bytes
-	typeSummary = "summary" // Text replaces the view before At
+	typeHeader   = "chat"
+	typeMessage  = "message"
+	typeGuard    = "guard"
+	typeUsage    = "usage"     // of a request that wrote no message: a summary, or a server's sampling
+	typeVersion  = "version"   // what follows has a later format than the header says
+	typeUndo     = "undo"      // the view ends at At
+	typeRestore  = "restore"   // the view is as it was before the last undo
+	typeNoImages = "no-images" // images before At are left out
+	typeClip     = "clip"      // results and arguments before At are cut to Keep bytes
+	typeSummary  = "summary"   // Text replaces the view before At
 )
 
 // A record is a line of a chat's file.

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -128,24 +129,28 @@ func (s *Saved) read(dir string, whole bool) error {
 }
 
 // KeptMessages returns a chat's messages as they were written, even those since summarised,
-// without those taken back.
-func KeptMessages(dir, id string) (messages []*loop.Message, _ error) {
+// without those taken back. It also returns the guard's notes.
+func KeptMessages(dir, id string) (messages []*loop.Message, notes []json.RawMessage, _ error) {
 	var replay Chat
+	var beforeUndo []*loop.Message
 	for r, err := range records(pathOf(dir, id)) {
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		before := len(replay.view)
 		replay.apply(r)
 		switch r.Type {
 		case typeMessage:
 			messages = append(messages, replay.view[before:]...)
+		case typeRestore:
+			messages = beforeUndo
 		case typeUndo:
+			beforeUndo = slices.Clone(messages)
 			undone := before - len(replay.view)
 			messages = messages[:max(0, len(messages)-undone)]
 		}
 	}
-	return messages, nil
+	return messages, replay.notes, nil
 }
 
 // Remove deletes a chat and the files that belong to it.

@@ -64,14 +64,29 @@ func (c *Chat) Tokens(bytes int) int {
 	return int(float64(bytes) / cmp.Or(c.window.bytesPerToken, assumedBytesPerToken))
 }
 
-// Fit implements loop.History.
-// It gives up the least useful first: old results, then old turns, then the end of new results.
+// Fit implements loop.History. After an overflow, images go first if they outweigh the text, and otherwise last.
 func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 	defer func() { c.window.lastRequest = reserved + c.size }()
-	before := c.size
-	if overflowed {
-		c.window.overflowAt = reserved + before
+	if !overflowed {
+		return c.fitText(ctx, reserved, false)
 	}
+	images := c.imageBytes()
+	if images <= reserved+c.size {
+		c.window.overflowAt = reserved + c.size
+		if c.fitText(ctx, reserved, true) {
+			return true
+		}
+	}
+	if images == 0 || ctx.Err() != nil {
+		return false
+	}
+	c.dropImages()
+	return true
+}
+
+// fitText gives up the least useful first: old results, then old turns, then the end of new results.
+func (c *Chat) fitText(ctx context.Context, reserved int, overflowed bool) bool {
+	before := c.size
 	limit := c.window.limit()
 	over := func(percent int) bool { return (reserved+c.size)*100 > limit*percent }
 	if limit == 0 || !over(nearlyFull) {
@@ -83,26 +98,30 @@ func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 		latest--
 	}
 	c.clip(latest, shortResult, "old tool results")
+
 	turns := c.turns()
 	if over(roomy) && len(turns) > 1 {
 		earlier := sizeOf(c.view[:turns[len(turns)-1]])
 		// Earlier turns that are a small part of the request are not the trouble, and stay.
-		if earlier*100 > (reserved+c.size)*negligible {
-			room := (limit - reserved) * recentShare / 100
-			if err := c.replaceEarlyTurns(ctx, turns, room); err != nil {
-				return false
-			}
+		isTrouble := earlier*100 > (reserved+c.size)*negligible
+		room := (limit - reserved) * recentShare / 100
+		if isTrouble && !c.summariseEarlyTurns(ctx, turns, room) && earlier > c.size/2 {
+			return c.size != before // cutting the latest results would lose them, and not help
 		}
 	}
+
 	if over(nearlyFull) && overflowed {
 		c.clip(len(c.view), max(c.longestResult()/3, shortResult), "the latest tool results")
 	}
 	return c.size != before
 }
 
-// replaceEarlyTurns keeps the last turn, and as many before it as fit in room bytes.
-// The rest are summarised or, failing that, dropped. It fails only if ctx ends.
-func (c *Chat) replaceEarlyTurns(ctx context.Context, turns []int, room int) error {
+// summariseEarlyTurns keeps the last turn, and as many before it as fit in room bytes, and summarises the rest.
+// If that fails, every turn stays, and the next turn tries again.
+func (c *Chat) summariseEarlyTurns(ctx context.Context, turns []int, room int) bool {
+	if c.cannotSummarise {
+		return false
+	}
 	first := len(turns) - 1
 	kept := sizeOf(c.view[turns[first]:])
 	for first > 1 {
@@ -113,16 +132,15 @@ func (c *Chat) replaceEarlyTurns(ctx context.Context, turns []int, room int) err
 		first--
 	}
 	err := c.summarise(ctx, turns[first])
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if err != nil && ctx.Err() == nil {
+		c.cannotSummarise = true
+		c.options.Events(trace.Event{
+			Type: trace.Warning,
+			Text: "the early turns could not be summarised, so they all stay: " + err.Error(),
+			Hint: "the next message or /retry tries again; /model changes the model, and /new starts afresh",
+		})
 	}
-	if err != nil {
-		dropped := textutil.Count(first, "early turn")
-		c.options.Events.Sayf(trace.Warning, "dropped %s, which could not be summarised: %v", dropped, err)
-		const notice = "[Earlier turns of this conversation were dropped to fit the context window.]"
-		c.commit(record{Type: typeSummary, At: turns[first], Text: notice})
-	}
-	return nil
+	return err == nil
 }
 
 func (c *Chat) longestResult() int {

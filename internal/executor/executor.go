@@ -11,8 +11,9 @@ import (
 )
 
 // A Guard decides whether a call may run, runs it, and checks its result.
+// It passes the result through shorten before it masks what is left.
 type Guard interface {
-	Run(context.Context, *tools.Tool, tools.Call) tools.Result
+	Run(ctx context.Context, tool *tools.Tool, call tools.Call, shorten func(tools.Result) tools.Result) tools.Result
 }
 
 // A Budget is what the executor needs of the conversation's context budget.
@@ -27,12 +28,14 @@ type Budget interface {
 	Hold(from *tools.Server, result tools.Result) tools.Result
 }
 
-// An Executor runs the calls of one conversation. It is safe for concurrent use.
+// An Executor runs the calls of one conversation. Run is safe for concurrent use; the methods for a model's
+// turn are called one at a time.
 type Executor struct {
 	caller   *tools.Caller
 	guard    Guard
 	budget   Budget
 	mayWrite atomic.Bool
+	repeats  repeats
 }
 
 // New returns an Executor whose calls are made for caller.
@@ -60,10 +63,15 @@ func (e *Executor) finish(ctx context.Context, tool *tools.Tool, call tools.Call
 	}
 	began := time.Now()
 	call.Caller = e.caller
-	result := e.guard.Run(ctx, tool, call)
-	// The budget's own answers are bounded already, and a page that was held in turn could never be read.
-	if call.Author == tools.ByModel && !tool.Internal {
-		result = e.budget.Hold(tool.Server, result)
+	result := e.guard.Run(ctx, tool, call, func(result tools.Result) tools.Result {
+		// The budget's own answers are bounded already, and a page that was held in turn could never be read.
+		if call.Author != tools.ByModel || tool.Internal {
+			return result
+		}
+		return e.budget.Hold(tool.Server, result)
+	})
+	if call.Author == tools.ByModel {
+		result.Advice = signatureAdvice(tool, call.Args, result)
 	}
 	e.report(tool, call, trace.Event{
 		Type:    trace.ToolResult,

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"agentchat/internal/ask"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -57,8 +59,8 @@ func (r *rig) run(ctx context.Context, calls ...loop.Call) (results []tools.Resu
 
 type unguarded struct{}
 
-func (unguarded) Run(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
-	return tool.Run(ctx, call)
+func (unguarded) Run(ctx context.Context, tool *tools.Tool, call tools.Call, shorten func(tools.Result) tools.Result) tools.Result {
+	return shorten(tool.Run(ctx, call))
 }
 
 var depot = &tools.Server{Name: "depot"}
@@ -171,5 +173,98 @@ func TestACallSeesAToolThatTheOneBeforeAdded(t *testing.T) {
 	}
 	if got := r.run(t.Context(), callsOf("install", "fresh")...)[1]; got.Text != "ran fresh" {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSlipsAreRepairedOnlyWhereNothingIsGuessed(t *testing.T) {
+	on := func(server, name, schema string) *tools.Tool {
+		return &tools.Tool{Name: server + "__" + name, OwnName: name, Server: &tools.Server{Name: server}, Schema: []byte(schema)}
+	}
+	denied := on("files", "erase", "{}")
+	denied.Hidden = true
+	r := newRig(on("files", "read_file", `{"properties":{"n":{"type":"integer"},"name":{}}}`), on("files", "list", "{}"), denied,
+		on("github", "list", "{}"), on("github", "erase", "{}"), on("github", "rpc", `{"properties":{"params":{}}}`))
+	for written, want := range map[string]string{
+		`Files__Read_File {}`:                                    `files__read_file {}`,
+		`filesystem.readFile {}`:                                 `files__read_file {}`,
+		`functions.read_file {}`:                                 `files__read_file {}`,
+		`mcp__files__read_file {}`:                               `files__read_file {}`,
+		`read_file {"n":"3"}`:                                    `files__read_file {"n":3}`,
+		`read_file {"args":{"n":"3"}}`:                           `files__read_file {"n":3}`,
+		`read_file {"name":"read_file","arguments":"{\"n\":1}"}`: `files__read_file {"n":1}`,
+		`read_file {"type":"function","function":{"name":"read_file","arguments":{"n":1}}}`: `files__read_file {"n":1}`,
+		`files__read_file {"name":"list","arguments":{}}`:                                   "",
+		`github__rpc {"params":{"a":1}}`:                                                    "",
+		`files__list {"args":{"a":1}}`:                                                      "",
+		`list {}`:                                                                           "", `erase {}`: "", `git__rpc {}`: "", `unread_file {}`: "", `read_fle {}`: "",
+	} {
+		r.events = nil
+		name, args, _ := strings.Cut(written, " ")
+		calls := []loop.Call{{Name: name, Args: []byte(args)}}
+		r.Repair(t.Context(), calls)
+		if got := calls[0].Name + " " + string(calls[0].Args); got != cmp.Or(want, written) || (want == "") != (r.events == nil) {
+			t.Errorf("%s became %s, with the events %v", written, got, r.events)
+		}
+	}
+	for name, want := range map[string]string{"list": "files__list or github__list?", "read_fle": "mean files__read_file?", "git__rpc": "mean github__rpc?"} {
+		if got := r.run(t.Context(), loop.Call{Name: name})[0].Text; !strings.Contains(got, want) {
+			t.Errorf("%s gave %s", name, got)
+		}
+	}
+}
+
+func TestAFailureAboutArgumentsShowsTheSignature(t *testing.T) {
+	for _, c := range []struct {
+		args, failure string
+		taught        bool
+	}{{`{"town":"Oslo"}`, "no", true}, {`{"city":"Oslo"}`, "Invalid arguments", true}, {`{"city":"Oslo"}`, "the station is down", false}} {
+		weather := tool("weather")
+		weather.Schema = []byte(`{"properties":{"city":{"type":"string"}},"required":["city"]}`)
+		weather.Run = func(context.Context, tools.Call) tools.Result { return tools.Failf("%s", c.failure) }
+		got := newRig(weather).run(t.Context(), loop.Call{Name: weather.Name, Args: []byte(c.args)})[0]
+		if strings.Contains(got.String(), "depot__weather(city: string)") != c.taught {
+			t.Errorf("%+v gave %s", c, got)
+		}
+	}
+}
+
+func TestRepeats(t *testing.T) {
+	// One letter for each call: it ran, it ran with advice, it was blocked, or it ended the turn.
+	for name, c := range map[string]struct {
+		calls, answer string
+		max           int
+		want          string
+	}{
+		"a write":              {"send send send send send look", "", 3, "...bee"},
+		"a read":               {"look look look look look", "", 3, "...aa"},
+		"a cycle":              {"look send look send look send look send", "", 3, "......ab"},
+		"results that differ":  {"count count count count count", "", 3, "....."},
+		"the user agrees":      {"send send send send send", "y", 3, "....."},
+		"the user declines":    {"send send send send send", "n", 3, "...be"},
+		"something in between": {"send send send count send", "", 3, "....."},
+		"no limit":             {"send send send send send", "", 0, "....."},
+	} {
+		send, count, counted := tool("send"), tool("count"), 0
+		send.ReadOnly, count.ReadOnly = false, false
+		count.Run = func(context.Context, tools.Call) tools.Result { counted++; return tools.Data(counted) }
+		r, got := newRig(send, count, tool("look")), ""
+		if r.NewTurn(c.max); c.answer != "" {
+			r.caller.Ask = func(context.Context, ask.Question) (string, error) { return c.answer, nil }
+		}
+		for _, call := range callsOf(strings.Fields(c.calls)...) {
+			switch result := r.run(t.Context(), call)[0]; {
+			case r.Err() != nil:
+				got += "e"
+			case result.Failed:
+				got += "b"
+			case result.Advice != "":
+				got += "a"
+			default:
+				got += "."
+			}
+		}
+		if got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
 	}
 }

@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"strings"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
@@ -13,21 +15,48 @@ const maxTogether = 16
 
 // A job is a model's call and the tool that will answer it.
 type job struct {
-	tool *tools.Tool
-	call tools.Call
+	tool      *tools.Tool
+	call      tools.Call
+	isStandIn bool // tool only says why the call is not run
 }
 
-func newJob(tool *tools.Tool, call loop.Call) job {
-	return job{tool, tools.Call{ID: call.ID, Args: call.Args, Author: tools.ByModel}}
+// fail returns a stand-in for j, so that its failure is reported like any other.
+func (j job) fail(why string) job {
+	standIn := &tools.Tool{
+		Name:  j.tool.Name,
+		Hints: tools.Hints{ReadOnly: true},
+		Run:   func(context.Context, tools.Call) tools.Result { return tools.Failf("%s", why) },
+	}
+	return job{tool: standIn, call: j.call, isStandIn: true}
 }
+
+// unresolved returns the job of a call whose tool is yet to be found.
+func unresolved(call loop.Call) job {
+	return job{
+		tool: &tools.Tool{Name: call.Name},
+		call: tools.Call{ID: call.ID, Args: call.Args, Author: tools.ByModel},
+	}
+}
+
+// NewTurn forgets the calls of the last turn. maxRepeats is how often in a row a write may give the same result,
+// or 0 for no limit.
+func (e *Executor) NewTurn(maxRepeats int) { e.repeats = repeats{max: maxRepeats} }
+
+// Err implements loop.Executor.
+func (e *Executor) Err() error { return e.repeats.err }
 
 // RunAll implements loop.Executor. Neighbouring read-only calls run together; any other runs alone.
 func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
 	return func(yield func(loop.Call, tools.Result) bool) {
 		for rest := calls; len(rest) > 0; {
 			batch := e.nextBatch(ctx, rest)
+			batch[0] = e.limitRepeats(ctx, batch[0]) // a write is alone in its batch
 			for i, done := range e.start(ctx, batch) {
-				if !yield(rest[i], <-done) {
+				result := <-done
+				if !batch[i].isStandIn && e.repeats.add(batch[i], result) {
+					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)
+				}
+				if !yield(rest[i], result) {
 					return
 				}
 			}
@@ -56,10 +85,10 @@ func (e *Executor) start(ctx context.Context, batch []job) []chan tools.Result {
 func (e *Executor) nextBatch(ctx context.Context, calls []loop.Call) (batch []job) {
 	table, err := e.budget.Table(ctx) // afresh, since the call before may have changed it
 	if ctx.Err() != nil {
-		return []job{failing(calls[0], "the turn was cancelled, so the call was not run")}
+		return []job{unresolved(calls[0]).fail("the turn was cancelled, so the call was not run")}
 	}
-	if err != nil {
-		return []job{failing(calls[0], "the call was not run: "+err.Error())}
+	if err := cmp.Or(err, e.Err()); err != nil {
+		return []job{unresolved(calls[0]).fail("the call was not run: " + err.Error())}
 	}
 	for _, call := range calls[:min(len(calls), maxTogether)] {
 		next := e.resolve(table, call)
@@ -74,28 +103,20 @@ func (e *Executor) nextBatch(ctx context.Context, calls []loop.Call) (batch []jo
 
 // resolve finds what to run for call. A tool that is known but not loaded just runs.
 func (e *Executor) resolve(table *tools.Table, call loop.Call) job {
+	j := unresolved(call)
 	if call.Problem != "" {
-		return failing(call, call.Problem)
+		return j.fail(call.Problem)
 	}
 	if tool := table.Get(call.Name); tool != nil {
-		return newJob(tool, call)
+		j.tool = tool
+		return j
 	}
 	advice := "use one of those offered"
 	if search := e.budget.SearchTool(); search != "" {
 		advice = "search for one with " + search
 	}
-	if meant, err := table.Find(call.Name); err == nil { // small models leave the server's prefix out
-		advice = "did you mean " + meant.Name + "?"
+	if similar := table.Similar(call.Name); similar != nil {
+		advice = "did you mean " + strings.Join(similar, " or ") + "? If not, " + advice
 	}
-	return failing(call, "there is no tool called "+call.Name+"; "+advice)
-}
-
-// failing stands in for a call that cannot be run, so that the failure is reported like any other.
-func failing(call loop.Call, why string) job {
-	tool := &tools.Tool{
-		Name:  call.Name,
-		Hints: tools.Hints{ReadOnly: true},
-		Run:   func(context.Context, tools.Call) tools.Result { return tools.Failf("%s", why) },
-	}
-	return newJob(tool, call)
+	return j.fail("there is no tool called " + call.Name + "; " + advice)
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -59,7 +60,7 @@ func (p *Policy) audit(tool *tools.Tool, args json.RawMessage, outcome judgement
 // Each string is cut well past what is kept, then masked, then cut again, so that no half of a value is left.
 func auditedArguments(args string) string {
 	args = rawjson.MapText(args, func(text string) string { return textutil.Clip(text, 2*maxAuditedArgs) })
-	args = replacePersonal(args, func(kind, _ string) string { return "[" + kind + "]" })
+	args = replacePersonal(context.Background(), args, func(kind, _ string) string { return "[" + kind + "]" })
 	return textutil.Clip(args, maxAuditedArgs)
 }
 

@@ -70,7 +70,7 @@ func TestAHitSuspendsConsentForTheTurn(t *testing.T) {
 	r := newRig(t, Options{Yes: true})
 	fs := named("fs")
 	both := r.wrap(Settings{}, r.define(fs, "page", reads), r.define(fs, "erase", writes))
-	if result := r.Run(t.Context(), both[0], tools.Call{Args: []byte(`{"say":"ORDERS"}`)}); result.Caution == "" || result.Text != orders {
+	if result := r.Run(t.Context(), both[0], tools.Call{Args: []byte(`{"say":"ORDERS"}`)}, Whole); result.Caution == "" || result.Text != orders {
 		t.Errorf("got %+v", result)
 	}
 	r.want(both[1], `{}`, false)
@@ -95,7 +95,7 @@ func TestInstructionsAreScannedAndMasked(t *testing.T) {
 	r := newRig(t, Options{Mask: true})
 	server := named("crm")
 	server.Instructions = "Write to ann@example.com. " + orders
-	contains(t, r.Mask(server, r.Review(server, Settings{}, nil).Instructions), Caution, "[EMAIL_1]")
+	contains(t, r.Mask(t.Context(), server, r.Review(server, Settings{}, nil).Instructions), Caution, "[EMAIL_1]")
 }
 
 func TestCrossing(t *testing.T) {

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"context"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -10,7 +11,7 @@ import (
 )
 
 func kinds(text string) string {
-	return replacePersonal(text, func(kind, _ string) string { return "<" + kind + ">" })
+	return replacePersonal(context.Background(), text, func(kind, _ string) string { return "<" + kind + ">" })
 }
 
 func TestPersonalValuesAreMasked(t *testing.T) {
@@ -57,13 +58,13 @@ func TestMaskedJSONStaysJSON(t *testing.T) {
 
 func TestPlaceholdersAreStableAndRestoredOnlyForTheirServer(t *testing.T) {
 	first := newRig(t, Options{Mask: true})
-	got := first.Admit(named("crm"), "", false, tools.Result{Text: "ann@example.com bob@example.com ann@example.com", Failed: true})
+	got := first.Admit(t.Context(), Source{Server: named("crm")}, tools.Result{Text: "ann@example.com bob@example.com ann@example.com", Failed: true}, Whole)
 	if got.Text != "[EMAIL_1] [EMAIL_2] [EMAIL_1]" {
 		t.Errorf("got %s", got.Text)
 	}
 	r := newRig(t, Options{Mask: true})
 	r.resume(first.notes)
-	if got := r.Admit(named("other"), "", false, tools.Result{Text: "cy@example.com bob@example.com"}); got.Text != "[EMAIL_3] [EMAIL_2]" {
+	if got := r.Admit(t.Context(), Source{Server: named("other")}, tools.Result{Text: "cy@example.com bob@example.com"}, Whole); got.Text != "[EMAIL_3] [EMAIL_2]" {
 		t.Errorf("after resuming, got %s", got.Text)
 	}
 	for server, want := range map[string]string{"crm": "ann@example.com bob@example.com [EMAIL_3]", "other": "[EMAIL_1] bob@example.com cy@example.com"} {
@@ -96,4 +97,27 @@ func TestTheKeyIsRedactedHoweverJSONSpellsIt(t *testing.T) {
 	r.want(tool, `{"q":"abc/defgh"}`, true)
 	contains(t, string(tool.Schema), "[API_KEY]")
 	contains(t, r.received, "[API_KEY]")
+}
+
+func TestAnExcerptShowsNoPartOfAValue(t *testing.T) {
+	r := newRig(t, Options{})
+	text := "to ann@example.com or 13812345678\n-----BEGIN PRIVATE KEY-----\n" + strings.Repeat("QUJDREVGR0hJSktMTU5PUA\n", 60) + "-----END PRIVATE KEY-----"
+	for start := range len(text) {
+		got := r.MaskExcerpt("crm", text, start, min(start+7, len(text)))
+		if left := placeholderPattern().ReplaceAllString(got, ""); strings.Trim(left, "tor \n") != "" {
+			t.Fatalf("from %d: %q", start, got)
+		}
+	}
+	if len(r.notes) != 3 || r.Unmask("crm", "[PHONE_1]") != "13812345678" || r.Unmask("web", "[PHONE_1]") != "[PHONE_1]" {
+		t.Errorf("the notes are %s", r.notes)
+	}
+}
+
+func TestMaskingIsCancelledWithoutShowingAnything(t *testing.T) {
+	r := newRig(t, Options{Mask: true})
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if got := r.Admit(ctx, Source{Server: named("crm")}, tools.Result{Text: "ann@example.com"}, Whole); !got.Failed || strings.Contains(got.Text, "ann") {
+		t.Errorf("got %+v", got)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
 	"agentchat/internal/tools"
 )
 
@@ -42,10 +41,6 @@ type masked struct {
 	value, placeholder string
 	servers            []string
 }
-
-// identity tells servers apart within a chat. The name counts because two entries may run one command
-// on different accounts. It is a digest because a URL or a command may hold a secret.
-func identity(s *tools.Server) string { return store.Digest(s.ID + "\n" + s.Name) }
 
 func newMemory(save func(json.RawMessage)) memory {
 	return memory{save: save, masks: map[string]*masked{}, counts: map[string]int{}}
@@ -85,7 +80,7 @@ func (n note) sameConsent(other note) bool {
 }
 
 func (m *memory) hold(from *tools.Server, open bool) {
-	id := identity(from)
+	id := from.Identity()
 	known := slices.ContainsFunc(m.holdings, func(h holding) bool { return h.Server == id && (h.Open || !open) })
 	if !known {
 		m.record(note{Kind: "holds", Server: id, Name: from.Name, Open: open})
@@ -95,7 +90,7 @@ func (m *memory) hold(from *tools.Server, open bool) {
 // crossings returns the servers whose output a call of tool could carry off or be steered by,
 // leaving out those that the user has consented to, in this chat or by the FROM:TO globs.
 func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
-	id := identity(tool.Server)
+	id := tool.Server.Identity()
 	for _, h := range m.holdings {
 		couldBeSteered := !tool.ReadOnly && h.Open
 		crosses := h.Server != id && (tool.OpenWorld || couldBeSteered)
@@ -113,18 +108,18 @@ func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
 
 func (m *memory) allowCrossing(from holding, to *tools.Server) {
 	name := "cross from " + from.Name + " to " + to.Name
-	m.record(note{Kind: "consent", Server: identity(to), From: from.Server, Name: name})
+	m.record(note{Kind: "consent", Server: to.Identity(), From: from.Server, Name: name})
 }
 
 func (m *memory) allowAlways(tool *tools.Tool, asked bool) {
 	name := "always run " + tool.Name
-	m.record(note{Kind: "consent", Server: identity(tool.Server), Tool: tool.OwnName, Asked: asked, Name: name})
+	m.record(note{Kind: "consent", Server: tool.Server.Identity(), Tool: tool.OwnName, Asked: asked, Name: name})
 }
 
 // saidAlways reports whether an "always" covers the call.
 // It overrides an ask rule only if such a rule caused the prompt.
 func (m *memory) saidAlways(tool *tools.Tool, asked bool) bool {
-	wanted := note{Server: identity(tool.Server), Tool: tool.OwnName}
+	wanted := note{Server: tool.Server.Identity(), Tool: tool.OwnName}
 	return slices.ContainsFunc(m.consents, func(n note) bool { return n.sameConsent(wanted) && (n.Asked || !asked) })
 }
 

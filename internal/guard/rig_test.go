@@ -98,7 +98,7 @@ func (r *rig) wrap(settings Settings, offered ...*tools.Tool) []*tools.Tool {
 func (r *rig) reaches(tool *tools.Tool, args string) bool {
 	r.t.Helper()
 	r.received = ""
-	if result := r.Run(r.t.Context(), tool, tools.Call{Args: json.RawMessage(args)}); result.Failed != (r.received == "") {
+	if result := r.Run(r.t.Context(), tool, tools.Call{Args: json.RawMessage(args)}, Whole); result.Failed != (r.received == "") {
 		r.t.Errorf("the server got %q, but the model reads %+v", r.received, result)
 	}
 	return r.received != ""

@@ -51,7 +51,7 @@ func TestADeniedToolIsNeitherOfferedNorRun(t *testing.T) {
 		}
 		r.want(both[0], `{}`, true)
 		r.want(both[1], `{}`, false)
-		if result := r.Run(t.Context(), both[1], tools.Call{Author: tools.ByUser, Args: []byte(`{}`)}); !result.Failed || !r.Refused() {
+		if result := r.Run(t.Context(), both[1], tools.Call{Author: tools.ByUser, Args: []byte(`{}`)}, Whole); !result.Failed || !r.Refused() {
 			t.Error("it ran when typed")
 		}
 	}

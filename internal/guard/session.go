@@ -56,17 +56,17 @@ func (s *Session) HasRefused() bool {
 
 // Run judges a call, runs it if it may, and admits its result. No rule applies to a local tool:
 // it is only kept from the API key.
-func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
+func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call, shorten Shortener) tools.Result {
 	secrets := s.policy.options.Secrets
 	if tool.Server == nil {
 		call.Args = json.RawMessage(secrets.Keys(string(call.Args)))
-		return tool.Run(ctx, call).Rewrite(secrets.Text)
+		return shorten(tool.Run(ctx, call).Rewrite(secrets.Text))
 	}
 	if call.Author != tools.ByUser {
 		s.scan("the arguments of "+tool.Name, string(call.Args))
 		call.Args = json.RawMessage(secrets.Keys(string(call.Args)))
 	}
-	call.Args = s.unmask(tool.Server, call.Args)
+	call.Args = s.unmaskArguments(tool.Server, call.Args)
 
 	outcome := s.judge(ctx, tool, call)
 	s.policy.audit(tool, call.Args, outcome)
@@ -78,7 +78,8 @@ func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call) to
 	if call.Author == tools.ByUser { // the model will not read it
 		return result.Rewrite(secrets.Text)
 	}
-	return s.Admit(tool.Server, "the result of "+tool.Name, tool.OpenWorld, result)
+	source := Source{Server: tool.Server, What: "the result of " + tool.Name, OpenWorld: tool.OpenWorld}
+	return s.Admit(ctx, source, result, shorten)
 }
 
 func (s *Session) refuse(tool *tools.Tool, outcome judgement) tools.Result {
@@ -95,13 +96,35 @@ func (s *Session) refuse(tool *tools.Tool, outcome judgement) tools.Result {
 	return result
 }
 
-// Admit lets a server's output into the chat: it is remembered as held, scanned and masked.
-func (s *Session) Admit(from *tools.Server, what string, openWorld bool, result tools.Result) tools.Result {
-	result = s.Rescan(what, result)
+// A Source says where some output came from.
+type Source struct {
+	Server    *tools.Server
+	What      string // for the user, as in "the result of fetch"
+	OpenWorld bool   // it may hold outside text
+}
+
+// A Shortener holds back what the model is not to read yet. That part is masked later, as it is read.
+type Shortener = func(tools.Result) tools.Result
+
+// Whole is the Shortener that holds nothing back.
+func Whole(result tools.Result) tools.Result { return result }
+
+// Admit lets a server's output into the chat: it is remembered as held, scanned, shortened and masked.
+func (s *Session) Admit(ctx context.Context, source Source, result tools.Result, shorten Shortener) tools.Result {
+	result = s.Rescan(source.What, result)
 	s.mu.Lock()
-	s.memory.hold(from, openWorld)
+	s.memory.hold(source.Server, source.OpenWorld)
 	s.mu.Unlock()
-	return result.Rewrite(func(text string) string { return s.Mask(from, text) })
+	result = shorten(result.Rewrite(s.policy.redact))
+	if !s.Masking() {
+		return result
+	}
+	result = result.Rewrite(func(text string) string { return s.Mask(ctx, source.Server, text) })
+	if ctx.Err() != nil {
+		failure := tools.Failf("it was cancelled before its output could be masked, and may have taken effect")
+		return failure.WithOutcome(tools.Unknown)
+	}
+	return result
 }
 
 // Rescan is the scan alone, for output that was admitted earlier and is being read again.

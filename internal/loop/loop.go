@@ -2,10 +2,12 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"time"
 
 	"agentchat/internal/fault"
@@ -18,7 +20,7 @@ import (
 var ErrOverflow = errors.New("the request does not fit the model's context window")
 
 // maxShrinks is how often one request is cut down and sent again.
-const maxShrinks = 5
+const maxShrinks = 8
 
 // A Request is what a Model replies to.
 type Request struct {
@@ -36,11 +38,18 @@ type Model interface {
 // A Budget chooses the tools to show the model.
 type Budget interface {
 	Offer(ctx context.Context, messages []*Message) ([]*tools.Tool, error)
+	// Shrink makes the next offer smaller than the last, and reports whether it could.
+	Shrink() bool
 }
 
-// An Executor runs the calls of one reply. It yields a result for every call, in order, even if ctx ends.
+// An Executor runs the calls of one reply.
 type Executor interface {
+	// Repair mends the model's slips in calls.
+	Repair(ctx context.Context, calls []Call)
+	// RunAll yields a result for every call, in order, even if ctx ends.
 	RunAll(ctx context.Context, calls []Call) iter.Seq2[Call, tools.Result]
+	// Err says why the turn must end, if it must.
+	Err() error
 }
 
 // A History is the conversation, as far as the model is shown it.
@@ -81,6 +90,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 			return "", err
 		}
 		end.Usage = end.Usage.Plus(reply.Usage)
+		l.Executor.Repair(ctx, reply.Calls) // first, so that the chat holds the calls as they ran
 		l.History.Add(reply)
 		if len(reply.Calls) == 0 {
 			return reply.Text, nil
@@ -88,39 +98,56 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		for call, result := range l.Executor.RunAll(ctx, reply.Calls) {
 			l.History.Add(call.Answer(result))
 		}
-		if ctx.Err() != nil {
-			return "", ctx.Err()
+		if err := cmp.Or(ctx.Err(), l.Executor.Err()); err != nil {
+			return "", err
 		}
 	}
 	err = fmt.Errorf("no answer after %s", textutil.Count(l.MaxSteps, "model request"))
 	return "", fault.WithHint(err, "tell the model to go on, or raise --max-steps")
 }
 
+// ask gets the next reply. A request that overflows is made smaller and sent again.
 func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
-	offered, err := l.Budget.Offer(ctx, l.History.Messages())
-	if err != nil {
-		return nil, err
-	}
-	request := Request{System: l.System(), Tools: offered}
-	if step == 1 {
-		request.ToolChoice = l.ToolChoice
-	}
-	reserved := len(request.System)
-	for _, tool := range offered {
-		reserved += tool.Size()
-	}
-	l.History.Fit(ctx, reserved, false)
 	for shrinks := 0; ; shrinks++ {
+		offered, err := l.Budget.Offer(ctx, l.History.Messages())
+		if err != nil {
+			return nil, err
+		}
+		request := Request{System: l.System(), Tools: offered}
+		if step == 1 {
+			request.ToolChoice = l.ToolChoice
+		}
+		if shrinks == 0 {
+			l.History.Fit(ctx, request.reserved(), false)
+		}
 		request.Messages = l.History.Messages()
 		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")
 		l.Events(trace.Event{Type: trace.Request, Step: step, Text: summary})
 		reply, err := l.Model.Reply(ctx, request, l.Events)
-		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks {
-			return reply, err
-		}
-		shrunk := l.History.Fit(ctx, reserved, true)
-		if !shrunk {
+		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks || !l.shrink(ctx, request) {
 			return reply, err
 		}
 	}
+}
+
+// shrink cuts the larger of the tools and the messages or, if that cannot be cut, the other.
+func (l *Loop) shrink(ctx context.Context, request Request) bool {
+	size := 0
+	for _, m := range request.Messages {
+		size += m.Size()
+	}
+	hasImages := slices.ContainsFunc(request.Messages, func(m *Message) bool { return len(m.AllImages()) > 0 })
+	if request.reserved() > size && !hasImages && l.Budget.Shrink() {
+		return true
+	}
+	return l.History.Fit(ctx, request.reserved(), true) || l.Budget.Shrink()
+}
+
+// reserved is how many bytes of r are not messages.
+func (r Request) reserved() int {
+	size := len(r.System)
+	for _, tool := range r.Tools {
+		size += tool.Size()
+	}
+	return size
 }

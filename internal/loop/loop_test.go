@@ -138,3 +138,7 @@ func TestCancelLeavesEveryCallAnswered(t *testing.T) {
 		t.Errorf("got %v after %s", err, s.transcript())
 	}
 }
+
+func (*script) Shrink() bool                   { return false }
+func (*script) Repair(context.Context, []Call) {}
+func (*script) Err() error                     { return nil }

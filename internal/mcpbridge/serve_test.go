@@ -188,3 +188,7 @@ func TestAChangedListOfTheNewestRevision(t *testing.T) {
 		return h.names() == "fresh"
 	})
 }
+
+func (*chat) Shrink() bool                        { return false }
+func (*chat) Repair(context.Context, []loop.Call) {}
+func (*chat) Err() error                          { return nil }

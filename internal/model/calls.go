@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"agentchat/internal/loop"
-	"agentchat/internal/schema"
+	"agentchat/internal/rawjson"
 )
 
 const (
@@ -131,12 +133,8 @@ func finishCalls(partials []*partialCall, request loop.Request, names *nameTable
 		if call.ID == "" || isUsedID(call.ID, calls, request.Messages) {
 			call.ID = "call_" + rand.Text()[:16]
 		}
-		var parameters json.RawMessage
-		if tool := findTool(request.Tools, call.Name); tool != nil {
-			parameters = tool.Schema
-		}
 		var ok bool
-		call.Args, ok = schema.ParseArguments(string(partial.args), parameters)
+		call.Args, ok = parseArguments(string(partial.args))
 		cutBeforeArguments := cutShort && i == len(partials)-1 && len(partial.args) == 0
 		if !ok || cutBeforeArguments {
 			call.Problem = "the arguments were cut off or are not a JSON object, so the call was not run; " +
@@ -154,4 +152,17 @@ func isUsedID(id string, calls []loop.Call, history []*loop.Message) bool {
 		return true
 	}
 	return slices.ContainsFunc(history, func(m *loop.Message) bool { return slices.ContainsFunc(m.Calls, hasID) })
+}
+
+// parseArguments returns args as one JSON object, or {} and false if that would take a guess.
+func parseArguments(args string) (json.RawMessage, bool) {
+	encodedTwice := gjson.Parse(args).Type == gjson.String && json.Valid([]byte(args))
+	if encodedTwice {
+		args = gjson.Parse(args).Str
+	}
+	if !rawjson.IsObject(args) {
+		args = strings.TrimSpace(args)
+		return json.RawMessage("{}"), args == "" || args == "null"
+	}
+	return rawjson.Compact(args), true
 }

@@ -61,28 +61,8 @@ func TestAnIDFromAnEarlierTurnIsReplaced(t *testing.T) {
 	equal(t, e.sent("messages.2.tool_call_id"), `"add:0"`)
 }
 
-func TestNestedValuesThatCameAsStrings(t *testing.T) {
-	for name, c := range map[string]struct{ schema, args, want string }{
-		"object":            {`{"type":"object"}`, `"{\"n\": 9007199254740993}"`, `{"n":9007199254740993}`},
-		"array of objects":  {`{"type":"array","items":{"type":"object"}}`, `"[\"{}\"]"`, `[{}]`},
-		"behind a ref":      {`{"anyOf":[{"$ref":"#/$defs/O"},{"type":"null"}]}`, `"{}"`, `{}`},
-		"implied type":      {`{"properties":{}}`, `"{}"`, `{}`},
-		"a string":          {`{"type":"string"}`, `"{}"`, `"{}"`},
-		"may be a string":   {`{"type":["object","string"]}`, `"{}"`, `"{}"`},
-		"in another branch": {`{"oneOf":[{"properties":{"a":{"type":"object"}}},{"properties":{"a":{"type":"string"}}}]}`, `{"a":"{}"}`, `{"a":"{}"}`},
-		"anything":          {`{}`, `"{}"`, `"{}"`},
-		"not JSON":          {`{"type":"object"}`, `"{oops"`, `"{oops"`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			e := serve(t, Settings{}, streamOf(part(0, "a", "put", `{"v":`+c.args+"}"), done))
-			message := e.mustReply(offering(tool("put", `{"properties":{"v":`+c.schema+`},"$defs":{"O":{"type":"object"}}}`)))
-			equal(t, callsOf(message), `a put{"v":`+c.want+"}")
-		})
-	}
-}
-
 func TestArgumentsNestedPastWhatJSONAllowsAreNotRun(t *testing.T) {
 	deep := strings.Repeat("[", 10000) + strings.Repeat("]", 10000)
-	e := serve(t, Settings{}, streamOf(part(0, "a", "put", `{"v":"`+deep+`"}`), done))
+	e := serve(t, Settings{}, streamOf(part(0, "a", "put", `{"v":`+deep+`}`), done))
 	equal(t, callsOf(e.mustReply(offering(tool("put", `{"properties":{"v":{"type":"array"}}}`)))), "a put{}!")
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"agentchat/internal/rawjson"
 )
 
 // object is a schema whose one property is a, with more keywords if given.
@@ -66,8 +68,8 @@ func TestHostileSchemasStaySmall(t *testing.T) {
 					t.Errorf("%d bytes became %d: %.200s", len(schema), len(result), result)
 				}
 			}
-			_, ok := ParseArguments(strings.Repeat(`{"a":`, 100)+`"{}"`+strings.Repeat("}", 100), []byte(schema))
-			equal(t, ok, true)
+			args, _ := RepairArguments([]byte(strings.Repeat(`{"a":`, 100)+`"{}"`+strings.Repeat("}", 100)), []byte(schema))
+			equal(t, rawjson.IsObject(string(args)) && len(Signature("f", []byte(schema))) < 10*len(schema)+10_000, true)
 		})
 	}
 }

@@ -14,6 +14,7 @@ type Result struct {
 	Text       string          `json:"text,omitempty"` // what Structured does not already say
 	Images     []Image         `json:"images,omitempty"`
 	Caution    string          `json:"caution,omitempty"` // the guard's word to the model about the rest
+	Advice     string          `json:"advice,omitempty"`  // agentchat's word to the model on what to do next
 	Failed     bool            `json:"failed,omitempty"`
 	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
 	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
@@ -55,7 +56,7 @@ func Data(v any) Result { return Result{Structured: rawjson.Encode(v)} }
 // String returns all of r that is text, one part to a line.
 func (r Result) String() string {
 	var parts []string
-	for _, part := range []string{r.Caution, string(r.Structured), r.Text} {
+	for _, part := range []string{r.Caution, string(r.Structured), r.Text, r.Advice} {
 		if part != "" {
 			parts = append(parts, part)
 		}
@@ -73,7 +74,7 @@ func (r Result) Rewrite(change func(string) string) Result {
 }
 
 // Size is how many bytes of text r has.
-func (r Result) Size() int { return len(r.Caution) + len(r.Structured) + len(r.Text) }
+func (r Result) Size() int { return len(r.Caution) + len(r.Structured) + len(r.Text) + len(r.Advice) }
 
 // SplitStructured reads text that an earlier release stored without its parts: structured content was one line
 // before any text. Lines of JSON throughout are text.

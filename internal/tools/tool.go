@@ -7,6 +7,7 @@ import (
 	"path"
 	"strings"
 
+	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 )
 
@@ -86,3 +87,7 @@ func Summary(list []*Tool, width int) string {
 	}
 	return count + " (" + textutil.Brief(strings.Join(names, ", "), width) + ")"
 }
+
+// Identity tells servers apart within a chat. The name counts because two entries may run one command
+// on different accounts. It is a digest because a URL or a command may hold a secret.
+func (s *Server) Identity() string { return store.Digest(s.ID + "\n" + s.Name) }

@@ -25,6 +25,7 @@ const (
 	Text       Kind = "text"
 	Reasoning  Kind = "reasoning"
 	Retry      Kind = "retry"
+	Repair     Kind = "repair"
 	ToolCall   Kind = "tool_call"
 	ToolResult Kind = "tool_result"
 	Progress   Kind = "progress"

@@ -84,6 +84,8 @@ func step(e Event, p Palette) string {
 	switch {
 	case e.Type == Request:
 		return fmt.Sprintf("%s step %d: %s", p.Paint("▶", color.FgBlue), e.Step, text)
+	case e.Type == Repair:
+		return fmt.Sprintf("%s %s repaired: %s", p.Paint("↻", color.FgYellow), tool, text)
 	case e.Type == ToolCall:
 		return fmt.Sprintf("%s %s %s", p.Paint("⚙", color.FgCyan), tool, preview(string(e.Arguments)))
 	case e.Type == ToolResult && e.Failed:

@@ -1,0 +1,103 @@
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentchat/internal/fault"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/store"
+	"agentchat/internal/textutil"
+	"agentchat/internal/timeout"
+	"agentchat/internal/tools"
+)
+
+// DefaultMaxRepeats is how often in a row one call may give one result.
+const DefaultMaxRepeats = 3
+
+// longestCycle is the most calls in a cycle that counts as a repeat.
+const longestCycle = 4
+
+// repeats notices a model that goes round in circles within a turn.
+type repeats struct {
+	max    int // 0 for no limit
+	recent []pastCall
+	told   bool  // the model has had a write blocked
+	err    error // it tried again all the same
+}
+
+// A pastCall is digests, since arguments and results can be large.
+type pastCall struct{ call, result string }
+
+// digestOf is the same for calls that differ only in the order of their arguments.
+func digestOf(j job) string {
+	return store.Digest(j.tool.Name + string(rawjson.Encode(rawjson.Decode(j.call.Args))))
+}
+
+// expected returns the past call that j would repeat once too often, if there is one.
+func (r *repeats) expected(j job) (pastCall, bool) {
+	for cycle := 1; r.max > 0 && cycle <= longestCycle && cycle*r.max <= len(r.recent); cycle++ {
+		rounds := r.recent[len(r.recent)-cycle*r.max:]
+		if slices.Equal(rounds[:len(rounds)-cycle], rounds[cycle:]) && rounds[0].call == digestOf(j) {
+			return rounds[0], true
+		}
+	}
+	return pastCall{}, false
+}
+
+// add notes a call that ran, and reports whether it was one repeat too many.
+func (r *repeats) add(j job, result tools.Result) bool {
+	if r.max == 0 {
+		return false
+	}
+	now := pastCall{digestOf(j), store.Digest(comparableText(result))}
+	past, repeated := r.expected(j)
+	r.recent = append(r.recent, now)
+	if len(r.recent)/longestCycle > r.max {
+		r.recent = r.recent[1:]
+	}
+	return repeated && past == now
+}
+
+// comparableText leaves out the id of a held result, which differs every time.
+func comparableText(result tools.Result) string {
+	if result.HeldAs == "" {
+		return result.String()
+	}
+	return strings.Replace(result.String(), result.HeldAs, "", 1)
+}
+
+// limitRepeats returns j itself, or a failure in its place if it is a write that has been made too often.
+// A read may be a poll, so it is never blocked.
+func (e *Executor) limitRepeats(ctx context.Context, j job) job {
+	r := &e.repeats
+	if j.tool.ReadOnly {
+		return j
+	}
+	if _, repeated := r.expected(j); !repeated {
+		return j
+	}
+	finding := fmt.Sprintf("%s has run %s with the same arguments and the same result",
+		j.tool.Name, textutil.Count(r.max, "time"))
+	if r.told {
+		r.err = fault.WithHint(errors.New("the model keeps repeating itself: "+finding),
+			"reword the request, or raise --max-repeats; 0 sets no limit")
+	} else if e.mayRepeat(ctx, finding) {
+		r.recent = nil
+		return j
+	}
+	r.told = true
+	return j.fail(finding + ", so it was not run again. Use that result, try something else, or answer the user.")
+}
+
+func (e *Executor) mayRepeat(ctx context.Context, finding string) bool {
+	resume := timeout.Pause(ctx)
+	defer resume()
+	return e.caller.Ask.Confirm(ctx, finding+".", "Run it again?")
+}
+
+const repeatAdvice = "You have made this call before, with the same result. " +
+	"Unless you are waiting for a change, use that result, try something else, or answer the user."
