@@ -159,16 +159,16 @@ func (c *Chat) context(ctx context.Context, _ string) error {
 	const besideBar = 50 // the other columns
 	barWidth := 30
 	if width := c.Terminal.Screen.width(); width > 0 {
-		barWidth = min(barWidth, max(width-besideBar, thinCell))
+		barWidth = min(barWidth, width-besideBar)
 	}
 	var rows [][]string
 	for _, share := range append(shares, total) {
-		rows = append(rows, []string{
-			share.Label,
-			bar(float64(share.Tokens)/full, barWidth),
-			fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000),
-			fmt.Sprintf("about %d tokens", share.Tokens),
-		})
+		row := []string{share.Label}
+		if barWidth >= thinCell {
+			row = append(row, bar(float64(share.Tokens)/full, barWidth))
+		}
+		size := fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000)
+		rows = append(rows, append(row, size, fmt.Sprintf("about %d tokens", share.Tokens)))
 	}
 	c.Terminal.Screen.Table(rows)
 	if window > 0 {

@@ -82,14 +82,18 @@ func firstLine(text string, width int) string {
 	if len(line) == len(text) || text[len(line)] == ' ' && line != "" {
 		return line
 	}
-	if space := strings.LastIndexByte(line, ' '); space > 0 {
-		return line[:space]
+	if at := strings.LastIndexFunc(line, mayEndLine); at > 0 {
+		_, size := utf8.DecodeRuneInString(line[at:])
+		return line[:at+size]
 	}
 	if line == "" {
 		line, _ = firstGlyph(text)
 	}
 	return line
 }
+
+// mayEndLine reports whether r is a space or a wide character, since Chinese has no spaces.
+func mayEndLine(r rune) bool { return r == ' ' || runeColumns(r) == 2 }
 
 // openColour returns the code that line leaves in force. Painted spans do not nest, so codes open and close by turns.
 func openColour(line string) string {
