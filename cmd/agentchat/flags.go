@@ -46,6 +46,9 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 	flags.Var(count{&m.Settings.ContextWindow, 0}, "context-window",
 		"the model's window in tokens, to shorten the chat before it overflows")
 	flags.BoolVar(&m.Settings.Vision, "vision", false, "show the model images, from results or piped in")
+	flags.BoolFunc("text-calls", "run the calls that the model writes as text", setSwitch(&m.Settings.TextCalls))
+	flags.BoolFunc("constrained-calls", "force each reply to be one valid call or the answer; for small models",
+		setSwitch(&m.Settings.ConstrainedCalls))
 	flags.Var(headers{&m.Settings.Headers}, "header", "send an extra header to the endpoint")
 	flags.Func("body", "send an extra request field, as `NAME=JSON`", func(text string) error {
 		return addBodyField(&m.Settings.Body, text)
@@ -103,6 +106,18 @@ func (c *invocation) guardFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&g.Strict, "strict", false, "keep a local tool that an MCP tool shares a name with")
 	flags.BoolVar(&g.NoPin, "no-pin", false, "do not pin definitions; for a server's author")
 	flags.BoolVar(&g.FailOnRefusal, "fail-on-refusal", false, "exit 1 if the guard refused a call or withheld a tool")
+}
+
+// setSwitch fills in a setting that stays nil unless its flag is given.
+func setSwitch(setting **bool) func(string) error {
+	return func(text string) error {
+		on, err := strconv.ParseBool(text)
+		if err != nil {
+			return errors.New("it must be true or false")
+		}
+		*setting = &on
+		return nil
+	}
 }
 
 func parseTemperature(text string) (*float64, error) {

@@ -27,7 +27,7 @@ var commandGroups = []helpGroup{
 // flagGroups sort the flags that several commands share. Any other flag is a command's own, and is shown first.
 var flagGroups = []helpGroup{
 	{"Model flags", `model provider profile base-url system vision temperature reasoning-effort max-tokens tool-choice
-		api header body idle-timeout`},
+		text-calls constrained-calls api header body idle-timeout`},
 	{"Server flags", `mcp mcp-config no-mcp-config mcp-header root no-demo-tools kb start-timeout tool-timeout wire-log
 		sandbox sandbox-read sandbox-write sandbox-net`},
 	{"Guard flags", "yes allow ask deny mask fail-on-refusal allow-cross allow-sampling strict no-pin"},

@@ -22,22 +22,26 @@ var ErrNoModel = fault.Usage(errors.New("no model is set"),
 // newClient returns a client for settings.
 func (e *Env) newClient(settings config.Resolved, flags ModelOptions) (*model.Client, error) {
 	return model.New(model.Settings{
-		Provider:        settings.Model.Provider,
-		SpareHost:       settings.Model.SpareHost(),
-		BaseURL:         settings.Model.BaseURL,
-		Key:             settings.Model.APIKey,
-		FetchKey:        e.keyFetcher(settings),
-		Model:           settings.Model.Name,
-		API:             settings.Model.API,
-		Headers:         settings.Model.Headers,
-		Body:            settings.Model.Body,
-		Temperature:     settings.Model.Temperature,
-		MaxTokens:       settings.Model.MaxTokens,
-		ReasoningEffort: settings.Model.ReasoningEffort,
-		Vision:          settings.Model.Vision,
-		IdleTimeout:     flags.IdleTimeout,
+		Provider:         settings.Model.Provider,
+		SpareHost:        settings.Model.SpareHost(),
+		BaseURL:          settings.Model.BaseURL,
+		Key:              settings.Model.APIKey,
+		FetchKey:         e.keyFetcher(settings),
+		Model:            settings.Model.Name,
+		API:              settings.Model.API,
+		Headers:          settings.Model.Headers,
+		Body:             settings.Model.Body,
+		Temperature:      settings.Model.Temperature,
+		MaxTokens:        settings.Model.MaxTokens,
+		ReasoningEffort:  settings.Model.ReasoningEffort,
+		Vision:           settings.Model.Vision,
+		TextCalls:        isTrue(settings.Model.TextCalls),
+		ConstrainedCalls: isTrue(settings.Model.ConstrainedCalls),
+		IdleTimeout:      flags.IdleTimeout,
 	})
 }
+
+func isTrue(setting *bool) bool { return setting != nil && *setting }
 
 func (c *Conversation) useModel(settings config.Resolved) error {
 	if settings.Model.BaseURL == "" {
@@ -110,9 +114,11 @@ func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Res
 	// The flags that were about the old endpoint or model do not follow the chat to a new one.
 	given := c.host.options.Model
 	flags := config.Model{
-		Temperature: given.Settings.Temperature,
-		MaxTokens:   given.Settings.MaxTokens,
-		Vision:      given.Settings.Vision,
+		Temperature:      given.Settings.Temperature,
+		MaxTokens:        given.Settings.MaxTokens,
+		Vision:           given.Settings.Vision,
+		TextCalls:        given.Settings.TextCalls,
+		ConstrainedCalls: given.Settings.ConstrainedCalls,
 	}
 	profile, isProfile := env.File.Profiles[name]
 	provider, providerModel, _ := strings.Cut(name, ":")

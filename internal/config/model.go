@@ -34,6 +34,9 @@ type Model struct {
 	ReasoningEffort string                     `json:"reasoningEffort"`
 	ContextWindow   int                        `json:"contextWindow"`
 	Vision          bool                       `json:"vision"`
+	// These are pointers, so that false can override a weaker source's true.
+	TextCalls        *bool `json:"textCalls"`
+	ConstrainedCalls *bool `json:"constrainedCalls"`
 }
 
 // HasEndpoint reports whether m says where the model is.
@@ -163,6 +166,8 @@ func (r *Resolved) override(l layer) {
 	overrideSetting(r, "reasoning effort", &r.Model.ReasoningEffort, l.Model.ReasoningEffort, l.source)
 	overrideSetting(r, "context window", &r.Model.ContextWindow, l.Model.ContextWindow, l.source)
 	overrideSetting(r, "vision", &r.Model.Vision, l.Model.Vision, l.source)
+	overrideSetting(r, "text calls", &r.Model.TextCalls, l.Model.TextCalls, l.source)
+	overrideSetting(r, "constrained calls", &r.Model.ConstrainedCalls, l.Model.ConstrainedCalls, l.source)
 }
 
 // overrideSetting replaces a setting if value is set, and records its source.

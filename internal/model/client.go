@@ -58,6 +58,8 @@ type Settings struct {
 	MaxTokens           int
 	ReasoningEffort     string
 	Vision              bool
+	TextCalls           bool // a reply that is wholly a call written as text becomes that call
+	ConstrainedCalls    bool // a JSON schema forces each reply to be one valid call
 	IdleTimeout         time.Duration
 	FetchKey            func(context.Context) (string, error) // in place of Key
 }
