@@ -163,8 +163,8 @@ func TestAnUnmarkedPasteIsDrawnOnlyAFewTimes(t *testing.T) {
 	u := sitDown(t, []string{"say one!"})
 	paste := strings.Repeat("word\t文字 ", 60) + "LAST"
 	u.after(prompt, "ab\x1b[D"+paste+"\r")
-	u.after(`^[^w]*(word[^w]*){60,900}<request>`, "")
-	u.leave("one!", "a"+paste+"b")
+	u.after(`^[^w]*(word[^w]*){60,900}one!`, "")
+	u.leave("", "a"+paste+"b")
 }
 
 func TestASignalEndsAChatThatIsStuck(t *testing.T) {
