@@ -68,7 +68,7 @@ type bodyCache struct {
 	history     []byte // each item follows a comma
 }
 
-func (c *Client) encode(request loop.Request) (*requestBody, error) {
+func (c *Client) encode(request loop.Request, extra ...rawjson.Member) (*requestBody, error) {
 	if c.cache.workarounds != c.workarounds {
 		c.cache = bodyCache{names: c.cache.names, workarounds: c.workarounds}
 	}
@@ -80,6 +80,7 @@ func (c *Client) encode(request loop.Request) (*requestBody, error) {
 	head, list := c.dialect.head(c, request.System)
 	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(head)))
 	fields.Delete("messages", "input")
+	fields = append(fields, extra...)
 	if t := c.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
 	}

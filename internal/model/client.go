@@ -30,6 +30,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
+	"agentchat/internal/rawjson"
 	"agentchat/internal/redact"
 	"agentchat/internal/trace"
 )
@@ -153,7 +154,7 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 	proven := c.workarounds
 	retries := 0
 	for {
-		if c.workarounds.has(noTools) {
+		if c.workarounds.has(noTools) && c.callStyle(request) == nativeCalls {
 			request.Tools = nil
 		}
 		reply := newReplyBuilder(events)
@@ -205,7 +206,19 @@ func (c *Client) waitToRetry(ctx context.Context, failed *failure, retry int, ev
 }
 
 func (c *Client) attempt(ctx context.Context, request loop.Request, reply *replyBuilder) (*loop.Message, error) {
-	body, err := c.encode(request)
+	style := c.callStyle(request)
+	if len(request.Tools) > 0 && (c.settings.TextCalls || c.settings.ConstrainedCalls) {
+		reply.decodeCalls(request, style)
+	}
+	sent := request
+	var extra rawjson.Object
+	if style != nativeCalls {
+		sent = inPrompt(request, style)
+	}
+	if style == constrainedCalls {
+		extra = append(extra, c.responseFormat(replySchema(request)))
+	}
+	body, err := c.encode(sent, extra...)
 	if err != nil {
 		return nil, err
 	}
@@ -220,6 +233,6 @@ func (c *Client) attempt(ctx context.Context, request loop.Request, reply *reply
 	if message.Extra != nil || slices.ContainsFunc(message.Calls, hasExtra) {
 		message.Source = c.source
 	}
-	c.truncation.check(request, message.Usage, reply.events)
+	c.truncation.check(sent, message.Usage, reply.events)
 	return message, nil
 }

@@ -18,7 +18,8 @@ import (
 type replyBuilder struct {
 	events       trace.Sink
 	tags         thinkTags
-	text         strings.Builder
+	decoder      *callDecoder    // nil unless calls may be written as text
+	text         strings.Builder // what the user has been shown
 	hasText      bool
 	calls        []*partialCall
 	extras       []*extraField
@@ -38,11 +39,35 @@ type extraField struct {
 
 func newReplyBuilder(events trace.Sink) *replyBuilder {
 	b := &replyBuilder{events: events}
-	b.tags = thinkTags{think: b.addReasoning, answer: func(text string) {
-		b.text.WriteString(text)
-		events(trace.Event{Type: trace.Text, Text: text})
-	}}
+	b.tags = thinkTags{think: b.addReasoning, answer: b.show}
 	return b
+}
+
+func (b *replyBuilder) show(text string) {
+	if text != "" {
+		b.text.WriteString(text)
+		b.events(trace.Event{Type: trace.Text, Text: text})
+	}
+}
+
+// decodeCalls has the reply's text searched for calls of request's tools.
+func (b *replyBuilder) decodeCalls(request loop.Request, style callStyle) {
+	b.decoder = &callDecoder{request: request, show: b.show}
+	if style == constrainedCalls {
+		b.decoder.answer = answerName(request.Tools)
+	}
+	b.tags.answer = b.decoder.write
+}
+
+// addWrittenCalls takes in the calls that were written as text. Beside native calls, they are only their echo.
+func (b *replyBuilder) addWrittenCalls() {
+	written := b.decoder.finish()
+	if len(b.calls) > 0 {
+		return
+	}
+	for _, call := range written {
+		b.calls = append(b.calls, &partialCall{name: call.name, args: []byte(call.args)})
+	}
 }
 
 func (b *replyBuilder) addText(text string) {
@@ -100,6 +125,9 @@ func (b *replyBuilder) checkLimits() error {
 
 func (b *replyBuilder) finish(request loop.Request, names *nameTable) (*loop.Message, error) {
 	b.tags.flush()
+	if b.decoder != nil {
+		b.addWrittenCalls()
+	}
 	message := &loop.Message{Role: loop.Assistant, Text: b.text.String(), Usage: b.usage, Extra: b.extra()}
 	cutShort := b.finishReason == "length" || b.finishReason == "max_output_tokens"
 	message.Calls = finishCalls(b.calls, request, names, cutShort)
@@ -112,9 +140,9 @@ func (b *replyBuilder) finish(request loop.Request, names *nameTable) (*loop.Mes
 	case b.finishReason == "content_filter":
 		b.events.Sayf(trace.Warning, "the provider's content filter stopped the reply")
 	case len(message.Calls) > 0: // it needs no text
-	case looksLikeCall(message.Text, request.Tools, names):
+	case b.decoder == nil && looksLikeCall(message.Text, request.Tools, names):
 		b.events(trace.Event{Type: trace.Warning, Text: "the model wrote a tool call as text, which is not run",
-			Hint: "the server's tool parser is probably off " +
+			Hint: "--text-calls runs such calls; or turn the server's tool parser on " +
 				"(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice and --tool-call-parser)"})
 	}
 	return message, nil

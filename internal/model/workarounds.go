@@ -31,6 +31,7 @@ const (
 	alwaysSignature                                // even on calls that Gemini did not make
 	noReasoning                                    // it will not take its own reasoning back
 	noTools                                        // the model has none
+	noResponseFormat                               // it cannot hold a reply to a schema
 	reducedSchemas                                 // only the keywords that all know, and short descriptions
 )
 
@@ -57,6 +58,7 @@ var refusals = []struct {
 	repair   workarounds
 }{
 	{[]string{responsesWords}, useResponses},
+	{[]string{`response.?format|text\.format|schema|grammar|structured.output|guided|json.mode`}, noResponseFormat},
 	{[]string{`stream_options|include_usage`}, noUsage},
 	{[]string{`cache_control`}, noCacheControl},
 	{[]string{`max_completion_tokens`}, useMaxCompletionTokens},
@@ -111,6 +113,8 @@ func (c *Client) canApply(repair workarounds, request loop.Request) bool {
 	switch repair {
 	case useResponses:
 		return isChat && c.settings.API == ""
+	case noResponseFormat:
+		return c.callStyle(request) == constrainedCalls
 	case noUsage:
 		return isChat
 	case noCacheControl:
@@ -124,7 +128,8 @@ func (c *Client) canApply(repair workarounds, request loop.Request) bool {
 	case noReasoning:
 		return !isChat || hasMessage(func(m *loop.Message) bool { return m.Source == c.source })
 	case noTools:
-		return len(request.Tools) > 0 && slices.Contains([]string{"", "auto", "none"}, request.ToolChoice)
+		mayAnswer := slices.Contains([]string{"", "auto", "none"}, request.ToolChoice)
+		return len(request.Tools) > 0 && (mayAnswer || c.settings.TextCalls)
 	}
 	return hasMessage(func(m *loop.Message) bool { return len(m.Calls) > 0 })
 }
@@ -144,10 +149,16 @@ func (c *Client) announce(added workarounds, events trace.Sink) {
 	if added.has(useResponses) {
 		events.Sayf(trace.Note, "switched to the Responses API, which %s needs", c.Name())
 	}
-	if added.has(noTools) {
+	if added.has(noResponseFormat) {
+		events.Sayf(trace.Warning, "the endpoint refuses the schema of constrained calls, so calls are written as text")
+	}
+	if added.has(noTools) && c.settings.TextCalls {
+		events.Sayf(trace.Note, "the endpoint takes no tools for %s, so they are described in the prompt", c.Name())
+	}
+	if added.has(noTools) && !c.settings.TextCalls {
 		events(trace.Event{Type: trace.Warning,
 			Text: "the endpoint takes no tools for " + c.Name() + ", so the chat goes on without them",
-			Hint: "choose a model that supports tools, or turn them on " +
+			Hint: "give --text-calls, choose a model that supports tools, or turn them on " +
 				"(llama.cpp: --jinja; vLLM: --enable-auto-tool-choice and --tool-call-parser)"})
 	}
 }

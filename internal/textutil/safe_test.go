@@ -1,6 +1,9 @@
 package textutil
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestOutsideTextIsShownAndNotObeyed(t *testing.T) {
 	for _, c := range []struct{ text, safe, visible string }{
@@ -25,5 +28,18 @@ func TestBriefAndClipKeepCharactersWhole(t *testing.T) {
 	}
 	if got := Clip("一二", 5); got != "一" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestLeadKeepsWholeSentences(t *testing.T) {
+	for text, want := range map[string]string{
+		"Short.\nAnd whole":                     "Short. And whole",
+		"One fits. So does two. But three not.": "One fits. So does two.",
+		"A zone, e.g. Europe/London or another": "A zone, e.g. Europe/Londo…",
+		"第一句。" + strings.Repeat("长", 30):        "第一句。",
+	} {
+		if got := Lead(text, 25); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -41,3 +41,23 @@ func SplitWords(line string) ([]string, error) {
 	}
 	return words, nil
 }
+
+// Lead returns as many whole sentences from the start of text as fit in width characters, on one line.
+// If the first does not fit, it is cut.
+func Lead(text string, width int) string {
+	line := Brief(text, width)
+	if !strings.HasSuffix(line, "…") {
+		return line
+	}
+	end := 0
+	for _, match := range sentenceEnd().FindAllStringSubmatchIndex(line, -1) {
+		end = match[3]
+	}
+	if end == 0 {
+		return line
+	}
+	return strings.TrimSpace(line[:end])
+}
+
+// sentenceEnd passes over the stops of "e.g." and "1.".
+var sentenceEnd = Pattern(`((?:\pL\pL|[)'"])[.!?] |[。！？])`)

@@ -1,0 +1,132 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/loop"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
+	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
+)
+
+// A callStyle is how tools and calls travel. The loop, the guard and the saved chat see ordinary calls in every style.
+type callStyle int
+
+const (
+	nativeCalls      callStyle = iota // in the API's own fields
+	taggedCalls                       // tools in the system prompt, and calls in <tool_call> tags
+	constrainedCalls                  // tools in the system prompt, and each reply one call that a JSON schema forces
+)
+
+const taggedRules = `To call a tool, reply with only this, and wait for the result:
+<tool_call>{"name": "TOOL", "arguments": {…}}</tool_call>
+When you need no tool, answer in plain text.`
+
+func (c *Client) callStyle(request loop.Request) callStyle {
+	switch {
+	case len(request.Tools) == 0:
+		return nativeCalls
+	case c.settings.ConstrainedCalls && !c.workarounds.has(noResponseFormat):
+		return constrainedCalls
+	case c.settings.ConstrainedCalls, c.settings.TextCalls && c.workarounds.has(noTools):
+		return taggedCalls
+	}
+	return nativeCalls
+}
+
+// inPrompt returns request as plain messages, with its tools described in the system prompt.
+func inPrompt(request loop.Request, style callStyle) loop.Request {
+	rules := taggedRules
+	if style == constrainedCalls {
+		rules = constrainedRules(request.Tools)
+	}
+	lines := []string{"Tools (? marks an optional argument):"}
+	for _, tool := range withoutReplaced(request) {
+		lines = append(lines, describeTool(tool))
+	}
+	system := request.System + "\n\n" + strings.Join(lines, "\n") + "\n\n" + rules
+	return loop.Request{System: strings.TrimSpace(system), Messages: plainMessages(request, style)}
+}
+
+// withoutReplaced leaves out each tool that calls itself deprecated and names another that is offered.
+func withoutReplaced(request loop.Request) []*tools.Tool {
+	return slices.DeleteFunc(slices.Clone(request.Tools), func(tool *tools.Tool) bool {
+		_, advice, deprecated := strings.Cut(strings.ToLower(tool.Description), "deprecated")
+		isSuccessor := func(other *tools.Tool) bool {
+			return other != tool && other.OwnName != "" && strings.Contains(advice, strings.ToLower(other.OwnName))
+		}
+		return deprecated && tool.Name != request.ToolChoice && slices.ContainsFunc(request.Tools, isSuccessor)
+	})
+}
+
+// describeTool gives a tool's signature, how its description begins, and what it says of the required arguments.
+func describeTool(tool *tools.Tool) string {
+	const aboutTool, aboutArgument = 140, 90 // characters
+	description := tool.Description
+	if !tool.Internal { // ours are short already, or list what can be found
+		description = textutil.Lead(description, aboutTool)
+	}
+	line := "- " + schema.Signature(tool.Name, tool.Schema) + ": " + description
+	properties := rawjson.Members(gjson.GetBytes(tool.Schema, "properties"))
+	for _, name := range gjson.GetBytes(tool.Schema, "required").Array() {
+		if about := properties.Get(name.Str).Get("description").Str; about != "" {
+			line += fmt.Sprintf(" [%s: %s]", name.Str, textutil.Lead(about, aboutArgument))
+		}
+	}
+	return line
+}
+
+// plainMessages writes calls as the assistant's text, and results as the user's.
+func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message) {
+	names := map[string]string{} // of the calls, by id
+	question := ""
+	for i, m := range request.Messages {
+		next := &loop.Message{Role: m.Role, Text: content(m), Images: m.AllImages()}
+		switch m.Role {
+		case loop.User:
+			question = m.Text
+		case loop.Assistant:
+			next.Text = writeReply(m, style, request.Tools)
+			for _, call := range m.Calls {
+				names[call.ID] = call.Name
+			}
+		case loop.Tool:
+			next.Role = loop.User
+			next.Text = fmt.Sprintf("<result tool=%q>\n%s\n</result>", names[m.CallID], next.Text)
+			if style == constrainedCalls && !isResult(request.Messages, i+1) {
+				next.Text += "\n" + reminder(question, request.Tools)
+			}
+		}
+		if last := len(plain) - 1; last >= 0 && plain[last].Role == next.Role { // chat templates want roles to alternate
+			plain[last].Text += "\n\n" + next.Text
+			plain[last].Images = append(plain[last].Images, next.Images...)
+		} else {
+			plain = append(plain, next)
+		}
+	}
+	return plain
+}
+
+// writeReply writes an earlier reply as the model is to write the next.
+func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string {
+	var lines []string
+	switch {
+	case style == constrainedCalls && len(m.Calls) == 0:
+		return writeConstrained(answerName(offered), rawjson.Encode(map[string]string{"text": m.Text}))
+	case style == taggedCalls && m.Text != "":
+		lines = append(lines, m.Text)
+	}
+	for _, call := range m.Calls {
+		line := writeConstrained(call.Name, call.Args)
+		if style == taggedCalls {
+			line = fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, quote(call.Name), call.Args)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
