@@ -84,6 +84,15 @@ func (d *doctor) showSettings(settings config.Resolved) {
 		d.secrets.Add(hiddenMark, password, base.RawQuery)
 	}
 	shown := map[string]string{"base URL": settings.Model.BaseURL, "model": settings.Model.Name, "API key": "set"}
+	shown["context window"] = textutil.Count(settings.Model.ContextWindow, "token")
+	for name, on := range map[string]*bool{
+		"text calls":        settings.Model.TextCalls,
+		"constrained calls": settings.Model.ConstrainedCalls,
+	} {
+		if on != nil && !*on {
+			shown[name] = "off"
+		}
+	}
 	for _, name := range []string{"base URL", "model", "API key"} {
 		if settings.Sources[name] == "" {
 			d.say("·", name, "not set")
@@ -98,13 +107,16 @@ func (d *doctor) showSettings(settings config.Resolved) {
 
 func (d *doctor) checkModel(ctx context.Context, settings config.Resolved) {
 	began := time.Now()
-	name, reply, err := d.invocation.env.ProbeModel(ctx, settings, d.invocation.options.Model)
-	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", name, time.Since(began).Seconds()), err)
+	probe, err := d.invocation.env.ProbeModel(ctx, settings, d.invocation.options.Model)
+	d.report("endpoint", fmt.Sprintf("%s answered in %.1f s", probe.Name, time.Since(began).Seconds()), err)
 	if err != nil {
 		return
 	}
-	if len(reply.Calls) == 0 {
-		said := textutil.Brief(reply.Text, 100)
+	if probe.Window > 0 {
+		d.say("·", "window", fmt.Sprintf("%d tokens, as the endpoint tells it", probe.Window))
+	}
+	if len(probe.Reply.Calls) == 0 {
+		said := textutil.Brief(probe.Reply.Text, 100)
 		err = fault.WithHint(fmt.Errorf("the model did not call the tool that it was asked to use; it said: %s", said),
 			"use a model that can call tools, turn on the server's tool parser (llama.cpp: --jinja), "+
 				"or try --tool-choice required")

@@ -69,8 +69,10 @@ func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 		"how often in a row a write may run with the same arguments and result; 0 sets no limit")
 	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"),
 		"for a turn's first request: auto, none, required or a tool's `NAME`")
-	flags.Var(size{&m.ToolBudget}, "tool-budget", "past this size of definitions, tools are searched for; 0 sends all")
-	flags.Var(size{&m.ResultBudget}, "result-budget", "past this size a result is held back; 0 sends all")
+	flags.Var(size{&m.ToolBudget, &m.ToolBudgetGiven}, "tool-budget",
+		"past this size of definitions, tools are searched for; 0 sends all")
+	flags.Var(size{&m.ResultBudget, &m.ResultBudgetGiven}, "result-budget",
+		"past this size a result is held back; 0 sends all")
 	flags.StringSliceVar(&m.PinnedTools, "pin-tool", nil, "keep the tools that match `GLOB` loaded")
 	flags.BoolVar(&c.options.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
 	flags.StringVar(&c.options.KB, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
@@ -178,7 +180,10 @@ func (d duration) Set(text string) (err error) {
 }
 
 // A size is in bytes, or in thousands with K or KB.
-type size struct{ value *int }
+type size struct {
+	value *int
+	given *bool
+}
 
 func (size) Type() string     { return "BYTES" }
 func (s size) String() string { return strconv.Itoa(*s.value) }
@@ -189,6 +194,7 @@ func (s size) Set(text string) error {
 	if err != nil {
 		return errors.New("write it like 12000 or 12KB")
 	}
+	*s.given = true
 	*s.value = int(n)
 	if thousands {
 		*s.value *= 1000

@@ -102,13 +102,18 @@ func (c *Checkup) checkPortability(tool *tools.Tool) {
 	}
 }
 
-// ProbeModel asks the model to call a tool, and returns its name and its reply.
-func (e *Env) ProbeModel(
-	ctx context.Context, settings config.Resolved, flags ModelOptions,
-) (string, *loop.Message, error) {
+// A Probe is what one request showed of a model.
+type Probe struct {
+	Name   string
+	Reply  *loop.Message
+	Window int // in tokens, as the endpoint tells it; 0 if it does not
+}
+
+// ProbeModel asks the model to call a tool.
+func (e *Env) ProbeModel(ctx context.Context, settings config.Resolved, flags ModelOptions) (Probe, error) {
 	client, err := e.newClient(settings, flags)
 	if err != nil {
-		return "", nil, err
+		return Probe{}, err
 	}
 	defer client.Close()
 	type args struct {
@@ -119,5 +124,8 @@ func (e *Env) ProbeModel(
 		Tools:    []*tools.Tool{weather},
 		Messages: []*loop.Message{{Role: loop.User, Text: "What is the weather in Paris? Use the tool."}},
 	}, trace.Discard)
-	return client.Name(), reply, err
+	if err != nil {
+		return Probe{}, err
+	}
+	return Probe{Name: client.Name(), Reply: reply, Window: client.Window(ctx)}, nil
 }

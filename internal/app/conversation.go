@@ -30,6 +30,7 @@ type Conversation struct {
 	guard    *guard.Session
 	settings config.Resolved
 	client   *model.Client // nil if no model is set
+	told     toldWindow
 
 	// These start afresh with each chat.
 	chat     *chat.Chat

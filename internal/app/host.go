@@ -81,7 +81,9 @@ func NewHost(env *Env, options Options) (*Host, error) {
 }
 
 func localTools(env *Env, options Options) ([]*tools.Tool, error) {
-	if options.NoDemoTools {
+	// --kb asks for them, and a flag wins over the config file.
+	configuredOff := env.File.DemoTools != nil && !*env.File.DemoTools && options.KB == ""
+	if options.NoDemoTools || configuredOff {
 		return nil, nil
 	}
 	samples, err := demo.New(demo.Options{KB: options.KB, Tickets: env.Paths.Tickets()})
@@ -90,6 +92,9 @@ func localTools(env *Env, options Options) ([]*tools.Tool, error) {
 	}
 	return append(samples.Tools(), samples.Escalate()), nil
 }
+
+// HasDemoTools reports whether the local demo tools are in use.
+func (h *Host) HasDemoTools() bool { return len(h.catalogue.local) > 0 }
 
 func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 	flags := h.options.Servers

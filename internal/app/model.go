@@ -56,6 +56,8 @@ func (c *Conversation) useModel(settings config.Resolved) error {
 	}
 	c.settings = settings
 	c.client = client
+	c.told = toldWindow{}
+	c.askWindow()
 
 	secrets := c.host.env.Secrets
 	secrets.AddKey(settings.Model.APIKey)
@@ -99,14 +101,6 @@ func (c *Conversation) SwitchModel(ctx context.Context, name string) error {
 	}
 	c.fitModel()
 	return nil
-}
-
-// fitModel tells the chat and the budget about the model in use. They forget what overflows of another taught them.
-func (c *Conversation) fitModel() {
-	flags := c.host.options.Model
-	c.chat.SetWindow(c.settings.Model.ContextWindow)
-	c.chat.SetVision(c.settings.Model.Vision)
-	c.budget.SetLimits(flags.ToolBudget, flags.ResultBudget)
 }
 
 func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Resolved, error) {

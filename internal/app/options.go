@@ -45,6 +45,9 @@ type ModelOptions struct {
 	ToolBudget   int
 	ResultBudget int
 	PinnedTools  []string
+
+	// A budget that the user has not given scales down to the model's window.
+	ToolBudgetGiven, ResultBudgetGiven bool
 }
 
 // ChatOptions say which chat to continue.

@@ -11,13 +11,9 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/store"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
-
-// defaultSystem is short, because it is sent with every request and small models follow few words best.
-const defaultSystem = "You are a helpful assistant. Use the tools when they help, and answer in the user's language."
 
 // An Input is what the user gives for a turn.
 type Input struct {
@@ -132,9 +128,10 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 }
 
 func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
+	c.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
 	l := loop.Loop{
-		Model:      c.client,
+		Model:      windowWatcher{c},
 		Budget:     c.budget,
 		Executor:   c.executor,
 		History:    c.chat,
@@ -144,16 +141,4 @@ func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
 		ToolChoice: c.host.options.Model.ToolChoice,
 	}
 	return l.Turn(ctx)
-}
-
-// system returns the system prompt, with what the servers tell the model.
-func (c *Conversation) system() string {
-	const each, together = 2000, 6000 // bytes of the servers' instructions
-	prompt := c.host.env.Secrets.Text(cmp.Or(c.host.options.Model.System, defaultSystem))
-	instructions := c.host.catalogue.instructions()
-	for _, i := range instructions {
-		text := textutil.Clip(c.guard.Mask(context.Background(), i.from, i.text), min(each, together/len(instructions)))
-		prompt += fmt.Sprintf("\n\nThe server %s says about its own tools:\n%s", i.from.Name, text)
-	}
-	return prompt
 }

@@ -16,8 +16,9 @@ type Share struct {
 	Bytes, Tokens int
 }
 
-// Window returns where the context window goes, and its size in tokens if the user has given it.
+// Window returns where the context window goes, and its size in tokens if that is known.
 func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, err error) {
+	c.learnWindow(ctx)
 	offered, err := c.budget.Offer(ctx, c.chat.Messages())
 	if err != nil {
 		return nil, 0, err
@@ -41,7 +42,7 @@ func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, er
 	for i := range shares {
 		shares[i].Tokens = c.chat.Tokens(shares[i].Bytes)
 	}
-	return shares, c.settings.Model.ContextWindow, nil
+	return shares, c.windowSize(), nil
 }
 
 // toolShares returns a share for each origin of tools, even one with nothing loaded.

@@ -4,6 +4,7 @@ package budget
 
 import (
 	"context"
+	"math"
 	"slices"
 	"sync"
 
@@ -17,6 +18,16 @@ const (
 	DefaultTools  = 12_000
 	DefaultResult = 16_000
 )
+
+// ScaledDown returns a budget that suits a window of so many tokens, or 0 if that is unknown. It never grows.
+func ScaledDown(budget, window int) int {
+	// At about three bytes to a token, this is a quarter of the window.
+	const least, bytesPerToken, share = 1000, 3, 4
+	if window <= 0 {
+		return budget
+	}
+	return min(budget, max(min(window, math.MaxInt32/bytesPerToken)*bytesPerToken/share, least))
+}
 
 const (
 	findToolsName  = "find_tools"
@@ -80,7 +91,7 @@ func (b *Budget) setToolBudget(bytes int) {
 	b.question = nil
 }
 
-// Shrink implements loop.Budget. It halves what the definitions take, unless the local and pinned ones take most.
+// Shrink implements loop.Budget. It halves what the definitions take, unless the pinned ones take most.
 func (b *Budget) Shrink() bool {
 	const worthwhile = 1000 // bytes; find_tools itself takes some
 	b.mu.Lock()
@@ -88,7 +99,7 @@ func (b *Budget) Shrink() bool {
 	var all, removable int
 	for _, e := range b.loaded.entries {
 		all += e.tool.Size()
-		if e.tool.Server != nil && !e.fixed {
+		if !e.fixed {
 			removable += e.tool.Size()
 		}
 	}

@@ -43,10 +43,11 @@ func (b *Budget) page() int {
 // Hold returns result itself or, if it is over the budget, its beginning and the way to the rest.
 func (b *Budget) Hold(from *tools.Server, result tools.Result) tools.Result {
 	limit := b.options.ResultBudget
-	if limit == 0 || len(result.Structured)+len(result.Text) <= limit {
+	given := tools.Result{Structured: result.Structured, Text: result.Text}
+	if limit == 0 || given.Size() <= limit {
 		return result
 	}
-	whole := held{Text: tools.Result{Structured: result.Structured, Text: result.Text}.String()}
+	whole := held{Text: given.String()}
 	if from != nil {
 		whole.Server = from.Name
 		whole.Identity = from.Identity()

@@ -35,7 +35,7 @@ type loadedTools struct {
 
 type entry struct {
 	tool       *tools.Tool
-	fixed      bool // local, pinned or our own
+	fixed      bool // pinned or our own
 	calls      int
 	lastWanted int // the step at which it was last found or called
 }
@@ -64,13 +64,13 @@ func (l *loadedTools) update(table *tools.Table, own []*tools.Tool, overBudget b
 	l.loadFixed(all)
 }
 
-// loadFixed loads the tools that need no search: all while they fit, and otherwise the local and pinned ones.
+// loadFixed loads the tools that need no search: all while they fit, and otherwise our own and the pinned ones.
 func (l *loadedTools) loadFixed(all []*tools.Tool) {
 	limit := l.options.MaxTools
 	var pinned, leftOut int
 	for _, tool := range all {
 		switch {
-		case tool.Server == nil:
+		case tool.Internal:
 			l.load(tool).fixed = true
 		case !l.overBudget:
 			l.load(tool)
@@ -138,9 +138,9 @@ func (l *loadedTools) load(tool *tools.Tool) *entry {
 	return e
 }
 
-// countCall loads a server's tool that has been called. tool may be nil.
+// countCall loads a tool that has been called. tool may be nil.
 func (l *loadedTools) countCall(tool *tools.Tool) {
-	if tool != nil && !tool.Hidden && tool.Server != nil {
+	if tool != nil && !tool.Hidden && !tool.Internal {
 		l.load(tool).calls++
 	}
 }

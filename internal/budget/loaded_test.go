@@ -33,7 +33,7 @@ func TestTheFirstRequestHasTheMatchWithinTheBudget(t *testing.T) {
 		"group1x group2x group3x group4x, but use depot__t499": "depot__t499",
 	} {
 		r := newRig(t, Options{ToolBudget: 3000}, list...)
-		if got := r.say(message); !slices.Contains(got, want) || !slices.Contains(got, "local") {
+		if got := r.say(message); !slices.Contains(got, want) || slices.Contains(got, "local") {
 			t.Errorf("%q: offered %v", message, got)
 		}
 		if offered, _ := r.Offer(t.Context(), r.messages); sizeOf(offered)-r.findTools.Size() > 3000 || len(r.findTools.Description) > 3000/4 {

@@ -43,7 +43,7 @@ func (b *Budget) find(_ context.Context, args findArgs) tools.Result {
 
 // A serverLine is one server's line in the list of names.
 type serverLine struct {
-	server, heading string
+	origin, heading string
 	names           []string
 }
 
@@ -88,11 +88,8 @@ func listNames(visible []*tools.Tool, room int) string {
 func linesOf(visible []*tools.Tool) (lines []*serverLine) {
 	var line *serverLine
 	for _, tool := range visible {
-		if tool.Server == nil {
-			continue
-		}
-		if line == nil || line.server != tool.Server.Name {
-			line = &serverLine{server: tool.Server.Name, heading: tool.Server.Name}
+		if line == nil || line.origin != tool.Origin() {
+			line = &serverLine{origin: tool.Origin(), heading: strings.TrimPrefix(tool.Origin(), "mcp:")}
 			if prefix := strings.TrimSuffix(tool.Name, tool.OwnName); prefix != "" {
 				line.heading = prefix + "*"
 			}

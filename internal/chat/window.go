@@ -174,7 +174,7 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 	if m.Role == loop.Tool {
 		result := *m.Result
 		result.Images = nil
-		text := result.String()
+		text := result.Unwrapped().String()
 		if cut(text) != text {
 			result = tools.Result{Text: cut(text), Failed: result.Failed, Partial: true, HeldAs: result.HeldAs}
 		}

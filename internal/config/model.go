@@ -34,6 +34,7 @@ type Model struct {
 	ReasoningEffort string                     `json:"reasoningEffort"`
 	ContextWindow   int                        `json:"contextWindow"`
 	Vision          bool                       `json:"vision"`
+	System          string                     `json:"system"`
 	// These are pointers, so that false can override a weaker source's true.
 	TextCalls        *bool `json:"textCalls"`
 	ConstrainedCalls *bool `json:"constrainedCalls"`
@@ -166,6 +167,7 @@ func (r *Resolved) override(l layer) {
 	overrideSetting(r, "reasoning effort", &r.Model.ReasoningEffort, l.Model.ReasoningEffort, l.source)
 	overrideSetting(r, "context window", &r.Model.ContextWindow, l.Model.ContextWindow, l.source)
 	overrideSetting(r, "vision", &r.Model.Vision, l.Model.Vision, l.source)
+	overrideSetting(r, "system prompt", &r.Model.System, l.Model.System, l.source)
 	overrideSetting(r, "text calls", &r.Model.TextCalls, l.Model.TextCalls, l.source)
 	overrideSetting(r, "constrained calls", &r.Model.ConstrainedCalls, l.Model.ConstrainedCalls, l.source)
 }

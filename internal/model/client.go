@@ -76,6 +76,7 @@ type Client struct {
 	onSpare  atomic.Bool  // the spare host has answered
 
 	fetchedKey atomic.Pointer[string]
+	recognised atomic.Pointer[windowAPI] // of the server that a reply has named
 
 	mu          sync.Mutex
 	dialect     dialect

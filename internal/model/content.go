@@ -18,12 +18,13 @@ func content(m *loop.Message) string {
 	}
 	text := m.Text
 	for _, attachment := range m.Attachments {
-		text += fmt.Sprintf("\n\n<resource uri=%q>\n%s\n</resource>", attachment.URI, attachment.Content)
+		text += fmt.Sprintf("\n\n<resource uri=%q>\n%s\n</resource>", attachment.URI, attachment.Content.Unwrapped())
 	}
 	return text
 }
 
 func resultContent(result tools.Result) string {
+	result = result.Unwrapped()
 	if result.Failed {
 		return "Error: " + result.String()
 	}

@@ -153,6 +153,7 @@ func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBui
 	config.HTTPClient = doer(func(request *http.Request) (*http.Response, error) {
 		response, err := c.sendWithKey(request, body)
 		if err == nil {
+			c.recogniseHeader(response.Header)
 			watch.body = response.Body
 			response.Body = events
 		}
@@ -166,6 +167,7 @@ func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBui
 	for {
 		chunk, err := stream.RecvRaw()
 		if err == nil {
+			c.recogniseChunk(chunk)
 			err = c.dialect.read(chunk, reply)
 		}
 		failed, isFailure := errors.AsType[*failure](err)

@@ -93,6 +93,9 @@ func (c *Chat) greet() {
 	}
 	status := c.Conversation.Status()
 	c.note("agentchat %s with %s. /help lists the commands.", c.Version, cmp.Or(status.Model, "the endpoint's model"))
+	if c.Host.HasDemoTools() {
+		c.note(`The built-in tools are samples; "demoTools": false in the config removes them.`)
+	}
 	if status.Messages > 0 {
 		count := textutil.Count(status.Messages, "message")
 		c.note("resumed after %s; the last: %s", count, textutil.Brief(status.LastText, 200))

@@ -3,7 +3,10 @@ package tools
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rawjson"
 )
@@ -73,8 +76,44 @@ func (r Result) Rewrite(change func(string) string) Result {
 	return r
 }
 
-// Size is how many bytes of text r has.
-func (r Result) Size() int { return len(r.Caution) + len(r.Structured) + len(r.Text) + len(r.Advice) }
+// Unwrapped returns r as the model reads it: structured content that only wraps a text becomes that text.
+func (r Result) Unwrapped() Result {
+	text, wraps := wrappedText(gjson.ParseBytes(r.Structured))
+	if !wraps {
+		return r
+	}
+	if text != "" && r.Text != "" {
+		text += "\n"
+	}
+	r.Structured = nil
+	r.Text = text + r.Text
+	return r
+}
+
+// wrappedText takes only keys that say nothing themselves: in {"status": "shipped"} the key is half the answer.
+func wrappedText(structured gjson.Result) (text string, wraps bool) {
+	if !structured.IsObject() {
+		return "", false
+	}
+	members := rawjson.Members(structured)
+	if len(members) != 1 || !slices.Contains([]string{"content", "result", "text", "output"}, members[0].Key) {
+		return "", false
+	}
+	value := structured.Get(members[0].Key)
+	if value.IsArray() && value.Get("#").Int() == 1 { // some servers repeat their one content block
+		block := value.Get("0")
+		if block.Get("type").Str == "text" && len(block.Map()) == 2 {
+			value = block.Get("text")
+		}
+	}
+	return value.Str, value.Type == gjson.String
+}
+
+// Size is how many bytes of text the model reads of r.
+func (r Result) Size() int {
+	r = r.Unwrapped()
+	return len(r.Caution) + len(r.Structured) + len(r.Text) + len(r.Advice)
+}
 
 // SplitStructured reads text that an earlier release stored without its parts: structured content was one line
 // before any text. Lines of JSON throughout are text.

@@ -3,6 +3,7 @@ package tools
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A Table is the tools of a chat at one moment. A change makes a new Table.
@@ -49,7 +50,7 @@ func (t *Table) Find(name string) (*Tool, error) {
 }
 
 // Merge joins local and MCP tools. Where an MCP tool's own name is a local tool's, the MCP one
-// wins, or with strict the local one. Each such clash gives a warning.
+// wins, or with strict the local one. Each server with such a clash gives one warning.
 func Merge(local, remote []*Tool, strict bool) (table *Table, warnings []string) {
 	losers, warnings := settleClashes(local, remote, strict)
 	table = &Table{byName: make(map[string]*Tool, len(local)+len(remote))}
@@ -71,19 +72,39 @@ func Merge(local, remote []*Tool, strict bool) (table *Table, warnings []string)
 
 func settleClashes(local, remote []*Tool, strict bool) (losers map[*Tool]bool, warnings []string) {
 	losers = map[*Tool]bool{}
+	var servers []string
+	clashes := map[string][]string{}
 	for _, tool := range remote {
 		i := slices.IndexFunc(local, func(rival *Tool) bool { return rival.Name == tool.OwnName })
 		if i < 0 || tool.Hidden {
 			continue
 		}
-		clash := tool.OwnName + " from " + tool.Server.Name
 		if strict {
 			losers[tool] = true
-			warnings = append(warnings, clash+" is skipped: strict mode keeps the local tool")
 		} else {
 			losers[local[i]] = true
-			warnings = append(warnings, clash+" replaces the local tool (--strict keeps the local one)")
 		}
+		server := tool.Server.Name
+		if clashes[server] == nil {
+			servers = append(servers, server)
+		}
+		clashes[server] = append(clashes[server], tool.OwnName)
+	}
+	for _, server := range servers {
+		warnings = append(warnings, clashWarning(server, clashes[server], strict))
 	}
 	return losers, warnings
+}
+
+func clashWarning(server string, names []string, strict bool) string {
+	clash := strings.Join(names, ", ") + " from " + server
+	switch {
+	case strict && len(names) == 1:
+		return clash + " is skipped: strict mode keeps the local tool"
+	case strict:
+		return clash + " are skipped: strict mode keeps the local tools"
+	case len(names) == 1:
+		return clash + " replaces the local tool (--strict keeps the local one)"
+	}
+	return clash + " replace the local tools (--strict keeps the local ones)"
 }
