@@ -47,6 +47,8 @@ func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, er
 
 // toolShares returns a share for each origin of tools, even one with nothing loaded.
 func toolShares(known, offered []*tools.Tool) (shares []Share) {
+	own := slices.DeleteFunc(slices.Clone(offered), func(tool *tools.Tool) bool { return !tool.Internal })
+	known = slices.Concat(known, own) // or find_tools would count as a loaded demo tool
 	var origins []string
 	for _, tool := range slices.Concat(known, offered) {
 		if !slices.Contains(origins, tool.Origin()) {
