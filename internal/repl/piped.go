@@ -79,7 +79,10 @@ func (t *Terminal) Piped(ctx context.Context) (app.Input, error) {
 
 // checkPiped refuses what is not UTF-8 text. first is the number of data's first line.
 func checkPiped(data []byte, first int) error {
-	if bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte(pngStart)) {
+	// Zero bytes may part names, as in `git ls-files -z`. Binary data and UTF-16 have many more.
+	zeros := bytes.Count(data, []byte{0})
+	if zeros*3 > len(data) || bytes.Contains(data, []byte{0, 0}) || zeros > 0 && !utf8.Valid(data) ||
+		bytes.HasPrefix(data, []byte(pngStart)) {
 		return fault.Usage(errors.New("the piped input is binary, not text in UTF-8"),
 			"convert it to text; only a PNG, JPEG, GIF or WebP picture can be piped as it is, to -p with --vision")
 	}

@@ -18,6 +18,7 @@ func TestPipedInputIsTextOrAPictureOrRefused(t *testing.T) {
 		"GIF89a is a format":           `text "GIF89a`,
 		"fine\n\xb6\xa9\xb5\xa5":       "line 2 of the piped input has text that is not UTF-8",
 		"PK\x03\x04\x00\x00":           "binary",
+		"a.go\x00b.go\x00":             `text "a.go\x00b.go\x00"`,
 		"\x89PNG\r\n\x1a\n\x00\x00":    `text "", a picture of 10 bytes`,
 		"\xff\xd8\xff\xe0\x00\x10JFIF": `text "", a picture of 10 bytes`,
 	} {
