@@ -47,7 +47,7 @@ linters:
           deny: [{pkg: github.com/chzyer/readline, desc: only repl reads the terminal}]
         base:
           list-mode: lax
-          files: ["!$test", "**/internal/**", "!**/internal/{app,repl,mcpbridge,recorder,model,chat,budget,executor}/**"]
+          files: ["!$test", "**/internal/**", "!**/internal/{app,repl,mcpbridge,recorder,suite,model,chat,budget,executor}/**"]
           deny: &upper
             - {pkg: agentchat/internal/app, desc: &no the architecture does not allow this import}
             - {pkg: agentchat/internal/budget, desc: *no}
@@ -63,6 +63,7 @@ linters:
             - {pkg: agentchat/internal/oauth, desc: *no}
             - {pkg: agentchat/internal/recorder, desc: *no}
             - {pkg: agentchat/internal/repl, desc: *no}
+            - {pkg: agentchat/internal/suite, desc: *no}
         bridge:
           list-mode: lax
           files: ["!$test", "**/internal/mcpbridge/**"]
@@ -70,7 +71,7 @@ linters:
           allow: [agentchat/internal/oauth$]
         recorder:
           list-mode: lax
-          files: ["!$test", "**/internal/recorder/**"]
+          files: ["!$test", "**/internal/{recorder,suite}/**"]
           deny: *upper
           allow: [agentchat/internal/flow$]
         conversation:

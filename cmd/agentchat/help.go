@@ -20,7 +20,7 @@ const (
 type helpGroup struct{ heading, names string }
 
 var commandGroups = []helpGroup{
-	{"Core commands", "chats flow mcp serve-mcp"},
+	{"Core commands", "chats flow test mcp serve-mcp"},
 	{"Setup commands", "doctor trust completion"},
 }
 

@@ -67,7 +67,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	c.turnFlags(flags)
 	c.serverFlags(flags)
 	c.guardFlags(flags)
-	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s))
+	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), suiteCommand(s))
 	cmd.AddCommand(trustCommand(s), doctorCommand(s), configuredCommand(s))
 	addCobrasOwn(cmd)
 	groupHelp(cmd)

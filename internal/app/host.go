@@ -98,7 +98,7 @@ func (h *Host) HasDemoTools() bool { return len(h.catalogue.local) > 0 }
 
 func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 	flags := h.options.Servers
-	canConsent := h.env.Ask != nil || len(h.options.Guard.AllowSampling) > 0
+	canConsent := h.env.Ask != nil || len(h.options.Guard.AllowSampling) > 0 || flags.suite.AnswersSampling()
 	options := &mcpbridge.Options{
 		Version:      h.env.Version,
 		Events:       h.env.Events,

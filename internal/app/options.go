@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agentchat/internal/config"
+	"agentchat/internal/suite"
 )
 
 // ServerOptions say which servers to use, and how.
@@ -25,6 +26,8 @@ type ServerOptions struct {
 	Quiet        bool // do not announce the servers that start
 	Background   bool // they start while the user types, so a start must ask nothing
 	Sampling     bool // there is a model that they could be allowed to use
+
+	suite *suite.Suite // the test file, which may list servers and answer their sampling requests
 }
 
 // GuardOptions are the guard's flags.

@@ -35,6 +35,11 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		}
 		add(local)
 	}
+	tested, err := suiteServers(reader, options.suite)
+	if err != nil {
+		return nil, err
+	}
+	add(tested)
 	for _, path := range options.MCPConfig {
 		listed, err := reader.ReadFile(path)
 		if err != nil {

@@ -33,7 +33,13 @@ type visitor func(*ast.Node)
 
 func (v visitor) Visit(n *ast.Node) { v(n) }
 
-func compile(source string) (*expression, error) {
+// compile compiles an expression of a flow.
+func compile(source string) (*expression, error) { return compileWith(source, (*expression).findNames) }
+
+// A nameFinder notes in an expression what its tree names, and refuses what it may not.
+type nameFinder func(*expression, *ast.Node) error
+
+func compileWith(source string, findNames nameFinder) (*expression, error) {
 	e := &expression{source: strings.TrimSpace(source)}
 	if e.source == "" {
 		return nil, errors.New("an expression is empty")
@@ -41,14 +47,14 @@ func compile(source string) (*expression, error) {
 	if len(e.source) > maxExpression {
 		return nil, fmt.Errorf("an expression is over the limit of %d bytes", maxExpression)
 	}
-	if err := e.build(); err != nil {
+	if err := e.build(findNames); err != nil {
 		return nil, fmt.Errorf("%s: %s", textutil.Brief(e.source, 80), message(err))
 	}
 	return e, nil
 }
 
 // build fills in e from its source.
-func (e *expression) build() error {
+func (e *expression) build(findNames nameFinder) error {
 	tree, err := parser.Parse(e.source)
 	if err != nil {
 		return err
@@ -62,7 +68,7 @@ func (e *expression) build() error {
 			ast.Patch(n, &ast.NilNode{})
 		}
 	}))
-	if err := e.findNames(&tree.Node); err != nil {
+	if err := findNames(e, &tree.Node); err != nil {
 		return err
 	}
 	rewrite(&tree.Node)
@@ -214,12 +220,20 @@ func (s scope) holds(e *expression) (bool, error) {
 		return true, nil
 	}
 	value, err := s.evaluate(e)
-	verdict, ok := value.(bool)
-	if err == nil && !ok && value != nil {
-		text, _ := s.values.encode(nil, value)
-		err = e.blame(fmt.Errorf("it gives %s, which is neither true nor false", textutil.Brief(string(text), 60)))
+	if err != nil {
+		return false, err
 	}
-	return verdict, err
+	verdict, err := s.values.truth(value)
+	return verdict, e.blame(err)
+}
+
+func (v *values) truth(value any) (bool, error) {
+	verdict, ok := value.(bool)
+	if !ok && value != nil {
+		text, _ := v.encode(nil, value)
+		return false, fmt.Errorf("it gives %s, which is neither true nor false", textutil.Brief(string(text), 60))
+	}
+	return verdict, nil
 }
 
 // after returns s as expect and undo see it: result, and the step's own name, stand for one call's result.

@@ -37,13 +37,7 @@ func (f *Flow) condition(n *rawjson.Node, at place) *expression {
 		f.problem(n.Line, "a condition must be an expression; put quotes around one that holds a colon")
 		return nil
 	}
-	source := strings.TrimSpace(n.Text)
-	if inner, wrapped := strings.CutPrefix(source, opening); wrapped {
-		end := findClosing(inner)
-		if end >= 0 && end+len(closing) == len(inner) {
-			source = inner[:end]
-		}
-	}
+	source := unwrap(n.Text)
 	e, err := compile(source)
 	switch {
 	case err != nil && strings.Contains(source, opening):
@@ -54,6 +48,18 @@ func (f *Flow) condition(n *rawjson.Node, at place) *expression {
 		f.resolve(e, n.Line, at)
 	}
 	return e
+}
+
+// unwrap takes off a ${{ }} that is around the whole of source.
+func unwrap(source string) string {
+	source = strings.TrimSpace(source)
+	if inner, wrapped := strings.CutPrefix(source, opening); wrapped {
+		end := findClosing(inner)
+		if end >= 0 && end+len(closing) == len(inner) {
+			return inner[:end]
+		}
+	}
+	return source
 }
 
 // resolve checks the names in e, and makes its step need those that it names.

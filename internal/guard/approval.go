@@ -94,7 +94,7 @@ func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
 	defer s.mu.Unlock()
 	a.crossings = s.memory.crossings(tool, s.policy.options.Cross)
 	f.crosses = len(a.crossings) > 0
-	f.typed = call.Author == tools.ByUser
+	f.typed = call.Author.IsUser()
 	f.always = s.memory.saidAlways(tool, f.askedBy != "")
 	f.suspended = f.suspended || s.suspended
 	a.facts = f

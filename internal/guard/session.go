@@ -62,7 +62,7 @@ func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call, sh
 		call.Args = json.RawMessage(secrets.Keys(string(call.Args)))
 		return shorten(tool.Run(ctx, call).Rewrite(secrets.Text))
 	}
-	if call.Author != tools.ByUser {
+	if !call.Author.IsUser() {
 		s.scan("the arguments of "+tool.Name, string(call.Args))
 		call.Args = json.RawMessage(secrets.Keys(string(call.Args)))
 	}
@@ -75,7 +75,7 @@ func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call, sh
 	}
 
 	result := tool.Run(ctx, call)
-	if call.Author == tools.ByUser { // the model will not read it
+	if call.Author.IsUser() { // the model will not read it
 		return result.Rewrite(secrets.Text)
 	}
 	source := Source{Server: tool.Server, What: "the result of " + tool.Name, OpenWorld: tool.OpenWorld}

@@ -19,6 +19,9 @@ import (
 // ErrOverflow is wrapped by a Model's error when the request did not fit the context window.
 var ErrOverflow = errors.New("the request does not fit the model's context window")
 
+// ErrNoAnswer is wrapped by the error of a turn that used up its requests.
+var ErrNoAnswer = errors.New("no answer")
+
 // maxShrinks is how often one request is cut down and sent again.
 const maxShrinks = 8
 
@@ -102,7 +105,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 			return "", err
 		}
 	}
-	err = fmt.Errorf("no answer after %s", textutil.Count(l.MaxSteps, "model request"))
+	err = fmt.Errorf("%w after %s", ErrNoAnswer, textutil.Count(l.MaxSteps, "model request"))
 	return "", fault.WithHint(err, "tell the model to go on, or raise --max-steps")
 }
 

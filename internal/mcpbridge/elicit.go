@@ -38,31 +38,52 @@ func (r requestHandler) Elicit(ctx context.Context, request mcp.ElicitationReque
 func elicit(
 	ctx context.Context, caller tools.Caller, server string, params mcp.ElicitationParams,
 ) mcp.ElicitationResponse {
-	intro := fmt.Sprintf("The server %s asks: %s", server, params.Message)
+	form := tools.Form{Server: server, Message: params.Message}
+	if params.Mode == "url" {
+		form.URL = params.URL
+	} else {
+		form.Schema = rawjson.Encode(params.RequestedSchema)
+	}
+	reply := tools.FormReply{Action: tools.Decline}
 	switch {
-	case caller.Ask == nil:
+	case caller.Form != nil:
+		reply = caller.Form(ctx, form)
+	case caller.Ask != nil:
+		reply = askForm(ctx, caller.Ask, form)
+	default:
 		caller.Events.Sayf(trace.Warning, "declined a question from %s, since nobody is there to answer: %s",
 			server, textutil.Brief(params.Message, 200))
-	case params.Mode == "url":
+	}
+	response := mcp.ElicitationResponse{Action: mcp.ElicitationResponseAction(reply.Action)}
+	if reply.Fields != nil && form.Schema != nil {
+		response.Content = reply.Fields
+	}
+	return response
+}
+
+// askForm puts a form to a user who answers one line at a time.
+func askForm(ctx context.Context, user ask.Func, form tools.Form) tools.FormReply {
+	intro := fmt.Sprintf("The server %s asks: %s", form.Server, form.Message)
+	switch {
+	case form.Schema == nil:
 		// The address is shown and never opened: the user should see where it leads first.
-		target, err := url.Parse(params.URL)
+		target, err := url.Parse(form.URL)
 		onWeb := err == nil && (target.Scheme == "https" || target.Scheme == "http")
 		if !onWeb {
 			break
 		}
 		intro += "\nIt wants you to visit a page on " + target.Hostname() + ":\n" + target.String()
-		if caller.Ask.Confirm(ctx, intro, "Will you open it?") {
-			return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept}
+		if user.Confirm(ctx, intro, "Will you open it?") {
+			return tools.FormReply{Action: tools.Accept}
 		}
-	case caller.Ask.Confirm(ctx, intro, "Answer?"):
-		content, err := fillForm(ctx, caller.Ask, gjson.ParseBytes(rawjson.Encode(params.RequestedSchema)))
+	case user.Confirm(ctx, intro, "Answer?"):
+		content, err := fillForm(ctx, user, gjson.ParseBytes(form.Schema))
 		if err != nil {
-			return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionCancel}
+			return tools.FormReply{Action: tools.Cancel}
 		}
-		answers := json.RawMessage(content.String())
-		return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionAccept, Content: answers}
+		return tools.FormReply{Action: tools.Accept, Fields: json.RawMessage(content.String())}
 	}
-	return mcp.ElicitationResponse{Action: mcp.ElicitationResponseActionDecline}
+	return tools.FormReply{Action: tools.Decline}
 }
 
 // showPages tells the user of the pages that a server wants visited before it takes a call, if err says so.

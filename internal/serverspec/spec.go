@@ -34,6 +34,7 @@ type Spec struct {
 	Env     map[string]string
 	Dir     string
 	Sandbox Sandbox // nil for none
+	KnownAs string  // its ID, if it was moved to a temporary folder
 
 	URL     string
 	SSE     bool // use the older transport without trying the newer
@@ -139,6 +140,9 @@ func WithoutCmd(command []string) ([]string, bool) {
 func (s Spec) ID() string {
 	if s.URL != "" {
 		return s.URL
+	}
+	if s.KnownAs != "" {
+		return s.KnownAs
 	}
 	command, _ := WithoutCmd(s.Command)
 	id := string(rawjson.Encode(command))

@@ -24,17 +24,49 @@ const (
 	ByModel  Author = iota
 	ByScript        // a flow: judged like a model's call, but its result is never held back
 	ByUser          // typed: it needs no approval, and its result is not for the model
+	ByTest          // a test case: like a typed call, but it is reported as a step
 )
+
+// IsUser reports whether the user wrote the call, word for word.
+func (a Author) IsUser() bool { return a == ByUser || a == ByTest }
 
 // A Caller is the conversation that a call is made for. Its address tells it from other conversations.
 type Caller struct {
 	Events trace.Sink
 	Ask    ask.Func // nil if there is no user
+	// Form answers a server's form as a whole. If it is nil, the form is put to Ask, field by field.
+	Form func(context.Context, Form) FormReply
+	// Finished, if set, gets each call's result as it was before any of it was held back or masked.
+	Finished func(callID string, whole Result)
 	// Sample lets a server use the conversation's model. It is nil if there is none.
 	Sample func(context.Context, *Server, Sampling) (text, model string, err error)
 	// Transcript returns the conversation so far, in plain text.
 	Transcript func() string
 }
+
+// A Form is a server's question to the user: fields to fill in, or a page to visit.
+type Form struct {
+	Server  string
+	Message string
+	Schema  json.RawMessage // of the fields; nil for a page
+	URL     string          // of the page
+}
+
+// A FormReply is what the user did with a Form.
+type FormReply struct {
+	Action FormAction
+	Fields json.RawMessage // an object, if fields were accepted
+}
+
+// A FormAction is named as in the protocol.
+type FormAction string
+
+// The actions.
+const (
+	Accept  FormAction = "accept"
+	Decline FormAction = "decline"
+	Cancel  FormAction = "cancel"
+)
 
 // Sampling is a server's request to use the user's model.
 type Sampling struct {
