@@ -134,7 +134,8 @@ func (c *suiteRun) run(ctx context.Context, path string) error {
 
 func (c *suiteRun) load(path string) (s *suite.Suite, baseline *suite.Report, err error) {
 	if c.runs > suite.MaxRuns {
-		return nil, nil, fault.Usage(fmt.Errorf("--runs is over the limit of %d", suite.MaxRuns), "give a smaller number")
+		err := fmt.Errorf("--runs is over the limit of %d", suite.MaxRuns)
+		return nil, nil, fault.Usage(err, "give a smaller number")
 	}
 	if isSameFile(c.junit, path) || isSameFile(c.junit, c.baseline) {
 		return nil, nil, fault.Usage(errors.New("--junit would overwrite "+c.junit), "give it a file of its own")

@@ -99,7 +99,8 @@ func (v *suiteView) failures(r *suite.Result) {
 		}
 	}
 	if len(groups) > shownGroups {
-		v.page.Line("  ", "It failed in "+textutil.Count(len(groups)-shownGroups, "other way")+"; --json has every run.")
+		others := textutil.Count(len(groups)-shownGroups, "other way")
+		v.page.Line("  ", "It failed in "+others+"; --json has every run.")
 	}
 }
 

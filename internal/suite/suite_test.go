@@ -64,7 +64,7 @@ func TestTheParserAndTheSchemaAgree(t *testing.T) {
 	}
 	for _, file := range files {
 		_, err := Parse("s.yaml", file.text)
-		if file.problem == "" && err != nil || file.problem != "" && !(fault.IsUsage(err) && strings.Contains(err.Error(), file.problem)) {
+		if file.problem == "" && err != nil || file.problem != "" && (!fault.IsUsage(err) || !strings.Contains(err.Error(), file.problem)) {
 			t.Errorf("%s: got %v, want %q", file.text, err, file.problem)
 		}
 		tree, _ := yamltree.Read(file.text)
