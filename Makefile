@@ -2,14 +2,19 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 FLAGS   := -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 BIN     := bin/agentchat
 DOGFOOD := $(BIN) --trace --mcp "$(BIN) serve-mcp"
+# What the local model needs. ARGS comes later on the line, and so overrides it.
+LOCAL   := --constrained-calls --temperature 0 --max-tokens 1024
 
-.PHONY: build run install dist test lint vet fuzz soak smoke smoke-local conformance interop wine bench bench-serve clean
+.PHONY: build run install dist test lint vet fuzz soak smoke smoke-local eval conformance interop wine bench bench-serve clean
 
 build: ## bin/agentchat
 	CGO_ENABLED=0 go build $(FLAGS) -o $(BIN) ./cmd/agentchat
 
 run: build ## chat, with the demo tools served over MCP; sets up a local model if none is configured
-	@$(BIN) configured; case $$? in 0) exec $(DOGFOOD) $(ARGS);; 1) exec scripts/local-model.sh $(DOGFOOD) $(ARGS);; *) exit 2;; esac
+	@$(BIN) configured; case $$? in \
+		0) exec $(DOGFOOD) $(ARGS);; \
+		1) exec scripts/local-model.sh $(DOGFOOD) $(LOCAL) $(ARGS);; \
+		*) exit 2;; esac
 
 install: ## into GOBIN, or ~/go/bin
 	CGO_ENABLED=0 go install $(FLAGS) ./cmd/agentchat
@@ -39,7 +44,11 @@ smoke: build ## the dogfood question against the configured endpoint
 	@scripts/smoke.sh $(BIN)
 
 smoke-local: build ## the same on the local model
-	@scripts/local-model.sh scripts/smoke.sh $(BIN)
+	@scripts/local-model.sh scripts/smoke.sh $(BIN) $(LOCAL)
+
+eval: build ## everyday jobs on the local model and real servers; needs Node, Python and git
+	@examples/everyday/with-servers.sh scripts/local-model.sh \
+		$(BIN) test examples/everyday.yaml --yes --no-pin --no-mcp-config $(LOCAL) $(ARGS)
 
 conformance: ## the official MCP client suite; needs Node 22
 	scripts/conformance.sh

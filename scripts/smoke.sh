@@ -3,8 +3,9 @@
 # a serve-mcp subprocess and that the answer uses its result.
 set -euo pipefail
 
-[[ $# == 1 && -x $1 ]] || { echo "usage: $0 BINARY" >&2; exit 2; }
+[[ $# -ge 1 && -x $1 ]] || { echo "usage: $0 BINARY [FLAG...]" >&2; exit 2; }
 binary=$1
+shift
 
 configured=0
 "$binary" configured || configured=$?
@@ -20,7 +21,7 @@ trap 'rm -rf "$work"' EXIT
 fail() { echo "smoke: FAILED: $1" >&2; exit 1; }
 
 answer=$("$binary" -p "Where is order A-1024?" --trace --no-stdin --no-save --no-pin --no-mcp-config \
-  --mcp "'$binary' serve-mcp" --wire-log "$work/wire") || fail "the turn did not end in an answer"
+  --mcp "'$binary' serve-mcp" --wire-log "$work/wire" "$@") || fail "the turn did not end in an answer"
 echo "$answer"
 
 grep -q '"tools/call".*"getOrderStatus"\|"tools/call".*"A-1024"' "$work/wire" || fail "the model did not call getOrderStatus through the subprocess"

@@ -33,7 +33,8 @@ func TestFlowExamples(t *testing.T) {
 		"server-test.yaml":  {`"checked": 4`, "--mcp", serve + " --calculate", "--no-demo-tools", "--no-pin"},
 		"replace-text.yaml": {"[\n    \"a.md\"\n  ]", "--mcp", serve + ` --root "` + root + `"`, "--allow", "write_file", "-i", "old=colour", "-i", "new=color"},
 	}
-	if paths, _ := filepath.Glob("../../examples/*.yaml"); len(paths) != len(cases) {
+	paths, _ := filepath.Glob("../../examples/*.yaml")
+	if len(paths) != len(cases)+1 { // everyday.yaml is a suite, not a flow.
 		t.Errorf("%v do not each have a case", paths)
 	}
 	for name, c := range cases {

@@ -3,6 +3,7 @@
 # counterparts that are pinned in the folder of the script's name.
 
 [[ $# == 1 && -x $1 ]] || { echo "usage: $0 BINARY" >&2; exit 2; }
+# shellcheck disable=SC2034 # The scripts that source this one use it.
 binary=$(cd "$(dirname "$1")" && pwd)/$(basename "$1")
 here=$(cd "$(dirname "$0")" && pwd)
 side=$(basename "$0" .sh)
