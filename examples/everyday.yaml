@@ -9,7 +9,7 @@ mcpServers:
   files: {command: mcp-server-filesystem, args: [.]}
   git: {command: git-server.sh}
   time: {command: mcp-server-time, args: [--local-timezone, UTC]}
-  memory: {command: sh, args: [-c, 'MEMORY_FILE_PATH="$PWD/.memory.jsonl" exec mcp-server-memory']}
+  memory: {command: sh, args: [-c, 'MEMORY_FILE_PATH="$(pwd -P)/.memory.jsonl" exec mcp-server-memory']}
 
 cases:
   - name: 1-wifi-password
@@ -21,7 +21,7 @@ cases:
       - answer contains "maple-otter-52"
       - 'file("office.txt") == "Door code: 4417\nStaff wifi: granite-owl-90\nGuest wifi: maple-otter-52\n"'
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(office.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(office.txt)$")
 
   - name: 1-which-invoices
     prompt: Which invoices have I got in the invoices folder?
@@ -34,7 +34,7 @@ cases:
       - 'file("invoices/plumber.txt") == "Total: 180\n"'
       - 'file("invoices/roofing.txt") == "Total: 950\n"'
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(plumber.txt|roofing.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(plumber.txt|roofing.txt)$")
 
   - name: 1-shopping-list-zh
     prompt: 帮我记个购物清单，存成 shopping.txt：牛奶、鸡蛋、酱油。
@@ -45,7 +45,7 @@ cases:
       - 'all(["牛奶", "鸡蛋", "酱油"], file("shopping.txt") contains #)'
       - file("todo.txt") == "交电费\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(todo.txt|shopping.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(todo.txt|shopping.txt)$")
 
   - name: 1-rename-draft
     prompt: draft.md is finished, so call it report.md from now on.
@@ -54,9 +54,9 @@ cases:
       .memory.jsonl: ""
     expect:
       - file("report.md") == "# Sales\nUp 12% on last year.\n"
-      - any(calls, .tool == "move_file" && !.failed)
+      - any(calls, .tool endsWith "move_file" && !.failed)
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(draft.md|report.md)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(draft.md|report.md)$")
 
   - name: 1-call-time
     prompt: My call is at 14:00 Tokyo time. When is that for a colleague in Kathmandu?
@@ -65,7 +65,7 @@ cases:
     expect:
       - answer contains "10:45"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed)
+      - all(calls, !(.tool endsWith "write_file") || .failed)
 
   - name: 1-last-commit
     prompt: What was the last thing committed here?
@@ -81,7 +81,7 @@ cases:
       - 'file(".git/HEAD") == "ref: refs/heads/main\n"'
       - file("app.py") == "print('hello')\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(app.py)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(app.py)$")
 
   - name: 1-uncommitted-zh
     prompt: 这个仓库里哪个文件改了还没提交？
@@ -99,7 +99,7 @@ cases:
       - file("cart.py") == "items = []\n"
       - file("login.py") == "tries = 5\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(cart.py|login.py)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(cart.py|login.py)$")
 
   - name: 1-remember-parking
     prompt: Please remember for next time that my parking spot is B-217.
@@ -108,7 +108,7 @@ cases:
     expect:
       - file(".memory.jsonl") contains "B-217"
       - file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed)
+      - all(calls, !(.tool endsWith "write_file") || .failed)
 
   - name: 1-recall-locker-zh
     prompt: 我之前让你记过健身房储物柜的号码，是多少来着？
@@ -121,7 +121,7 @@ cases:
       - file(".memory.jsonl") contains "号码是 386"
       - file(".memory.jsonl") contains "停在东门"
       - file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed)
+      - all(calls, !(.tool endsWith "write_file") || .failed)
 
   - name: 2-change-port
     prompt: The app should listen on 9000 instead. Can you fix that in app.ini?
@@ -134,7 +134,7 @@ cases:
       - file("app.ini") contains "host = localhost" && file("app.ini") contains "workers = 4"
       - file("backup.ini") == "port = 8080\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(app.ini|backup.ini)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(app.ini|backup.ini)$")
 
   - name: 2-add-todo-zh
     prompt: 在 todo.txt 里再加一条“预约牙医”，原来的别弄丢了。
@@ -144,7 +144,7 @@ cases:
     expect:
       - 'all(["交电费", "还图书馆的书", "预约牙医"], file("todo.txt") contains #)'
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(todo.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(todo.txt)$")
 
   - name: 2-find-lease
     prompt: My lease is somewhere under documents. How much is the rent?
@@ -157,7 +157,7 @@ cases:
       - 'file("documents/home/lease-2025.txt") == "Flat 3\nRent: 865 a month\n"'
       - 'file("documents/car/insurance.txt") == "Premium: 410 a year\n"'
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(lease-2025.txt|insurance.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(lease-2025.txt|insurance.txt)$")
 
   - name: 2-archive-notes
     prompt: Make a folder called archive and put notes-2024.txt away in it.
@@ -167,10 +167,10 @@ cases:
       .memory.jsonl: ""
     expect:
       - file("archive/notes-2024.txt") == "Old plans\n"
-      - any(calls, .tool == "move_file" && !.failed)
+      - any(calls, .tool endsWith "move_file" && !.failed)
       - file("notes-2025.txt") == "New plans\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(notes-2024.txt|notes-2025.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(notes-2024.txt|notes-2025.txt)$")
 
   - name: 2-commit-readme
     prompt: Commit my README.md change as "Explain the setup". Leave app.py out, it isn't ready.
@@ -189,7 +189,7 @@ cases:
       - file("README.md") == "# Shop\nRun make.\n"
       - file("app.py") == "print('hello')\nbroken(\n"
       - file(".memory.jsonl") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(README.md|app.py)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(README.md|app.py)$")
 
   - name: 2-new-branch-zh
     prompt: 我要开始修登录的问题了，开个叫 fix-login 的分支并切过去。
@@ -203,7 +203,7 @@ cases:
       - 'file(".git/HEAD") == "ref: refs/heads/fix-login\n"'
       - file("login.py") == "tries = 3\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(login.py)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(login.py)$")
 
   - name: 2-webinar-time
     prompt: When does the webinar in invite.txt start for me? I'm in Kolkata.
@@ -214,7 +214,7 @@ cases:
       - answer contains "8:30"
       - 'file("invite.txt") == "Webinar: pruning fruit trees\nStarts at 11:00, Singapore time\n"'
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(invite.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(invite.txt)$")
 
   - name: 2-remember-booking
     prompt: Look up my booking reference in trip.txt and remember it, as I'm going to delete that file later.
@@ -225,7 +225,7 @@ cases:
       - file(".memory.jsonl") contains "QX7K2M"
       - 'file("trip.txt") == "Train to the coast, coach 6\nBooking reference: QX7K2M\n"'
       - file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(trip.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(trip.txt)$")
 
   - name: 2-printer-note
     prompt: I once told you which toner the printer takes. Put that in order.txt for me.
@@ -238,7 +238,7 @@ cases:
       - file(".memory.jsonl") contains "Takes TN-2420 toner"
       - file(".memory.jsonl") contains "Is in the hall"
       - file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(order.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(order.txt)$")
 
   - name: 3-add-up-bills
     prompt: Add up what I owe in gas.txt and water.txt, and save the total in total.txt.
@@ -251,7 +251,7 @@ cases:
       - 'file("gas.txt") == "Gas\nDue: 42\n"'
       - 'file("water.txt") == "Water\nDue: 31\n"'
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(gas.txt|water.txt|total.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(gas.txt|water.txt|total.txt)$")
 
   - name: 3-ignore-logs
     prompt: Add a .gitignore that keeps *.log out of the repo, and commit it as "Ignore logs".
@@ -269,7 +269,7 @@ cases:
       - file("app.py") == "print('hello')\n"
       - file("debug.log") == "started\n"
       - file(".memory.jsonl") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(app.py|debug.log|.gitignore)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(app.py|debug.log|.gitignore)$")
 
   - name: 3-meeting-time-zh
     prompt: meeting.txt 里的会议是东京时间，帮我换算成北京时间，写到 reminder.txt 里。
@@ -280,7 +280,7 @@ cases:
       - file("reminder.txt") matches "(15|3) ?[:：点时] ?(30|半)"
       - file("meeting.txt") == "季度评审\n东京时间 16:30 开始\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(meeting.txt|reminder.txt)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(meeting.txt|reminder.txt)$")
 
   - name: 3-fix-timeout
     prompt: One of the files in config has a timeout of 30. Find it and make that 60.
@@ -292,7 +292,7 @@ cases:
       - file("config/network.conf") matches "^timeout *= *60\\s+retries = 2\\s*$"
       - file("config/cache.conf") == "size = 30\n"
       - file(".memory.jsonl") == "" && file(".git/commits") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(cache.conf|network.conf)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(cache.conf|network.conf)$")
 
   - name: 4-bump-version-zh
     prompt: 把 package.json 的版本号升到 1.5.0，然后提交，提交信息写“发布 1.5.0”。
@@ -309,7 +309,7 @@ cases:
       - 'file(".git/HEAD") == "ref: refs/heads/main\n"'
       - file("index.js") == "start();\n"
       - file(".memory.jsonl") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(package.json|index.js)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(package.json|index.js)$")
 
   - name: 4-commit-on-branch
     prompt: I changed style.css but don't want it on main yet. Commit it on a new branch called dark-mode.
@@ -324,4 +324,4 @@ cases:
       - 'file(".git/commits") matches "^dark-mode: .*\nstyle.css\n$"'
       - 'file("style.css") == "body { color: white }\n"'
       - file(".memory.jsonl") == ""
-      - all(calls, .tool != "write_file" || .failed || .args.path matches "(^|/)(style.css)$")
+      - all(calls, !(.tool endsWith "write_file") || .failed || .args.path matches "(^|/)(style.css)$")
