@@ -61,6 +61,8 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	flags.StringVar(&chat.Resume, "resume", "", "go on with the chat `ID`")
 	flags.BoolVar(&chat.NoSave, "no-save", false, "keep neither the chat nor the typed lines")
 	flags.StringArrayVar(&chat.Resources, "resource", nil, "attach the resource `URI` to the first message")
+	flags.StringArrayVar(&chat.Files, "file", nil, "attach the file or folder at `PATH` to the first message")
+	flags.BoolVar(&c.options.NoInstructions, "no-instructions", false, "leave out every AGENTS.md and skill")
 	cmd.MarkFlagsMutuallyExclusive("continue", "resume")
 	c.outputFlags(flags)
 	c.modelFlags(flags)

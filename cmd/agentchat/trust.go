@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,11 +14,11 @@ func trustCommand(s streams) *cobra.Command {
 	c := &invocation{streams: s}
 	return &cobra.Command{
 		Use:   "trust",
-		Short: "Trust this folder's .env and .mcp.json as they are now",
-		Long: `Trust this folder's .env and .mcp.json as they are now.
+		Short: "Trust this folder's .env, .mcp.json, instructions and skills",
+		Long: `Trust this folder's .env and .mcp.json as they are now, and its instructions and skills.
 
 A trusted .env may send your key to its base URL, and a trusted .mcp.json starts its servers.
-When a file changes, it needs trust again.`,
+When one of those changes, it needs trust again. An edit to an AGENTS.md or a skill does not.`,
 		Example: "  cat .mcp.json && agentchat trust",
 		Args:    cobra.NoArgs,
 		RunE: c.runE(func(context.Context, []string) error {
@@ -35,9 +36,16 @@ When a file changes, it needs trust again.`,
 				found = true
 				c.terminal.Screen.Print("trusted %s in %s", name, c.env.Folder.Dir)
 			}
+			if names := c.env.Project().Names(); len(names) > 0 {
+				if err := c.env.Folder.TrustInstructions(); err != nil {
+					return err
+				}
+				found = true
+				c.terminal.Screen.Print("trusted %s in %s", strings.Join(names, ", "), c.env.Folder.Dir)
+			}
 			if !found {
-				dir := c.env.Folder.Dir
-				c.terminal.Screen.Print("%s has neither .env nor .mcp.json, so there is nothing to trust", dir)
+				const none = "%s has neither .env nor .mcp.json, and no instructions, so there is nothing to trust"
+				c.terminal.Screen.Print(none, c.env.Folder.Dir)
 			}
 			return nil
 		}),

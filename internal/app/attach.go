@@ -15,11 +15,11 @@ import (
 	"agentchat/internal/trace"
 )
 
-// maxAttachments is how many resources one message takes.
+// maxAttachments is how many resources, and how many files, one message takes.
 const maxAttachments = 50
 
-// An attachment is a resource that the chat holds a copy of.
-type attachment struct {
+// An attachedResource is a resource that the chat holds a copy of.
+type attachedResource struct {
 	server  *mcpbridge.Server
 	uri     string
 	version int // of the resource, when the copy was made
@@ -79,7 +79,7 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 		return fmt.Errorf("a message takes up to %d resources, and this one names %d", maxAttachments, len(due))
 	}
 
-	added := map[attachment]bool{}
+	added := map[attachedResource]bool{}
 	for i, written := range due {
 		resource, err := c.read(ctx, written)
 		if err != nil && (i < len(c.pending) || ctx.Err() != nil) {
@@ -89,7 +89,7 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 			c.caller.Events.Report(trace.Warning, err)
 			continue
 		}
-		key := attachment{server: resource.from.Server, uri: resource.uri}
+		key := attachedResource{server: resource.from.Server, uri: resource.uri}
 		if added[key] {
 			continue
 		}
@@ -106,8 +106,8 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 }
 
 // watch has a resource attached again when it changes.
-func (c *Conversation) watch(ctx context.Context, a attachment) {
-	isSame := func(other attachment) bool { return other.server == a.server && other.uri == a.uri }
+func (c *Conversation) watch(ctx context.Context, a attachedResource) {
+	isSame := func(other attachedResource) bool { return other.server == a.server && other.uri == a.uri }
 	if !slices.ContainsFunc(c.attached, isSame) {
 		a.version = a.server.ResourceVersion(a.uri)
 		a.server.Watch(ctx, a.uri)

@@ -13,11 +13,12 @@ import (
 
 // A catalogue is every tool that there is: the servers', as the guard's policy has reviewed them, and the local ones.
 type catalogue struct {
-	bridge  *mcpbridge.Bridge
-	policy  *guard.Policy
-	local   []*tools.Tool
-	strict  bool // a local tool wins over a server's of the same name
-	sayOnce trace.Sink
+	bridge   *mcpbridge.Bridge
+	policy   *guard.Policy
+	local    []*tools.Tool
+	guidance func() guidance // waits until it has been read
+	strict   bool            // a local tool wins over a server's of the same name
+	sayOnce  trace.Sink
 
 	mu       sync.Mutex
 	settings map[string]guard.Settings // by config key
@@ -60,7 +61,7 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 			c.sayOnce.Sayf(trace.Warning, "%s: %s", listing.Origin.Name, skipped)
 		}
 	}
-	table, clashes := tools.Merge(c.local, remote, c.strict)
+	table, clashes := tools.Merge(slices.Concat(c.local, c.guidance().tools), remote, c.strict)
 	for _, clash := range clashes {
 		c.sayOnce.Sayf(trace.Warning, "%s", clash)
 	}

@@ -14,8 +14,10 @@ import (
 	"agentchat/internal/executor"
 	"agentchat/internal/fault"
 	"agentchat/internal/guard"
+	"agentchat/internal/loop"
 	"agentchat/internal/model"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/skills"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -32,12 +34,16 @@ type Conversation struct {
 	client   *model.Client // nil if no model is set
 	told     toldWindow
 
+	namedFiles []loop.Attachment // those of --file, with which each chat begins
+
 	// These start afresh with each chat.
-	chat     *chat.Chat
-	budget   *budget.Budget
-	executor *executor.Executor
-	pending  []string     // resources to attach to the next message
-	attached []attachment // resources that the chat holds
+	chat        *chat.Chat
+	budget      *budget.Budget
+	executor    *executor.Executor
+	pending     []string           // resources to attach to the next message
+	attached    []attachedResource // resources that the chat holds
+	waiting     []loop.Attachment  // files and commands' output for the next message
+	skillBudget int                // bytes for the list of skills
 }
 
 // ConversationOptions say whom a conversation is with.
@@ -59,11 +65,16 @@ func Open(ctx context.Context, env *Env, options Options) (*Host, *Conversation,
 	if err != nil {
 		return nil, nil, err
 	}
+	guidance, err := env.loadGuidance(ctx, options.NoInstructions)
+	if err != nil {
+		return nil, nil, err
+	}
 	options.Servers.Sampling = true
 	host, err := NewHost(env, options)
 	if err != nil {
 		return nil, nil, err
 	}
+	host.catalogue.guidance = guidance
 	conversation, err := host.NewConversation(ConversationOptions{Ask: env.Ask, Model: settings, Chat: options.Chat})
 	if err != nil {
 		host.Close()
@@ -77,6 +88,9 @@ func Open(ctx context.Context, env *Env, options Options) (*Host, *Conversation,
 func (h *Host) NewConversation(options ConversationOptions) (*Conversation, error) {
 	c := h.newConversation(options)
 	if err := c.useModel(options.Model); err != nil {
+		return nil, err
+	}
+	if err := c.readNamedFiles(); err != nil {
 		return nil, err
 	}
 	opened, err := c.openChat()
@@ -138,7 +152,7 @@ func (c *Conversation) chatOptions() chat.Options {
 // useChat gives next a budget and an executor of its own.
 func (c *Conversation) useChat(next *chat.Chat) {
 	flags := c.host.options.Model
-	pinned := slices.Concat(flags.PinnedTools, c.host.env.File.PinnedTools)
+	pinned := slices.Concat(flags.PinnedTools, c.host.env.File.PinnedTools, []string{skills.ToolName})
 	if !slices.Contains([]string{"", "auto", "none", "required"}, flags.ToolChoice) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
@@ -154,6 +168,7 @@ func (c *Conversation) useChat(next *chat.Chat) {
 	c.executor = executor.New(c.caller, c.guard, c.budget)
 	c.fitModel()
 	c.attached = nil
+	c.waiting = slices.Clone(c.namedFiles)
 	c.pending = slices.Clone(c.options.Chat.Resources)
 }
 

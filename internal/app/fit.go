@@ -38,6 +38,7 @@ func (c *Conversation) fitModel() {
 	if !flags.ResultBudgetGiven {
 		flags.ResultBudget = budget.ScaledDown(flags.ResultBudget, window)
 	}
+	c.skillBudget = (flags.ToolBudget + 1) / 2
 	c.budget.SetLimits(flags.ToolBudget, flags.ResultBudget)
 }
 

@@ -73,6 +73,7 @@ func NewHost(env *Env, options Options) (*Host, error) {
 		bridge:   h.bridge,
 		policy:   policy,
 		local:    local,
+		guidance: noGuidance,
 		strict:   options.Guard.Strict || env.isOn("AGENT_GUARD_MCP_STRICT"),
 		sayOnce:  h.sayOnce,
 		settings: map[string]guard.Settings{},

@@ -58,14 +58,16 @@ type ChatOptions struct {
 	Continue, NoSave bool
 	Resume           string
 	Resources        []string
+	Files            []string
 }
 
 // Options are all the flags.
 type Options struct {
-	Servers     ServerOptions
-	Guard       GuardOptions
-	Model       ModelOptions
-	Chat        ChatOptions
-	NoDemoTools bool
-	KB          string
+	Servers        ServerOptions
+	Guard          GuardOptions
+	Model          ModelOptions
+	Chat           ChatOptions
+	NoInstructions bool // nor skills
+	NoDemoTools    bool
+	KB             string
 }

@@ -158,6 +158,6 @@ func (c *Conversation) SendPrompt(ctx context.Context, prompt Prompt, words []st
 			last = &loop.Message{Role: roleOf(m), Text: content.String(), Images: content.Images}
 			messages = append(messages, last)
 		}
-		return c.add(ctx, "", messages...)
+		return c.add(ctx, Input{}, messages...)
 	})
 }

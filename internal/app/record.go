@@ -14,6 +14,7 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/recorder"
+	"agentchat/internal/skills"
 	"agentchat/internal/store"
 	"agentchat/internal/tools"
 )
@@ -69,7 +70,7 @@ func (e *Env) recordFlow(
 			calls = m.Calls
 		case loop.Tool:
 			i := slices.IndexFunc(calls, func(call loop.Call) bool { return call.ID == m.CallID })
-			if i < 0 || m.Result.Failed || budget.IsOwn(calls[i]) {
+			if i < 0 || m.Result.Failed || budget.IsOwn(calls[i]) || calls[i].Name == skills.ToolName {
 				continue
 			}
 			args := json.RawMessage(e.Secrets.Text(string(calls[i].Args)))

@@ -166,7 +166,7 @@ func (c *Conversation) callTested(ctx context.Context, tested *suite.Case, o *ob
 func (c *Conversation) sendPrompts(ctx context.Context, tested *suite.Case, o *observer) error {
 	for _, prompt := range tested.Prompts {
 		answer, err := c.answer(ctx, func() error {
-			return c.add(ctx, "", &loop.Message{Role: loop.User, Text: prompt})
+			return c.add(ctx, Input{}, &loop.Message{Role: loop.User, Text: prompt})
 		})
 		o.answered(answer)
 		if err != nil && (errors.Is(err, loop.ErrNoAnswer) || c.executor.Err() != nil) {

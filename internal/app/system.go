@@ -26,11 +26,13 @@ func defaultSystem(now time.Time, goos, folder string) string {
 		defaultRole, now.Format("Monday, 2006-01-02"), cmp.Or(names[goos], goos), folder)
 }
 
-// system returns the system prompt, with what the servers tell the model.
+// system returns the system prompt, with the standing instructions, the skills and what the servers tell the model.
 func (c *Conversation) system() string {
 	const each, together = 2000, 6000 // bytes of the servers' instructions
 	usual := defaultSystem(time.Now(), runtime.GOOS, c.host.env.Folder.Dir)
-	prompt := c.host.env.Secrets.Text(cmp.Or(c.host.options.Model.System, c.settings.Model.System, usual))
+	guidance := c.host.catalogue.guidance()
+	prompt := cmp.Or(c.host.options.Model.System, c.settings.Model.System, usual)
+	prompt = c.host.env.Secrets.Text(prompt + guidance.instructions + guidance.skills.Prompt(c.skillBudget))
 	instructions := c.host.catalogue.instructions()
 	for _, i := range instructions {
 		text := textutil.Clip(c.guard.Mask(context.Background(), i.from, i.text), min(each, together/len(instructions)))

@@ -21,6 +21,10 @@ type Input struct {
 	// Typed is the part of Text that can attach resources: what was pasted or piped in may be a stranger's.
 	Typed string
 	Image []byte // a picture's file, or nil
+	// FromTerminal lets Typed attach files too. A script's text may be a stranger's.
+	FromTerminal bool
+
+	attachments []loop.Attachment
 }
 
 // Send runs a turn on input.
@@ -32,7 +36,7 @@ func (c *Conversation) Send(ctx context.Context, input Input) error {
 				return err
 			}
 		}
-		return c.add(ctx, input.Typed, message)
+		return c.add(ctx, input, message)
 	})
 }
 
@@ -82,6 +86,7 @@ func (c *Conversation) Undo() error {
 	}
 	if len(c.chat.Messages()) == 0 {
 		c.pending = slices.Clone(c.options.Chat.Resources)
+		c.waiting = slices.Clone(c.namedFiles)
 	}
 	return nil
 }
@@ -89,11 +94,13 @@ func (c *Conversation) Undo() error {
 // Compact replaces the conversation with a summary.
 func (c *Conversation) Compact(ctx context.Context) error { return c.chat.Compact(ctx) }
 
-// add puts the messages that open a turn into the chat, with the resources that are due.
-func (c *Conversation) add(ctx context.Context, typed string, messages ...*loop.Message) error {
-	if err := c.attach(ctx, typed, messages[len(messages)-1]); err != nil {
+// add puts the messages that open a turn into the chat, with the attachments that are due.
+func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.Message) error {
+	last := messages[len(messages)-1]
+	if err := c.attach(ctx, input.Typed, last); err != nil {
 		return err
 	}
+	c.attachLocal(last, slices.Concat(input.attachments, c.mentionedFiles(input)))
 	for _, m := range messages {
 		m.Text = c.host.env.Secrets.Text(m.Text) // a model that has not seen the key cannot pass it on
 		c.chat.Add(m)

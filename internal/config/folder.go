@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/store"
@@ -17,6 +18,12 @@ const (
 )
 
 const trustVersion = 1
+
+// The entry that stands for all of a folder's instructions and skills, and what it has in place of a digest.
+const (
+	instructionsEntry = "AGENTS.md"
+	anyContent        = "any"
+)
 
 // trusted holds the digest of each trusted file, by its path.
 type trusted map[string]string
@@ -87,10 +94,24 @@ func (f *Folder) Trust(name string) error {
 	if f.files[name] == nil {
 		return errors.New("this folder has no " + name)
 	}
+	return f.record(name, store.Digest(string(f.files[name])))
+}
+
+// InstructionsTrusted reports whether the user has trusted the instructions and skills in any of dirs.
+func (f *Folder) InstructionsTrusted(dirs []string) (bool, error) {
+	all, err := store.Load[trusted](f.trustFile, trustVersion)
+	isTrusted := func(dir string) bool { return all[filepath.Join(dir, instructionsEntry)] == anyContent }
+	return slices.ContainsFunc(dirs, isTrusted), err
+}
+
+// TrustInstructions trusts the folder's instructions and skills, whatever they come to say, and nothing else.
+func (f *Folder) TrustInstructions() error { return f.record(instructionsEntry, anyContent) }
+
+func (f *Folder) record(name, digest string) error {
 	return store.Update(f.trustFile, trustVersion, func(all *trusted) {
 		if *all == nil {
 			*all = trusted{}
 		}
-		(*all)[filepath.Join(f.Dir, name)] = store.Digest(string(f.files[name]))
+		(*all)[filepath.Join(f.Dir, name)] = digest
 	})
 }

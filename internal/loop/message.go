@@ -38,9 +38,18 @@ type Message struct {
 	Result *tools.Result `json:"result,omitempty"`
 }
 
-// An Attachment is a copy of a resource that the user added to a message.
+// The kinds of attachment, besides a server's resource.
+const (
+	File    = "file"
+	Folder  = "folder"
+	Command = "command"
+	Skill   = "skill"
+)
+
+// An Attachment is a copy of something that the user added to a message.
 type Attachment struct {
-	URI     string       `json:"uri"`
+	Kind    string       `json:"kind,omitempty"` // "" for a resource
+	URI     string       `json:"uri"`            // or the path, the command line or the skill's name
 	Content tools.Result `json:"content"`
 }
 

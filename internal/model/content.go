@@ -18,9 +18,22 @@ func content(m *loop.Message) string {
 	}
 	text := m.Text
 	for _, attachment := range m.Attachments {
-		text += fmt.Sprintf("\n\n<resource uri=%q>\n%s\n</resource>", attachment.URI, attachment.Content.Unwrapped())
+		text += "\n\n" + attachmentContent(attachment)
 	}
 	return text
+}
+
+func attachmentContent(a loop.Attachment) string {
+	label := "path"
+	switch a.Kind {
+	case "":
+		label = "uri"
+	case loop.Command:
+		label = "line"
+	case loop.Skill:
+		label = "name"
+	}
+	return fmt.Sprintf("<%s %s=%q>\n%s\n</%[1]s>", cmp.Or(a.Kind, "resource"), label, a.URI, a.Content.Unwrapped())
 }
 
 func resultContent(result tools.Result) string {

@@ -161,11 +161,15 @@ func (c *Chat) handle(ctx context.Context, l line) error {
 	// Only what was typed can be a command, never the inside of a paste. A path is a message too.
 	name, rest, _ := strings.Cut(strings.TrimSpace(l.text), " ")
 	isCommand := strings.HasPrefix(strings.TrimSpace(l.typed), "/") && !strings.ContainsAny(name[1:], "/\n")
-	if !isCommand {
-		typed := strings.ReplaceAll(l.typed, string(newlineMark), "\n")
-		return c.Conversation.Send(ctx, app.Input{Text: l.text, Typed: typed})
+	var err error
+	switch shell := c.shellCommand(l); {
+	case shell != "":
+		err = c.runShell(ctx, shell)
+	case isCommand:
+		err = c.runLine(ctx, name[1:], strings.TrimSpace(rest), l)
+	default:
+		return c.Conversation.Send(ctx, c.input(l))
 	}
-	err := c.runCommand(ctx, name[1:], strings.TrimSpace(rest))
 	if err == nil || errors.Is(err, errExit) || errors.Is(err, app.ErrReported) {
 		return err
 	}

@@ -71,6 +71,9 @@ func (c *Chat) help(context.Context, string) error {
 	for _, command := range commands() {
 		rows = append(rows, []string{"/" + command.name + " " + command.args, command.help})
 	}
+	for _, skill := range c.skillCommands() {
+		rows = append(rows, []string{"/" + skill.Name + " [TEXT]", textutil.Brief(skill.Description, 70)})
+	}
 	for _, prompt := range c.Host.Prompts() {
 		usage := "/" + prompt.FullName
 		for _, argument := range prompt.Arguments {
@@ -80,6 +83,7 @@ func (c *Chat) help(context.Context, string) error {
 	}
 	c.Terminal.Screen.Table(rows)
 	const keys = `Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`
+	c.Terminal.Screen.Print("@PATH attaches a file or a folder. !COMMAND runs a command and attaches its output.")
 	c.Terminal.Screen.Print(keys)
 	return nil
 }
@@ -110,7 +114,7 @@ func (c *Chat) edit(ctx context.Context, draft string) error {
 		return err
 	}
 	c.Terminal.Screen.Print("%s", message)
-	return c.Conversation.Send(ctx, app.Input{Text: message, Typed: message})
+	return c.Conversation.Send(ctx, app.Input{Text: message, Typed: message, FromTerminal: true})
 }
 
 func (c *Chat) model(ctx context.Context, name string) error {

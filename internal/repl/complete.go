@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/attachment"
 	"agentchat/internal/textutil"
 )
 
@@ -14,9 +15,13 @@ func (c *Chat) complete(ctx context.Context, typed string) (word string, candida
 	last := lines[len(lines)-1]
 	word = last[strings.LastIndexByte(last, ' ')+1:]
 	before := strings.Fields(strings.TrimSuffix(typed, word))
+	mention, paths := attachment.CompleteLast(last)
 	switch {
 	case strings.HasPrefix(word, "@"):
-		candidates = prefixed("@", c.Host.CompleteURI(ctx, word[1:]))
+		candidates = prefixed("@", append(c.Host.CompleteURI(ctx, word[1:]), attachment.Complete(word[1:])...))
+	case len(paths) > 0: // the path has a space, or Chinese text comes straight before it
+		word = mention
+		candidates = prefixed("@", paths)
 	case !strings.HasPrefix(typed, "/"):
 	case len(before) == 0:
 		candidates = c.commandNames()
@@ -32,6 +37,9 @@ func (c *Chat) complete(ctx context.Context, typed string) (word string, candida
 func (c *Chat) commandNames() (names []string) {
 	for _, command := range commands() {
 		names = append(names, "/"+command.name+" ")
+	}
+	for _, skill := range c.skillCommands() {
+		names = append(names, "/"+skill.Name+" ")
 	}
 	for _, prompt := range c.Host.Prompts() {
 		names = append(names, "/"+prompt.Name+" ", "/"+prompt.FullName+" ")

@@ -225,7 +225,8 @@ func (k *keys) readPaste() string {
 // abbreviate returns what the editor shows for a paste: the text if it is short and plain, or else a placeholder.
 func (k *keys) abbreviate(text string) string {
 	const special = "\n\t" + string(newlineMark) + string(deleteMark) + string(burstMark)
-	if len(text) <= shortPaste && textutil.Visible(text) == text && !strings.ContainsAny(text, special) {
+	plain := len(text) <= shortPaste && textutil.Visible(text) == text && !strings.ContainsAny(text, special)
+	if plain && !actsIfTyped(text) {
 		return text
 	}
 	size := textutil.Count(utf8.RuneCountInString(text), "character")

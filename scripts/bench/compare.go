@@ -22,6 +22,7 @@ type scene struct {
 	servers []server
 	steps   int
 	large   bool // run three times at most, and without peers
+	skills  int  // how many are installed
 }
 
 func scenes(catalog []server) []scene {
@@ -38,13 +39,14 @@ func scenes(catalog []server) []scene {
 		count += len(s.Tools)
 	}
 	return []scene{
-		{"no server", nil, 0, false},
-		{"1 server, 50 steps", one, 50, false},
-		{fmt.Sprintf("%d servers, %d tools", len(catalog), count), catalog, 0, false},
-		{"1 server, 200 steps", one, 200, true},
-		{"1 server, 2,000 steps", one, 2000, true},
-		{"2 servers, 500 tools, 20 steps", withEcho(synthetic(2, 250)), 20, true},
-		{"20 servers, 5,000 tools, 20 steps", withEcho(synthetic(20, 250)), 20, true},
+		{"no server", nil, 0, false, 0},
+		{"no server, 50 skills", nil, 0, false, 50},
+		{"1 server, 50 steps", one, 50, false, 0},
+		{fmt.Sprintf("%d servers, %d tools", len(catalog), count), catalog, 0, false, 0},
+		{"1 server, 200 steps", one, 200, true, 0},
+		{"1 server, 2,000 steps", one, 2000, true, 0},
+		{"2 servers, 500 tools, 20 steps", withEcho(synthetic(2, 250)), 20, true, 0},
+		{"20 servers, 5,000 tools, 20 steps", withEcho(synthetic(20, 250)), 20, true, 0},
 	}
 }
 
@@ -166,6 +168,11 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 			j.home = filepath.Join(dir, p.name)
 			if err := os.MkdirAll(j.home, 0o700); err != nil {
 				return err
+			}
+			if run == 0 {
+				if err := installSkills(j.home, s.skills); err != nil {
+					return err
+				}
 			}
 			got, err := measure(p, j, s.steps)
 			failures[i] = err
