@@ -13,6 +13,10 @@ import (
 
 // once runs the one turn of -p.
 func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) error {
+	wanted, err := c.answerSchema()
+	if err != nil {
+		return c.failBeforeTurn(ctx, err)
+	}
 	host, conversation, err := app.Open(ctx, c.env, c.options)
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
@@ -30,7 +34,19 @@ func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) erro
 	if err := c.ready(ctx, host); err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
+	if wanted != nil {
+		c.terminal.Screen.OnlyValue()
+		return conversation.Outcome(conversation.SendForValue(ctx, input, wanted))
+	}
 	return conversation.Outcome(conversation.Send(ctx, input))
+}
+
+// answerSchema returns the schema of --schema, or nil.
+func (c *invocation) answerSchema() (*app.AnswerSchema, error) {
+	if c.schema == "" {
+		return nil, nil
+	}
+	return app.LoadAnswerSchema(c.schema)
 }
 
 // failBeforeTurn ends the events with a failed result, as a turn would have.
@@ -59,7 +75,8 @@ func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (
 }
 
 // chat runs the lines that are typed or piped in.
-func (c *invocation) chat(ctx context.Context) error {
+func (c *invocation) chat(ctx context.Context, given []givenFlag) error {
+	c.options.Chat.Typed = c.terminal.Interactive()
 	c.options.Servers.Background = true
 	host, conversation, err := app.Open(ctx, c.env, c.options)
 	if err != nil {
@@ -84,8 +101,6 @@ func (c *invocation) chat(ctx context.Context) error {
 	}
 	go func() { _, _ = host.Tools(ctx) }() // so that warnings about tools come before the first message
 	err = chat.Run(ctx)
-	if id := conversation.Status().ChatID; id != "" {
-		c.env.Events.Sayf(trace.Note, "go on with: agentchat --resume %s", id)
-	}
+	c.sayHowToResume(conversation, given)
 	return conversation.Outcome(err)
 }

@@ -2,13 +2,18 @@ package main
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/tidwall/gjson"
 
 	"agentchat/internal/chat"
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/trace"
 )
 
 func chatsCommand(s streams) *cobra.Command {
@@ -21,13 +26,21 @@ func chatsCommand(s streams) *cobra.Command {
 		RunE:    c.runE(func(context.Context, []string) error { return c.listChats(asJSON) }),
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	search := &cobra.Command{
+		Use: "search WORDS", Short: "Find the chats that hold all the words", Args: cobra.MinimumNArgs(1),
+		Example: "  agentchat chats search failing test\n  agentchat chats search 订单 --json",
+		RunE: c.runE(func(_ context.Context, words []string) error {
+			return c.searchChats(strings.Join(words, " "), asJSON)
+		}),
+	}
+	search.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	show := &cobra.Command{
-		Use: "show [ID]", Short: "Print a chat; by default this folder's latest", Args: cobra.MaximumNArgs(1),
+		Use: "show [NAME|ID]", Short: "Print a chat; by default this folder's latest", Args: cobra.MaximumNArgs(1),
 		Example: "  agentchat chats show\n  agentchat chats show k3x9p",
 		RunE:    c.runE(func(_ context.Context, args []string) error { return c.exportChat(args, "markdown") }),
 	}
 	export := &cobra.Command{
-		Use: "export [ID]", Short: "Print a chat as Markdown or JSON", Args: cobra.MaximumNArgs(1),
+		Use: "export [NAME|ID]", Short: "Print a chat as Markdown or JSON", Args: cobra.MaximumNArgs(1),
 		Example: "  agentchat chats export k3x9p > chat.md\n  agentchat chats export --format json",
 		RunE: c.runE(func(_ context.Context, args []string) error {
 			if asJSON {
@@ -39,7 +52,7 @@ func chatsCommand(s streams) *cobra.Command {
 	export.Flags().StringVar(&format, "format", "markdown", "markdown or json")
 	export.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	remove := &cobra.Command{
-		Use: "rm ID...", Short: "Delete chats", Args: cobra.MinimumNArgs(1),
+		Use: "rm NAME|ID...", Short: "Delete chats", Args: cobra.MinimumNArgs(1),
 		Example: "  agentchat chats rm k3x9p",
 		RunE: c.runE(func(_ context.Context, args []string) error {
 			for _, part := range args {
@@ -54,9 +67,9 @@ func chatsCommand(s streams) *cobra.Command {
 			return nil
 		}),
 	}
-	return group("chats", "List, show, export and delete saved chats",
+	return group("chats", "List, search, show, export and delete saved chats",
 		"  agentchat chats list\n  agentchat chats show k3x9p   # the start or the end of an id will do",
-		list, show, export, remove)
+		list, search, show, export, remove)
 }
 
 // chatID returns the chat that args name, or else this folder's latest.
@@ -86,9 +99,44 @@ func (c *invocation) listChats(asJSON bool) error {
 	}
 	var rows [][]string
 	for _, saved := range chats {
-		rows = append(rows, []string{saved.ID, saved.Updated.Format("2006-01-02 15:04"), saved.Title, saved.Folder})
+		rows = append(rows, chatRow(saved, saved.Title, saved.Folder))
 	}
 	c.terminal.Screen.Table(rows)
+	return nil
+}
+
+// chatRow puts a chat's name, if it has one, before text.
+func chatRow(saved chat.Saved, text string, more ...string) []string {
+	if saved.Name != "" {
+		text = "[" + saved.Name + "] " + text
+	}
+	return append([]string{saved.ID, saved.Updated.Local().Format("2006-01-02 15:04"), text}, more...)
+}
+
+func (c *invocation) searchChats(query string, asJSON bool) error {
+	if strings.TrimSpace(query) == "" {
+		return fault.Usage(errors.New("there are no words to search for"), "`agentchat chats list` shows all chats")
+	}
+	matches, err := chat.Search(c.env.Paths.Chats(), query, func(err error) { c.env.Events.Report(trace.Warning, err) })
+	if err != nil {
+		return err
+	}
+	found := []json.RawMessage{}
+	var rows [][]string
+	for _, match := range matches {
+		object := rawjson.Members(gjson.ParseBytes(rawjson.Encode(match.Chat)))
+		object.Set("line", string(rawjson.Encode(match.Line)))
+		found = append(found, json.RawMessage(object.String()))
+		rows = append(rows, chatRow(match.Chat, match.Line))
+	}
+	switch {
+	case asJSON:
+		c.printJSON(found)
+	case len(rows) == 0:
+		c.env.Events.Sayf(trace.Note, "no chat holds all of those words")
+	default:
+		c.terminal.Screen.Table(rows)
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,7 @@ import (
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
 	"agentchat/internal/serverspec"
+	"agentchat/internal/trace"
 )
 
 func addCommand(s streams) *cobra.Command {
@@ -61,6 +63,7 @@ func addCommand(s streams) *cobra.Command {
 				return err
 			}
 			c.terminal.Screen.Print("added %s to %s", args[0], file)
+			c.warnOfMissingCommand(spec)
 			return nil
 		}),
 	}
@@ -69,6 +72,22 @@ func addCommand(s streams) *cobra.Command {
 	cmd.Flags().Var(headers{&entry.Headers}, "header", "send a header to the URL")
 	cmd.Flags().StringVar(&file, "mcp-config", "", "change `FILE` in place of your config file")
 	return cmd
+}
+
+// warnOfMissingCommand does not refuse, since a script may add a server before it installs the program.
+func (c *invocation) warnOfMissingCommand(spec serverspec.Spec) {
+	command, _ := serverspec.WithoutCmd(spec.Command)
+	// A variable, ~ and the entry's own PATH are only settled when the server starts.
+	if len(command) == 0 || strings.ContainsAny(command[0], "${~") || spec.Env["PATH"] != "" {
+		return
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		c.env.Events(trace.Event{
+			Type: trace.Warning,
+			Text: fmt.Sprintf("there is no program %q to run, so this server will not start", command[0]),
+			Hint: "install it, or remove the entry with `agentchat mcp remove` and add it with the full path",
+		})
+	}
 }
 
 func removeCommand(s streams) *cobra.Command {

@@ -40,11 +40,14 @@ When stdin is not a terminal, each line is one message or slash command.`,
 			if cmd.Flags().Changed("resume") && c.options.Chat.Resume == "" {
 				return fault.Usage(errors.New("--resume is empty"), "`agentchat chats list` shows the ids")
 			}
+			if cmd.Flags().Changed("schema") && (c.schema == "" || !cmd.Flags().Changed("prompt")) {
+				return fault.Usage(errors.New("--schema needs a file and -p"), `write -p "…" --schema FILE`)
+			}
 			return c.run(cmd.Context(), func(ctx context.Context) error {
 				if cmd.Flags().Changed("prompt") {
 					return c.once(ctx, prompt, noStdin)
 				}
-				return c.chat(ctx)
+				return c.chat(ctx, givenFlags(cmd.Flags()))
 			})
 		},
 	}
@@ -56,9 +59,10 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	chat := &c.options.Chat
 	flags.SortFlags = false
 	flags.StringVarP(&prompt, "prompt", "p", "", "run one turn on `TEXT` and any piped input, then exit")
+	flags.StringVar(&c.schema, "schema", "", "with -p, print one JSON value that fits the JSON Schema in `FILE`")
 	flags.BoolVar(&noStdin, "no-stdin", false, "with -p, do not read stdin")
 	flags.BoolVarP(&chat.Continue, "continue", "c", false, "go on with this folder's latest chat")
-	flags.StringVar(&chat.Resume, "resume", "", "go on with the chat `ID`")
+	flags.StringVar(&chat.Resume, "resume", "", "go on with the chat that has this name or `ID`")
 	flags.BoolVar(&chat.NoSave, "no-save", false, "keep neither the chat nor the typed lines")
 	flags.StringArrayVar(&chat.Resources, "resource", nil, "attach the resource `URI` to the first message")
 	flags.StringArrayVar(&chat.Files, "file", nil, "attach the file or folder at `PATH` to the first message")

@@ -33,6 +33,8 @@ type Conversation struct {
 	settings config.Resolved
 	client   *model.Client // nil if no model is set
 	told     toldWindow
+	switched Setup         // what /model has changed
+	wanted   *AnswerSchema // nil unless this turn must give a JSON value
 
 	namedFiles []loop.Attachment // those of --file, with which each chat begins
 
@@ -61,6 +63,7 @@ func Open(ctx context.Context, env *Env, options Options) (*Host, *Conversation,
 	if err != nil {
 		return nil, nil, err
 	}
+	options.Servers.Profile = cmp.Or(options.Model.Profile, env.File.Profile)
 	servers, err := env.Servers(ctx, options.Servers)
 	if err != nil {
 		return nil, nil, err
@@ -126,6 +129,8 @@ func (c *Conversation) openChat() (*chat.Chat, error) {
 	switch flags := c.options.Chat; {
 	case flags.Resume != "":
 		id, err = chat.Find(env.Paths.Chats(), flags.Resume)
+	case flags.Continue && flags.Typed:
+		id, err = chat.LatestTyped(env.Paths.Chats(), env.Folder.Dir)
 	case flags.Continue:
 		id, err = chat.Latest(env.Paths.Chats(), env.Folder.Dir)
 	default:
@@ -142,6 +147,7 @@ func (c *Conversation) chatOptions() chat.Options {
 	return chat.Options{
 		Dir:       env.Paths.Chats(),
 		NoSave:    c.options.Chat.NoSave,
+		Typed:     c.options.Chat.Typed,
 		Folder:    env.Folder.Dir,
 		Events:    c.caller.Events,
 		Redact:    env.Secrets.Text,

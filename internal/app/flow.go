@@ -44,6 +44,10 @@ func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (*Fl
 	if err != nil {
 		return nil, err
 	}
+	if err := host.startFlowServers(ctx, f); err != nil {
+		host.Close()
+		return nil, err
+	}
 	conversation := host.Unsaved()
 	conversation.caller.Transcript = func() string {
 		return "There was no conversation: the flow " + f.Path + " asked."

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pkg/browser"
@@ -30,6 +31,7 @@ type Host struct {
 	catalogue *catalogue
 	sayOnce   trace.Sink // for what holds for many servers
 	wireLog   *os.File
+	entries   sync.Map // the config.Server of each key
 
 	lacksRequired atomic.Bool // a server that --mcp named did not start
 }
@@ -91,7 +93,7 @@ func localTools(env *Env, options Options) ([]*tools.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return append(samples.Tools(), samples.Escalate()), nil
+	return samples.Local(), nil
 }
 
 // HasDemoTools reports whether the local demo tools are in use.
@@ -170,6 +172,7 @@ func (h *Host) adopt(server config.Server) serverspec.Spec {
 		settings.Restrictions = append(settings.Restrictions, guard.Restriction(restriction))
 	}
 	h.catalogue.configure(settings)
+	h.entries.Store(server.Spec.Name, server)
 	return h.confined(server)
 }
 

@@ -99,6 +99,7 @@ func (c *Conversation) SwitchModel(ctx context.Context, name string) error {
 	if err := c.useModel(settings); err != nil {
 		return err
 	}
+	c.noteSwitch(name)
 	c.fitModel()
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 // ServerOptions say which servers to use, and how.
 type ServerOptions struct {
 	MCP          []string // commands and URLs
+	Profile      string   // the profile whose list of servers applies, if it has one
 	MCPConfig    []string
 	OnlyNamed    bool // leave out the user's and the folder's servers
 	Headers      map[string]string
@@ -56,6 +57,7 @@ type ModelOptions struct {
 // ChatOptions say which chat to continue.
 type ChatOptions struct {
 	Continue, NoSave bool
+	Typed            bool // the messages are typed in a terminal
 	Resume           string
 	Resources        []string
 	Files            []string

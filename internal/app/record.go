@@ -17,6 +17,7 @@ import (
 	"agentchat/internal/skills"
 	"agentchat/internal/store"
 	"agentchat/internal/tools"
+	"agentchat/internal/trace"
 )
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
@@ -25,7 +26,21 @@ func (e *Env) SavedFlow(id string, expect bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return e.recordFlow(messages, filepath.Join(e.Paths.Chats(), id), guard.MaskAsIn(notes), expect)
+	servers, workDir, err := chat.SavedServers(e.Paths.Chats(), id)
+	if err != nil {
+		return "", err
+	}
+	folder := filepath.Join(e.Paths.Chats(), id)
+	return e.recordFlow(recording{messages, servers, workDir, folder, guard.MaskAsIn(notes)}, expect)
+}
+
+// A recording is what a flow is made of.
+type recording struct {
+	messages []*loop.Message
+	servers  map[string]json.RawMessage // by tool
+	workDir  string
+	folder   string // has the results that were held back
+	mask     func(string) string
 }
 
 // SaveFlow writes the calls so far as a flow. It asks before it replaces a file.
@@ -53,16 +68,16 @@ func (c *Conversation) flow(expect bool) (string, error) {
 		return "", err
 	}
 	mask := func(text string) string { return c.guard.Mask(context.Background(), &tools.Server{}, text) }
-	return c.host.env.recordFlow(c.chat.Messages(), folder, mask, expect)
+	env := c.host.env
+	return env.recordFlow(recording{c.chat.Messages(), c.chat.Servers(), env.Folder.Dir, folder, mask}, expect)
 }
 
-// recordFlow records the user's words and the calls that succeeded. folder has the results that were held back.
-func (e *Env) recordFlow(
-	messages []*loop.Message, folder string, mask func(string) string, expect bool,
-) (string, error) {
+// recordFlow records the user's words and the calls that succeeded.
+func (e *Env) recordFlow(from recording, expect bool) (string, error) {
 	var entries []recorder.Entry
 	var calls []loop.Call
-	for _, m := range messages {
+	var called []string
+	for _, m := range from.messages {
 		switch m.Role {
 		case loop.User:
 			entries = append(entries, recorder.Entry{Words: e.Secrets.Text(m.Text)})
@@ -74,10 +89,16 @@ func (e *Env) recordFlow(
 				continue
 			}
 			args := json.RawMessage(e.Secrets.Text(string(calls[i].Args)))
-			result := budget.Whole(*m.Result, folder, mask).Rewrite(e.Secrets.Text)
+			result := budget.Whole(*m.Result, from.folder, from.mask).Rewrite(e.Secrets.Text)
 			entry := recorder.Entry{Tool: calls[i].Name, Args: args, Result: result, Lost: result.Partial}
 			entries = append(entries, entry)
+			called = append(called, entry.Tool)
 		}
 	}
-	return recorder.Record(entries, recorder.Options{Expect: expect, HoldsToken: guard.HoldsToken})
+	return recorder.Record(entries, recorder.Options{
+		Expect:     expect,
+		HoldsToken: guard.HoldsToken,
+		Servers:    e.flowServers(called, from.servers, from.workDir),
+		Warn:       func(text string) { e.Events.Sayf(trace.Warning, "%s", text) },
+	})
 }

@@ -40,12 +40,23 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		return nil, err
 	}
 	add(tested)
+	var named []string
+	for _, server := range tested {
+		named = append(named, server.Spec.Name)
+	}
 	for _, path := range options.MCPConfig {
 		listed, err := reader.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
 		add(listed)
+		for _, server := range listed {
+			named = append(named, server.Spec.Name)
+		}
+	}
+	servers, err = e.forProfile(options, servers, named)
+	if err != nil {
+		return nil, err
 	}
 	for _, line := range options.MCP {
 		server, err := config.ParseServer(line)

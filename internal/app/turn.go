@@ -112,6 +112,10 @@ func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.M
 // Its error wraps ErrReported.
 func (c *Conversation) turn(ctx context.Context, prepare func() error) error {
 	answer, err := c.answer(ctx, prepare)
+	if err == nil && c.wanted != nil {
+		answer, err = c.fitAnswer(ctx, answer)
+	}
+	c.noteServers()
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		c.caller.Events.Report(trace.Error, err)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentchat/internal/textutil"
@@ -12,6 +13,11 @@ import (
 
 // perSearch is the most tools that one search loads.
 const perSearch = 10
+
+// goodCoverage is how much of a query one tool must have, to count as a good match.
+const goodCoverage = 0.5
+
+const tellTheUser = "tell the user that you have no tool for it. Do not use an unrelated tool instead."
 
 type findArgs struct {
 	Query string `json:"query" jsonschema:"what you want to do, or a tool's name"`
@@ -30,14 +36,21 @@ func (b *Budget) find(_ context.Context, args findArgs) tools.Result {
 	defer b.mu.Unlock()
 	matches := b.loaded.search(strings.TrimSpace(args.Query), 0)
 	if len(matches) == 0 {
-		return tools.Result{Text: "No tool matches. Try other words, in the language of the tools' names."}
+		return tools.Result{Text: "No tool matches. Try other words, in the language of the tools' names, or " +
+			tellTheUser}
 	}
 	// The best match is loaded whatever its size, or a large tool could never be used.
 	room := max(b.loaded.room(), matches[0].Size())
 	lines := []string{"These tools are now loaded:"}
+	names := namesIn(strings.TrimSpace(args.Query))
+	named := slices.Contains(names, matches[0].Name) || slices.Contains(names, matches[0].OwnName)
+	if !named && b.loaded.index.index.Coverage(textutil.Clip(args.Query, longestQuery)) < goodCoverage {
+		lines[0] = "No tool matches well. The nearest are now loaded:"
+	}
 	for _, tool := range b.loaded.loadBest(matches, perSearch, room) {
 		lines = append(lines, tool.Name+": "+textutil.Brief(tool.Description, 80))
 	}
+	lines = append(lines, "If none does what was asked, "+tellTheUser)
 	return tools.Result{Text: strings.Join(lines, "\n")}
 }
 

@@ -16,6 +16,7 @@ import (
 type Options struct {
 	Dir    string // where chats are saved
 	NoSave bool
+	Typed  bool   // its messages are typed in a terminal
 	Folder string // the working folder, by which --continue finds a chat
 	Events trace.Sink
 	Redact func(string) string // keeps secrets off the disk
@@ -35,6 +36,7 @@ type Chat struct {
 	summaryLen int             // how many of those are a summary that stands in for earlier turns
 	size       int             // of the view, in bytes
 	notes      []json.RawMessage
+	servers    map[string]json.RawMessage // by tool
 	beforeUndo snapshot
 
 	mu    sync.Mutex // guards usage
@@ -71,6 +73,9 @@ func (c *Chat) Add(m *loop.Message) {
 		c.window.calibrate(m.Usage.Input)
 	}
 	c.commit(record{Type: typeMessage, Message: m})
+	if m.Role == loop.User {
+		c.markTyped()
+	}
 }
 
 // Messages returns what the model is shown. The caller must not change it.
@@ -149,6 +154,12 @@ func (c *Chat) apply(r record) {
 		return
 	case typeGuard:
 		c.notes = append(c.notes, r.Note)
+		return
+	case typeServer:
+		if c.servers == nil {
+			c.servers = map[string]json.RawMessage{}
+		}
+		c.servers[r.Text] = r.Note
 		return
 	case typeUsage:
 		c.count(r.Usage)

@@ -28,6 +28,7 @@ const (
 	typeHeader   = "chat"
 	typeMessage  = "message"
 	typeGuard    = "guard"
+	typeServer   = "server"    // the tool Text came from the server in Note
 	typeUsage    = "usage"     // of a request that wrote no message: a summary, or a server's sampling
 	typeVersion  = "version"   // what follows has a later format than the header says
 	typeUndo     = "undo"      // the view ends at At

@@ -25,6 +25,7 @@ const exportVersion = 1
 type Saved struct {
 	Version  int           `json:"version"`
 	ID       string        `json:"id"`
+	Name     string        `json:"name,omitempty"`
 	Folder   string        `json:"folder"`
 	Created  time.Time     `json:"created"`
 	Updated  time.Time     `json:"updated"`
@@ -80,18 +81,21 @@ func Latest(dir, folder string) (string, error) {
 	return "", fault.Usage(err, "`agentchat chats list` shows the others")
 }
 
-// Find returns the id that is, starts with or ends with part.
+// Find returns the id of the chat that is called part, or else the id that starts or ends with it.
 func Find(dir, part string) (string, error) {
 	chats, err := newestFirst(dir)
 	if err != nil {
 		return "", err
+	}
+	if id := called(dir, chats, part); id != "" {
+		return id, nil
 	}
 	chats = slices.DeleteFunc(chats, func(s Saved) bool {
 		return part == "" || !strings.HasPrefix(s.ID, part) && !strings.HasSuffix(s.ID, part)
 	})
 	if len(chats) != 1 {
 		err = fmt.Errorf("%q matches %s", part, textutil.Count(len(chats), "saved chat"))
-		return "", fault.Usage(err, "`agentchat chats list` shows the ids")
+		return "", fault.Usage(err, "`agentchat chats list` shows the ids and names")
 	}
 	return chats[0].ID, nil
 }
@@ -105,6 +109,7 @@ func Read(dir, id string) (Saved, error) {
 
 func (s *Saved) read(dir string, whole bool) error {
 	s.Version = exportVersion
+	s.Name = labelsOf(dir, s.ID).Name
 	for r, err := range records(pathOf(dir, s.ID)) {
 		if r.Type == typeHeader {
 			s.Folder = r.Folder
@@ -158,7 +163,7 @@ func Remove(dir, id string) error {
 	if err := store.RemoveLog(pathOf(dir, id)); err != nil {
 		return fmt.Errorf("cannot remove the chat %s: %w", id, err)
 	}
-	return os.RemoveAll(filepath.Join(dir, id))
+	return errors.Join(os.RemoveAll(labelsPath(dir, id)), os.RemoveAll(filepath.Join(dir, id)))
 }
 
 // Markdown renders the chat for a person.

@@ -83,6 +83,9 @@ func (f *File) Unknown() (unknown []string) {
 	known := append(fileKeys(), strings.Split(pointer, "/")...)
 	for _, object := range append(whole.Get("profiles.@values").Array(), whole) {
 		for _, m := range rawjson.Members(object) {
+			if m.Key == "servers" && object.Raw != whole.Raw {
+				continue // a profile's
+			}
 			if !slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, m.Key) }) {
 				unknown = append(unknown, m.Key)
 			}

@@ -31,6 +31,7 @@ const (
 // A Flow is a file that has been read. It can be run only if it has no problems.
 type Flow struct {
 	Path      string
+	Servers   rawjson.Object // the entries of its mcpServers
 	digest    string
 	inputs    []*input
 	steps     []*step // in the order of the file

@@ -14,7 +14,7 @@ const formatVersion = 1
 
 // The keys of each kind of map. A test holds the JSON Schema to them.
 var (
-	flowKeys  = []string{"$schema", "version", "name", "description", "inputs", "steps", "outputs"}
+	flowKeys  = []string{"$schema", "version", "name", "description", "mcpServers", "inputs", "steps", "outputs"}
 	inputKeys = []string{"type", "default", "description", "secret"}
 	stepKeys  = []string{
 		"id", "description", "tool", "args", "prompt", "needs", "if", "for_each", "parallel",
@@ -32,6 +32,13 @@ func (f *Flow) parse(root *rawjson.Node) {
 	}
 	if version := root.Get("version"); version != nil && version.Text != strconv.Itoa(formatVersion) {
 		f.problem(version.Line, "this release reads flows of version %d; upgrade agentchat", formatVersion)
+	}
+	servers := root.Get("mcpServers")
+	if !servers.IsNull() && f.checkMap(servers, "mcpServers", nil) {
+		for _, entry := range servers.Children() {
+			f.checkMap(entry, "the server "+entry.Key, nil)
+			f.Servers.Set(entry.Key, string(entry.JSON()))
+		}
 	}
 	inputs := root.Get("inputs")
 	if f.checkMap(inputs, "inputs", nil) {

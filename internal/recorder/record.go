@@ -31,6 +31,8 @@ type Entry struct {
 type Options struct {
 	Expect     bool
 	HoldsToken func(string) bool
+	Servers    rawjson.Object // the flow's mcpServers
+	Warn       func(string)   // nil for nobody
 }
 
 // A recorder writes the flow of one chat.
@@ -45,6 +47,8 @@ type recorder struct {
 	names    map[string]int  // for each name taken, the last number put after it
 	now      int             // the entry being written
 	used     map[string]bool // the steps that it names
+
+	frozen []string // its arguments in which the model's prose surrounds a result's value
 
 	secretsByValue, fromUserByValue        map[string][]*variable
 	secretValues, userValues, sourceValues dictionary  // the ids are places in secrets, fromUser and sources
@@ -91,11 +95,13 @@ func Record(entries []Entry, options Options) (string, error) {
 		}
 		r.now = i
 		r.used = map[string]bool{}
+		r.frozen = nil
 		_, own, _ := strings.Cut(entry.Tool, "__")
 		id := r.newName("steps.", cmp.Or(own, entry.Tool))
 		step := mapNode("").Add(textNode("id", id), textNode("tool", entry.Tool))
 		// Never one reference for all: a result that later has more fields would send them along.
 		args := r.object("args", gjson.ParseBytes(entry.Args))
+		step.Add(r.frozenNote(id)...)
 		// A chat does not record which tools write, so every call waits for the one before it.
 		if last != "" && !r.used[last] {
 			step.Add(listNode("needs").Add(textNode("", last)))
@@ -117,12 +123,16 @@ func Record(entries []Entry, options Options) (string, error) {
 			"`agentchat chats list` shows the other chats")
 	}
 	outputs := mapNode("outputs").Add(textNode("result", flow.Embed("steps."+last)))
-	sections := []*rawjson.Node{r.declarations(), steps, outputs}
+	servers := mapNode("mcpServers").Add(rawjson.Parse(options.Servers.String()).Children()...)
+	sections := []*rawjson.Node{servers, r.declarations(), steps, outputs}
 	var out strings.Builder
 	for _, section := range sections {
 		if len(section.Children()) > 0 {
 			out.WriteString("\n" + yamlMember(section, ""))
 		}
+	}
+	if len(options.Servers) > 0 {
+		return "# Run it with `agentchat flow run FILE`.\n" + out.String(), nil
 	}
 	return "# Run it with `agentchat flow run FILE` and the servers of the chat.\n" + out.String(), nil
 }
@@ -250,6 +260,9 @@ func (r *recorder) argument(key string, v gjson.Result) *rawjson.Node {
 		alone := len(pieces) == 2 && pieces[0].text == "" && pieces[1].text == ""
 		if alone && !pieces[0].isText && !r.isSecret(v.Str) { // it would keep its own type
 			pieces[0].from = "string(" + pieces[0].from + ")"
+		}
+		if mixesProse(pieces) {
+			r.frozen = append(r.frozen, key)
 		}
 		for _, piece := range pieces {
 			n.Text += flow.Escape(piece.text)

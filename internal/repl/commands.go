@@ -23,6 +23,8 @@ func commands() []command {
 	return []command{
 		{"help", "", "list the commands and the servers' prompts", (*Chat).help},
 		{"new", "", "start a new conversation", (*Chat).newChat},
+		{"resume", "[NAME]", "go on with a saved chat, picked from a list or by name", (*Chat).resume},
+		{"name", "[NAME]", "name this chat, to find it again", (*Chat).name},
 		{"retry", "", "answer the last message again", (*Chat).retry},
 		{"undo", "", "take back the last turn", (*Chat).undo},
 		{"edit", "[TEXT]", "write a message in $EDITOR", (*Chat).edit},
@@ -207,6 +209,6 @@ func (c *Chat) flow(ctx context.Context, args string) error {
 	if err := c.Conversation.SaveFlow(ctx, path, expect); err != nil {
 		return err
 	}
-	c.note("saved the flow as %s; `agentchat flow run` runs it, given the same servers", path)
+	c.note("saved the flow as %s; `agentchat flow run` runs it", path)
 	return nil
 }

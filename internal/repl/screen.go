@@ -37,6 +37,8 @@ type Screen struct {
 	wake    func()          // set while the user types
 	held    strings.Builder
 	closed  bool
+
+	onlyValue bool // see OnlyValue
 }
 
 func newScreen(out, errOut io.Writer, options Options) *Screen {
@@ -95,9 +97,14 @@ func (s *Screen) Show(e trace.Event) {
 		s.endReply(true)
 	case trace.Request, trace.Retry:
 		s.endReply(false)
+	case trace.Result:
+		if s.onlyValue && s.json == nil && !e.Failed {
+			s.spinner.stop()
+			fmt.Fprintln(s.out, safeJSON(e.Text))
+		}
 	case trace.TurnEnd:
 		s.endReply(false)
-		if !s.live && s.json == nil && !e.Failed {
+		if !s.live && s.json == nil && !e.Failed && !s.onlyValue {
 			fmt.Fprintln(s.out, strings.TrimRight(textutil.Safe(e.Text), "\n"))
 		}
 	}

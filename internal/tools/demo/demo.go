@@ -16,6 +16,7 @@ type Options struct {
 // A Demo is one help desk. It is safe for concurrent use.
 type Demo struct {
 	kb      *knowledge
+	ownKB   bool // the articles are the user's, and not samples
 	tickets *tickets
 }
 
@@ -25,7 +26,7 @@ func New(options Options) (*Demo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Demo{kb: kb, tickets: &tickets{dir: options.Tickets}}, nil
+	return &Demo{kb: kb, ownKB: options.KB != "", tickets: &tickets{dir: options.Tickets}}, nil
 }
 
 // Tools returns the tools that work both locally and over MCP.
@@ -38,6 +39,21 @@ func (d *Demo) Tools() []*tools.Tool {
 		tools.Define("searchKnowledge", "Search the help articles, in English or Chinese.",
 			tools.Hints{ReadOnly: true}, d.searchKnowledge),
 	}
+}
+
+// Local returns the tools of a chat, whose descriptions tell the model that they are samples.
+// The served ones cannot say so, since users have pinned their definitions.
+func (d *Demo) Local() []*tools.Tool {
+	local := append(d.Tools(), d.Escalate())
+	for _, tool := range local {
+		switch {
+		case !tool.ReadOnly:
+			tool.Description += " Demo help desk only: it reaches no real tracker or person."
+		case tool.Name != "searchKnowledge" || !d.ownKB:
+			tool.Description += " Demo with sample data."
+		}
+	}
+	return local
 }
 
 // Offer returns the articles and the tickets as resources.
