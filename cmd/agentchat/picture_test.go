@@ -12,6 +12,7 @@ func TestAPipedPictureIsSentOnlyAsAnImage(t *testing.T) {
 	model := httptest.NewServer(scripted([]string{"say a heron"}, func(_ int, request []byte) { requests <- string(request) }))
 	defer model.Close()
 	t.Setenv("AGENTCHAT_HOME", t.TempDir())
+	t.Setenv("HOME", t.TempDir()) // which may have skills
 	t.Setenv("OPENAI_BASE_URL", model.URL)
 	t.Setenv("OPENAI_MODEL", "scripted")
 	const picture = "\xff\xd8\xff\xe0\x00\x10JFIF"

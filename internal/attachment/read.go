@@ -39,7 +39,7 @@ func Read(path string) (Content, error) {
 		return Content{Image: image}, err
 	}
 	text, err := store.ReadDocument(path)
-	return Content{Text: text}, err
+	return Content{Text: strings.TrimSuffix(text, "\n")}, err
 }
 
 // readImage returns nil for a file that is no picture.

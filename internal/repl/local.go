@@ -11,7 +11,11 @@ import (
 	"agentchat/internal/textutil"
 )
 
-const maxShown = 64 << 10 // bytes of a command's output
+// How much of a command's output is shown, so that it cannot flush the scrollback.
+const (
+	maxShownLines = 1000
+	maxShownLine  = 2000 // bytes
+)
 
 // input returns the message that l is.
 func (c *Chat) input(l line) app.Input {
@@ -37,16 +41,16 @@ func (c *Chat) shellCommand(l line) string {
 func (c *Chat) runShell(ctx context.Context, command string) error {
 	shown := 0
 	ending, err := c.Conversation.RunShell(ctx, command, func(line string) {
-		if shown < maxShown {
-			c.Terminal.Screen.Print("%s", textutil.Safe(textutil.Clip(line, maxShown-shown)))
+		if shown < maxShownLines {
+			c.Terminal.Screen.Print("%s", textutil.Safe(textutil.Clip(line, maxShownLine)))
 		}
-		shown += len(line) + 1
+		shown++
 	})
 	if err != nil {
 		return err
 	}
-	if shown > maxShown {
-		c.note("only the first %d KiB are shown", maxShown>>10)
+	if shown > maxShownLines {
+		c.note("only the first %d of %d lines are shown", maxShownLines, shown)
 	}
 	if ending != "" {
 		c.note("%s", ending)

@@ -31,5 +31,5 @@ func ReadDocument(path string) (string, error) {
 	if err := CheckText(path, text); err != nil {
 		return "", err
 	}
-	return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
 }
