@@ -36,7 +36,8 @@ type Conversation struct {
 	switched Setup         // what /model has changed
 	wanted   *AnswerSchema // nil unless this turn must give a JSON value
 
-	namedFiles []loop.Attachment // those of --file, with which each chat begins
+	namedFiles []loop.Attachment             // those of --file, with which each chat begins
+	steering   func(context.Context) []Input // nil if nobody types during a turn
 
 	// These start afresh with each chat.
 	chat        *chat.Chat
@@ -118,6 +119,7 @@ func (h *Host) newConversation(options ConversationOptions) *Conversation {
 	if options.Events != nil {
 		c.caller.Events = h.env.redacting(options.Events)
 	}
+	c.caller.Events = c.numbering(c.caller.Events)
 	c.guard = h.policy.NewSession(c.caller)
 	return c
 }

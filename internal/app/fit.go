@@ -80,6 +80,7 @@ func (w windowWatcher) Reply(ctx context.Context, request loop.Request, events t
 	if err != nil {
 		return reply, err
 	}
+	reply.Usage = c.priced(reply.Usage)
 	c.learnWindow(ctx)
 	c.askWindow()
 	if len(reply.Calls) > 0 { // their results must fit; an answer need not wait

@@ -47,6 +47,9 @@ func (c *Conversation) useModel(settings config.Resolved) error {
 	if settings.Model.BaseURL == "" {
 		return nil
 	}
+	if err := settings.Model.Price.Check(); err != nil {
+		return err
+	}
 	client, err := c.host.env.newClient(settings, c.host.options.Model)
 	if err != nil {
 		return err
@@ -124,7 +127,7 @@ func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Res
 	case isProvider && !isProfile:
 		flags.Provider = provider
 		settings, err := env.Settings(ctx, flags, "")
-		settings.Model.Name = providerModel
+		settings.Model.Rename(providerModel)
 		return settings, err
 	case c.client == nil:
 		return config.Resolved{}, ErrNoModel
@@ -132,7 +135,7 @@ func (c *Conversation) settingsFor(ctx context.Context, name string) (config.Res
 		return c.settings.With(profile)
 	}
 	settings := c.settings
-	settings.Model.Name = name
+	settings.Model.Rename(name)
 	return settings, nil
 }
 
@@ -158,6 +161,6 @@ func (c *Conversation) askAside(ctx context.Context, client *model.Client, reque
 	if err != nil {
 		return "", err
 	}
-	c.chat.AddUsage(reply.Usage)
+	c.chat.AddUsage(c.priced(reply.Usage))
 	return reply.Text, nil
 }

@@ -57,19 +57,26 @@ func (c *Conversation) addImage(message *loop.Message, data []byte) error {
 	return nil
 }
 
-// Retry answers the user's last message again. If that fails, the earlier answer stands.
+// Retry answers the user's last message again, with the lines that steered its turn.
+// If that fails, the earlier answer stands.
 func (c *Conversation) Retry(ctx context.Context) error {
 	rewound := false
 	err := c.turn(ctx, func() error {
+		steering := c.chat.Steering()
 		rewound = c.chat.Rewind()
 		if !rewound {
 			return errors.New("there is nothing to retry")
 		}
-		// It may hold a resource or a prompt, whose hit counts in this turn too.
 		messages := c.chat.Messages()
-		last := messages[len(messages)-1]
-		for _, content := range append(last.Contents(), tools.Result{Text: last.Text}) {
-			c.guard.Rescan("the message", content)
+		opening := messages[len(messages)-1]
+		for _, m := range steering {
+			c.chat.Add(m)
+		}
+		// They may hold a resource or a prompt, whose hit counts in this turn too.
+		for _, m := range append(steering, opening) {
+			for _, content := range append(m.Contents(), tools.Result{Text: m.Text}) {
+				c.guard.Rescan("the message", content)
+			}
 		}
 		return nil
 	})
@@ -148,6 +155,7 @@ func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
 		History:    c.chat,
 		Events:     c.caller.Events,
 		System:     c.system,
+		Steering:   c.steer,
 		MaxSteps:   c.host.options.Model.MaxSteps,
 		ToolChoice: c.host.options.Model.ToolChoice,
 	}

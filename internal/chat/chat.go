@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"sync"
+	"time"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
@@ -24,7 +25,7 @@ type Options struct {
 	Summarise func(ctx context.Context, transcript string) (string, error)
 }
 
-// A Chat is a loop.History. Apart from Note and AddUsage, it is used by one goroutine at a time.
+// A Chat is a loop.History. Apart from Note, AddUsage and CallNumber, it is used by one goroutine at a time.
 type Chat struct {
 	options         Options
 	file            *file
@@ -38,9 +39,14 @@ type Chat struct {
 	notes      []json.RawMessage
 	servers    map[string]json.RawMessage // by tool
 	beforeUndo snapshot
+	unsaved    []*loop.Message // all there have been, if there is no file
+	began      time.Time
 
-	mu    sync.Mutex // guards usage
-	usage trace.Usage
+	mu          sync.Mutex // guards what follows
+	usage       trace.Usage
+	unpriced    int // requests
+	callCount   int
+	callNumbers map[string]int // of the latest calls, by id
 }
 
 // A snapshot is the view at one moment.
@@ -51,7 +57,7 @@ type snapshot struct {
 
 // New starts a chat. Its file appears with its first message.
 func New(options Options) *Chat {
-	return &Chat{options: options, file: newFile(options)}
+	return &Chat{options: options, file: newFile(options), began: time.Now()}
 }
 
 // ID names the chat for --resume. It is "" while the chat has no file.
@@ -98,6 +104,9 @@ func (c *Chat) count(usage trace.Usage) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.usage = c.usage.Plus(usage)
+	if usage.Cost == nil && usage != (trace.Usage{}) {
+		c.unpriced++
+	}
 }
 
 // Note saves something of the guard's with the chat.
@@ -128,7 +137,7 @@ func (c *Chat) rewind(keep int) bool {
 // turns returns where each turn of the view starts.
 func (c *Chat) turns() (starts []int) {
 	for i := c.summaryLen; i < len(c.view); i++ {
-		if c.view[i].Role == loop.User {
+		if c.view[i].Role == loop.User && !c.view[i].Steering {
 			starts = append(starts, i)
 		}
 	}
@@ -207,6 +216,7 @@ func (c *Chat) append(m *loop.Message) {
 	c.view = append(c.view, m)
 	c.size += m.Size()
 	c.count(m.Usage)
+	c.remember(m)
 }
 
 // openCalls returns the calls of the last reply that have no result.

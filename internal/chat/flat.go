@@ -41,6 +41,9 @@ func flatten(m *loop.Message) flatMessage {
 		Role: m.Role, Content: m.Text, Images: m.AllImages(), Calls: m.Calls,
 		Usage: m.Usage, Extra: m.Extra, Source: m.Source, CallID: m.CallID,
 	}
+	if m.Cut {
+		flat.Content += loop.CutMark
+	}
 	for _, attachment := range m.Attachments {
 		flat.Content += fmt.Sprintf(flatResource, attachment.URI, attachment.Content)
 	}

@@ -33,6 +33,7 @@ type Model struct {
 	MaxTokens       int                        `json:"maxTokens"`
 	ReasoningEffort string                     `json:"reasoningEffort"`
 	ContextWindow   int                        `json:"contextWindow"`
+	Price           *Price                     `json:"price"`
 	Vision          bool                       `json:"vision"`
 	System          string                     `json:"system"`
 	// These are pointers, so that false can override a weaker source's true.
@@ -160,6 +161,10 @@ func layersOf(flags Model, profile string, folder *Folder, file *File) ([]layer,
 
 // override takes the settings that l gives, other than its endpoint and what belongs to that.
 func (r *Resolved) override(l layer) {
+	if r.Model.Name != "" && l.Model.Name != "" {
+		r.Model.Rename(l.Model.Name)
+	}
+	overrideSetting(r, "price", &r.Model.Price, l.Model.Price, l.source)
 	overrideSetting(r, "model", &r.Model.Name, l.Model.Name, l.source)
 	overrideSetting(r, "API", &r.Model.API, l.Model.API, l.source)
 	overrideSetting(r, "temperature", &r.Model.Temperature, l.Model.Temperature, l.source)

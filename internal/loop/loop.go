@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"agentchat/internal/fault"
@@ -74,6 +75,9 @@ type Loop struct {
 	System     func() string
 	MaxSteps   int
 	ToolChoice string // for the first request of a turn; forcing every one would never end
+	// Steering, if set, drains the queue of what the user has written since the last request.
+	// It returns nil if that is empty.
+	Steering func(context.Context) *Message
 }
 
 // Turn answers the last message of the history.
@@ -87,6 +91,9 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		l.Events(end)
 	}()
 	for end.Step < l.MaxSteps {
+		if end.Step > 0 {
+			l.steer(ctx)
+		}
 		end.Step++
 		reply, err := l.ask(ctx, end.Step)
 		if err != nil {
@@ -126,11 +133,39 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 		request.Messages = l.History.Messages()
 		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")
 		l.Events(trace.Event{Type: trace.Request, Step: step, Text: summary})
-		reply, err := l.Model.Reply(ctx, request, l.Events)
+		reply, err := l.reply(ctx, request)
 		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks || !l.shrink(ctx, request) {
 			return reply, err
 		}
 	}
+}
+
+// steer runs only once every call has its result, since nothing may come between those.
+func (l *Loop) steer(ctx context.Context) {
+	if l.Steering == nil {
+		return
+	}
+	if message := l.Steering(ctx); message != nil {
+		l.History.Add(message)
+	}
+}
+
+// reply sends one request. If that is cancelled, the history keeps the text that had come.
+func (l *Loop) reply(ctx context.Context, request Request) (*Message, error) {
+	var text strings.Builder
+	reply, err := l.Model.Reply(ctx, request, func(e trace.Event) {
+		switch e.Type {
+		case trace.Text:
+			text.WriteString(e.Text)
+		case trace.Retry:
+			text.Reset()
+		}
+		l.Events(e)
+	})
+	if err != nil && ctx.Err() != nil && strings.TrimSpace(text.String()) != "" {
+		l.History.Add(&Message{Role: Assistant, Text: text.String(), Cut: true})
+	}
+	return reply, err
 }
 
 // shrink cuts the larger of the tools and the messages or, if that cannot be cut, the other.

@@ -18,6 +18,9 @@ const (
 	Tool      Role = "tool"
 )
 
+// CutMark follows the text of a reply that was cancelled, wherever that is made one string.
+const CutMark = "\n\n[cut off: the user cancelled this reply]"
+
 // A Message is one entry of a conversation, in typed parts. It becomes a provider's string only in package model.
 // It is not changed once added, so its address can key a cache. Its JSON form is part of the format of saved chats.
 type Message struct {
@@ -25,8 +28,11 @@ type Message struct {
 	Text        string        `json:"text,omitempty"`
 	Images      []tools.Image `json:"images,omitempty"`
 	Attachments []Attachment  `json:"attachments,omitempty"`
+	// Steering marks what the user wrote during a turn. It belongs to that turn, and starts none.
+	Steering bool `json:"steering,omitempty"`
 
 	// The parts of an assistant's message.
+	Cut   bool        `json:"cut,omitempty"` // the user cancelled the reply, and Text is what had come
 	Calls []Call      `json:"calls,omitempty"`
 	Usage trace.Usage `json:"usage,omitzero"`
 	// Extra holds fields, such as reasoning, that the endpoint called Source wants back and others refuse.

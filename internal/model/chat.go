@@ -113,7 +113,18 @@ func chatUsage(usage gjson.Result) trace.Usage {
 		Input:  int(usage.Get("prompt_tokens").Int()),
 		Output: int(usage.Get("completion_tokens").Int()),
 		Cached: int(cached),
+		Cost:   reportedCost(usage),
 	}
+}
+
+// reportedCost reads what OpenRouter, and some gateways, say that a request cost.
+func reportedCost(usage gjson.Result) *float64 {
+	const absurd = 1e9
+	cost := usage.Get("cost")
+	if cost.Type != gjson.Number || cost.Num < 0 || cost.Num > absurd {
+		return nil
+	}
+	return new(cost.Num)
 }
 
 func readDelta(delta gjson.Result, reply *replyBuilder) {

@@ -91,6 +91,9 @@ func plainID(id string) string {
 
 func (c *Client) outgoing(message *loop.Message) outgoing {
 	m := outgoing{Role: message.Role, Content: content(message), CallID: message.CallID}
+	if message.Cut {
+		m.Content += loop.CutMark
+	}
 	keepExtra := message.Source == c.source && !c.workarounds.has(noReasoning)
 	if keepExtra {
 		m.Extra = message.Extra

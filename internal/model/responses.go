@@ -175,6 +175,7 @@ func readResponse(response gjson.Result, reply *replyBuilder) {
 		Input:  int(usage.Get("input_tokens").Int()),
 		Output: int(usage.Get("output_tokens").Int()),
 		Cached: int(usage.Get("input_tokens_details.cached_tokens").Int()),
+		Cost:   reportedCost(usage),
 	}
 	reply.finishReason = cmp.Or(response.Get("incomplete_details.reason").Str, "stop")
 }

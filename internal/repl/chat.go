@@ -9,8 +9,6 @@ import (
 	"os/signal"
 	"strings"
 
-	"github.com/fatih/color"
-
 	"agentchat/internal/app"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
@@ -56,16 +54,18 @@ func (c *Chat) RunPiped(ctx context.Context) (failure error) {
 	}
 }
 
-// Run runs the interactive chat. Ctrl-C cancels only the turn in progress.
+// Run runs the interactive chat. Ctrl-C or Esc cancels only the turn in progress.
 func (c *Chat) Run(ctx context.Context) error {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)
 	defer signal.Stop(interrupts)
 	past := history{c.HistoryFile, c.Terminal.editor(), c.Redact}
 	past.load()
+	c.Conversation.SteerWith(c.steering(past))
+	c.Terminal.Screen.numberCalls()
 	c.greet()
 	for {
-		l, err := c.readMessage(ctx, past)
+		l, err := c.nextMessage(ctx, past)
 		if err == nil {
 			err = c.handleInterruptibly(ctx, interrupts, l)
 		}
@@ -105,7 +105,9 @@ func (c *Chat) greet() {
 // readMessage reads lines until one does not end in a backslash.
 func (c *Chat) readMessage(ctx context.Context, past history) (message line, _ error) {
 	request := lineRequest{
-		prompt:   c.Terminal.Screen.errPalette.Paint(">", color.FgGreen, color.Bold) + " ",
+		prompt:   c.Terminal.Screen.prompt(),
+		draft:    c.Terminal.editor().ahead.takeDraft(),
+		message:  true,
 		complete: func(typed string) (string, []string) { return c.complete(ctx, typed) },
 	}
 	for {
@@ -113,9 +115,7 @@ func (c *Chat) readMessage(ctx context.Context, past history) (message line, _ e
 		if err != nil {
 			return l, err
 		}
-		// A backslash that ends a word is left alone, since it may end a Windows path.
-		continues := l.typed == `\` || strings.HasSuffix(l.typed, ` \`)
-		if !continues {
+		if !continues(l.typed) {
 			message.typed += l.typed
 			message.text += l.text
 			break
@@ -123,6 +123,7 @@ func (c *Chat) readMessage(ctx context.Context, past history) (message line, _ e
 		message.typed += strings.TrimRight(l.typed[:len(l.typed)-1], " ") + string(newlineMark)
 		message.text += strings.TrimRight(l.text[:len(l.text)-1], " ") + "\n"
 		request.prompt = "… "
+		request.draft = ""
 	}
 	if strings.TrimSpace(message.typed) != "" {
 		past.add(message)
@@ -145,8 +146,12 @@ func (c *Chat) handleInterruptibly(ctx context.Context, interrupts <-chan os.Sig
 		case <-turn.Done():
 		}
 	}()
+	ahead := c.Terminal.editor().ahead
+	stop := ahead.listen(turn, cancel)
 	err := c.handle(turn, l)
+	stop()
 	if turn.Err() != nil {
+		ahead.unsend() // the user said stop, so no message goes out by itself
 		c.note("cancelled")
 	}
 	return err
@@ -158,15 +163,13 @@ func (c *Chat) handle(ctx context.Context, l line) error {
 		return nil
 	}
 	defer c.Terminal.Screen.Busy("working")()
-	// Only what was typed can be a command, never the inside of a paste. A path is a message too.
-	name, rest, _ := strings.Cut(strings.TrimSpace(l.text), " ")
-	isCommand := strings.HasPrefix(strings.TrimSpace(l.typed), "/") && !strings.ContainsAny(name[1:], "/\n")
+	name, args, isCommand := l.command()
 	var err error
 	switch shell := c.shellCommand(l); {
 	case shell != "":
 		err = c.runShell(ctx, shell)
 	case isCommand:
-		err = c.runLine(ctx, name[1:], strings.TrimSpace(rest), l)
+		err = c.runLine(ctx, name, args, l)
 	default:
 		return c.Conversation.Send(ctx, c.input(l))
 	}

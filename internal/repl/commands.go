@@ -30,7 +30,10 @@ func commands() []command {
 		{"edit", "[TEXT]", "write a message in $EDITOR", (*Chat).edit},
 		{"model", "[NAME]", "list the models, or switch to a model, a profile or provider:model", (*Chat).model},
 		{"compact", "", "replace the conversation with a summary", (*Chat).compact},
-		{"usage", "", "show the tokens used", (*Chat).usage},
+		{"usage", "", "show the tokens used, and their cost", (*Chat).usage},
+		{"show", "[N]", "print the latest call, or call N, with its whole result", (*Chat).show},
+		{"copy", "", "copy the last answer", (*Chat).copyAnswer},
+		{"export", "FILE", "write the chat to a file", (*Chat).export},
 		{"context", "", "show where the context window goes", (*Chat).context},
 		{"trace", "[on|off]", "show every step, or stop showing them", (*Chat).trace},
 		{"tools", "", "list the tools and where each comes from", (*Chat).tools},
@@ -84,7 +87,8 @@ func (c *Chat) help(context.Context, string) error {
 		rows = append(rows, []string{textutil.Brief(usage, 50), textutil.Brief(prompt.Description, 70)})
 	}
 	c.Terminal.Screen.Table(rows)
-	const keys = `Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. Ctrl-C cancels a turn.`
+	const keys = `Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. ` +
+		"Type during a turn to steer it; Esc or Ctrl-C cancels it."
 	c.Terminal.Screen.Print("@PATH attaches a file or a folder. !COMMAND runs a command and attaches its output.")
 	c.Terminal.Screen.Print(keys)
 	return nil
@@ -143,11 +147,6 @@ func (c *Chat) listModels(ctx context.Context) error {
 		return err
 	}
 	c.Terminal.Screen.Print("the endpoint has: %s", strings.Join(names, ", "))
-	return nil
-}
-
-func (c *Chat) usage(context.Context, string) error {
-	c.Terminal.Screen.Print("this chat: %s", c.Conversation.Status().Usage)
 	return nil
 }
 

@@ -28,6 +28,7 @@ type editor struct {
 	in, out         *os.File
 	screen          *Screen
 	keys            *keys
+	ahead           *typeahead
 	library         *readline.Instance
 	prompt          promptLine
 	request         atomic.Pointer[lineRequest]
@@ -37,8 +38,10 @@ type editor struct {
 type lineRequest struct {
 	intro    string // printed before the prompt
 	prompt   string
+	draft    string // what the line starts as
 	secret   bool
-	fresh    bool // keys typed before the prompt do not count
+	fresh    bool // keys typed before the prompt are kept for later
+	message  bool // it is no question, so Esc has nothing to cancel
 	complete func(line string) (typed string, candidates []string)
 }
 
@@ -49,6 +52,8 @@ type line struct {
 
 func newEditor(in, out *os.File, screen *Screen) *editor {
 	e := &editor{in: in, out: out, screen: screen, keys: newKeys(in)}
+	e.keys.pending = inputPending(in)
+	e.ahead = &typeahead{keys: e.keys, show: screen.showTyping}
 	e.prompt.width = width(out)
 	nothing := func() error { return nil }
 	// The error is from reading settings that we do not give.
@@ -152,6 +157,11 @@ func (e *editor) setMode(sequence string) {
 
 // read returns a line, errInterrupt for Ctrl-C, or io.EOF for Ctrl-D.
 func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
+	resume := e.ahead.pause()
+	defer resume()
+	if request.fresh && e.keys.pending != nil {
+		e.ahead.settle(ctx) // while it can still be shown
+	}
 	// Output waits while the user types. A key that does nothing else gets it printed on the library's goroutine.
 	release := e.screen.hold(func() { e.keys.inject(readline.CharBell) })
 	defer release()
@@ -160,14 +170,18 @@ func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
 		return line{}, err
 	}
 	defer func() { _ = term.Restore(int(e.in.Fd()), cooked) }()
-	if request.fresh {
-		e.keys.discard()
+	if request.fresh && e.keys.pending == nil {
+		e.ahead.settle(ctx) // a console gives up a half-typed line only in raw mode
 	}
+	if ctx.Err() != nil {
+		return line{}, ctx.Err()
+	}
+	e.keys.escapeCancels.Store(!request.message)
 	above := e.prompt.set(request.prompt, width(e.out))
 	_, _ = io.WriteString(rawWriter{e.out}, request.intro+above)
 	e.request.Store(&request)
 
-	typed, err := e.readline(ctx)
+	typed, err := e.readline(ctx, request.draft)
 	switch {
 	case ctx.Err() != nil:
 		return line{}, ctx.Err()
@@ -181,7 +195,7 @@ func (e *editor) read(ctx context.Context, request lineRequest) (line, error) {
 }
 
 // readline runs the library. That cannot be cancelled, so once ctx ends it is sent Ctrl-C until it returns.
-func (e *editor) readline(ctx context.Context) (string, error) {
+func (e *editor) readline(ctx context.Context, draft string) (string, error) {
 	returned := make(chan struct{})
 	stopped := make(chan struct{})
 	go func() {
@@ -201,6 +215,9 @@ func (e *editor) readline(ctx context.Context) (string, error) {
 			}
 		}
 	}()
+	if draft != "" {
+		e.library.Operation.SetBuffer(draft)
+	}
 	typed, err := e.library.Readline()
 	close(returned)
 	<-stopped
@@ -275,6 +292,8 @@ func (e *editor) suspend() {
 
 // runProgram gives the terminal to another program until it ends.
 func (e *editor) runProgram(cmd *exec.Cmd) error {
+	resume := e.ahead.pause()
+	defer resume()
 	release := e.screen.hold(func() {})
 	defer release()
 	e.releaseTerminal()

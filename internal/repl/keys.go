@@ -6,13 +6,17 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
+
+	"github.com/chzyer/readline"
 
 	"agentchat/internal/textutil"
 )
 
 const (
+	escape     = "\x1b"
 	pasteStart = "\x1b[200~"
 	pasteEnd   = "\x1b[201~"
 
@@ -37,13 +41,15 @@ var keyTranslations = []struct{ sequence, replacement string }{
 	{"\x1b[1;5C", "\x1bf"}, // Ctrl-Right
 }
 
-// keys is the line editor's input. It reads the terminal only while a line is wanted, so that
+// keys is the line editor's input. It reads the terminal only while keys are wanted, so that
 // an editor started by /edit has it to itself, and it turns a paste into a short placeholder.
 type keys struct {
-	source   io.Reader
-	injected chan byte
-	bursts   chan string // what each burstMark on its way to the editor stands for
-	closed   chan struct{}
+	source        io.Reader
+	pending       func(wait time.Duration) bool // whether source has input; nil where only a read can tell
+	escapeCancels atomic.Bool                   // Esc is given to the editor as Ctrl-C
+	injected      chan byte
+	bursts        chan string // what each burstMark on its way to the editor stands for
+	closed        chan struct{}
 
 	mu      sync.Mutex
 	reading chan chunk // a read of source that is under way
@@ -129,6 +135,15 @@ func (k *keys) next() <-chan chunk {
 
 // more reports whether more input came within the time.
 func (k *keys) more(wait time.Duration) bool {
+	if k.reading == nil && k.pending != nil {
+		if !k.pending(wait) {
+			return false // with no read left behind, to take a key from another program
+		}
+		wait = pasteWait
+	}
+	if len(k.reading) > 0 { // or a short wait might end first
+		wait = pasteWait
+	}
 	select {
 	case got := <-k.next():
 		k.reading = nil
@@ -139,18 +154,23 @@ func (k *keys) more(wait time.Duration) bool {
 	}
 }
 
-// discard drops all that was typed before now.
-func (k *keys) discard() {
+// take returns the next key, run of text or paste, if one comes within the time.
+func (k *keys) take(wait time.Duration) (key string, pressed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for k.more(keyWait) {
-		k.unread = nil
+	if len(k.ready) == 0 {
+		if len(k.unread) == 0 && !k.more(wait) {
+			return "", false
+		}
+		k.escapeCancels.Store(true)
+		k.translate()
 	}
-	k.unread = nil
+	key = string(k.ready)
 	k.ready = nil
-	for len(k.bursts) > 0 {
-		k.burst()
+	if key == string(burstMark) {
+		key = string(k.burst())
 	}
+	return key, true
 }
 
 // midSequence reports whether unread is only the start of an escape sequence that we know.
@@ -168,7 +188,6 @@ func (k *keys) midSequence() bool {
 
 // translate moves one key, or one paste, from unread to ready.
 func (k *keys) translate() {
-	const escape = "\x1b"
 	for k.midSequence() {
 		if !k.more(keyWait) {
 			break
@@ -192,6 +211,9 @@ func (k *keys) translate() {
 	case take("\x00"): // which the library takes for the end of input
 	case string(k.unread) == escape: // the Esc key itself, which would swallow the next one
 		k.unread = nil
+		if k.escapeCancels.Load() {
+			k.ready = []byte{readline.CharInterrupt}
+		}
 	case k.unread[0] == escape[0]:
 		k.pass(escapeLength(k.unread))
 	case isControl(k.unread[0]):

@@ -23,6 +23,7 @@ type Screen struct {
 	out                    *checkedWriter
 	err                    io.Writer
 	live                   bool // stdout is a terminal, so the answer streams
+	wraps                  bool // and can be wrapped at words
 	errPalette, outPalette trace.Palette
 	quiet                  trace.Detail // the detail without a trace
 	json                   trace.Sink
@@ -34,10 +35,12 @@ type Screen struct {
 	said    strings.Builder // of that reply, if it cannot be shown yet
 	open    io.Writer       // the stream whose line is unfinished
 	thought bool            // and that line is reasoning
+	column  int             // how wide that line is
 	wake    func()          // set while the user types
 	held    strings.Builder
 	closed  bool
 
+	numbered  bool // calls are shown with their numbers
 	onlyValue bool // see OnlyValue
 }
 
@@ -45,6 +48,7 @@ func newScreen(out, errOut io.Writer, options Options) *Screen {
 	capable := os.Getenv("TERM") != "dumb"
 	colour := capable && os.Getenv("NO_COLOR") == ""
 	s := &Screen{out: &checkedWriter{to: out}, err: errOut, live: isTerminal(out)}
+	s.wraps = capable && s.live
 	s.outPalette = trace.Palette(colour && s.live)
 	s.errPalette = trace.Palette(colour && isTerminal(errOut))
 	if isTerminal(errOut) {
@@ -89,9 +93,11 @@ func (s *Screen) Show(e trace.Event) {
 	switch e.Type {
 	case trace.Text:
 		s.text(e.Text)
+		s.keepTyping()
 		return
 	case trace.Reasoning:
 		s.reasoning(e.Text)
+		s.keepTyping()
 		return
 	case trace.ToolCall:
 		s.endReply(true)
@@ -109,6 +115,9 @@ func (s *Screen) Show(e trace.Event) {
 		}
 	}
 	if line := trace.Line(e, s.detail, s.errPalette); line != "" {
+		if s.numbered && e.Number > 0 {
+			line += s.errPalette.Paint(fmt.Sprintf(" #%d", e.Number), color.Faint)
+		}
 		s.printErr(line + "\n")
 	}
 	s.spinner.follow(e)
@@ -129,10 +138,24 @@ func (s *Screen) text(piece string) {
 		s.answer = &markdown{
 			palette: s.outPalette,
 			width:   s.width,
-			write:   func(text string) { s.stream(s.out, text, false) },
+			write:   s.answerWriter(),
 		}
 	}
 	s.answer.add(textutil.Safe(strings.TrimSuffix(piece, "\r")))
+}
+
+// answerWriter returns the function that takes one reply's styled text.
+func (s *Screen) answerWriter() func(string) {
+	var wrapper prose
+	return func(text string) {
+		if s.open == nil || s.thought {
+			wrapper.restartRow()
+		}
+		if s.wraps {
+			text = wrapper.wrap(text, s.width())
+		}
+		s.stream(s.out, text, false)
+	}
 }
 
 func (s *Screen) reasoning(piece string) {
@@ -149,6 +172,7 @@ func (s *Screen) stream(to io.Writer, text string, thought bool) {
 	if s.thought != thought {
 		s.endLine()
 	}
+	s.advance(text)
 	s.open = to
 	s.thought = thought
 	if strings.HasSuffix(text, "\n") {
@@ -162,6 +186,7 @@ func (s *Screen) stream(to io.Writer, text string, thought bool) {
 
 func (s *Screen) endLine() {
 	if s.open != nil {
+		s.spinner.stop()
 		_, _ = io.WriteString(s.open, "\n")
 		s.open = nil
 	}
@@ -194,6 +219,7 @@ func (s *Screen) printErr(text string) {
 }
 
 func (s *Screen) spin() {
+	s.keepTyping()
 	if s.wake == nil && s.open == nil {
 		s.spinner.start()
 	}

@@ -16,13 +16,15 @@ const frameTime = 100 * time.Millisecond
 // A spinner draws the last line of a terminal while the user waits. Its methods are called with mu held.
 // The zero value draws nothing.
 type spinner struct {
-	mu    *sync.Mutex
-	out   *os.File
-	label string // "" when there is nothing to wait for
-	calls int    // in flight
-	timer *time.Timer
-	frame int
-	drawn bool
+	mu     *sync.Mutex
+	out    *os.File
+	label  string // "" when there is nothing to wait for
+	calls  int    // in flight
+	timer  *time.Timer
+	frame  int
+	drawn  bool
+	typing string // what the user is typing or has queued, which takes the place of label
+	below  bool   // it is drawn under an unfinished line, to which the cursor goes back
 }
 
 // follow keeps the label true to what is going on.
@@ -86,6 +88,9 @@ func (s *spinner) drawFrame() {
 	s.frame++
 	s.drawn = true
 	label := fit(textutil.Brief(s.label, 200), width(s.out)-4)
+	if s.typing != "" {
+		label = fitTyping(s.typing, width(s.out)-4)
+	}
 	fmt.Fprintf(s.out, "\r%c %s\x1b[K", frames[s.frame%len(frames)], label)
 }
 
@@ -97,5 +102,9 @@ func (s *spinner) stop() {
 	if s.drawn {
 		s.drawn = false
 		fmt.Fprint(s.out, "\r\x1b[K")
+	}
+	if s.below {
+		s.below = false
+		fmt.Fprint(s.out, restoreCursor)
 	}
 }

@@ -3,6 +3,7 @@
 package repl
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"time"
@@ -32,4 +33,21 @@ func queueKeys(tty *os.File) (restore func()) {
 func suspend() {
 	_ = syscall.Kill(0, syscall.SIGTSTP)
 	time.Sleep(keyWait) // the signal may reach another thread first
+}
+
+// inputPending returns a function that waits for input on tty without reading it. On macOS, poll does not work on one.
+func inputPending(tty *os.File) func(wait time.Duration) bool {
+	fd := int(tty.Fd())
+	return func(wait time.Duration) bool {
+		deadline := time.Now().Add(wait)
+		for {
+			var set unix.FdSet
+			set.Set(fd)
+			left := unix.NsecToTimeval(max(0, time.Until(deadline)).Nanoseconds())
+			ready, err := unix.Select(fd+1, &set, nil, nil, &left)
+			if !errors.Is(err, unix.EINTR) {
+				return ready > 0
+			}
+		}
+	}
 }

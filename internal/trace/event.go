@@ -2,9 +2,11 @@
 package trace
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"sync"
 	"time"
 
@@ -54,26 +56,40 @@ type Event struct {
 	Done      float64         `json:"done,omitempty"`
 	Total     float64         `json:"total,omitempty"`
 	Usage     Usage           `json:"usage,omitzero"`
+	Number    int             `json:"-"` // of a call, among those of its chat
 	Chat      string          `json:"chat,omitempty"`
 }
 
 // Usage counts tokens, as the endpoint reported them. Cached is part of Input.
 type Usage struct {
-	Input  int `json:"input"`
-	Output int `json:"output"`
-	Cached int `json:"cached"`
+	Input  int      `json:"input"`
+	Output int      `json:"output"`
+	Cached int      `json:"cached"`
+	Cost   *float64 `json:"cost,omitempty"` // in dollars; nil if unknown
 }
 
 // Plus returns the sum of u and v.
 func (u Usage) Plus(v Usage) Usage {
-	return Usage{u.Input + v.Input, u.Output + v.Output, u.Cached + v.Cached}
+	sum := Usage{u.Input + v.Input, u.Output + v.Output, u.Cached + v.Cached, cmp.Or(u.Cost, v.Cost)}
+	if u.Cost != nil && v.Cost != nil {
+		const precision = 1e12 // so that 0.1 and 0.2 make 0.3
+		sum.Cost = new(math.Round((*u.Cost+*v.Cost)*precision) / precision)
+	}
+	return sum
 }
 
 func (u Usage) String() string {
 	if u == (Usage{}) {
 		return "tokens not reported"
 	}
-	return fmt.Sprintf("%d tokens in (%d cached), %d out", u.Input, u.Cached, u.Output)
+	tokens := fmt.Sprintf("%d tokens in (%d cached), %d out", u.Input, u.Cached, u.Output)
+	switch {
+	case u.Cost == nil:
+		return tokens
+	case *u.Cost > 0 && *u.Cost < 0.001:
+		return fmt.Sprintf("%s, $%.6f", tokens, *u.Cost)
+	}
+	return fmt.Sprintf("%s, $%.4f", tokens, *u.Cost)
 }
 
 // A Sink receives events, from any goroutine.

@@ -20,7 +20,7 @@ func TestLine(t *testing.T) {
 		{Event{Type: ToolCall, Tool: "a\x1b", Origin: "local", Arguments: []byte("{}")}, [3]string{"", `⚙ a\u001b {}`, `T ⚙ a\u001b [local] {}`}},
 		{Event{Type: ToolResult, Tool: "a", Origin: "local", Text: "o\nk", Millis: 3}, [3]string{Full: "T ✓ a [local] 3 ms o k"}},
 		{Event{Type: ToolResult, Tool: "a", Origin: "local", Text: "no", Failed: true}, [3]string{"", "✗ a: no", "T ✗ a [local] no"}},
-		{Event{Type: TurnEnd, Step: 2, Millis: 1500, Usage: Usage{9, 2, 4}}, [3]string{Full: "T ◆ 2 steps, 1.5 s, 9 tokens in (4 cached), 2 out"}},
+		{Event{Type: TurnEnd, Step: 2, Millis: 1500, Usage: Usage{Input: 9, Output: 2, Cached: 4}}, [3]string{Full: "T ◆ 2 steps, 1.5 s, 9 tokens in (4 cached), 2 out"}},
 		{Event{Type: Guard, Text: "a\n✓ b"}, [3]string{"🛡 a\n  ✓ b", "🛡 a\n  ✓ b", "T 🛡 a\n  ✓ b"}},
 		{Event{Type: Error, Text: "a", Hint: "b"}, [3]string{"error: a\nhint: b", "error: a\nhint: b", "error: a\nhint: b"}},
 	} {

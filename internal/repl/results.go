@@ -1,0 +1,80 @@
+package repl
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"agentchat/internal/fault"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/textutil"
+)
+
+// This file holds the commands that show the chat's results, or take them elsewhere.
+
+func (c *Chat) show(_ context.Context, args string) error {
+	number, err := strconv.Atoi(strings.TrimPrefix(args, "#"))
+	if args != "" && (err != nil || number < 1) {
+		return fault.WithHint(errors.New("write it as /show or /show N"), "N is the number that ends a call's line")
+	}
+	call, err := c.Conversation.Show(number)
+	if err != nil {
+		return err
+	}
+	screen := c.Terminal.Screen
+	screen.Print("call %d of %d: %s\n%s", call.Number, call.Total, call.Tool, rawjson.Indent(call.Args))
+	heading := "result"
+	switch {
+	case call.Result.Failed:
+		heading = "failed"
+	case call.Result.Partial:
+		heading = "result (only its beginning was kept)"
+	}
+	screen.Print("%s:", heading)
+	if len(call.Result.Structured) > 0 {
+		screen.Print("%s", rawjson.Indent(call.Result.Structured))
+	}
+	if call.Result.Text != "" {
+		screen.Print("%s", strings.ReplaceAll(call.Result.Text, "\r\n", "\n"))
+	}
+	return nil
+}
+
+func (c *Chat) copyAnswer(ctx context.Context, _ string) error {
+	answer, err := c.Conversation.LastAnswer()
+	if err != nil {
+		return err
+	}
+	answer = textutil.Safe(strings.ReplaceAll(answer, "\r\n", "\n"))
+	if copyWithProgram(ctx, answer) {
+		c.note("copied the last answer")
+		return nil
+	}
+	if err := c.Terminal.Screen.copyWithTerminal(answer); err != nil {
+		return fault.WithHint(err, "/export FILE writes the chat to a file")
+	}
+	c.note("asked the terminal to copy the last answer")
+	return nil
+}
+
+func (c *Chat) export(ctx context.Context, args string) error {
+	words, err := textutil.SplitWords(args)
+	if err != nil || len(words) != 1 {
+		return fault.WithHint(errors.New("write it as /export FILE"), "quote a name that has spaces")
+	}
+	if err := c.Conversation.Export(ctx, words[0]); err != nil {
+		return err
+	}
+	c.note("wrote the chat to %s", words[0])
+	return nil
+}
+
+func (c *Chat) usage(context.Context, string) error {
+	usage, unpriced := c.Conversation.Usage()
+	c.Terminal.Screen.Print("this chat: %s", usage)
+	if usage.Cost != nil && unpriced > 0 {
+		c.Terminal.Screen.Print("the cost leaves out %s with no known price", textutil.Count(unpriced, "request"))
+	}
+	return nil
+}
