@@ -83,6 +83,9 @@ func (p *prose) addColour(code string) {
 
 func (p *prose) add(glyph string, taken, width int) {
 	r, _ := utf8.DecodeRuneInString(glyph)
+	if p.column == 0 && len(p.head) > 0 { // other output has ended the row
+		p.indentRow(width)
+	}
 	if len(p.head) < maxLineHead {
 		p.head = append(p.head, glyph...)
 	}
@@ -108,6 +111,14 @@ func (p *prose) add(glyph string, taken, width int) {
 	p.out = append(p.out, glyph...)
 	p.word = append(p.word, glyph...)
 	p.column += taken
+}
+
+func (p *prose) indentRow(width int) {
+	if indent, wraps := p.indent(width); wraps {
+		p.out = append(p.out, strings.Repeat(" ", indent)...)
+		p.column = indent
+		p.startWord()
+	}
 }
 
 // mayBreak reports whether a row may end between two characters. Chinese has no spaces, so there it mostly may.

@@ -63,3 +63,12 @@ func TestProseReadsTheSameHoweverItIsCut(t *testing.T) {
 		}
 	})
 }
+
+func TestAnItemKeepsItsIndentAfterOtherOutput(t *testing.T) {
+	var p prose
+	p.wrap("• the heron ", 20)
+	p.restartRow()
+	if got := p.wrap("stands", 20); got != "  stands" {
+		t.Errorf("got %q", got)
+	}
+}
