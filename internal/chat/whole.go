@@ -63,7 +63,8 @@ func (c *Chat) Export() (Saved, error) {
 	if c.ID() != "" {
 		return Read(c.options.Dir, c.ID())
 	}
-	saved := Saved{Version: exportVersion, ID: c.file.id, Folder: c.options.Folder, Created: c.began, Updated: time.Now()}
+	saved := Saved{Version: exportVersion, ID: c.file.id, Folder: c.options.Folder, Created: c.began}
+	saved.Updated = time.Now()
 	messages, err := c.AllMessages()
 	for _, m := range messages {
 		saved.Messages = append(saved.Messages, flatten(m))

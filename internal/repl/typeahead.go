@@ -154,7 +154,8 @@ func (t *typeahead) status() string {
 	case len(t.queue) == 1:
 		return "queued: " + textutil.Brief(t.queue[0].typed, most)
 	case len(t.queue) > 1:
-		return "queued " + textutil.Count(len(t.queue), "line") + ": " + textutil.Brief(t.queue[len(t.queue)-1].typed, most)
+		latest := t.queue[len(t.queue)-1]
+		return "queued " + textutil.Count(len(t.queue), "line") + ": " + textutil.Brief(latest.typed, most)
 	}
 	return ""
 }
