@@ -9,6 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"agentchat/internal/locale"
+	"agentchat/internal/repl"
 )
 
 const (
@@ -52,23 +55,36 @@ func groupHelp(root *cobra.Command) {
 	})
 }
 
-// about wraps the paragraphs that are too wide. An indented one, such as a command, stays as it is.
+// about translates each paragraph, and wraps it if it is too wide. An indented one, such as a command, stays as it is.
 func about(cmd *cobra.Command) string {
-	paragraphs := strings.Split(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), "\n\n")
+	paragraphs := aboutParagraphs(cmd)
 	for i, paragraph := range paragraphs {
-		lines := strings.Split(paragraph, "\n")
-		tooWide := slices.ContainsFunc(lines, func(line string) bool { return len(line) > helpWidth })
-		indented := slices.ContainsFunc(lines, func(line string) bool { return strings.IndexAny(line, " \t") == 0 })
-		if tooWide && !indented {
-			paragraphs[i] = strings.Join(wrapWords(paragraph, helpWidth), "\n")
+		if isIndented(paragraph) {
+			continue
+		}
+		english := oneLine(paragraph)
+		text := locale.T(english)
+		tooWide := func(line string) bool { return len(line) > helpWidth }
+		if text != english || slices.ContainsFunc(strings.Split(paragraph, "\n"), tooWide) {
+			paragraphs[i] = strings.Join(repl.Wrap(text, helpWidth), "\n")
 		}
 	}
 	return strings.Join(paragraphs, "\n\n")
 }
 
+func aboutParagraphs(cmd *cobra.Command) []string {
+	return strings.Split(strings.TrimSpace(cmp.Or(cmd.Long, cmd.Short)), "\n\n")
+}
+
+func isIndented(paragraph string) bool {
+	return strings.Contains("\n"+paragraph, "\n ") || strings.Contains("\n"+paragraph, "\n\t")
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 func usage(cmd *cobra.Command) string {
 	var out strings.Builder
-	fmt.Fprintln(&out, "Usage:")
+	fmt.Fprintln(&out, locale.T("Usage:"))
 	if cmd.Runnable() {
 		fmt.Fprintf(&out, "  %s\n", cmd.UseLine())
 	}
@@ -76,15 +92,16 @@ func usage(cmd *cobra.Command) string {
 		fmt.Fprintf(&out, "  %s [command]\n", cmd.CommandPath())
 	}
 	if len(cmd.Aliases) > 0 {
-		fmt.Fprintf(&out, "\nAliases:\n  %s\n", cmd.NameAndAliases())
+		fmt.Fprintf(&out, "\n%s\n  %s\n", locale.T("Aliases:"), cmd.NameAndAliases())
 	}
 	if cmd.HasExample() {
-		fmt.Fprintf(&out, "\nExamples:\n%s\n", cmd.Example)
+		fmt.Fprintf(&out, "\n%s\n%s\n", locale.T("Examples:"), cmd.Example)
 	}
 	writeSections(&out, commandSections(cmd))
 	writeSections(&out, flagSections(cmd))
 	if cmd.HasAvailableSubCommands() {
-		fmt.Fprintf(&out, "\nUse \"%s [command] --help\" for more about a command.\n", cmd.CommandPath())
+		more := locale.Sprintf(`Use "%s [command] --help" for more about a command.`, cmd.CommandPath())
+		fmt.Fprintf(&out, "\n%s\n", more)
 	}
 	return out.String()
 }
@@ -101,7 +118,7 @@ func commandSections(cmd *cobra.Command) []helpSection {
 	var rows []helpRow
 	for _, child := range cmd.Commands() {
 		if !child.Hidden {
-			rows = append(rows, helpRow{child.Name(), child.Name(), child.Short})
+			rows = append(rows, helpRow{child.Name(), child.Name(), locale.T(child.Short)})
 		}
 	}
 	if cmd.HasParent() {
@@ -137,12 +154,16 @@ func flagRow(flag *pflag.Flag) helpRow {
 	if flag.Shorthand != "" {
 		label = "-" + flag.Shorthand + ", --" + flag.Name
 	}
-	value, description := pflag.UnquoteUsage(flag)
+	value, _ := pflag.UnquoteUsage(flag)
+	description := strings.Replace(locale.T(flag.Usage), "`", "", 2)
+	if command, isHelp := strings.CutPrefix(flag.Usage, "help for "); isHelp { // cobra words it
+		description = locale.Sprintf("help for %s", command)
+	}
 	if value != "" {
 		label += " " + value
 	}
 	if !slices.Contains([]string{"", "0", "0s", "false", "[]"}, flag.DefValue) {
-		description += " (default " + flag.DefValue + ")"
+		description = locale.Sprintf("%s (default %s)", description, flag.DefValue)
 	}
 	return helpRow{flag.Name, label, description}
 }
@@ -185,28 +206,14 @@ func writeSections(out io.Writer, sections []helpSection) {
 	newline := "\n" + strings.Repeat(" ", column)
 	for _, section := range sections {
 		if len(section.rows) > 0 {
-			fmt.Fprintf(out, "\n%s:\n", section.heading)
+			fmt.Fprintf(out, "\n%s\n", locale.Sprintf("%s:", locale.T(section.heading)))
 		}
 		for _, row := range section.rows {
 			label := fmt.Sprintf("  %-*s  ", column-margins, row.label)
 			if len(label) > column {
 				label = "  " + row.label + newline
 			}
-			fmt.Fprintln(out, label+strings.Join(wrapWords(row.description, helpWidth-column), newline))
+			fmt.Fprintln(out, label+strings.Join(repl.Wrap(row.description, helpWidth-column), newline))
 		}
 	}
-}
-
-// wrapWords breaks text at spaces, into lines of at most width bytes. A longer word stays whole.
-func wrapWords(text string, width int) []string {
-	var lines []string
-	for word := range strings.FieldsSeq(text) {
-		last := len(lines) - 1
-		if last >= 0 && len(lines[last])+1+len(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
 }

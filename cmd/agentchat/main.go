@@ -14,6 +14,7 @@ import (
 
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/repl"
 	"agentchat/internal/sandbox"
 )
@@ -36,7 +37,10 @@ type streams struct {
 	out, err io.Writer
 }
 
-func main() { os.Exit(run(os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr})) }
+func main() {
+	locale.Follow(os.Getenv)
+	os.Exit(run(os.Args[1:], streams{os.Stdin, os.Stdout, os.Stderr}))
+}
 
 func run(args []string, s streams) int {
 	if err := sandbox.Launch(args); err != nil {

@@ -22,7 +22,15 @@ import (
 const serve = "GORACE=atexit_sleep_ms=0 agentchat serve-mcp"
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"agentchat": main})
+	testscript.Main(inEnglish{m}, map[string]func(){"agentchat": main})
+}
+
+// inEnglish keeps the developer's language from the programs that tests start.
+type inEnglish struct{ tests *testing.M }
+
+func (e inEnglish) Run() int {
+	_ = os.Setenv("LC_ALL", "C")
+	return e.tests.Run()
 }
 
 // TestScripts runs testdata/script. Besides testscript's own commands there are:
@@ -39,6 +47,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("AGENTCHAT_HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("SERVE", serve)
+			env.Setenv("LANG", "C")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

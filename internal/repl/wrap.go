@@ -59,6 +59,9 @@ func fit(text string, width int) string {
 	return text
 }
 
+// Wrap breaks text into lines of at most width columns, as the chat does.
+func Wrap(text string, width int) []string { return wrap(text, width) }
+
 // wrap breaks text into lines of at most width columns, at spaces where it can. Only those spaces are lost.
 func wrap(text string, width int) (lines []string) {
 	colour := "" // the code in force
@@ -82,9 +85,14 @@ func firstLine(text string, width int) string {
 	if len(line) == len(text) || text[len(line)] == ' ' && line != "" {
 		return line
 	}
-	if at := strings.LastIndexFunc(line, mayEndLine); at > 0 {
-		_, size := utf8.DecodeRuneInString(line[at:])
-		return line[:at+size]
+	for end := len(line); end > 0; {
+		last, size := utf8.DecodeLastRuneInString(line[:end])
+		next, _ := utf8.DecodeRuneInString(text[end:])
+		partsPunctuation := strings.ContainsRune("（“《", last) || strings.ContainsRune(neverFirst, next)
+		if end > size && mayEndLine(last) && !partsPunctuation {
+			return line[:end]
+		}
+		end -= size
 	}
 	if line == "" {
 		line, _ = firstGlyph(text)
