@@ -4,9 +4,11 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -19,7 +21,10 @@ import (
 )
 
 // translatedArgument says which argument of a function or a method is translated.
-var translatedArgument = map[string]int{"locale.T": 0, "locale.Sprintf": 0}
+var translatedArgument = map[string]int{
+	"locale.T": 0, "locale.Sprintf": 0, "Translate": 0, "c.translate": 0, "c.note": 0, "c.say": 0, "c.list": 1,
+	"Busy": 0, "Confirm": 2,
+}
 
 // words holds the texts that need a translation, and all the others that the program has.
 type words struct{ needed, present map[string]bool }
@@ -37,7 +42,7 @@ func TestCatalogueIsCompleteAndCurrent(t *testing.T) {
 		t.Error(err)
 	}
 	for english := range w.needed {
-		if english != "" && catalogue[english] == "" {
+		if english != "" && english != "%s" && catalogue[english] == "" {
 			t.Errorf("internal/locale/zh lacks: %s", strings.ReplaceAll(english, "\n", `\n`))
 		}
 	}
@@ -84,6 +89,9 @@ func (w words) addFile(path string, _ fs.DirEntry, err error) error {
 	for node := range ast.Preorder(file) {
 		w.present[constantText(node)] = true
 		w.needed[constantText(translatedPart(node))] = true
+		if call, isCall := node.(*ast.CallExpr); isCall && slices.Contains(names(call.Fun), "counted") {
+			w.needed["%d "+constantText(call.Args[1])+"s"] = true
+		}
 	}
 	return nil
 }
@@ -97,8 +105,28 @@ func translatedPart(node ast.Node) ast.Node {
 				return node.Args[i]
 			}
 		}
+	case *ast.KeyValueExpr:
+		key := names(node.Key)
+		if slices.Contains(key, "Prompt") {
+			return node.Value
+		}
+	case *ast.CompositeLit:
+		if slices.Contains(names(node.Type), "Choice") && len(node.Elts) >= 2 {
+			if label, isKeyed := node.Elts[1].(*ast.KeyValueExpr); isKeyed {
+				return label.Value
+			}
+			return node.Elts[1]
+		}
+		if len(node.Elts) == 4 && isChatMethod(node.Elts[3]) { // a slash command
+			return node.Elts[2]
+		}
 	}
 	return nil
+}
+
+func isChatMethod(node ast.Expr) bool {
+	method, isSelector := node.(*ast.SelectorExpr)
+	return isSelector && types.ExprString(method.X) == "(*Chat)"
 }
 
 // names returns b and a.b for a.b.

@@ -48,9 +48,10 @@ func (c *invocation) sayHowToResume(conversation *app.Conversation, given []give
 	}
 	chosen := cmp.Or(conversation.Name(), id)
 	line, leftOut := resumeLine(runtime.GOOS, chosen, given, conversation.Setup(), c.env.IsSecret)
-	c.env.Events.Sayf(trace.Note, "go on with: %s", line)
+	screen := c.terminal.Screen
+	c.env.Events.Sayf(trace.Note, screen.Translate("go on with: %s"), line)
 	if len(leftOut) > 0 {
-		c.env.Events.Sayf(trace.Note, "that leaves out %s", strings.Join(leftOut, "; "))
+		c.env.Events.Sayf(trace.Note, screen.Translate("that leaves out %s"), strings.Join(leftOut, "; "))
 	}
 }
 

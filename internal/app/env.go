@@ -13,6 +13,7 @@ import (
 	"agentchat/internal/ask"
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/redact"
 	"agentchat/internal/trace"
 )
@@ -80,7 +81,7 @@ func (e *Env) trusts(ctx context.Context, name, question string) (bool, error) {
 	if trusted || err != nil {
 		return trusted, err
 	}
-	if !e.Ask.Confirm(ctx, question, "Trust this folder's "+name+" as it is now?") {
+	if !e.Ask.Confirm(ctx, question, locale.Sprintf("Trust this folder's %s as it is now?", name)) {
 		return false, ctx.Err()
 	}
 	return true, e.Folder.Trust(name)
@@ -93,7 +94,9 @@ func (e *Env) Settings(ctx context.Context, flags config.Model, profile string) 
 		return settings, err
 	}
 	why := fmt.Sprintf("this folder's .env sets the base URL to %s, and %s", settings.Model.BaseURL, settings.Risk)
-	trusted, err := e.trusts(ctx, config.DotEnv, why)
+	question := locale.Sprintf("this folder's .env sets the base URL to %s, and %s",
+		settings.Model.BaseURL, locale.T(settings.Risk))
+	trusted, err := e.trusts(ctx, config.DotEnv, question)
 	if trusted || err != nil {
 		return settings, err
 	}

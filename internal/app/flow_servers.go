@@ -14,6 +14,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
 	"agentchat/internal/guard"
+	"agentchat/internal/locale"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/serverspec"
@@ -193,7 +194,7 @@ func (h *Host) trustFlowServer(ctx context.Context, path string, member rawjson.
 	if trusted || err != nil || h.options.Guard.Yes {
 		return err
 	}
-	question := fmt.Sprintf("%s would start the server %s, with your rights:\n%s",
+	question := locale.Sprintf("%s would start the server %s, with your rights:\n%s",
 		path, member.Key, rawjson.Indent(entry))
 	if h.env.Ask.Confirm(ctx, question, "Trust it in this folder?") {
 		return h.env.Folder.TrustEntry(h.env.Folder.Dir, entry)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"agentchat/internal/instructions"
+	"agentchat/internal/locale"
 	"agentchat/internal/loop"
 	"agentchat/internal/skills"
 	"agentchat/internal/tools"
@@ -53,7 +54,7 @@ func (e *Env) trustedProject(ctx context.Context) (instructions.Project, error) 
 	if err != nil {
 		return instructions.Project{}, err
 	}
-	question := "This folder has instructions that the model would follow: " + names
+	question := locale.Sprintf("This folder has instructions that the model would follow: %s", names)
 	if e.Ask.Confirm(ctx, question, "Trust them, and later edits to them?") {
 		return project, e.Folder.TrustInstructions()
 	}

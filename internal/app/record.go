@@ -12,6 +12,7 @@ import (
 	"agentchat/internal/chat"
 	"agentchat/internal/fault"
 	"agentchat/internal/guard"
+	"agentchat/internal/locale"
 	"agentchat/internal/loop"
 	"agentchat/internal/recorder"
 	"agentchat/internal/skills"
@@ -49,7 +50,8 @@ func (c *Conversation) SaveFlow(ctx context.Context, path string, expect bool) e
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(path); err == nil && !c.caller.Ask.Confirm(ctx, path+" exists.", "Replace it?") {
+	_, err = os.Lstat(path)
+	if err == nil && !c.caller.Ask.Confirm(ctx, locale.Sprintf("%s exists.", path), "Replace it?") {
 		err := fmt.Errorf("%s exists, and was left as it is", path)
 		return fault.WithHint(err, "choose another name, or remove the file")
 	}

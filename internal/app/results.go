@@ -12,6 +12,7 @@ import (
 
 	"agentchat/internal/budget"
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
@@ -129,7 +130,7 @@ func (c *Conversation) writeFile(ctx context.Context, path, text string) error {
 		return fault.WithHint(fmt.Errorf("%s is not an ordinary file", path), "choose another name")
 	}
 	_, err = os.Lstat(path)
-	if err == nil && !c.caller.Ask.Confirm(ctx, path+" exists.", "Replace it?") {
+	if err == nil && !c.caller.Ask.Confirm(ctx, locale.Sprintf("%s exists.", path), "Replace it?") {
 		err := fmt.Errorf("%s exists, and was left as it is", path)
 		return fault.WithHint(err, "choose another name, or remove the file")
 	}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"path"
 	"strings"
 
 	"agentchat/internal/guard"
+	"agentchat/internal/locale"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -81,7 +81,7 @@ func (c *Conversation) maySample(ctx context.Context, server *tools.Server, requ
 		}
 	}
 	lines := []string{
-		fmt.Sprintf("🛡 The server %s wants to use your model, for up to %d tokens:", server.Name, tokens),
+		locale.Sprintf("🛡 The server %s wants to use your model, for up to %d tokens:", server.Name, tokens),
 		request.System,
 	}
 	for _, m := range request.Messages {

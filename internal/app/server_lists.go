@@ -8,6 +8,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/config"
+	"agentchat/internal/locale"
 	"agentchat/internal/trace"
 )
 
@@ -17,7 +18,7 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 	reader := config.ServerReader{Dir: e.Folder.Dir}
 	if e.Ask != nil {
 		reader.Input = func(description string, secret bool) (string, error) {
-			text := "A server's entry needs: " + description
+			text := locale.Sprintf("A server's entry needs: %s", description)
 			return e.Ask(ctx, ask.Question{Text: text, Prompt: "Value:", Secret: secret})
 		}
 	}
@@ -82,7 +83,8 @@ func (e *Env) folderServers(ctx context.Context, reader config.ServerReader, nam
 		e.Events.Report(trace.Warning, fmt.Errorf("this folder's servers are not trusted or started: %w", err))
 		return nil, nil
 	}
-	question := fmt.Sprintf("This folder's %s would start these servers, with your rights:\n%s", config.DotMCP, text)
+	question := locale.Sprintf("This folder's %s would start these servers, with your rights:\n%s",
+		config.DotMCP, text)
 	trusted, err := e.trusts(ctx, config.DotMCP, question)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/locale"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
@@ -63,7 +63,7 @@ func elicit(
 
 // askForm puts a form to a user who answers one line at a time.
 func askForm(ctx context.Context, user ask.Func, form tools.Form) tools.FormReply {
-	intro := fmt.Sprintf("The server %s asks: %s", form.Server, form.Message)
+	intro := locale.Sprintf("The server %s asks: %s", form.Server, form.Message)
 	switch {
 	case form.Schema == nil:
 		// The address is shown and never opened: the user should see where it leads first.
@@ -72,7 +72,7 @@ func askForm(ctx context.Context, user ask.Func, form tools.Form) tools.FormRepl
 		if !onWeb {
 			break
 		}
-		intro += "\nIt wants you to visit a page on " + target.Hostname() + ":\n" + target.String()
+		intro += "\n" + locale.Sprintf("It wants you to visit a page on %s:\n%s", target.Hostname(), target)
 		if user.Confirm(ctx, intro, "Will you open it?") {
 			return tools.FormReply{Action: tools.Accept}
 		}
@@ -127,18 +127,18 @@ func describeField(field gjson.Result, required bool) string {
 	choices := strings.Join(fieldChoices(field), ", ")
 	switch {
 	case choices != "" && field.Get("type").Str == "array":
-		kind = "any of " + choices + ", with commas between"
+		kind = locale.Sprintf("any of %s, with commas between", choices)
 	case choices != "":
-		kind = "one of " + choices
+		kind = locale.Sprintf("one of %s", choices)
 	case kind == "boolean":
-		kind = "yes or no"
+		kind = locale.T("yes or no")
 	}
 	notes := []string{kind}
 	switch preset := field.Get("default"); {
 	case preset.Exists():
-		notes = append(notes, "default "+preset.Raw)
+		notes = append(notes, locale.Sprintf("default %s", preset.Raw))
 	case !required:
-		notes = append(notes, "optional")
+		notes = append(notes, locale.T("optional"))
 	}
 	return strings.TrimSpace(field.Get("description").Str + " (" + strings.Join(notes, "; ") + ")")
 }

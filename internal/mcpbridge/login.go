@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/oauth"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/timeout"
@@ -83,10 +84,10 @@ func (s *Server) offerLogin(
 		if s.login.StoredToken() != before {
 			return nil // a call beside this one has just asked
 		}
-		text := fmt.Sprintf("The server %s wants a login for this call.", s.Name())
+		text := locale.Sprintf("The server %s wants a login for this call.", s.Name())
 		if scopes, missing := challenge.MissingScopes(); missing {
 			wanted := strings.Join(scopes, ", ")
-			text = fmt.Sprintf("The server %s wants more permission for this call: %s", s.Name(), wanted)
+			text = locale.Sprintf("The server %s wants more permission for this call: %s", s.Name(), wanted)
 		}
 		if !s.withDefaults(caller).Ask.Confirm(ctx, text, "Log in?") {
 			return refusal

@@ -14,6 +14,7 @@ import (
 
 	"agentchat/internal/ask"
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/timeout"
 	"agentchat/internal/trace"
 )
@@ -101,8 +102,8 @@ func (c *callback) await(ctx context.Context, user User, name, page string) (url
 
 func (c *callback) askForPaste(ctx context.Context, user ask.Func) error {
 	question := ask.Question{
-		Text: "Waiting for the browser. If it is on another machine, it ends on a page that does not load: " +
-			"paste that page's address.",
+		Text: locale.T("Waiting for the browser. If it is on another machine, it ends on a page that does not load: " +
+			"paste that page's address."),
 		Prompt: "Address:",
 	}
 	for {

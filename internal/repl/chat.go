@@ -83,8 +83,6 @@ func (c *Chat) Run(ctx context.Context) error {
 	}
 }
 
-func (c *Chat) note(format string, args ...any) { c.Events.Sayf(trace.Note, format, args...) }
-
 func (c *Chat) greet() {
 	if err := c.Conversation.NeedModel(); err != nil {
 		c.Events.Report(trace.Warning, err)
@@ -92,12 +90,13 @@ func (c *Chat) greet() {
 		return
 	}
 	status := c.Conversation.Status()
-	c.note("agentchat %s with %s. /help lists the commands.", c.Version, cmp.Or(status.Model, "the endpoint's model"))
+	model := cmp.Or(status.Model, c.translate("the endpoint's model"))
+	c.note("agentchat %s with %s. /help lists the commands.", c.Version, model)
 	if c.Host.HasDemoTools() {
 		c.note(`The built-in tools are samples; "demoTools": false in the config removes them.`)
 	}
 	if status.Messages > 0 {
-		count := textutil.Count(status.Messages, "message")
+		count := c.counted(status.Messages, "message")
 		c.note("resumed after %s; the last: %s", count, textutil.Brief(status.LastText, 200))
 	}
 }

@@ -49,7 +49,7 @@ func (c *Chat) resume(ctx context.Context, name string) (err error) {
 		return err
 	}
 	status := c.Conversation.Status()
-	count := textutil.Count(status.Messages, "message")
+	count := c.counted(status.Messages, "message")
 	c.note("resumed after %s; the last: %s", count, textutil.Brief(status.LastText, 200))
 	return nil
 }

@@ -74,7 +74,7 @@ func (c *Chat) runCommand(ctx context.Context, name, args string) error {
 func (c *Chat) help(context.Context, string) error {
 	var rows [][]string
 	for _, command := range commands() {
-		rows = append(rows, []string{"/" + command.name + " " + command.args, command.help})
+		rows = append(rows, []string{"/" + command.name + " " + command.args, c.translate(command.help)})
 	}
 	for _, skill := range c.skillCommands() {
 		rows = append(rows, []string{"/" + skill.Name + " [TEXT]", textutil.Brief(skill.Description, 70)})
@@ -87,10 +87,9 @@ func (c *Chat) help(context.Context, string) error {
 		rows = append(rows, []string{textutil.Brief(usage, 50), textutil.Brief(prompt.Description, 70)})
 	}
 	c.Terminal.Screen.Table(rows)
-	const keys = `Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. ` +
-		"Type during a turn to steer it; Esc or Ctrl-C cancels it."
-	c.Terminal.Screen.Print("@PATH attaches a file or a folder. !COMMAND runs a command and attaches its output.")
-	c.Terminal.Screen.Print(keys)
+	c.say("@PATH attaches a file or a folder. !COMMAND runs a command and attaches its output.")
+	c.say(`Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. ` +
+		"Type during a turn to steer it; Esc or Ctrl-C cancels it.")
 	return nil
 }
 
@@ -136,17 +135,17 @@ func (c *Chat) model(ctx context.Context, name string) error {
 
 func (c *Chat) listModels(ctx context.Context) error {
 	if profiles := c.Host.Profiles(); len(profiles) > 0 {
-		c.Terminal.Screen.Print("profiles: %s", strings.Join(profiles, ", "))
+		c.say("profiles: %s", strings.Join(profiles, ", "))
 	}
 	if err := c.Conversation.NeedModel(); err != nil {
 		return err
 	}
-	c.Terminal.Screen.Print("in use: %s", cmp.Or(c.Conversation.Status().Model, "none yet"))
+	c.say("in use: %s", cmp.Or(c.Conversation.Status().Model, c.translate("none yet")))
 	names, err := c.Conversation.Models(ctx)
 	if err != nil {
 		return err
 	}
-	c.Terminal.Screen.Print("the endpoint has: %s", strings.Join(names, ", "))
+	c.say("the endpoint has: %s", strings.Join(names, ", "))
 	return nil
 }
 
@@ -168,16 +167,16 @@ func (c *Chat) context(ctx context.Context, _ string) error {
 	}
 	var rows [][]string
 	for _, share := range append(shares, total) {
-		row := []string{share.Label}
+		row := []string{c.translate(share.Label)}
 		if barWidth >= thinCell {
 			row = append(row, bar(float64(share.Tokens)/full, barWidth))
 		}
 		size := fmt.Sprintf("%6.1f KB", float64(share.Bytes)/1000)
-		rows = append(rows, append(row, size, fmt.Sprintf("about %d tokens", share.Tokens)))
+		rows = append(rows, append(row, size, fmt.Sprintf(c.translate("about %d tokens"), share.Tokens)))
 	}
 	c.Terminal.Screen.Table(rows)
 	if window > 0 {
-		c.Terminal.Screen.Print("the window holds %d tokens", window)
+		c.say("the window holds %d tokens", window)
 	}
 	return nil
 }
@@ -192,7 +191,11 @@ func (c *Chat) trace(_ context.Context, state string) error {
 		return errors.New("/trace takes on or off")
 	}
 	c.Terminal.Screen.SetTrace(state == "on")
-	c.note("the trace is %s", state)
+	if state == "on" {
+		c.note("the trace is on")
+	} else {
+		c.note("the trace is off")
+	}
 	return nil
 }
 

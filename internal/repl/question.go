@@ -8,6 +8,7 @@ import (
 	"github.com/fatih/color"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/locale"
 	"agentchat/internal/textutil"
 )
 
@@ -20,9 +21,9 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 	}
 	var labels []string
 	for _, choice := range q.Choices {
-		labels = append(labels, "["+choice.Key+"] "+choice.Label)
+		labels = append(labels, "["+choice.Key+"] "+locale.T(choice.Label))
 	}
-	prompt := textutil.Visible(textutil.Brief(q.Prompt, 60))
+	prompt := textutil.Visible(textutil.Brief(locale.T(q.Prompt), 60))
 	request := lineRequest{prompt: t.Screen.errPalette.Paint(prompt, color.Bold) + " ", secret: q.Secret, fresh: true}
 	if labels != nil {
 		request.prompt += strings.Join(labels, "  ") + ": "

@@ -23,7 +23,7 @@ func (c *Chat) show(_ context.Context, args string) error {
 		return err
 	}
 	screen := c.Terminal.Screen
-	screen.Print("call %d of %d: %s\n%s", call.Number, call.Total, call.Tool, rawjson.Indent(call.Args))
+	c.say("call %d of %d: %s\n%s", call.Number, call.Total, call.Tool, rawjson.Indent(call.Args))
 	heading := "result"
 	switch {
 	case call.Result.Failed:
@@ -31,7 +31,7 @@ func (c *Chat) show(_ context.Context, args string) error {
 	case call.Result.Partial:
 		heading = "result (only its beginning was kept)"
 	}
-	screen.Print("%s:", heading)
+	c.say("%s:", c.translate(heading))
 	if len(call.Result.Structured) > 0 {
 		screen.Print("%s", rawjson.Indent(call.Result.Structured))
 	}
@@ -72,9 +72,9 @@ func (c *Chat) export(ctx context.Context, args string) error {
 
 func (c *Chat) usage(context.Context, string) error {
 	usage, unpriced := c.Conversation.Usage()
-	c.Terminal.Screen.Print("this chat: %s", usage)
+	c.say("this chat: %s", usage)
 	if usage.Cost != nil && unpriced > 0 {
-		c.Terminal.Screen.Print("the cost leaves out %s with no known price", textutil.Count(unpriced, "request"))
+		c.say("the cost leaves out %s with no known price", c.counted(unpriced, "request"))
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fatih/color"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
@@ -234,7 +235,7 @@ func (s *Screen) Busy(label string) (done func()) {
 		s.spinner.label = label
 		s.spin()
 	}
-	set(label)
+	set(locale.T(label))
 	return func() { set("") }
 }
 

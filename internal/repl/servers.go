@@ -18,7 +18,7 @@ import (
 // list draws rows, or says why there are none.
 func (c *Chat) list(rows [][]string, none string) {
 	if len(rows) == 0 {
-		c.Terminal.Screen.Print("%s", none)
+		c.Terminal.Screen.Print("%s", c.translate(none))
 		return
 	}
 	c.Terminal.Screen.Table(rows)
@@ -133,6 +133,6 @@ func (c *Chat) trust(ctx context.Context, _ string) error {
 	if err != nil {
 		return err
 	}
-	c.note("%s, %d accepted", textutil.Count(found, "change"), accepted)
+	c.note("%s, %d accepted", c.counted(found, "change"), accepted)
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"agentchat/internal/locale"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
@@ -31,10 +32,10 @@ type spinner struct {
 func (s *spinner) follow(e trace.Event) {
 	switch e.Type {
 	case trace.Request:
-		s.label = "waiting for the model"
+		s.label = locale.T("waiting for the model")
 	case trace.ToolCall:
 		s.calls++
-		s.label = "running " + e.Tool
+		s.label = locale.Sprintf("running %s", e.Tool)
 	case trace.ToolResult:
 		s.calls--
 		if s.calls == 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/chzyer/readline"
 
+	"agentchat/internal/locale"
 	"agentchat/internal/textutil"
 )
 
@@ -152,10 +153,10 @@ func (t *typeahead) status() string {
 		end := t.draft[max(0, len(t.draft)-most):]
 		return "> " + textutil.Safe(strings.ReplaceAll(strings.ToValidUTF8(string(end), ""), "\t", " "))
 	case len(t.queue) == 1:
-		return "queued: " + textutil.Brief(t.queue[0].typed, most)
+		return locale.Sprintf("queued: %s", textutil.Brief(t.queue[0].typed, most))
 	case len(t.queue) > 1:
 		latest := t.queue[len(t.queue)-1]
-		return "queued " + textutil.Count(len(t.queue), "line") + ": " + textutil.Brief(latest.typed, most)
+		return locale.Sprintf("queued %d lines: %s", len(t.queue), textutil.Brief(latest.typed, most))
 	}
 	return ""
 }
