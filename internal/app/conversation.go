@@ -168,6 +168,7 @@ func (c *Conversation) useChat(next *chat.Chat) {
 	c.budget = budget.New(budget.Options{
 		Table:    c.host.catalogue.Table,
 		Events:   c.caller.Events,
+		ToolSize: c.toolSize,
 		MaxTools: model.MaxTools,
 		Pinned:   pinned,
 		Folder:   next.Folder,

@@ -7,6 +7,7 @@ import (
 
 	"agentchat/internal/budget"
 	"agentchat/internal/loop"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -87,4 +88,12 @@ func (w windowWatcher) Reply(ctx context.Context, request loop.Request, events t
 		c.learnWindow(ctx)
 	}
 	return reply, nil
+}
+
+// toolSize is about how many bytes tool adds to a request of the model in use.
+func (c *Conversation) toolSize(tool *tools.Tool) int {
+	if c.client == nil {
+		return tool.Size()
+	}
+	return c.client.ToolSize(tool)
 }

@@ -156,6 +156,7 @@ func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
 		Events:     c.caller.Events,
 		System:     c.system,
 		Steering:   c.steer,
+		ToolSize:   c.toolSize,
 		MaxSteps:   c.host.options.Model.MaxSteps,
 		ToolChoice: c.host.options.Model.ToolChoice,
 	}

@@ -37,7 +37,7 @@ func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, er
 		}
 	}
 	shares = []Share{{Label: "system", Bytes: len(c.system())}}
-	shares = append(shares, toolShares(known, offered)...)
+	shares = append(shares, c.toolShares(known, offered)...)
 	shares = append(shares, history, results)
 	for i := range shares {
 		shares[i].Tokens = c.chat.Tokens(shares[i].Bytes)
@@ -46,7 +46,7 @@ func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, er
 }
 
 // toolShares returns a share for each origin of tools, even one with nothing loaded.
-func toolShares(known, offered []*tools.Tool) (shares []Share) {
+func (c *Conversation) toolShares(known, offered []*tools.Tool) (shares []Share) {
 	own := slices.DeleteFunc(slices.Clone(offered), func(tool *tools.Tool) bool { return !tool.Internal })
 	known = slices.Concat(known, own) // or find_tools would count as a loaded demo tool
 	var origins []string
@@ -56,8 +56,8 @@ func toolShares(known, offered []*tools.Tool) (shares []Share) {
 		}
 	}
 	for _, origin := range origins {
-		all, _ := measureTools(known, origin)
-		loaded, bytes := measureTools(offered, origin)
+		all, _ := c.measureTools(known, origin)
+		loaded, bytes := c.measureTools(offered, origin)
 		label := origin + ", " + textutil.Count(loaded, "tool")
 		if loaded < all {
 			label = fmt.Sprintf("%s, %d of %s", origin, loaded, textutil.Count(all, "tool"))
@@ -67,11 +67,11 @@ func toolShares(known, offered []*tools.Tool) (shares []Share) {
 	return shares
 }
 
-func measureTools(list []*tools.Tool, origin string) (count, bytes int) {
+func (c *Conversation) measureTools(list []*tools.Tool, origin string) (count, bytes int) {
 	for _, tool := range list {
 		if tool.Origin() == origin {
 			count++
-			bytes += tool.Size()
+			bytes += c.toolSize(tool)
 		}
 	}
 	return count, bytes

@@ -40,6 +40,7 @@ type Options struct {
 	Events       trace.Sink
 	ToolBudget   int
 	ResultBudget int
+	ToolSize     func(*tools.Tool) int  // as the model is sent it; nil for its whole definition
 	MaxTools     int                    // the provider's limit
 	Pinned       []string               // globs of tools that are always loaded
 	Folder       func() (string, error) // where held results are kept
@@ -98,9 +99,9 @@ func (b *Budget) Shrink() bool {
 	defer b.mu.Unlock()
 	var all, removable int
 	for _, e := range b.loaded.entries {
-		all += e.tool.Size()
+		all += b.loaded.size(e.tool)
 		if !e.fixed {
-			removable += e.tool.Size()
+			removable += b.loaded.size(e.tool)
 		}
 	}
 	if removable < max(worthwhile, all/3) {
@@ -182,7 +183,7 @@ func (b *Budget) update(table *tools.Table) {
 		b.readResult = b.newReadResult()
 		own = append(own, b.readResult)
 	}
-	tooLarge := b.options.ToolBudget > 0 && sizeOf(table.Visible) > b.options.ToolBudget
+	tooLarge := b.options.ToolBudget > 0 && b.loaded.size(table.Visible...) > b.options.ToolBudget
 	tooMany := len(table.Visible)+len(own) > b.options.MaxTools
 	b.findTools = nil
 	if tooLarge || tooMany {

@@ -141,3 +141,10 @@ func callsOf(names ...string) (calls []loop.Call) {
 	}
 	return calls
 }
+
+func sizeOf(list []*tools.Tool) (size int) {
+	for _, tool := range list {
+		size += tool.Size()
+	}
+	return size
+}

@@ -157,7 +157,7 @@ func (l *loadedTools) loadFor(message string) {
 	room := l.room() + l.room()/4
 	for _, e := range l.entries {
 		if e.fixed {
-			room -= e.tool.Size()
+			room -= l.size(e.tool)
 		}
 	}
 	l.loadBest(l.search(message, sizePenalty), perMessage, max(room, l.room()/4))
@@ -177,7 +177,7 @@ func (l *loadedTools) search(query string, sizePenalty float64) []*tools.Tool {
 // loadBest loads the first matches that fit in room, and returns them.
 func (l *loadedTools) loadBest(matches []*tools.Tool, most, room int) (found []*tools.Tool) {
 	for _, tool := range matches[:min(len(matches), 2*most)] {
-		size := tool.Size()
+		size := l.size(tool)
 		if e := l.find(tool); e != nil && e.fixed {
 			size = 0
 		}
@@ -217,7 +217,7 @@ func (l *loadedTools) evict() {
 		default:
 			old = append(old, e)
 		}
-		size += e.tool.Size()
+		size += l.size(e.tool)
 	}
 	over := func(share float64) bool {
 		return float64(count) > share*float64(l.options.MaxTools) || float64(size) > share*maxGrowth*float64(l.room())
@@ -236,16 +236,16 @@ func (l *loadedTools) evict() {
 		if !mustGo && !shouldGo {
 			break
 		}
-		size -= e.tool.Size()
+		size -= l.size(e.tool)
 		count--
 		gone[e] = true
 	}
 	l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool { return gone[e] })
 }
 
-func sizeOf(list []*tools.Tool) (size int) {
+func (l *loadedTools) size(list ...*tools.Tool) (bytes int) {
 	for _, tool := range list {
-		size += tool.Size()
+		bytes += tools.Measure(l.options.ToolSize, tool)
 	}
-	return size
+	return bytes
 }

@@ -215,3 +215,9 @@ func TestIndexSharesItsRoom(t *testing.T) {
 		}
 	}
 }
+
+func TestToolsAreMeasuredAsTheyAreSent(t *testing.T) {
+	if got := newRig(t, Options{ToolBudget: 3000, ToolSize: func(*tools.Tool) int { return 60 }}, filler(50)...).say("hello"); len(got) != 50 {
+		t.Errorf("offered %v", got)
+	}
+}

@@ -40,7 +40,7 @@ func (b *Budget) find(_ context.Context, args findArgs) tools.Result {
 			tellTheUser}
 	}
 	// The best match is loaded whatever its size, or a large tool could never be used.
-	room := max(b.loaded.room(), matches[0].Size())
+	room := max(b.loaded.room(), b.loaded.size(matches[0]))
 	lines := []string{"These tools are now loaded:"}
 	names := namesIn(strings.TrimSpace(args.Query))
 	named := slices.Contains(names, matches[0].Name) || slices.Contains(names, matches[0].OwnName)

@@ -73,6 +73,7 @@ type Loop struct {
 	History    History
 	Events     trace.Sink
 	System     func() string
+	ToolSize   func(*tools.Tool) int // as the model is sent it; nil for its whole definition
 	MaxSteps   int
 	ToolChoice string // for the first request of a turn; forcing every one would never end
 	// Steering, if set, drains the queue of what the user has written since the last request.
@@ -128,7 +129,7 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 			request.ToolChoice = l.ToolChoice
 		}
 		if shrinks == 0 {
-			l.History.Fit(ctx, request.reserved(), false)
+			l.History.Fit(ctx, l.reserved(request), false)
 		}
 		request.Messages = l.History.Messages()
 		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")
@@ -175,17 +176,17 @@ func (l *Loop) shrink(ctx context.Context, request Request) bool {
 		size += m.Size()
 	}
 	hasImages := slices.ContainsFunc(request.Messages, func(m *Message) bool { return len(m.AllImages()) > 0 })
-	if request.reserved() > size && !hasImages && l.Budget.Shrink() {
+	if l.reserved(request) > size && !hasImages && l.Budget.Shrink() {
 		return true
 	}
-	return l.History.Fit(ctx, request.reserved(), true) || l.Budget.Shrink()
+	return l.History.Fit(ctx, l.reserved(request), true) || l.Budget.Shrink()
 }
 
-// reserved is how many bytes of r are not messages.
-func (r Request) reserved() int {
-	size := len(r.System)
-	for _, tool := range r.Tools {
-		size += tool.Size()
+// reserved is how many bytes of request are not messages.
+func (l *Loop) reserved(request Request) int {
+	size := len(request.System)
+	for _, tool := range request.Tools {
+		size += tools.Measure(l.ToolSize, tool)
 	}
 	return size
 }

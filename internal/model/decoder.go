@@ -14,12 +14,13 @@ import (
 // A callDecoder reads a reply whose calls may be written as text. It holds back what may be a call, and shows
 // the rest as it streams.
 type callDecoder struct {
-	request loop.Request
-	show    func(string)
-	answer  string // the name of the choice that answers, if the reply is constrained
+	request     loop.Request
+	show, think func(string)
+	answer      string // the name of the choice that answers, if the reply is constrained
 
-	state decoderState
-	held  strings.Builder
+	state      decoderState
+	held       strings.Builder
+	hasThought bool // it has been shown, as reasoning
 }
 
 type decoderState int
@@ -31,8 +32,10 @@ const (
 	pastAnswer
 )
 
+const literal = `"(?:[^"\\]|\\.)*"`
+
 var (
-	constrainedStart = textutil.Pattern(`^\s*\{\s*"tool"\s*:\s*("(?:[^"\\]|\\.)*")`)
+	constrainedStart = textutil.Pattern(`^\s*\{\s*(?:"thought"\s*:\s*(` + literal + `)\s*,\s*)?"tool"\s*:\s*(` + literal + `)`)
 	answerStart      = textutil.Pattern(`^\s*,\s*"arguments"\s*:\s*\{\s*"text"\s*:\s*"`)
 	// A string's content up to its end, or to an escape or a surrogate pair that has not all arrived.
 	wholeCharacters = textutil.Pattern(`^(?:[^"\\]|\\[^u]|\\u[dD][89abAB]\w\w\\u\w{4}|\\u[dD][^89abAB]\w\w|\\u[^dD]\w{3})*`)
@@ -56,7 +59,7 @@ func (d *callDecoder) take() string {
 }
 
 func (d *callDecoder) decide() {
-	const longestStart = 400
+	const longestStart = 4000
 	start := textutil.Clip(d.held.String(), longestStart)
 	if !mayBeWritten(start) {
 		d.state = inProse
@@ -64,7 +67,14 @@ func (d *callDecoder) decide() {
 		return
 	}
 	name := constrainedStart().FindStringSubmatch(start)
-	if d.answer == "" || name == nil || gjson.Parse(name[1]).Str != d.answer {
+	if d.answer == "" || name == nil {
+		return
+	}
+	if !d.hasThought {
+		d.hasThought = true
+		d.think(gjson.Parse(name[1]).Str)
+	}
+	if gjson.Parse(name[2]).Str != d.answer {
 		return
 	}
 	if opening := answerStart().FindString(start[len(name[0]):]); opening != "" {
@@ -77,8 +87,8 @@ func (d *callDecoder) decide() {
 func (d *callDecoder) writeAnswer(escaped string) {
 	whole := wholeCharacters().FindString(escaped)
 	if whole != "" {
-		literal := strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`).Replace(whole) // some grammars let these in
-		d.show(gjson.Parse(`"` + literal + `"`).Str)
+		content := strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`).Replace(whole) // some grammars let these in
+		d.show(gjson.Parse(`"` + content + `"`).Str)
 	}
 	rest := escaped[len(whole):]
 	const longestEscape = len(`\ud83d\ude00`)
@@ -105,7 +115,7 @@ func (d *callDecoder) finish() []writtenCall {
 		return nil
 	}
 	if start := constrainedStart().FindStringSubmatch(text); calls == nil && d.answer != "" && start != nil {
-		calls = []writtenCall{{name: gjson.Parse(start[1]).Str, args: "{"}} // cut off: the model is told, and it is not run
+		calls = []writtenCall{{name: gjson.Parse(start[2]).Str, args: "{"}} // cut off: the model is told, and it is not run
 	}
 	isUnknown := func(call writtenCall) bool { return !d.knows(call.name) }
 	if calls == nil || slices.ContainsFunc(calls, isUnknown) {

@@ -49,7 +49,8 @@ func inPrompt(request loop.Request, style callStyle) loop.Request {
 	for _, tool := range withoutReplaced(request) {
 		lines = append(lines, describeTool(tool))
 	}
-	system := request.System + "\n\n" + strings.Join(lines, "\n") + "\n\n" + rules
+	// The tools go first, so that the endpoint's cache of them holds on another day or in another folder.
+	system := strings.Join(lines, "\n") + "\n" + rules + "\n\n" + request.System
 	return loop.Request{System: strings.TrimSpace(system), Messages: plainMessages(request, style)}
 }
 
@@ -83,23 +84,18 @@ func describeTool(tool *tools.Tool) string {
 
 // plainMessages writes calls as the assistant's text, and results as the user's.
 func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message) {
-	names := map[string]string{} // of the calls, by id
-	question := ""
+	turn := newProgress(request.Tools)
 	for i, m := range request.Messages {
+		turn.add(m)
 		next := &loop.Message{Role: m.Role, Text: content(m), Images: m.AllImages()}
 		switch m.Role {
-		case loop.User:
-			question = m.Text
 		case loop.Assistant:
 			next.Text = writeReply(m, style, request.Tools)
-			for _, call := range m.Calls {
-				names[call.ID] = call.Name
-			}
 		case loop.Tool:
 			next.Role = loop.User
-			next.Text = fmt.Sprintf("<result tool=%q>\n%s\n</result>", names[m.CallID], next.Text)
+			next.Text = fmt.Sprintf("<result tool=%q>\n%s\n</result>", turn.calls[m.CallID].Name, next.Text)
 			if style == constrainedCalls && !isResult(request.Messages, i+1) {
-				next.Text += "\n" + reminder(question, request.Tools)
+				next.Text += "\n" + turn.reminder()
 			}
 		}
 		if last := len(plain) - 1; last >= 0 && plain[last].Role == next.Role { // chat templates want roles to alternate
@@ -129,4 +125,12 @@ func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string 
 		lines = append(lines, line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+// ToolSize is about how many bytes tool adds to a request. A signature takes about a third of a whole definition.
+func (c *Client) ToolSize(tool *tools.Tool) int {
+	if c.settings.ConstrainedCalls {
+		return len(describeTool(tool))
+	}
+	return tool.Size()
 }

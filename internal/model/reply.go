@@ -52,7 +52,7 @@ func (b *replyBuilder) show(text string) {
 
 // decodeCalls has the reply's text searched for calls of request's tools.
 func (b *replyBuilder) decodeCalls(request loop.Request, style callStyle) {
-	b.decoder = &callDecoder{request: request, show: b.show}
+	b.decoder = &callDecoder{request: request, show: b.show, think: b.addReasoning}
 	if style == constrainedCalls {
 		b.decoder.answer = answerName(request.Tools)
 	}

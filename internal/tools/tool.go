@@ -91,3 +91,11 @@ func Summary(list []*Tool, width int) string {
 // Identity tells servers apart within a chat. The name counts because two entries may run one command
 // on different accounts. It is a digest because a URL or a command may hold a secret.
 func (s *Server) Identity() string { return store.Digest(s.ID + "\n" + s.Name) }
+
+// Measure returns the size of tool by sizeOf or, if that is nil, by Size.
+func Measure(sizeOf func(*Tool) int, tool *Tool) int {
+	if sizeOf == nil {
+		return tool.Size()
+	}
+	return sizeOf(tool)
+}
