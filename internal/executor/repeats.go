@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/locale"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
@@ -85,7 +86,7 @@ func (e *Executor) limitRepeats(ctx context.Context, j job) job {
 	if r.told {
 		r.err = fault.WithHint(errors.New("the model keeps repeating itself: "+finding),
 			"reword the request, or raise --max-repeats; 0 sets no limit")
-	} else if e.mayRepeat(ctx, finding) {
+	} else if e.mayRepeat(ctx, j.tool.Name, r.max) {
 		r.recent = nil
 		return j
 	}
@@ -93,10 +94,14 @@ func (e *Executor) limitRepeats(ctx context.Context, j job) job {
 	return j.fail(finding + ", so it was not run again. Use that result, try something else, or answer the user.")
 }
 
-func (e *Executor) mayRepeat(ctx context.Context, finding string) bool {
+func (e *Executor) mayRepeat(ctx context.Context, tool string, times int) bool {
 	resume := timeout.Pause(ctx)
 	defer resume()
-	return e.caller.Ask.Confirm(ctx, finding+".", "Run it again?")
+	text := locale.Sprintf("%s has run %d times with the same arguments and the same result.", tool, times)
+	if times == 1 {
+		text = locale.Sprintf("%s has already run with the same arguments.", tool)
+	}
+	return e.caller.Ask.Confirm(ctx, text, "Run it again?")
 }
 
 const repeatAdvice = "You have made this call before, with the same result. " +
