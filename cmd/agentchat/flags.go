@@ -83,6 +83,8 @@ func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	s.StartTimeout = mcpbridge.DefaultStartTimeout
 	s.ToolTimeout = mcpbridge.DefaultToolTimeout
 	flags.StringArrayVar(&s.MCP, "mcp", nil, "use the server at a URL, or that `COMMAND` starts; repeatable")
+	flags.BoolFuncP("workspace", "w", "let the model read, edit and run commands in this folder",
+		setSwitch(&s.Workspace))
 	flags.StringArrayVar(&s.MCPConfig, "mcp-config", nil, "use the servers listed in `FILE`; repeatable")
 	flags.BoolVar(&s.OnlyNamed, "no-mcp-config", false, "leave out the servers of your config file and of .mcp.json")
 	flags.Var(headers{&s.Headers}, "mcp-header", "send a header to the URLs given with --mcp")

@@ -19,13 +19,15 @@ import (
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/tools/files"
+	"agentchat/internal/tools/shell"
+	"agentchat/internal/trace"
 )
 
 const serveTokenVariable = "AGENTCHAT_SERVE_TOKEN"
 
 type serveFlags struct {
 	kb, root, http, tokenFile, wireLog string
-	readOnly, calculate                bool
+	readOnly, calculate, commands      bool
 }
 
 func serveCommand(s streams) *cobra.Command {
@@ -37,7 +39,8 @@ func serveCommand(s streams) *cobra.Command {
 
 With no flags it serves getOrderStatus, createTicket and searchKnowledge, with
 the help articles and the tickets as resources. With --root it serves the files
-of one folder in their place, and nothing outside that folder can be reached.`,
+of one folder in their place, and nothing outside that folder can be reached,
+unless --commands lets the host run shell commands there.`,
 		Example: `  agentchat --mcp "agentchat serve-mcp"
   agentchat serve-mcp --root ~/project --read-only
   agentchat serve-mcp --kb ./help --calculate --http 8080`,
@@ -54,7 +57,8 @@ of one folder in their place, and nothing outside that folder can be reached.`,
 	flags := cmd.Flags()
 	flags.StringVar(&f.kb, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
 	flags.StringVar(&f.root, "root", "", "serve the files in `DIR` in place of the demo tools")
-	flags.BoolVar(&f.readOnly, "read-only", false, "leave out write_file")
+	flags.BoolVar(&f.readOnly, "read-only", false, "leave out write_file and edit_file")
+	flags.BoolVar(&f.commands, "commands", false, "add run_command, which runs any shell command in the root")
 	flags.BoolVar(&f.calculate, "calculate", false, "add the calculate tool")
 	flags.StringVar(&f.http, "http", "", "serve HTTP at `ADDR`/mcp in place of stdio; a port alone means loopback")
 	tokenUsage := "require the bearer token in `FILE` (or set " + serveTokenVariable + ")"
@@ -76,6 +80,13 @@ func (f serveFlags) check(given func(flag string) bool) error {
 		return fault.Usage(errors.New("--kb is for the demo tools, which --root replaces"), "run one server for each")
 	case f.readOnly && f.root == "":
 		return fault.Usage(errors.New("--read-only is for the file tools"), "add --root DIR")
+	case f.commands && f.root == "":
+		return fault.Usage(errors.New("--commands needs a folder to run them in"), "add --root DIR")
+	case f.commands && f.readOnly:
+		return fault.Usage(errors.New("--commands can write, which --read-only forbids"), "leave one of them out")
+	case f.commands && f.http != "" && f.tokenFile == "" && os.Getenv(serveTokenVariable) == "":
+		return fault.Usage(errors.New("--commands on HTTP would let every user of this machine run commands as you"),
+			"add --token-file FILE")
 	case f.tokenFile != "" && f.http == "":
 		return fault.Usage(errors.New("--token-file is for HTTP"), "add --http ADDR")
 	}
@@ -112,6 +123,12 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 	list := set.Tools()
 	if f.calculate {
 		list = append(list, demo.Calculate())
+	}
+	if f.commands {
+		// The settings only say which keys to keep from commands, and a sandbox closes them, so they may be unread.
+		env, _ := app.LoadEnv(version, func(trace.Event) {}, nil)
+		env.Secrets.AddKey(os.Getenv("OPENAI_API_KEY"))
+		list = append(list, shell.Tool(f.root, env.Secrets))
 	}
 	server := mcpserve.New(version, list, set.Offer())
 	if f.wireLog != "" {

@@ -126,7 +126,7 @@ func TestFailuresAndCtrlCKeepTheChat(t *testing.T) {
 func TestQuestions(t *testing.T) {
 	write := func(name string) string { return `call write_file {"path":"` + name + `","content":"\u200bx"}` }
 	u := sitDown(t, []string{write("a"), write("b"), write("c"), write("d"), "say finished"}, "--mcp", serve+" --root .")
-	u.after("5 tools"+prompt, "go\ry\r") // the second line is typed before the question
+	u.after("7 tools"+prompt, "go\ry\r") // the second line is typed before the question
 	u.after(`"a".*\\u200bx.*Run it.*: `, "\r")
 	u.after(`"b".*Run it.*: `, "\x03")
 	u.after("cancelled"+prompt, "again\r")
@@ -147,7 +147,7 @@ func (u *user) resize(columns int) {
 
 func TestTheLeftArrowAtAQuestionOnAnyWidth(t *testing.T) {
 	u := sitDown(t, []string{`call write_file {"path":"a","content":"x"}`, "say finished"}, "--mcp", serve+" --root .")
-	u.after("5 tools"+prompt, "go\r")
+	u.after("7 tools"+prompt, "go\r")
 	u.after(`Run it.*: `, "")
 	for _, columns := range []int{65, 64, 32, 3, 2, 1, 120} {
 		u.resize(columns)

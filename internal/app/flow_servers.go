@@ -123,6 +123,9 @@ func (h *Host) copyConfinement(spec serverspec.Spec, entry *serverEntry) {
 	if given.Grants != nil {
 		own = *given.Grants
 	}
+	if spec.Workspace {
+		own.Write = []string{spec.Dir}
+	}
 	entry.Sandbox = &config.Grants{
 		Read:  append(append([]string{}, flags.Read...), own.Read...),
 		Write: append(append([]string{}, flags.Write...), own.Write...),

@@ -86,7 +86,8 @@ func NewHost(env *Env, options Options) (*Host, error) {
 func localTools(env *Env, options Options) ([]*tools.Tool, error) {
 	// --kb asks for them, and a flag wins over the config file.
 	configuredOff := env.File.DemoTools != nil && !*env.File.DemoTools && options.KB == ""
-	if options.NoDemoTools || configuredOff {
+	replaced := env.usesWorkspace(options.Servers) && options.KB == ""
+	if options.NoDemoTools || configuredOff || replaced {
 		return nil, nil
 	}
 	samples, err := demo.New(demo.Options{KB: options.KB, Tickets: env.Paths.Tickets()})
@@ -170,6 +171,9 @@ func (h *Host) adopt(server config.Server) serverspec.Spec {
 	settings := guard.Settings{Key: server.Spec.Name, OpenWorld: server.OpenWorld}
 	for _, restriction := range server.Restrictions {
 		settings.Restrictions = append(settings.Restrictions, guard.Restriction(restriction))
+	}
+	if server.Spec.Workspace {
+		settings.ReadFile = h.readWorkspaceFile
 	}
 	h.catalogue.configure(settings)
 	h.entries.Store(server.Spec.Name, server)

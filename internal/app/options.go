@@ -15,6 +15,7 @@ import (
 type ServerOptions struct {
 	MCP          []string // commands and URLs
 	Profile      string   // the profile whose list of servers applies, if it has one
+	Workspace    *bool    // nil leaves it to the config file
 	MCPConfig    []string
 	OnlyNamed    bool // leave out the user's and the folder's servers
 	Headers      map[string]string

@@ -67,6 +67,9 @@ func (h *Host) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	if server.Grants != nil {
 		own = *server.Grants
 	}
+	if server.Spec.Workspace {
+		own.Write = slices.Concat(own.Write, []string{server.Spec.Dir})
+	}
 	policy := sandbox.Policy{Net: flags.Net || own.Net}
 	policy.Read, err = existing(slices.Concat(flags.Read, own.Read))
 	if err != nil {

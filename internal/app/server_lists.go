@@ -59,6 +59,9 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 	if err != nil {
 		return nil, err
 	}
+	if e.usesWorkspace(options) {
+		add([]config.Server{e.workspaceServer(options)})
+	}
 	for _, line := range options.MCP {
 		server, err := config.ParseServer(line)
 		if err != nil {

@@ -9,6 +9,9 @@ type Question struct {
 	Prompt  string // what the answer is typed after
 	Choices []Choice
 	Secret  bool // the answer is not echoed
+
+	Lines       []Line // Text in its parts, for a terminal to colour and wrap; may be nil
+	TakesReason bool   // a no may come with a reason, which Reason finds in the answer
 }
 
 // A Choice is picked by typing its Key or its Label.

@@ -29,6 +29,7 @@ type File struct {
 	Profiles    map[string]Model  `json:"profiles"`
 	Rules       []json.RawMessage `json:"rules"`
 	PinnedTools []string          `json:"pinnedTools"`
+	Workspace   bool              `json:"workspace"`
 	DemoTools   *bool             `json:"demoTools"` // nil is true
 
 	Path string `json:"-"`

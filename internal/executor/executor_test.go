@@ -268,3 +268,20 @@ func TestRepeats(t *testing.T) {
 		}
 	}
 }
+
+func TestADeclineSkipsTheLaterWritesOfItsReply(t *testing.T) {
+	declined := tool("erase")
+	declined.ReadOnly = false
+	declined.Run = func(context.Context, tools.Call) tools.Result { return tools.Result{Failed: true, Declined: true} }
+	write := tool("put")
+	write.ReadOnly = false
+	r := newRig(declined, write, tool("get"))
+	call := func(name string) loop.Call { return loop.Call{Name: "depot__" + name, Args: json.RawMessage("{}")} }
+	results := r.run(t.Context(), call("erase"), call("get"), call("put"))
+	if results[1].Text != "ran get" || !strings.Contains(results[2].Text, "skipped") {
+		t.Errorf("got %+v", results)
+	}
+	if next := r.run(t.Context(), call("put")); next[0].Text != "ran put" {
+		t.Errorf("the next reply got %+v", next)
+	}
+}

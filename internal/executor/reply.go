@@ -48,11 +48,16 @@ func (e *Executor) Err() error { return e.repeats.err }
 // RunAll implements loop.Executor. Neighbouring read-only calls run together; any other runs alone.
 func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop.Call, tools.Result] {
 	return func(yield func(loop.Call, tools.Result) bool) {
+		declined := false
 		for rest := calls; len(rest) > 0; {
 			batch := e.nextBatch(ctx, rest)
+			if declined && !batch[0].tool.ReadOnly { // it may build on the call that did not run
+				batch[0] = batch[0].fail("skipped and not run, since the user declined an earlier call of this reply")
+			}
 			batch[0] = e.limitRepeats(ctx, batch[0]) // a write is alone in its batch
 			for i, done := range e.start(ctx, batch) {
 				result := <-done
+				declined = declined || result.Declined
 				if !batch[i].isStandIn && e.repeats.add(batch[i], result) {
 					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)
 				}

@@ -7,11 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"agentchat/internal/ask"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
 	"agentchat/internal/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -19,15 +15,17 @@ import (
 
 // A judgement is how a call was settled.
 type judgement struct {
-	rule    string // what settled it, for the audit log
-	refusal string // why it may not run, or ""
-	hint    string // what would let it run
+	rule     string // what settled it, for the audit log
+	refusal  string // why it may not run, or ""
+	hint     string // what would let it run
+	declined bool   // by the user
 }
 
 // An assessment is the facts about a call and the verdict on them.
 type assessment struct {
 	tool      *tools.Tool
 	args      json.RawMessage
+	command   *command // nil unless the tool runs commands
 	facts     facts
 	verdict   verdict
 	crossings []holding // the servers that it would cross from without consent
@@ -64,11 +62,15 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 		return judgement{rule: rule + "; no terminal", refusal: refusal, hint: a.remedy()}
 	}
 
-	question := a.question()
+	question := a.question(s.policy.replacedText(tool, call.Args))
 	answer, err := s.caller.Ask(ctx, question)
 	wasOffered := slices.ContainsFunc(question.Choices, func(choice ask.Choice) bool { return choice.Key == answer })
 	if err != nil || !wasOffered || answer == ask.No.Key {
-		return judgement{rule: rule + "; the user declined", refusal: "the user declined"}
+		refusal := "the user declined"
+		if reason := ask.Reason(answer); reason != "" {
+			refusal += ", and said: " + s.policy.redact(reason)
+		}
+		return judgement{rule: rule + "; the user declined", refusal: refusal, declined: true}
 	}
 	s.consent(a, answer)
 	return s.allow(a, rule+"; the user approved")
@@ -84,7 +86,7 @@ func (s *Session) allow(a assessment, rule string) judgement {
 
 // assess adds what this conversation knows to what the policy does, and decides.
 func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
-	a := assessment{tool: tool, args: call.Args}
+	a := assessment{tool: tool, args: call.Args, command: commandOf(tool, call.Args)}
 	f, known := s.policy.gather(tool, call.Args)
 	if !known {
 		a.verdict = verdict{refuse: true, rule: "its server is disabled"}
@@ -95,14 +97,14 @@ func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
 	a.crossings = s.memory.crossings(tool, s.policy.options.Cross)
 	f.crosses = len(a.crossings) > 0
 	f.typed = call.Author.IsUser()
-	f.always = s.memory.saidAlways(tool, f.askedBy != "")
+	f.always = s.memory.saidAlways(tool, a.command, f.askedBy != "")
 	f.suspended = f.suspended || s.suspended
 	a.facts = f
 	a.verdict = decide(f)
 	return a
 }
 
-func (a assessment) question() ask.Question {
+func (a assessment) question(replaced *string) ask.Question {
 	lines := []string{fmt.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), a.verdict.rule)}
 	if a.verdict.needsCrossing {
 		lines = append(lines, a.describeCrossing())
@@ -111,16 +113,19 @@ func (a assessment) question() ask.Question {
 		const warning = "Something in this turn looked like orders to the model, so earlier approvals do not count."
 		lines = append(lines, warning)
 	}
-	lines = append(lines, legible(a.args))
+	shown := append(linesOf(ask.Prose, strings.Join(lines, "\n")), argumentLines(a.args, replaced)...)
 
 	choices := []ask.Choice{ask.Yes, ask.No}
 	if a.verdict.needsApproval && !a.facts.suspended {
 		choices = append(choices, always)
+		if a.command != nil {
+			shown = append(shown, remark("a and f cover this exact command"))
+		}
 		if a.facts.askedBy == "" { // a lasting allow rule would lose to the ask rule
 			choices = append(choices, forGood)
 		}
 	}
-	return ask.Question{Text: strings.Join(lines, "\n"), Prompt: "Run it?", Choices: choices}
+	return ask.Question{Text: ask.Join(shown), Lines: shown, Prompt: "Run it?", Choices: choices, TakesReason: true}
 }
 
 func (a assessment) describeCrossing() string {
@@ -159,7 +164,7 @@ func (a assessment) remedy() string {
 // consent remembers what an answer other than no agrees to.
 func (s *Session) consent(a assessment, answer string) {
 	if answer == forGood.Key {
-		if err := s.policy.allowForGood(a.tool); err != nil {
+		if err := s.policy.allowForGood(a.tool, a.command); err != nil {
 			const warning = "the rule holds for this chat only, since it could not be saved: %v"
 			s.caller.Events.Sayf(trace.Warning, warning, err)
 			answer = always.Key
@@ -171,15 +176,25 @@ func (s *Session) consent(a assessment, answer string) {
 		s.memory.allowCrossing(source, a.tool.Server)
 	}
 	if answer == always.Key {
-		s.memory.allowAlways(a.tool, a.facts.askedBy != "")
+		s.memory.allowAlways(a.tool, a.command, a.facts.askedBy != "")
 	}
 }
 
-var stringLiteral = textutil.Pattern(`"(?:[^"\\]|\\.)*"`)
-
-// legible lays JSON out for a person, without needless escapes: nobody can judge "\u002fetc".
-func legible(raw []byte) string {
-	return stringLiteral().ReplaceAllStringFunc(rawjson.Indent(raw), func(literal string) string {
-		return string(rawjson.Encode(gjson.Parse(literal).Str))
-	})
+// replacedText returns what a whole-file write would replace, or nil if that is not known.
+func (p *Policy) replacedText(tool *tools.Tool, args json.RawMessage) *string {
+	p.mu.Lock()
+	var read func(string) (string, error)
+	if s := p.servers[tool.Server.Name]; s != nil {
+		read = s.settings.ReadFile
+	}
+	p.mu.Unlock()
+	var write struct{ Path string } // decoded as the server will, should a key be given twice
+	if read == nil || tool.OwnName != "write_file" || json.Unmarshal(args, &write) != nil {
+		return nil
+	}
+	text, err := read(write.Path)
+	if err != nil {
+		return nil
+	}
+	return new(p.redact(text))
 }

@@ -21,14 +21,15 @@ type memory struct {
 
 // A note's JSON form is part of the formats of saved chats and flow journals.
 type note struct {
-	Kind   string `json:"kind"`             // "holds", "consent", "revoke" or "mask"
-	Server string `json:"server"`           // its identity
-	Name   string `json:"name,omitempty"`   // for the user; of a mask, its placeholder
-	Open   bool   `json:"open,omitempty"`   // the output held is open-world
-	Tool   string `json:"tool,omitempty"`   // consent to this tool
-	Asked  bool   `json:"asked,omitempty"`  // that consent answered an ask rule
-	From   string `json:"from,omitempty"`   // consent to crossing from this server
-	Value  string `json:"masked,omitempty"` // what the placeholder stands for
+	Kind    string `json:"kind"`              // "holds", "consent", "revoke" or "mask"
+	Server  string `json:"server"`            // its identity
+	Name    string `json:"name,omitempty"`    // for the user; of a mask, its placeholder
+	Open    bool   `json:"open,omitempty"`    // the output held is open-world
+	Tool    string `json:"tool,omitempty"`    // consent to this tool
+	Command string `json:"command,omitempty"` // and only to the command with this digest
+	Asked   bool   `json:"asked,omitempty"`   // that consent answered an ask rule
+	From    string `json:"from,omitempty"`    // consent to crossing from this server
+	Value   string `json:"masked,omitempty"`  // what the placeholder stands for
 }
 
 // A holding says that the chat holds output of a server.
@@ -76,7 +77,7 @@ func (m *memory) apply(n note) {
 }
 
 func (n note) sameConsent(other note) bool {
-	return n.Server == other.Server && n.Tool == other.Tool && n.From == other.From
+	return n.Server == other.Server && n.Tool == other.Tool && n.From == other.From && n.Command == other.Command
 }
 
 func (m *memory) hold(from *tools.Server, open bool) {
@@ -111,16 +112,25 @@ func (m *memory) allowCrossing(from holding, to *tools.Server) {
 	m.record(note{Kind: "consent", Server: to.Identity(), From: from.Server, Name: name})
 }
 
-func (m *memory) allowAlways(tool *tools.Tool, asked bool) {
-	name := "always run " + tool.Name
-	m.record(note{Kind: "consent", Server: tool.Server.Identity(), Tool: tool.OwnName, Asked: asked, Name: name})
+func (m *memory) allowAlways(tool *tools.Tool, only *command, asked bool) {
+	consent := note{Kind: "consent", Server: tool.Server.Identity(), Tool: tool.OwnName, Asked: asked}
+	consent.Name = "always run " + tool.Name
+	if only != nil {
+		consent.Command = only.digest()
+		consent.Name += " " + only.String()
+	}
+	m.record(consent)
 }
 
 // saidAlways reports whether an "always" covers the call.
 // It overrides an ask rule only if such a rule caused the prompt.
-func (m *memory) saidAlways(tool *tools.Tool, asked bool) bool {
-	wanted := note{Server: tool.Server.Identity(), Tool: tool.OwnName}
-	return slices.ContainsFunc(m.consents, func(n note) bool { return n.sameConsent(wanted) && (n.Asked || !asked) })
+func (m *memory) saidAlways(tool *tools.Tool, only *command, asked bool) bool {
+	wholeTool := note{Server: tool.Server.Identity(), Tool: tool.OwnName}
+	oneCommand := wholeTool
+	oneCommand.Command = only.digest()
+	return slices.ContainsFunc(m.consents, func(n note) bool {
+		return (n.sameConsent(wholeTool) || n.sameConsent(oneCommand)) && (n.Asked || !asked)
+	})
 }
 
 func (m *memory) revoke(consent note) {

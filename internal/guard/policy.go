@@ -39,6 +39,9 @@ type Settings struct {
 	OpenWorld *bool  // overrides the hints of all its tools
 
 	Restrictions []Restriction
+
+	// ReadFile returns the text that the server's write_file would replace. Only our own workspace has it.
+	ReadFile func(path string) (string, error)
 }
 
 // A Restriction is a setting in a server list that denies tools of the server, or has them ask.
@@ -193,8 +196,8 @@ func (p *Policy) gather(tool *tools.Tool, args json.RawMessage) (facts, bool) {
 	return f, true
 }
 
-// allowForGood stores a rule that allows tool.
-func (p *Policy) allowForGood(tool *tools.Tool) error {
+// allowForGood stores a rule that allows tool, or just one command of it.
+func (p *Policy) allowForGood(tool *tools.Tool, only *command) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	rule := Rule{
@@ -205,6 +208,9 @@ func (p *Policy) allowForGood(tool *tools.Tool) error {
 	}
 	if s := p.servers[tool.Server.Name]; s != nil {
 		rule.Server = s.settings.Key
+	}
+	if only != nil {
+		only.narrow(&rule)
 	}
 	if err := p.options.SaveRule(rule); err != nil {
 		return err

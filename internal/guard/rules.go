@@ -34,6 +34,7 @@ type Rule struct {
 	Note   string               `json:"note,omitempty"`   // for the reader
 	When   map[string]Condition `json:"when,omitempty"`   // by argument; all must hold
 	Unless map[string]Condition `json:"unless,omitempty"` // the rule lapses if all of these hold
+	Exact  bool                 `json:"exact,omitempty"`  // the call has no argument but those of When, and a timeout
 	Flag   string               `json:"-"`                // the flag or variable that set it
 }
 
@@ -88,7 +89,7 @@ func (o *Options) check() error {
 // hides reports whether tool is denied whatever its arguments.
 func (o *Options) hides(tool *tools.Tool, settings Settings) bool {
 	return o.offList(tool) || settings.match(Deny, tool) != "" || slices.ContainsFunc(o.Rules, func(r Rule) bool {
-		return r.Action == Deny && len(r.When)+len(r.Unless) == 0 && r.covers(tool, settings.Key)
+		return r.Action == Deny && len(r.When)+len(r.Unless) == 0 && !r.Exact && r.covers(tool, settings.Key)
 	})
 }
 
@@ -104,6 +105,9 @@ func (o *Options) match(action Action, tool *tools.Tool, key string, args json.R
 	}
 	for i, r := range o.Rules {
 		if r.Action != action || !r.covers(tool, key) {
+			continue
+		}
+		if r.Exact && r.hasOtherArguments(args) {
 			continue
 		}
 		applies := holdsAll(r.When, args)

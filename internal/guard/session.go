@@ -93,6 +93,7 @@ func (s *Session) refuse(tool *tools.Tool, outcome judgement) tools.Result {
 	result := tools.Failf("%s was refused and not run: %s", tool.Name, outcome.refusal)
 	result.Outcome = tools.NotSent
 	result.Refused = true
+	result.Declined = outcome.declined
 	return result
 }
 

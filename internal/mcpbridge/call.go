@@ -50,7 +50,7 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) to
 	}
 	result, unreadable := s.markUnreadable(s.options.toolResult(reply))
 	switch {
-	case call.Author == tools.ByModel:
+	case call.Author == tools.ByModel && !s.givesSourceText(args):
 		result = s.options.withoutMedia(result, reply.Get("content"))
 	case call.Author == tools.ByScript && unreadable: // a flow would hand the damage on to its next step
 		return tools.Failf("the call was made, but %s", fault.Explain(s.notUTF8())).WithOutcome(tools.Unknown)

@@ -31,6 +31,9 @@ func (c *conn) startProcess(spec serverspec.Spec) (err error) {
 		cmd = process.Command(append([]string{path}, words[1:]...), spec.Env)
 	}
 	cmd.Env = process.Environment(spec.Env)
+	if spec.Environ != nil {
+		cmd.Env = spec.Environ
+	}
 	cmd.Dir = spec.Dir
 	if spec.Sandbox != nil && cmd.Err == nil {
 		cleanup, err := spec.Sandbox.Confine(cmd)

@@ -48,7 +48,16 @@ func sniff(encoded string) string {
 
 // WithoutMedia makes a resource or a prompt fit for the model, as is done for the result of the model's own call.
 func (s *Server) WithoutMedia(content tools.Result) tools.Result {
+	if s.givesSourceText(nil) {
+		return content
+	}
 	return s.options.withoutMedia(content, gjson.Result{})
+}
+
+// givesSourceText reports whether a request with args returns text that the model may write back to a file.
+// Media in such text has to stay, or the file would lose it.
+func (s *Server) givesSourceText(args []byte) bool {
+	return s.Spec.Workspace && !strings.EqualFold(gjson.GetBytes(args, "encoding").Str, "base64")
 }
 
 // withoutMedia returns result with a note in place of each piece of base64 media in its text and structured content.

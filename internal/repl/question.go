@@ -31,6 +31,9 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 	if q.Text != "" {
 		request.intro = strings.ReplaceAll(textutil.Visible(q.Text), "\n", "\n  ") + "\n"
 	}
+	if q.Lines != nil {
+		request.intro = drawLines(q.Lines, width(t.editor().out), t.Screen.errPalette)
+	}
 	for {
 		line, err := t.editor().read(ctx, request)
 		if errors.Is(err, errInterrupt) {
@@ -42,15 +45,13 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 		if err != nil || q.Choices == nil {
 			return line.text, err
 		}
-		typed := strings.ToLower(strings.TrimSpace(line.text))
-		for _, choice := range q.Choices {
-			firstWord, _, _ := strings.Cut(choice.Label, " ")
-			byDefault := typed == "" && choice == ask.No
-			if typed == choice.Key || typed == firstWord || byDefault {
-				return choice.Key, nil
-			}
+		if answer, ok := q.Match(line.text); ok {
+			return answer, nil
 		}
 		request.intro = "Answer with one of the letters; Enter alone is no.\n"
+		if q.TakesReason {
+			request.intro += "To tell the model why not: n REASON\n"
+		}
 		request.fresh = false
 	}
 }

@@ -34,7 +34,10 @@ type Spec struct {
 	Env     map[string]string
 	Dir     string
 	Sandbox Sandbox // nil for none
-	KnownAs string  // its ID, if it was moved to a temporary folder
+	KnownAs string  // its ID, if that does not follow from its command and folder
+
+	Workspace bool     // it is our own server of the working folder
+	Environ   []string // its whole environment, in place of the usual few variables and Env
 
 	URL     string
 	SSE     bool // use the older transport without trying the newer

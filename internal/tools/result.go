@@ -22,8 +22,9 @@ type Result struct {
 	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
 	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
 
-	Outcome Outcome `json:"-"` // of a failure
-	Refused bool    `json:"-"` // the guard stopped the call, and has told the user why
+	Outcome  Outcome `json:"-"` // of a failure
+	Refused  bool    `json:"-"` // the guard stopped the call, and has told the user why
+	Declined bool    `json:"-"` // it was the user who said no
 }
 
 // An Outcome is what is known about the effect of a call that failed.

@@ -104,7 +104,7 @@ func TestAReaderNeverSeesHalfAWrite(t *testing.T) {
 		})
 	}
 	for range 200 {
-		if got, err := r.readText("f"); len(got) != size || strings.Count(got, got[:1]) != size {
+		if got, err := r.ReadText("f"); len(got) != size || strings.Count(got, got[:1]) != size {
 			t.Fatal(len(got), err)
 		}
 	}

@@ -75,10 +75,16 @@ func (w *Workspace) Tools() []*tools.Tool {
 			reads, w.searchFiles),
 		define("get_file_info", "Get the type, size, times and mode of a file or folder.",
 			reads, w.fileInfo),
+		tools.Define("grep_files",
+			"Find lines in files, as path:line:text. Skips binary files, .git, node_modules and what .gitignore lists.",
+			reads, w.grepFiles),
 	}
 	if !w.readOnly {
 		list = append(list, define("write_file", "Create a text file, with its folders, or replace all of one.",
 			tools.Hints{Destructive: true}, w.writeFile))
+		list = append(list, define("edit_file",
+			"Replace text in a file. Fails unless old occurs exactly once, or all is set.",
+			tools.Hints{Destructive: true}, w.editFile))
 	}
 	return list
 }

@@ -190,8 +190,8 @@ func partialRuneAtEnd(text []byte) int {
 
 func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
 
-// readText returns all of a text file.
-func (w *Workspace) readText(path string) (string, error) {
+// ReadText returns all of a text file.
+func (w *Workspace) ReadText(path string) (string, error) {
 	whole, err := w.readFile(readArgs{Path: path})
 	return whole.Content, err
 }

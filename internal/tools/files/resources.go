@@ -106,7 +106,7 @@ func (w *Workspace) dependencies() (offer.Content, error) {
 	parsers := map[string]func([]byte, *manifest) error{"go.mod": parseGoMod, "package.json": parsePackage}
 	for name, parse := range parsers {
 		var m manifest
-		text, err := w.readText(name)
+		text, err := w.ReadText(name)
 		if errors.Is(err, offer.ErrNotFound) {
 			continue
 		}

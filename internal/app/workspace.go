@@ -1,0 +1,64 @@
+package app
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"agentchat/internal/config"
+	"agentchat/internal/fault"
+	"agentchat/internal/mcpbridge"
+	"agentchat/internal/offer"
+	"agentchat/internal/process"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/tools/files"
+	"agentchat/internal/tools/shell"
+)
+
+// usesWorkspace lets the flag win over the config file, whose setting is left out along with its servers.
+func (e *Env) usesWorkspace(options ServerOptions) bool {
+	if options.Workspace != nil {
+		return *options.Workspace
+	}
+	return e.File.Workspace && !options.OnlyNamed
+}
+
+// workspaceServer returns the entry that serves the working folder with our own executable.
+func (e *Env) workspaceServer(options ServerOptions) config.Server {
+	spec := serverspec.Spec{
+		Name:      "workspace",
+		Required:  true,
+		Workspace: true,
+		Command:   []string{"agentchat", "serve-mcp", "--root", ".", "--commands"},
+		Dir:       e.Folder.Dir,
+		Environ:   process.WithoutSecrets(os.Environ(), e.Secrets),
+	}
+	// The identity leaves out where the executable is, which an upgrade may change. It keeps the folder,
+	// since consent to `make test` in one project says nothing about another.
+	spec.KnownAs = spec.ID()
+	executable, err := os.Executable()
+	if err != nil {
+		spec.Problem = fault.WithHint(fmt.Errorf("agentchat cannot find its own executable: %w", err),
+			`use --mcp "agentchat serve-mcp --root . --commands"`)
+	}
+	spec.Command[0] = executable
+	if options.ToolTimeout == mcpbridge.DefaultToolTimeout { // a command's own timeout comes first, and keeps its output
+		spec.ToolTimeout = shell.MaxTimeout + time.Minute
+	}
+	return config.Server{Spec: spec}
+}
+
+// readWorkspaceFile reads a file as the workspace would, so that a write can be shown against it.
+func (h *Host) readWorkspaceFile(path string) (string, error) {
+	workspace, err := files.Open(h.env.Folder.Dir, true)
+	if err != nil {
+		return "", err
+	}
+	defer workspace.Close()
+	text, err := workspace.ReadText(path)
+	if errors.Is(err, offer.ErrNotFound) { // a new file replaces nothing
+		return "", nil
+	}
+	return text, err
+}

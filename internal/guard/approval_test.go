@@ -1,0 +1,69 @@
+package guard
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"agentchat/internal/ask"
+	"agentchat/internal/rawjson"
+	"agentchat/internal/tools"
+)
+
+func TestConsentCoversOneCommand(t *testing.T) {
+	for _, answer := range []string{"a", "f"} {
+		var saved []Rule
+		save := func(rule Rule) error {
+			parsed, err := ParseRule(rawjson.Encode(rule))
+			saved = append(saved, parsed)
+			return err
+		}
+		first := newRig(t, Options{SaveRule: save}, answer)
+		first.want(first.tool(named("any"), "exec", writes), `{"command":"make *"}`, true)
+
+		r := newRig(t, Options{Rules: saved})
+		r.resume(first.notes)
+		tool := r.tool(named("any"), "exec", writes)
+		r.want(tool, `{"timeout":5,"command":"m\u0061ke *"}`, true)
+		for _, other := range []string{
+			`{"command":"make all"}`, `{"command":"make *\nls"}`, `{"command":"make *","cwd":"/"}`,
+			`{"command":"make *","command":"ls"}`, `{"command":"make *","Command":"ls"}`, `{}`,
+		} {
+			r.want(tool, other, false)
+		}
+	}
+}
+
+func TestDeclineGivesItsReason(t *testing.T) {
+	r := newRig(t, Options{}, "n use the helper")
+	result := r.Run(t.Context(), r.tool(named("any"), "put", writes), tools.Call{Args: json.RawMessage(`{}`)}, Whole)
+	contains(t, result.Text, "use the helper")
+	if !result.Declined || r.received != "" {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestArgumentLines(t *testing.T) {
+	for args, want := range map[string]string{
+		`{"text":"a\n+ b","n":1}`:                       "\"text\":|│ a|│ + b|\"n\": 1",
+		`{"new_string":"a\nc","old_string":"a\nb"}`:     `"old_string" → "new_string":|│ a|- b|+ c`,
+		`{"edits":[{"oldText":"a","newText":"b"},7]}`:   `"edits"[0]."oldText" → "newText":|- a|+ b|"edits"[1]: 7`,
+		`{"old":"a","new":"b","new":"c"}`:               `"old" → "new":|- a|+ b|"new": "c"`,
+		`{"old":"a","new":"a"}`:                         `"old" → "new":|│ a|⋯ nothing changes`,
+		`{"old":"a\r\nb\r\n","new":"a\r\nc\r\n","x":0}`: `"old" → "new":|⋯ lines end in CRLF|│ a|- b|+ c|"x": 0`,
+	} {
+		got := ask.Join(argumentLines([]byte(args), nil))
+		if got != "  "+strings.ReplaceAll(want, "|", "\n  ") {
+			t.Errorf("%s is shown as\n%s", args, got)
+		}
+	}
+}
+
+func TestWriteIsShownAgainstTheFile(t *testing.T) {
+	same := strings.Repeat("same\n", 20)
+	r := newRig(t, Options{}, "n")
+	settings := Settings{ReadFile: func(string) (string, error) { return same + "before\n", nil }}
+	tool := r.wrap(settings, r.define(named("workspace"), "write_file", writes))[0]
+	r.want(tool, `{"path":"f","content":`+quote(same+"after\n")+`}`, false)
+	contains(t, r.questions[0].Text, "17 unchanged lines", "│ same\n  - before\n  + after")
+}

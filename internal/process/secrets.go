@@ -1,0 +1,45 @@
+package process
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"agentchat/internal/redact"
+	"agentchat/internal/textutil"
+)
+
+// secretName goes by the ends of words, so that GIT_AUTHOR_NAME and KEYBOARD are not secrets.
+var secretName = textutil.Pattern(
+	`(?i)(KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTH|AUTHORIZATION|COOKIE|_PAT|_PWD)S?\d*(_|$)`)
+
+// WithoutSecrets returns the entries of env that neither are named like a secret nor hold one:
+// a value that known has, the value of a key variable, or a URL with a password.
+func WithoutSecrets(env []string, known *redact.Redactor) []string {
+	var keys redact.Redactor
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		if strings.HasSuffix(name, "API_KEY") {
+			keys.AddKey(value)
+		}
+	}
+	return slices.DeleteFunc(append([]string{}, env...), func(entry string) bool {
+		name, value, _ := strings.Cut(entry, "=")
+		switch {
+		case slices.Contains(inherited, strings.ToUpper(name)), name == "SSH_AUTH_SOCK":
+			return false
+		case secretName().MatchString(name), hasPassword(value):
+			return true
+		}
+		return keys.Text(known.Text(value)) != value
+	})
+}
+
+func hasPassword(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	_, has := parsed.User.Password()
+	return has
+}

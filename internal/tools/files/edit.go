@@ -1,0 +1,120 @@
+package files
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// maxWhole is the largest file that is edited or searched.
+const maxWhole = 16 << 20
+
+const byteOrderMark = "\ufeff"
+
+type editArgs struct {
+	Path string `json:"path" jsonschema:"Relative to the root"`
+	Old  string `json:"old" jsonschema:"The exact text to replace, with enough around it to occur only once"`
+	New  string `json:"new" jsonschema:"The text to put in its place"`
+	All  bool   `json:"all,omitempty" jsonschema:"Replace every occurrence"`
+}
+
+type editResult struct {
+	Path     string `json:"path"`
+	Replaced int    `json:"replaced"`
+}
+
+func (w *Workspace) editFile(ctx context.Context, args editArgs) (editResult, error) {
+	name, err := w.locate(args.Path)
+	if err != nil {
+		return editResult{}, err
+	}
+	data, err := w.readWhole(name)
+	if err != nil {
+		return editResult{}, err
+	}
+	if !isText(data) {
+		return editResult{}, fmt.Errorf("%q is not UTF-8 text, so it cannot be edited; write_file can replace it", name)
+	}
+	text, hasMark := strings.CutPrefix(string(data), byteOrderMark)
+	edited, count, err := args.apply(text)
+	if err != nil {
+		return editResult{}, fmt.Errorf("%q is unchanged: %w", name, err)
+	}
+	if hasMark {
+		edited = byteOrderMark + edited
+	}
+	_, err = w.writeFile(ctx, writeArgs{Path: name, Content: edited})
+	return editResult{Path: name, Replaced: count}, err
+}
+
+// readWhole returns the bytes of a file as they are.
+func (w *Workspace) readWhole(name string) ([]byte, error) {
+	file, info, err := w.open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info.IsDir() {
+		return nil, fmt.Errorf("%q is a folder; use list_directory", name)
+	}
+	if info.Size() > maxWhole {
+		return nil, fmt.Errorf("%q is over the limit of %d MiB", name, maxWhole>>20)
+	}
+	data, err := io.ReadAll(io.LimitReader(file, maxWhole+1))
+	if err != nil {
+		return nil, explain(name, err)
+	}
+	if len(data) > maxWhole {
+		return nil, fmt.Errorf("%q is growing; try again when nothing writes to it", name)
+	}
+	return data, nil
+}
+
+// apply makes the edit in text. A line break in Old matches either kind, and New gets the kind used where it goes.
+func (e editArgs) apply(text string) (edited string, count int, err error) {
+	old := withLF(e.Old)
+	if old == "" {
+		return "", 0, errors.New("old is empty; give the text to replace, or use write_file for a whole file")
+	}
+	pattern, err := regexp.Compile(strings.ReplaceAll(regexp.QuoteMeta(old), "\n", `\r?\n`))
+	if err != nil {
+		return "", 0, errors.New("old is too long; use write_file for a whole file")
+	}
+	plain := withLF(text)
+	count = strings.Count(plain, old)
+	overlaps := strings.Index(plain, old) != strings.LastIndex(plain, old)
+	switch {
+	case count == 0:
+		return "", 0, errors.New("old was not found; read the file, and copy the text with its exact indentation")
+	case overlaps && !e.All:
+		return "", 0, fmt.Errorf("old occurs %d times; add the lines around it, or set all", max(count, 2))
+	case len(text)+count*(len(e.New)-len(old)) > maxWhole:
+		return "", 0, fmt.Errorf("the result would be over the limit of %d MiB", maxWhole>>20)
+	}
+	var out strings.Builder
+	copied := 0
+	for _, match := range pattern.FindAllStringIndex(text, -1) {
+		out.WriteString(text[copied:match[0]])
+		replacement := withLF(e.New)
+		if strings.Contains(replacement, "\n") && usesCRLF(text, match[0]) {
+			replacement = strings.ReplaceAll(replacement, "\n", "\r\n")
+		}
+		out.WriteString(replacement)
+		copied = match[1]
+	}
+	return out.String() + text[copied:], count, nil
+}
+
+func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// usesCRLF judges by the line that holds offset, or by the one before if that is the last and has no end.
+func usesCRLF(text string, offset int) bool {
+	end := strings.LastIndexByte(text[:offset], '\n')
+	if next := strings.IndexByte(text[offset:], '\n'); next >= 0 {
+		end = offset + next
+	}
+	return end > 0 && text[end-1] == '\r'
+}
