@@ -127,8 +127,8 @@ func logoutCommand(s streams) *cobra.Command {
 	return onRemote(s, &cobra.Command{
 		Use: "logout [NAME|URL]", Short: "Forget a remote server's tokens",
 		Example: "  agentchat mcp logout tracker",
-	}, func(_ context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
-		had, err := host.Logout(spec)
+	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
+		had, err := host.Logout(ctx, spec)
 		if err != nil {
 			return err
 		}

@@ -120,8 +120,10 @@ func (h *Host) Login(ctx context.Context, spec serverspec.Spec) error {
 	return h.bridge.Login(ctx, &tools.Caller{Events: h.env.Events, Ask: h.env.Ask}, spec)
 }
 
-// Logout forgets a remote server's login, and reports whether there was one.
-func (h *Host) Logout(spec serverspec.Spec) (bool, error) { return h.bridge.Logout(spec) }
+// Logout forgets and revokes a remote server's login, and reports whether there was one.
+func (h *Host) Logout(ctx context.Context, spec serverspec.Spec) (bool, error) {
+	return h.bridge.Logout(ctx, spec)
+}
 
 // ReloadServers restarts the server called name with its entry as the files have it now.
 // With no name it restarts all that are not disabled, and starts the entries that are new.

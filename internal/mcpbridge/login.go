@@ -104,7 +104,8 @@ func (s *Server) logIn(ctx context.Context, caller *tools.Caller, challenge *oau
 	return s.login.Login(ctx, s.Name(), challenge, user)
 }
 
-// Logout forgets the login of the server at spec's URL, and reports whether there was one.
-func (b *Bridge) Logout(spec serverspec.Spec) (had bool, err error) {
-	return b.newServer(spec).login.Logout()
+// Logout forgets and revokes the login of the server at spec's URL, and reports whether there was one.
+func (b *Bridge) Logout(ctx context.Context, spec serverspec.Spec) (had bool, err error) {
+	s := b.newServer(spec)
+	return s.login.Logout(ctx, s.options.Events)
 }

@@ -42,7 +42,7 @@ func TestLoginAndLogout(t *testing.T) {
 		fails(t, v.host(t).try(other), "needs a login")
 
 		for _, want := range []bool{true, false} {
-			had, err := v.host(t).Logout(v.Spec)
+			had, err := v.host(t).Logout(t.Context(), v.Spec)
 			equal(t, had, want)
 			equal(t, err, nil)
 		}
@@ -183,7 +183,7 @@ func TestNothingOfOneIssuersGoesToAnother(t *testing.T) {
 	fails(t, h.try(v.Spec), "needs a login")
 	fails(t, h.Login(t.Context(), nil, v.Spec), "secret was for "+first.URL, "logout")
 	equal(t, len(v.issuer.grants), 0)
-	_, _ = h.Logout(v.Spec)
+	_, _ = h.Logout(t.Context(), v.Spec)
 	v.loggedIn(t)
 }
 

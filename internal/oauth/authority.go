@@ -158,7 +158,7 @@ func (a *authority) handler(g grant, redirect string) (*transport.OAuthHandler, 
 	tokens := transport.NewMemoryTokenStore()
 	config := transport.OAuthConfig{
 		ClientID:                     g.ClientID,
-		ClientSecret:                 g.ClientSecret,
+		ClientSecret:                 a.clientSecret(g),
 		TokenEndpointAuthMethod:      g.AuthMethod,
 		CredentialsIssuer:            g.Issuer,
 		RedirectURI:                  redirect,
@@ -169,12 +169,17 @@ func (a *authority) handler(g grant, redirect string) (*transport.OAuthHandler, 
 		HTTPClient:                   a.client,
 		TokenStore:                   tokens,
 	}
-	if g.ClientID == a.given.ClientID {
-		config.ClientSecret = cmp.Or(a.given.ClientSecret, g.ClientSecret)
-	}
 	handler := transport.NewOAuthHandler(config)
 	handler.SetBaseURL(a.resource)
 	return handler, tokens
+}
+
+// clientSecret prefers the entry's secret to a stored one, if it is for g's client.
+func (a *authority) clientSecret(g grant) string {
+	if g.ClientID == a.given.ClientID {
+		return cmp.Or(a.given.ClientSecret, g.ClientSecret)
+	}
+	return g.ClientSecret
 }
 
 func checkRedirect(_ *http.Request, via []*http.Request) error {

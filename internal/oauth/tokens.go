@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -166,19 +164,6 @@ func (c *Client) rememberScopes(scopes []string) {
 			g.Demanded = union(g.Demanded, scopes)
 		})
 	}
-}
-
-// Logout forgets the login, and reports whether there was one.
-func (c *Client) Logout() (had bool, err error) {
-	path := c.grantPath()
-	if _, err := os.Stat(path); c.spec.URL == "" || err != nil {
-		return false, nil
-	}
-	err = store.Locked(path, func() error { return os.Remove(path) })
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return err == nil, err
 }
 
 // showableError makes an authorization server's error fit to show: short, and without the secrets that it may quote.
