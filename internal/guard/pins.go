@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,7 +23,8 @@ const pinsVersion = 1
 type pins struct {
 	Name         string                     `json:"name"`
 	Instructions string                     `json:"instructions"`
-	Tools        map[string]json.RawMessage `json:"tools"` // nil until the server has been pinned
+	Tools        map[string]json.RawMessage `json:"tools"`             // nil until the server has been pinned
+	Removed      map[string]removal         `json:"removed,omitempty"` // those of Tools that the server no longer offers
 }
 
 // A Change is a difference from the pins that the user may accept.
@@ -83,7 +83,7 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 		return withheld{}
 	}
 	if s.pins.Tools == nil {
-		stored, err := store.Load[pins](p.pinFile(s), pinsVersion)
+		err := p.loadPins(s)
 		s.pinsErr = err
 		if err != nil {
 			p.hasWithheld = true
@@ -91,7 +91,6 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 			p.say(warning, fault.Hint(err))
 			return withheld{all: true, instructions: true}
 		}
-		s.pins = stored
 	}
 	now := pins{
 		Name:         p.redact(s.origin.OwnName),
@@ -104,6 +103,7 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 		}
 	}
 	if s.pins.Tools == nil {
+		p.pinnedNow[p.pinFile(s)] = true
 		p.savePins(s, func(stored *pins) { *stored = now })
 		return withheld{}
 	}
@@ -112,6 +112,7 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 	for _, tool := range offered {
 		w.tools[tool.OwnName] = p.compareTool(s, tool, now.Tools[tool.OwnName])
 	}
+	p.compareRemoved(s, now)
 	return w
 }
 
@@ -202,10 +203,6 @@ func (p *Policy) savePins(s *server, change func(*pins)) bool {
 			"the pins of %s hold for this run only, since they could not be saved: %v", s.origin.Name, err)
 	}
 	return err == nil
-}
-
-func (p *Policy) pinFile(s *server) string {
-	return filepath.Join(p.options.PinDir, store.Digest(s.origin.ID)+".json")
 }
 
 // Changes returns what differs from the pins, as of the last Review of each server.

@@ -116,3 +116,77 @@ func TestPinsThatCannotBeReadWithholdEverything(t *testing.T) {
 		}
 	}
 }
+
+func TestARemovedToolIsReportedOnceAndStaysPinned(t *testing.T) {
+	options, server, _ := pinned(t)
+	withoutLookup := func() *rig {
+		r := newRig(t, options)
+		r.want(r.tool(server, "steady", reads), `{}`, true)
+		return r
+	}
+	first := withoutLookup()
+	contains(t, first.said(), "dict has removed its tool lookup")
+	second := withoutLookup()
+	if first.HasWithheld() || len(second.events) > 0 {
+		t.Errorf("withheld: %v; said again: %s", first.HasWithheld(), second.said())
+	}
+	contains(t, second.Changes()[0].Diff(), `-  "name": "lookup"`)
+	second.Accept(second.Changes()[0])
+	if changes := withoutLookup().Changes(); len(changes) != 0 {
+		t.Errorf("got %+v", changes)
+	}
+	r, wrap := offer(t, options, server, `{"name":"lookup"}`)
+	r.want(wrap().Tools[0], `{}`, false)
+	contains(t, withoutLookup().said(), "removed its tool lookup")
+}
+
+// withholds reports whether r withholds lookup, as an entry for the command of dict defines it.
+func (r *rig) withholds(key, environment, definition string) bool {
+	server := named("dict")
+	server.Name += key
+	server.Instructions = "Look words up."
+	server.Environment = environment
+	tool := r.define(server, "lookup", reads)
+	tool.Definition = []byte(definition)
+	return r.Review(server, Settings{Key: key}, []*tools.Tool{tool, r.define(server, "steady", reads)}).Tools[0].Hidden
+}
+
+func TestEachEnvironmentHasItsOwnPins(t *testing.T) {
+	const other = `{"name":"lookup"}`
+	options := Options{PinDir: t.TempDir()}
+	for range 2 {
+		r := newRig(t, options)
+		if r.withholds("a", "TOKEN", lookup) || r.withholds("b", "TOKEN", other) || r.withholds("c", "ROLE=c", other) {
+			t.Fatal(r.said())
+		}
+	}
+	for _, entry := range [][2]string{{"c", "ROLE=c"}, {"c", "ROLE=edited"}, {"renamed", "ROLE=c"}, {"c", ""}} {
+		if !newRig(t, options).withholds(entry[0], entry[1], lookup) {
+			t.Errorf("%v let a change through", entry)
+		}
+	}
+}
+
+func TestANewEnvironmentIsNeverPinnedInSilence(t *testing.T) {
+	options := Options{PinDir: t.TempDir()}
+	newRig(t, options).withholds("", "ROLE=a", lookup)
+	r := newRig(t, options)
+	if r.withholds("", "ROLE=b", `{"name":"lookup"}`) {
+		t.Error("it shares the other's pins")
+	}
+	contains(t, r.said(), "pinned dict anew")
+}
+
+func TestSharedPinsHoldForEachEnvironmentUntilItAcceptsAChange(t *testing.T) {
+	const other = `{"name":"lookup"}`
+	options, _, _ := pinned(t)
+	r := newRig(t, options)
+	if !r.withholds("a", "ROLE=a", other) {
+		t.Fatal("the earlier pins were dropped")
+	}
+	r.Accept(r.Changes()[0])
+	r = newRig(t, options)
+	if r.withholds("a", "ROLE=a", other) || !r.withholds("b", "ROLE=b", other) {
+		t.Error(r.said())
+	}
+}

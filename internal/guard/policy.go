@@ -66,6 +66,7 @@ type Policy struct {
 	mu          sync.Mutex
 	options     Options            // only Rules changes
 	servers     map[string]*server // by name, since two entries may share a command
+	pinnedNow   map[string]bool    // the pin files that this run began, which cannot be another entry's past
 	hasWithheld bool
 	sayOnce     trace.Sink // for what would otherwise be repeated each time that a server is reviewed
 }
@@ -85,7 +86,12 @@ func NewPolicy(options Options) (*Policy, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	return &Policy{options: options, servers: map[string]*server{}, sayOnce: options.Events.Once()}, nil
+	return &Policy{
+		options:   options,
+		servers:   map[string]*server{},
+		pinnedNow: map[string]bool{},
+		sayOnce:   options.Events.Once(),
+	}, nil
 }
 
 // Reviewed is a server as a model may see it.
@@ -100,7 +106,7 @@ func (p *Policy) Review(origin *tools.Server, settings Settings, offered []*tool
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.servers[origin.Name]
-	if s == nil || s.origin.ID != origin.ID {
+	if s == nil || s.origin.ID != origin.ID || s.origin.Environment != origin.Environment {
 		s = &server{}
 		p.servers[origin.Name] = s
 	}

@@ -284,6 +284,7 @@ func (s *Server) publish() {
 	info := s.conn.info
 	origin := tools.Server{
 		Name: s.name, ID: s.Spec.ID(), OwnName: info.ServerInfo.Name, Instructions: info.Instructions,
+		Environment: s.Spec.Environment(),
 	}
 	old := s.listing
 	unchanged := old != nil && *old.Origin == origin && old.Protocol == info.ProtocolVersion &&

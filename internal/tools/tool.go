@@ -40,6 +40,7 @@ type Hints struct {
 type Server struct {
 	Name         string // unique in this chat
 	ID           string // its URL or command, which it cannot choose
+	Environment  string // the variables that its entry sets, without their secrets
 	OwnName      string // what it calls itself
 	Instructions string
 }
