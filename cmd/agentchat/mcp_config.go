@@ -125,7 +125,7 @@ func loginCommand(s streams) *cobra.Command {
 
 func logoutCommand(s streams) *cobra.Command {
 	return onRemote(s, &cobra.Command{
-		Use: "logout [NAME|URL]", Short: "Forget a remote server's tokens",
+		Use: "logout [NAME|URL]", Short: "Revoke and forget a remote server's tokens",
 		Example: "  agentchat mcp logout tracker",
 	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
 		had, err := host.Logout(ctx, spec)

@@ -57,6 +57,7 @@ func validText(text string) string { return strings.ToValidUTF8(text, string(utf
 // inspect sees each message as the server wrote it, since the library replaces bad bytes in silence.
 // It returns the message to pass on: a reply that those bytes have broken becomes an error.
 func (s *Server) inspect(message []byte) []byte {
+	s.forms.note(message)
 	if utf8.Valid(message) {
 		return message
 	}

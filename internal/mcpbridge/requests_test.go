@@ -22,7 +22,7 @@ var askingForm = asking(`"method":"elicitation/create","params":{"message":"Who 
 func TestAFormIsAskedUntilItIsValid(t *testing.T) {
 	everywhere(t, askingForm, func(t *testing.T, p *peer) {
 		var asked []ask.Question
-		h := newHost(t, user(&asked, "y", "", "old", "0", "9007199254740993", "", "Yes", "", "XL", "M", "x, y")).with(p.Spec)
+		h := newHost(t, user(&asked, "y", "", "old", "0", "9007199254740993", "", "Yes", "", "XL", "M", "x, y", "y")).with(p.Spec)
 		equal(t, h.call("a", `{}`).Text, `{"action":"accept","content":{"age":9007199254740993,"city":"Oslo","member":true,"size":"M","tags":["x","y"]}}`)
 		contains(t, asked[0].Text, "stub asks: Who are you?")
 		contains(t, asked[2].Text, "required")

@@ -40,6 +40,7 @@ type Server struct {
 	calls      callTable
 
 	warnedOfEncoding atomic.Bool
+	forms            formSchemas
 
 	questions *questionQueue // the bridge's
 	secrets   redact.Redactor
