@@ -19,11 +19,7 @@ import (
 	"agentchat/internal/tools"
 )
 
-var (
-	changeAnswer = ask.Choice{Key: "c", Label: "change"}
-	// declineForm is not ask.No, which one Enter too many would pick.
-	declineForm = ask.Choice{Key: "n", Label: "no, decline"}
-)
+var changeAnswer = ask.Choice{Key: "c", Label: "change"}
 
 // A formField is one property of a form's schema, and the user's answer to it.
 type formField struct {
@@ -45,7 +41,7 @@ func fillForm(ctx context.Context, user ask.Func, form tools.Form) (tools.FormRe
 		choice, err := user(ctx, ask.Question{
 			Text:    listAnswers(form.Server, fields),
 			Prompt:  "Send?",
-			Choices: []ask.Choice{ask.Yes, changeAnswer, declineForm},
+			Choices: []ask.Choice{ask.Yes, changeAnswer, ask.No},
 		})
 		if err != nil {
 			return tools.FormReply{}, err

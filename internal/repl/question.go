@@ -3,7 +3,6 @@ package repl
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/fatih/color"
@@ -49,10 +48,7 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 		if answer, ok := q.Match(line.text); ok {
 			return answer, nil
 		}
-		request.intro = "Answer with one of the letters.\n"
-		if slices.Contains(q.Choices, ask.No) {
-			request.intro = "Answer with one of the letters; Enter alone is no.\n"
-		}
+		request.intro = "Answer with one of the letters; Enter alone is no.\n"
 		if q.TakesReason {
 			request.intro += "To tell the model why not: n REASON\n"
 		}
