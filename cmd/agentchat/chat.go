@@ -78,12 +78,19 @@ func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (
 func (c *invocation) chat(ctx context.Context, given []givenFlag) error {
 	c.options.Chat.Typed = c.terminal.Interactive()
 	c.options.Servers.Background = true
+	c.options.Servers.Watched = len(c.watched) > 0
+	c.options.Guard.NoPin = c.options.Guard.NoPin || c.options.Servers.Watched
 	host, conversation, err := app.Open(ctx, c.env, c.options)
 	if err != nil {
 		return err
 	}
 	defer conversation.Close()
 	defer host.Close()
+	stopWatching, err := c.restartOnChange(ctx, host)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
 	chat := &repl.Chat{
 		Terminal:     c.terminal,
 		Host:         host,

@@ -43,7 +43,7 @@ func TestHelpHeadings(t *testing.T) {
 	for path, want := range map[string]string{
 		"":          "Core commands, Setup commands, Other commands, Chat flags, Model flags, Server flags, Guard flags, Budget flags",
 		"flow run":  "Flags, Model flags, Server flags, Guard flags, Budget flags",
-		"mcp call":  "Flags, Server flags, Guard flags",
+		"mcp call":  "Flags, Model flags, Server flags, Guard flags, Budget flags",
 		"mcp":       "Commands, Flags",
 		"serve-mcp": "Flags",
 	} {

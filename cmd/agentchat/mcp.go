@@ -12,9 +12,9 @@ import (
 
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
-	"agentchat/internal/textutil"
-
 	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
+	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -22,8 +22,8 @@ func mcpCommand(s streams) *cobra.Command {
 	cmd := group("mcp", "Inspect and manage MCP servers; needs no model",
 		`  agentchat mcp list --mcp "agentchat serve-mcp"
   agentchat mcp add files -- agentchat serve-mcp --root .`,
-		listCommand(s), callCommand(s), readCommand(s), promptCommand(s), checkCommand(s), pinsCommand(s),
-		loginCommand(s), logoutCommand(s), addCommand(s), removeCommand(s))
+		listCommand(s), describeCommand(s), callCommand(s), readCommand(s), promptCommand(s), checkCommand(s),
+		diffCommand(s), pinsCommand(s), loginCommand(s), logoutCommand(s), addCommand(s), removeCommand(s))
 	cmd.Long = cmd.Short + ".\n\nWith --mcp or --mcp-config, only those servers are used; " +
 		"otherwise those of your config file and of .mcp.json."
 	return cmd
@@ -36,6 +36,10 @@ type inspection func(ctx context.Context, c *invocation, host *app.Host, args []
 // What the user types needs no pins, and must not create them.
 func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.Command {
 	c := &invocation{streams: s}
+	return c.inspect(cmd, pins, work)
+}
+
+func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *cobra.Command {
 	c.options.NoDemoTools = true
 	c.options.Guard.NoPin = !pins
 	c.serverFlags(cmd.Flags())
@@ -45,7 +49,7 @@ func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.C
 		cmd.Flags().BoolP("yes", "y", false, "changes nothing: what you type needs no approval")
 		cmd.Flags().Bool("no-pin", false, "changes nothing: the inspector pins nothing")
 	}
-	cmd.RunE = c.runE(func(ctx context.Context, args []string) error {
+	once := func(ctx context.Context, args []string) error {
 		c.preferNamedServers()
 		host, err := app.StartHost(ctx, c.env, c.options)
 		if err != nil {
@@ -60,6 +64,9 @@ func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.C
 		}
 		defer c.terminal.Screen.Busy(cmd.Name())()
 		return work(ctx, c, host, args)
+	}
+	cmd.RunE = c.runE(func(ctx context.Context, args []string) error {
+		return c.rerunning(ctx, func() error { return once(ctx, args) })
 	})
 	return cmd
 }
@@ -90,14 +97,14 @@ func listCommand(s streams) *cobra.Command {
 	cmd := inspect(s, &cobra.Command{
 		Use: "list", Short: "List the servers' tools, resources and prompts", Args: cobra.NoArgs,
 		Example: `  agentchat mcp list --mcp "agentchat serve-mcp" --json`,
-	}, false, func(_ context.Context, c *invocation, host *app.Host, _ []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
+		if _, err := host.Tools(ctx); err != nil { // it warns of the tools that are skipped
+			return err
+		}
 		servers := host.Servers()
 		for _, server := range servers {
-			for _, skipped := range server.Skipped {
-				c.env.Events.Sayf(trace.Warning, "%s: %s", server.Name, skipped)
-			}
 			if !asJSON {
-				c.printServer(server)
+				c.printServer(ctx, host, server)
 			}
 		}
 		if asJSON {
@@ -112,11 +119,16 @@ func listCommand(s streams) *cobra.Command {
 	return cmd
 }
 
-func (c *invocation) printServer(server app.ServerInfo) {
+func (c *invocation) printServer(ctx context.Context, host *app.Host, server app.ServerInfo) {
 	var rows [][]string
 	for _, tool := range server.Tools {
 		about := tool.Effect() + ": " + textutil.Brief(tool.Description, 70)
-		rows = append(rows, []string{"  tool", tool.OwnName, about})
+		if host.IsHidden(ctx, tool) {
+			about = "(hidden by a filter) " + about
+		}
+		signature := textutil.Brief(schema.Signature(tool.OwnName, tool.Schema), 300)
+		rows = append(rows, []string{"  tool", tool.OwnName, c.env.Secrets.Text(about)})
+		rows = append(rows, []string{"", "", c.env.Secrets.Text(signature)})
 	}
 	for _, r := range slices.Concat(server.Resources, server.Templates) {
 		rows = append(rows, []string{"  resource", r.URI + r.URITemplate, textutil.Brief(r.Name, 70)})
@@ -126,23 +138,6 @@ func (c *invocation) printServer(server app.ServerInfo) {
 	}
 	c.terminal.Screen.Print("%s (%s)", server.Name, strings.TrimSpace(string(server.State)+" "+server.Protocol))
 	c.terminal.Screen.Table(rows)
-}
-
-func callCommand(s streams) *cobra.Command {
-	return inspect(s, &cobra.Command{
-		Use: "call TOOL [JSON]", Short: "Call a tool and print its result", Args: cobra.RangeArgs(1, 2),
-		Example: `  agentchat mcp call getOrderStatus '{"orderId": "A-1024"}' --mcp "agentchat serve-mcp"`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, args []string) error {
-		result, err := host.Unsaved().Call(ctx, args[0], strings.Join(args[1:], ""))
-		if err != nil {
-			return err
-		}
-		if result.Failed {
-			return fmt.Errorf("%s failed: %s", args[0], result)
-		}
-		c.terminal.Screen.Data(result.String())
-		return nil
-	})
 }
 
 func readCommand(s streams) *cobra.Command {

@@ -17,7 +17,8 @@ func checkCommand(s streams) *cobra.Command {
 		Long: `Find a server's faults, and what it costs in context.
 
 A fault is exit 1: not starting, writing anything but protocol on stdout, a malformed tool,
-an invalid schema, or not exiting when its input ends. A note is something that agentchat
+an invalid schema, a name that is listed twice, a declared list that fails, or not exiting
+when its input ends. A note is something that agentchat
 works around and other hosts or providers may not.`,
 		Example: `  agentchat mcp check --mcp "agentchat serve-mcp"`,
 	}, false, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {

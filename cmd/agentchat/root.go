@@ -68,6 +68,8 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	flags.StringArrayVar(&chat.Files, "file", nil, "attach the file or folder at `PATH` to the first message")
 	flags.BoolVar(&c.options.NoInstructions, "no-instructions", false, "leave out every AGENTS.md and skill")
 	cmd.MarkFlagsMutuallyExclusive("continue", "resume")
+	c.watchFlag(flags, "restart the servers when files under `PATH` change; implies --no-pin; repeatable")
+	cmd.MarkFlagsMutuallyExclusive("prompt", "watch")
 	c.outputFlags(flags)
 	c.modelFlags(flags)
 	c.turnFlags(flags)

@@ -19,7 +19,8 @@ type invocation struct {
 	streams streams
 	options app.Options
 	output  repl.Options
-	schema  string // the file of --schema
+	schema  string   // the file of --schema
+	watched []string // the paths of --watch
 	// filter, if set, stands between the events and the terminal.
 	filter func(trace.Sink) trace.Sink
 
@@ -47,6 +48,7 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 	}()
 
 	c.options.Servers.Profile = c.options.Model.Profile
+	c.options.Servers.CheckResults = c.output.Trace
 	c.terminal = repl.Open(c.streams.in, c.streams.out, c.streams.err, c.output, cancel)
 	defer c.terminal.Close()
 	events := trace.Sink(c.terminal.Screen.Show)

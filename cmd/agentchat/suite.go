@@ -46,6 +46,7 @@ type suiteRun struct {
 	json            bool
 	junit, baseline string
 	view            suiteView
+	forgetWarnings  func() // so that the next run shows them again
 }
 
 func suiteCommand(s streams) *cobra.Command {
@@ -57,7 +58,7 @@ func suiteCommand(s streams) *cobra.Command {
 		Example: `  agentchat test cases.yaml --mcp "python server.py" --junit report.xml
   agentchat test cases.yaml --yes --runs 10 --model small --model large
   agentchat test cases.yaml --yes --run "*port*" --trace`,
-		RunE: c.invocation.runE(func(ctx context.Context, args []string) error { return c.run(ctx, args[0]) }),
+		RunE: c.invocation.runE(func(ctx context.Context, args []string) error { return c.watch(ctx, args[0]) }),
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
@@ -67,6 +68,7 @@ func suiteCommand(s streams) *cobra.Command {
 	flags.BoolVar(&c.json, "json", false, "print the report as one JSON object on stdout")
 	flags.StringVar(&c.junit, "junit", "", "write the report to `FILE` as JUnit XML")
 	flags.StringVar(&c.baseline, "baseline", "", "compare with the report that --json printed to `FILE`")
+	c.invocation.watchFlag(flags, "run again when files under `PATH` change; repeatable")
 	c.invocation.serverFlags(flags)
 	c.invocation.guardFlags(flags)
 	c.invocation.modelFlags(flags)
@@ -87,6 +89,17 @@ func (d distinctNames) Set(name string) error {
 		*d.values = append(*d.values, name)
 	}
 	return nil
+}
+
+// watch runs the file, and with --watch again whenever it or a watched file changes.
+func (c *suiteRun) watch(ctx context.Context, path string) error {
+	if len(c.invocation.watched) > 0 {
+		c.invocation.watched = append(c.invocation.watched, path)
+	}
+	return c.invocation.rerunning(ctx, func() error {
+		defer c.forgetWarnings()
+		return c.run(ctx, path)
+	}, c.junit)
 }
 
 func (c *suiteRun) run(ctx context.Context, path string) error {
@@ -182,6 +195,7 @@ func (c *suiteRun) starting(p suite.Progress) {
 // the report has the rest.
 func (c *suiteRun) showEvents(show trace.Sink) trace.Sink {
 	once := show.Once()
+	c.forgetWarnings = func() { once = show.Once() }
 	return func(e trace.Event) {
 		switch {
 		case e.Type == trace.Text:

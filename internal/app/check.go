@@ -43,11 +43,12 @@ func checkServer(ctx context.Context, server *mcpbridge.Server) Checkup {
 		c.fault("it did not start: %v", c.Server.Err)
 		return c
 	}
-	c.Faults = slices.Clone(c.Server.Skipped)
+	c.Faults = slices.Concat(c.Server.Skipped, server.Listing().Faults())
 	for _, tool := range c.Server.Tools {
 		c.checkSchemas(tool)
 		c.checkPortability(tool)
 	}
+	c.checkResourceNames()
 	if len(c.Server.Tools) > model.MaxTools {
 		c.Notes = append(c.Notes, fmt.Sprintf("providers refuse more than %d tools in a request", model.MaxTools))
 	}
@@ -63,6 +64,18 @@ func checkServer(ctx context.Context, server *mcpbridge.Server) Checkup {
 
 func (c *Checkup) fault(format string, args ...any) {
 	c.Faults = append(c.Faults, fmt.Sprintf(format, args...))
+}
+
+// checkResourceNames only notes a name that two URIs share: the protocol allows it, as for files in two folders.
+func (c *Checkup) checkResourceNames() {
+	uris := map[string]string{}
+	for _, resource := range c.Server.Resources {
+		other, taken := uris[resource.Name]
+		if taken && other != resource.URI {
+			c.Notes = append(c.Notes, fmt.Sprintf("%s and %s share the name %s", other, resource.URI, resource.Name))
+		}
+		uris[resource.Name] = resource.URI
+	}
 }
 
 func (c *Checkup) checkSchemas(tool *tools.Tool) {

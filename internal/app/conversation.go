@@ -120,6 +120,9 @@ func (h *Host) newConversation(options ConversationOptions) *Conversation {
 		c.caller.Events = h.env.redacting(options.Events)
 	}
 	c.caller.Events = c.numbering(c.caller.Events)
+	if h.options.Servers.CheckResults {
+		c.caller.BadResult = c.warnOfResult
+	}
 	c.guard = h.policy.NewSession(c.caller)
 	return c
 }

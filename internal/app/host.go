@@ -33,7 +33,8 @@ type Host struct {
 	wireLog   *os.File
 	entries   sync.Map // the config.Server of each key
 
-	lacksRequired atomic.Bool // a server that --mcp named did not start
+	turns         sync.RWMutex // each turn holds it for reading, so that RestartServers cuts no call short
+	lacksRequired atomic.Bool  // a server that --mcp named did not start
 }
 
 // ErrReported is a failure that the user has already been told about.
@@ -199,7 +200,7 @@ func (h *Host) Ready(ctx context.Context) error {
 	if _, err := h.bridge.Listings(ctx); err != nil {
 		return err
 	}
-	if h.lacksRequired.Load() {
+	if h.lacksRequired.Load() && !h.options.Servers.Watched {
 		return ErrReported
 	}
 	return nil

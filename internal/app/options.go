@@ -27,6 +27,8 @@ type ServerOptions struct {
 	WireLog      string
 	Quiet        bool // do not announce the servers that start
 	Background   bool // they start while the user types, so a start must ask nothing
+	Watched      bool // they restart when files change, so a chat outlives one that does not start
+	CheckResults bool // warn of a result that breaks the protocol or its schema
 	Sampling     bool // there is a model that they could be allowed to use
 
 	suite *suite.Suite // the test file, which may list servers and answer their sampling requests

@@ -32,6 +32,7 @@ type openCall struct {
 func (o *observer) attach(caller *tools.Caller) {
 	caller.Finished = o.finished
 	caller.Form = o.form
+	caller.BadResult = o.mistake
 	useModel := caller.Sample
 	caller.Sample = func(ctx context.Context, from *tools.Server, request tools.Sampling) (string, string, error) {
 		answer, found := o.nextAnswer()

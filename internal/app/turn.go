@@ -118,6 +118,8 @@ func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.M
 // turn runs prepare and then the loop. It reports its own failure, so that the result is always the last event.
 // Its error wraps ErrReported.
 func (c *Conversation) turn(ctx context.Context, prepare func() error) error {
+	c.host.turns.RLock()
+	defer c.host.turns.RUnlock()
 	answer, err := c.answer(ctx, prepare)
 	if err == nil && c.wanted != nil {
 		answer, err = c.fitAnswer(ctx, answer)

@@ -58,3 +58,6 @@ func (p Paths) History() string { return filepath.Join(p.state, "history.jsonl")
 
 // Cache is the folder of what can be lost without harm.
 func (p Paths) Cache() string { return p.cache }
+
+// Written returns the folders that agentchat writes in.
+func (p Paths) Written() []string { return []string{p.config, p.data, p.state, p.cache} }

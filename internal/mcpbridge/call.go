@@ -55,6 +55,7 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) to
 	case call.Author == tools.ByScript && unreadable: // a flow would hand the damage on to its next step
 		return tools.Failf("the call was made, but %s", fault.Explain(s.notUTF8())).WithOutcome(tools.Unknown)
 	}
+	s.examine(tool, caller, reply, &result)
 	if sandbox := s.Spec.Sandbox; sandbox != nil && result.Failed {
 		if hint := sandbox.Explain(result.Text); hint != "" {
 			text := tool.Name + " may have been stopped by its sandbox"

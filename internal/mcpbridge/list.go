@@ -32,6 +32,8 @@ const (
 // rawLists are a server's lists, as it wrote them.
 type rawLists struct {
 	tools, resources, templates, prompts []gjson.Result
+
+	faults []string // what was wrong with the lists that were read last
 }
 
 func (l rawLists) equal(other rawLists) bool {
@@ -50,9 +52,20 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 	optional, cancel := context.WithTimeout(ctx, optionalWait)
 	defer cancel()
 	var others sync.WaitGroup
+	var faultsMu sync.Mutex
+	after.faults = nil
+	fault := func(format string, args ...any) {
+		faultsMu.Lock()
+		defer faultsMu.Unlock()
+		after.faults = append(after.faults, fmt.Sprintf(format, args...))
+	}
 	readOptional := func(into *[]gjson.Result, kind uint32, key string, page pageReader) {
 		others.Go(func() {
-			items, err := c.pages(kind, key, page)
+			items, err := c.pages(kind, key, page, fault)
+			mayLack := key == "resourceTemplates" && errors.Is(err, mcp.ErrMethodNotFound)
+			if err != nil && !mayLack {
+				fault("it declares %s, but listing them failed: %v", key, unwrapTransport(err))
+			}
 			switch {
 			case err == nil:
 				*into = items
@@ -87,8 +100,11 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 	if kinds&toolList != 0 && (capabilities.Tools != nil || undeclared) {
 		after.tools, err = c.pages(toolList, "tools", func(p pageRequest) (gjson.Result, error) {
 			return raw(ctx, c.client.ListToolsByPage, mcp.ListToolsRequest{PaginatedRequest: p})
-		})
+		}, fault)
 		if errors.Is(err, mcp.ErrMethodNotFound) {
+			if !undeclared {
+				fault("it declares tools, but listing them failed: %v", unwrapTransport(err))
+			}
 			err = nil
 		}
 	}
@@ -105,10 +121,13 @@ type pageRequest = mcp.PaginatedRequest
 const emptyCursor = "\x00empty"
 
 // pages follows a list to its end. If the list goes wrong after the first page, what came so far is kept.
-func (c *conn) pages(kind uint32, key string, page pageReader) (items []gjson.Result, _ error) {
+// What it passes over, it tells to fault.
+func (c *conn) pages(
+	kind uint32, key string, page pageReader, fault func(string, ...any),
+) (items []gjson.Result, _ error) {
 	var request mcp.PaginatedRequest
 	cursors := map[string]bool{}
-	seen := map[string]bool{}
+	seen := map[string]int{}
 	size := 0
 	for {
 		result, err := page(request)
@@ -121,10 +140,16 @@ func (c *conn) pages(kind uint32, key string, page pageReader) (items []gjson.Re
 		if err != nil && (len(cursors) == 0 || c.life.Err() != nil || errors.Is(err, context.Canceled)) {
 			return nil, err
 		}
+		if err == nil && !result.Get(key).IsArray() {
+			fault("its list of %s has no array %q", key, key)
+		}
 		for _, item := range result.Get(key).Array() {
-			if !seen[item.Raw] {
-				seen[item.Raw] = true
+			seen[item.Raw]++
+			switch seen[item.Raw] {
+			case 1:
 				items = append(items, item)
+			case 2:
+				fault("%s", listedTwice(key, item))
 			}
 		}
 		cursor := result.Get("nextCursor")
@@ -144,6 +169,7 @@ func (c *conn) pages(kind uint32, key string, page pageReader) (items []gjson.Re
 			err = fmt.Errorf("its cursor goes on past %d pages or %d MiB", maxPages, maxListBytes>>20)
 		}
 		if err != nil {
+			fault("listing %s failed after %d: %v", key, len(items), unwrapTransport(err))
 			c.server.options.Events.Sayf(trace.Warning, "%s: stopped listing %s after %d: %v",
 				c.server.Name(), key, len(items), unwrapTransport(err))
 			return items, nil

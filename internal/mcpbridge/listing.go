@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -66,6 +67,37 @@ func (l *Listing) OpenWorld() bool {
 		open = open || tool.OpenWorld
 	}
 	return open
+}
+
+// Faults returns what is wrong with the server's lists, apart from the tools that are Skipped.
+func (l *Listing) Faults() []string {
+	faults := slices.Clone(l.lists.faults)
+	lists := map[string][]gjson.Result{
+		"prompts": l.lists.prompts, "resources": l.lists.resources, "resourceTemplates": l.lists.templates,
+	}
+	for key, items := range lists {
+		seen := map[string]bool{}
+		for i, item := range items {
+			id := item.Get(identifiers[key]).Str
+			if id == "" {
+				faults = append(faults, fmt.Sprintf("%s[%d] has no %s", key, i, identifiers[key]))
+			} else if seen[id] {
+				faults = append(faults, listedTwice(key, item))
+			}
+			seen[id] = true
+		}
+	}
+	slices.Sort(faults)
+	return slices.Compact(faults)
+}
+
+// identifiers name the field that tells the items of each list apart.
+var identifiers = map[string]string{
+	"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate",
+}
+
+func listedTwice(key string, item gjson.Result) string {
+	return fmt.Sprintf("%s is listed twice among its %s", textutil.Brief(item.Get(identifiers[key]).Str, 80), key)
 }
 
 // adapt turns the server's lists into a Listing. The caller holds mu.

@@ -38,6 +38,11 @@ type Caller struct {
 	Form func(context.Context, Form) FormReply
 	// Finished, if set, gets each call's result as it was before any of it was held back or masked.
 	Finished func(callID string, whole Result)
+	// BadResult, if set, has each server's result checked against the protocol and its tool's outputSchema.
+	// It gets a sentence for each fault.
+	BadResult func(problem string)
+	// KeepRaw gives each server's result its Raw form.
+	KeepRaw bool
 	// Sample lets a server use the conversation's model. It is nil if there is none.
 	Sample func(context.Context, *Server, Sampling) (text, model string, err error)
 	// Transcript returns the conversation so far, in plain text.

@@ -22,6 +22,9 @@ type Result struct {
 	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
 	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
 
+	// Raw is the server's whole result, if the Caller keeps that. Rewrite changes it too, but it is never shortened.
+	Raw json.RawMessage `json:"-"`
+
 	Outcome  Outcome `json:"-"` // of a failure
 	Refused  bool    `json:"-"` // the guard stopped the call, and has told the user why
 	Declined bool    `json:"-"` // it was the user who said no
@@ -68,11 +71,14 @@ func (r Result) String() string {
 	return strings.Join(parts, "\n")
 }
 
-// Rewrite returns r with its text and its structured content passed through change, which must keep JSON valid.
+// Rewrite returns r with its text and its JSON passed through change, which must keep JSON valid.
 func (r Result) Rewrite(change func(string) string) Result {
 	r.Text = change(r.Text)
 	if r.Structured != nil {
 		r.Structured = json.RawMessage(change(string(r.Structured)))
+	}
+	if r.Raw != nil {
+		r.Raw = json.RawMessage(change(string(r.Raw)))
 	}
 	return r
 }

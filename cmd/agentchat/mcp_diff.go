@@ -1,0 +1,55 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"agentchat/internal/app"
+	"agentchat/internal/textutil"
+)
+
+func diffCommand(s streams) *cobra.Command {
+	var saved []app.ServerInfo
+	cmd := inspect(s, &cobra.Command{
+		Use: "diff OLD.json", Short: "Compare the servers with a saved `mcp list --json`", Args: cobra.ExactArgs(1),
+		Long: "Compare the servers with a saved `mcp list --json`.\n\n" +
+			"A change that would break callers is exit 1. Additions and rewordings are shown, and are exit 0.",
+		Example: `  agentchat mcp list --json --mcp "python server.py" > v1.json
+  agentchat mcp diff v1.json --mcp "python server.py"`,
+	}, false, func(_ context.Context, c *invocation, host *app.Host, args []string) error {
+		breaks := 0
+		changes := 0
+		for _, server := range host.Compare(saved) {
+			c.terminal.Screen.Print("%s:", server.Name)
+			for _, change := range server.Changes {
+				mark := "ok    "
+				if change.Breaks {
+					mark = "BREAKS"
+					breaks++
+				}
+				changes++
+				c.terminal.Screen.Print("  %s  %s", mark, textutil.Brief(c.env.Secrets.Text(change.String()), 400))
+			}
+		}
+		switch {
+		case breaks > 0:
+			return fmt.Errorf("%s would break callers", textutil.Count(breaks, "change"))
+		case changes > 0:
+			c.terminal.Screen.Print("%s, and none breaks callers", textutil.Count(changes, "change"))
+		default:
+			c.terminal.Screen.Print("no changes since %s", args[0])
+		}
+		return nil
+	})
+	compare := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		saved, err = app.LoadListing(args[0]) // before any server starts
+		if err != nil {
+			return err
+		}
+		return compare(cmd, args)
+	}
+	return cmd
+}
