@@ -23,7 +23,7 @@ import (
 // translatedArgument says which argument of a function or a method is translated.
 var translatedArgument = map[string]int{
 	"locale.T": 0, "locale.Sprintf": 0, "Translate": 0, "c.translate": 0, "c.note": 0, "c.say": 0, "c.list": 1,
-	"Busy": 0, "Confirm": 2,
+	"Busy": 0, "remark": 0, "Confirm": 2,
 }
 
 // words holds the texts that need a translation, and all the others that the program has.

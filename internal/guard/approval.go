@@ -3,11 +3,11 @@ package guard
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/locale"
 	"agentchat/internal/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -105,13 +105,14 @@ func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
 }
 
 func (a assessment) question(replaced *string) ask.Question {
-	lines := []string{fmt.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), a.verdict.rule)}
+	rule := locale.T(a.verdict.rule)
+	lines := []string{locale.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), rule)}
 	if a.verdict.needsCrossing {
 		lines = append(lines, a.describeCrossing())
 	}
 	if a.facts.suspended {
 		const warning = "Something in this turn looked like orders to the model, so earlier approvals do not count."
-		lines = append(lines, warning)
+		lines = append(lines, locale.T(warning))
 	}
 	shown := append(linesOf(ask.Prose, strings.Join(lines, "\n")), argumentLines(a.args, replaced)...)
 
@@ -133,13 +134,13 @@ func (a assessment) describeCrossing() string {
 	for _, source := range a.crossings {
 		sources = append(sources, source.Name)
 	}
-	risk := "could be steered by that outside text"
+	risk := locale.T("could be steered by that outside text")
 	if a.tool.OpenWorld {
-		risk = "can send it outside"
+		risk = locale.T("can send it outside")
 	}
-	return fmt.Sprintf(
+	return locale.Sprintf(
 		"This chat holds output of %s, and this call goes to %s, which %s; a yes holds for the rest of the chat.",
-		strings.Join(sources, " and "), a.tool.Server.Name, risk)
+		strings.Join(sources, locale.T(" and ")), a.tool.Server.Name, risk)
 }
 
 // remedy names what would let the call run with no terminal.

@@ -7,7 +7,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"agentchat/internal/ask"
-	"agentchat/internal/textutil"
+	"agentchat/internal/locale"
 )
 
 // contextLines is how many unchanged lines of a file are shown on each side of a change.
@@ -57,7 +57,7 @@ func foldUnchanged(lines []ask.Line) (folded []ask.Line) {
 	var far []ask.Line
 	flush := func() {
 		if len(far) > 1 {
-			far = []ask.Line{remark(textutil.Count(len(far), "unchanged line"))}
+			far = []ask.Line{remark(locale.Sprintf("%d unchanged lines", len(far)))}
 		}
 		folded = append(folded, far...)
 		far = nil
@@ -75,4 +75,4 @@ func foldUnchanged(lines []ask.Line) (folded []ask.Line) {
 	return folded
 }
 
-func remark(text string) ask.Line { return ask.Line{Kind: ask.Remark, Text: text} }
+func remark(text string) ask.Line { return ask.Line{Kind: ask.Remark, Text: locale.T(text)} }

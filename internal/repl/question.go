@@ -48,9 +48,9 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 		if answer, ok := q.Match(line.text); ok {
 			return answer, nil
 		}
-		request.intro = "Answer with one of the letters; Enter alone is no.\n"
+		request.intro = locale.T("Answer with one of the letters; Enter alone is no.") + "\n"
 		if q.TakesReason {
-			request.intro += "To tell the model why not: n REASON\n"
+			request.intro += locale.T("To tell the model why not: n REASON") + "\n"
 		}
 		request.fresh = false
 	}
