@@ -41,6 +41,7 @@ func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.C
 
 func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *cobra.Command {
 	c.options.NoDemoTools = true
+	c.options.Servers.Live = true
 	c.options.Guard.NoPin = !pins
 	c.serverFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&c.output.Trace, "trace", false, "print the servers' logs on stderr")

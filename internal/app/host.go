@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -178,7 +179,14 @@ func (h *Host) adopt(server config.Server) serverspec.Spec {
 	}
 	h.catalogue.configure(settings)
 	h.entries.Store(server.Spec.Name, server)
+	server.Spec.OnDemand = h.startsOnDemand(server)
 	return h.confined(server)
+}
+
+// startsOnDemand lets the entry win over the flag, and the flag over the config file.
+func (h *Host) startsOnDemand(server config.Server) bool {
+	flags := h.options.Servers
+	return !flags.Live && *cmp.Or(server.OnDemand, flags.OnDemand, &h.env.File.OnDemand)
 }
 
 // announce tells the user how a server's start went.

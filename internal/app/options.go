@@ -16,6 +16,8 @@ type ServerOptions struct {
 	MCP          []string // commands and URLs
 	Profile      string   // the profile whose list of servers applies, if it has one
 	Workspace    *bool    // nil leaves it to the config file
+	OnDemand     *bool    // known servers start at their first use; nil leaves it to the config file, and an entry wins
+	Live         bool     // every server starts at once, whatever OnDemand and its entry say
 	MCPConfig    []string
 	OnlyNamed    bool // leave out the user's and the folder's servers
 	Headers      map[string]string

@@ -30,6 +30,7 @@ type File struct {
 	Rules       []json.RawMessage `json:"rules"`
 	PinnedTools []string          `json:"pinnedTools"`
 	Workspace   bool              `json:"workspace"`
+	OnDemand    bool              `json:"onDemand"`
 	DemoTools   *bool             `json:"demoTools"` // nil is true
 
 	Path string `json:"-"`

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 type Server struct {
 	Spec      serverspec.Spec
 	OpenWorld *bool   // overrides what its tools say of themselves
+	OnDemand  *bool   // it starts at its first use; nil leaves that to the flag and the config file
 	Grants    *Grants // what its sandbox allows; nil for no sandbox of its own
 
 	Restrictions []Restriction
@@ -192,6 +194,12 @@ func withoutList(file, list gjson.Result) gjson.Result {
 }
 
 func (s *Server) read(entry gjson.Result, x *expander) error {
+	onDemand := entry.Get("onDemand")
+	if onDemand.IsBool() {
+		s.OnDemand = new(onDemand.Bool())
+	} else if onDemand.Type != gjson.Null {
+		return errors.New(`its "onDemand" must be true or false`)
+	}
 	expanded, err := x.expandEntry(entry)
 	if err != nil {
 		return err

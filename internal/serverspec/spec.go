@@ -25,6 +25,7 @@ type Spec struct {
 	Disabled bool
 	Problem  error // why it cannot start, if that is known already
 	Required bool  // it was named on the command line, so a script cannot go on without it
+	OnDemand bool  // if it has been seen before, it starts only at its first use
 
 	// Timeouts that replace the general ones, unless they are 0.
 	StartTimeout time.Duration
