@@ -23,7 +23,8 @@ func mcpCommand(s streams) *cobra.Command {
 		`  agentchat mcp list --mcp "agentchat serve-mcp"
   agentchat mcp add files -- agentchat serve-mcp --root .`,
 		listCommand(s), describeCommand(s), callCommand(s), readCommand(s), promptCommand(s), checkCommand(s),
-		diffCommand(s), pinsCommand(s), loginCommand(s), logoutCommand(s), addCommand(s), removeCommand(s))
+		diffCommand(s), pinsCommand(s), loginCommand(s), logoutCommand(s), addCommand(s), removeCommand(s),
+		searchCommand(s), installCommand(s))
 	cmd.Long = cmd.Short + ".\n\nWith --mcp or --mcp-config, only those servers are used; " +
 		"otherwise those of your config file and of .mcp.json."
 	return cmd
