@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
@@ -30,6 +32,7 @@ type usedServer struct {
 }
 
 type serverEntry struct {
+	Workspace bool              `json:"workspace,omitempty"` // the server of -w, in place of a command
 	Command   string            `json:"command,omitempty"`
 	Args      []string          `json:"args,omitempty"`
 	Env       map[string]string `json:"env,omitempty"`
@@ -68,6 +71,11 @@ func (c *Conversation) noteServers() {
 func (h *Host) describeUsed(server *mcpbridge.Server) usedServer {
 	spec := server.Spec
 	used := usedServer{Key: server.Name()}
+	if spec.Workspace { // its command and folder are those of whoever runs the flow
+		used.Entry.Workspace = true
+		h.copyConfinement(spec, &used.Entry)
+		return used
+	}
 	variable := func(name string) string {
 		used.Needs = append(used.Needs, name)
 		return "${" + name + "}"
@@ -123,9 +131,6 @@ func (h *Host) copyConfinement(spec serverspec.Spec, entry *serverEntry) {
 	if given.Grants != nil {
 		own = *given.Grants
 	}
-	if spec.Workspace {
-		own.Write = []string{spec.Dir}
-	}
 	entry.Sandbox = &config.Grants{
 		Read:  append(append([]string{}, flags.Read...), own.Read...),
 		Write: append(append([]string{}, flags.Write...), own.Write...),
@@ -169,8 +174,7 @@ func (h *Host) startFlowServers(ctx context.Context, f *flow.Flow) error {
 		if slices.ContainsFunc(h.bridge.Servers(), sameName) {
 			continue
 		}
-		list := `{"mcpServers":` + rawjson.Object{member}.String() + `}`
-		servers, err := config.ServerReader{Dir: h.env.Folder.Dir}.Read(f.Path, []byte(list))
+		servers, err := h.readFlowServer(f.Path, member)
 		if err != nil {
 			return err
 		}
@@ -188,6 +192,32 @@ func (h *Host) startFlowServers(ctx context.Context, f *flow.Flow) error {
 	}
 	h.Start(missing)
 	return nil
+}
+
+// readFlowServer reads one entry of a flow's mcpServers, where `workspace: true` stands for the server of -w.
+func (h *Host) readFlowServer(path string, member rawjson.Member) ([]config.Server, error) {
+	entry := rawjson.Members(gjson.Parse(member.Raw))
+	isWorkspace := entry.Get("workspace").Type == gjson.True
+	if isWorkspace {
+		entry = slices.DeleteFunc(entry, func(m rawjson.Member) bool { return m.Key == "workspace" })
+		entry.Set("command", `"agentchat"`) // so that its other keys, such as sandbox, are read as usual
+		member.Raw = entry.String()
+	}
+	list := `{"mcpServers":` + rawjson.Object{member}.String() + `}`
+	servers, err := config.ServerReader{Dir: h.env.Folder.Dir}.Read(path, []byte(list))
+	if err != nil || !isWorkspace {
+		return servers, err
+	}
+	if wanted := h.options.Servers.Workspace; wanted != nil && !*wanted {
+		return nil, nil
+	}
+	for i, server := range servers {
+		spec := h.env.workspaceServer(h.options.Servers).Spec
+		spec.Name = server.Spec.Name
+		spec.Disabled = server.Spec.Disabled
+		servers[i].Spec = spec
+	}
+	return servers, nil
 }
 
 // trustFlowServer needs the user's word, because an entry runs a command before the guard sees any call.

@@ -3,20 +3,15 @@ package app
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"agentchat/internal/budget"
 	"agentchat/internal/chat"
-	"agentchat/internal/fault"
 	"agentchat/internal/guard"
-	"agentchat/internal/locale"
 	"agentchat/internal/loop"
 	"agentchat/internal/recorder"
 	"agentchat/internal/skills"
-	"agentchat/internal/store"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -50,15 +45,7 @@ func (c *Conversation) SaveFlow(ctx context.Context, path string, expect bool) e
 	if err != nil {
 		return err
 	}
-	_, err = os.Lstat(path)
-	if err == nil && !c.caller.Ask.Confirm(ctx, locale.Sprintf("%s exists.", path), "Replace it?") {
-		err := fmt.Errorf("%s exists, and was left as it is", path)
-		return fault.WithHint(err, "choose another name, or remove the file")
-	}
-	if err := store.Write(path, []byte(text)); err != nil {
-		return fault.WithHint(fmt.Errorf("cannot write the flow: %w", err), "choose another path")
-	}
-	return nil
+	return c.writeFile(ctx, path, text)
 }
 
 func (c *Conversation) flow(expect bool) (string, error) {
