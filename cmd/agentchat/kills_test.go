@@ -34,7 +34,9 @@ func TestKills(t *testing.T) {
 	}
 	agentchat := func(url string, args ...string) *exec.Cmd {
 		cmd := exec.Command("agentchat", args...)
-		cmd.Dir, cmd.Env = home, append(os.Environ(), "AGENTCHAT_HOME="+home, "OPENAI_BASE_URL="+url, "OPENAI_MODEL=m", "GORACE=atexit_sleep_ms=0")
+		cmd.Dir = home
+		cmd.Env = append(os.Environ(), "HOME="+home, "USERPROFILE="+home, "AGENTCHAT_HOME="+home,
+			"OPENAI_BASE_URL="+url, "OPENAI_MODEL=m", "GORACE=atexit_sleep_ms=0")
 		return cmd
 	}
 	for round := range kills {

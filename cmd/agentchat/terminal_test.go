@@ -131,7 +131,7 @@ func TestQuestions(t *testing.T) {
 	u.after(`"b".*Run it.*: `, "\x03")
 	u.after("cancelled"+prompt, "again\r")
 	u.after(`"c".*Run it.*: `, "a\r")
-	u.leave("finished", "go", ".*declined.*", "again", ".*", ".*")
+	u.leave("finished", "go", "y", "again", ".*", ".*") // the y steered the model, and did not approve "a"
 	for name, want := range map[string]bool{"a": false, "b": false, "c": true, "d": true} {
 		if _, err := os.Stat(filepath.Join(u.dir, name)); (err == nil) != want {
 			t.Errorf("%s was written: %v", name, err == nil)

@@ -68,7 +68,9 @@ func runningFrom(t *testing.T, dir string) (count int) {
 func chatIn(t *testing.T, dir string, model *httptest.Server, server string) *exec.Cmd {
 	cmd := exec.Command("agentchat", "-p", "Where is order A-1024?", "--trace", "--mcp", server)
 	cmd.Dir = dir
-	cmd.Env = append(os.Environ(), "AGENTCHAT_HOME="+t.TempDir(), "OPENAI_BASE_URL="+model.URL, "OPENAI_MODEL=scripted")
+	home := t.TempDir()
+	cmd.Env = append(os.Environ(), "HOME="+home, "USERPROFILE="+home, "AGENTCHAT_HOME="+home,
+		"OPENAI_BASE_URL="+model.URL, "OPENAI_MODEL=scripted")
 	return cmd
 }
 
