@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/ask"
 	"agentchat/internal/budget"
 	"agentchat/internal/fault"
+	"agentchat/internal/guard"
 	"agentchat/internal/locale"
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
@@ -28,6 +30,9 @@ type ShownCall struct {
 	Args          json.RawMessage
 	Result        tools.Result
 }
+
+// Unfold lays out the JSON of a ShownCall as an approval would, or returns nil if it reads well as it is.
+func Unfold(raw []byte) []ask.Line { return guard.Unfold(raw) }
 
 // numbering gives the event of each call that the model makes the number that Show takes.
 func (c *Conversation) numbering(events trace.Sink) trace.Sink {

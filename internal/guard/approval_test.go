@@ -67,3 +67,13 @@ func TestWriteIsShownAgainstTheFile(t *testing.T) {
 	r.want(tool, `{"path":"f","content":`+quote(same+"after\n")+`}`, false)
 	contains(t, r.questions[0].Text, "17 unchanged lines", "│ same\n  - before\n  + after")
 }
+
+func TestOnlyJSONWithLinesIsUnfolded(t *testing.T) {
+	got := ask.Join(Unfold([]byte(`{"exitCode":0,"output":"a\nb"}`)))
+	if want := "  \"exitCode\": 0\n  \"output\":\n  │ a\n  │ b"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if lines := Unfold([]byte(`{"path":"C:\\new"}`)); lines != nil {
+		t.Errorf("a path was unfolded: %v", lines)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/ask"
+	"agentchat/internal/locale"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
 )
@@ -29,6 +30,15 @@ func argumentLines(args []byte, current *string) []ask.Line {
 	return memberLines("", members, current, 0)
 }
 
+// Unfold lays out a JSON object as an approval does. It returns nil unless the object holds a text of several lines.
+func Unfold(raw []byte) []ask.Line {
+	hasLines := func(literal []byte) bool { return strings.Contains(gjson.ParseBytes(literal).Str, "\n") }
+	if !gjson.ParseBytes(raw).IsObject() || !slices.ContainsFunc(stringLiteral().FindAll(raw, -1), hasLines) {
+		return nil
+	}
+	return argumentLines(raw, nil)
+}
+
 func memberLines(prefix string, members rawjson.Object, current *string, depth int) (lines []ask.Line) {
 	oldAt, newAt := findReplacement(members)
 	for i, member := range members {
@@ -40,7 +50,7 @@ func memberLines(prefix string, members rawjson.Object, current *string, depth i
 			lines = append(lines, field(label+" → "+quote(members[newAt].Key)+":"))
 			lines = append(lines, diffLines(value.Str, gjson.Parse(members[newAt].Raw).Str)...)
 		case current != nil && member.Key == "content" && value.Type == gjson.String:
-			lines = append(lines, field(label+", against the file:"))
+			lines = append(lines, field(locale.Sprintf("%s, against the file:", label)))
 			lines = append(lines, foldUnchanged(diffLines(*current, value.Str))...)
 		default:
 			lines = append(lines, valueLines(label, value, depth)...)

@@ -55,11 +55,7 @@ func (p *Page) Table(rows [][]string) {
 
 // Cut returns outside text as one safe line of at most width columns.
 func (p *Page) Cut(text string, width int) string {
-	text = textutil.Brief(text, 2*width)
-	if columns(text) <= width {
-		return text
-	}
-	return fit(text, width-1) + "…"
+	return cut(textutil.Brief(text, 2*width), width)
 }
 
 func (p *Page) print(text string) {

@@ -20,7 +20,7 @@ var lineColours = map[ask.Kind]color.Attribute{
 // drawLines breaks every row itself. A row that the terminal wrapped would start with outside text,
 // which could then pass for a mark or for a line of ours.
 func drawLines(lines []ask.Line, screenWidth int, palette trace.Palette) string {
-	room := max(screenWidth-1, 12)
+	room := max(screenWidth-1, narrowest)
 	var out strings.Builder
 	for _, line := range lines {
 		text := strings.NewReplacer("\t", "    ", "\n", `\n`).Replace(textutil.Visible(line.Text))

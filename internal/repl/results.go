@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"agentchat/internal/app"
+	"agentchat/internal/ask"
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
@@ -23,7 +25,7 @@ func (c *Chat) show(_ context.Context, args string) error {
 		return err
 	}
 	screen := c.Terminal.Screen
-	c.say("call %d of %d: %s\n%s", call.Number, call.Total, call.Tool, rawjson.Indent(call.Args))
+	c.say("call %d of %d: %s\n%s", call.Number, call.Total, call.Tool, c.legible(call.Args))
 	heading := "result"
 	switch {
 	case call.Result.Failed:
@@ -33,12 +35,25 @@ func (c *Chat) show(_ context.Context, args string) error {
 	}
 	c.say("%s:", c.translate(heading))
 	if len(call.Result.Structured) > 0 {
-		screen.Print("%s", rawjson.Indent(call.Result.Structured))
+		screen.Print("%s", c.legible(call.Result.Structured))
 	}
 	if call.Result.Text != "" {
 		screen.Print("%s", strings.ReplaceAll(call.Result.Text, "\r\n", "\n"))
 	}
 	return nil
+}
+
+// legible lays JSON out for reading, with a text of several lines as those lines.
+func (c *Chat) legible(raw []byte) string {
+	lines := app.Unfold(raw)
+	screenWidth := c.Terminal.Screen.width()
+	switch {
+	case lines == nil:
+		return rawjson.Indent(raw)
+	case screenWidth == 0:
+		return ask.Join(lines)
+	}
+	return strings.TrimSuffix(drawLines(lines, screenWidth, false), "\n")
 }
 
 func (c *Chat) copyAnswer(ctx context.Context, _ string) error {

@@ -23,8 +23,9 @@ const maxHeld = 1 << 20
 type Screen struct {
 	out                    *checkedWriter
 	err                    io.Writer
-	live                   bool // stdout is a terminal, so the answer streams
-	wraps                  bool // and can be wrapped at words
+	errTerminal            *os.File // err, if it is a terminal that lines can be laid out for
+	live                   bool     // stdout is a terminal, so the answer streams
+	wraps                  bool     // and can be wrapped at words
 	errPalette, outPalette trace.Palette
 	quiet                  trace.Detail // the detail without a trace
 	json                   trace.Sink
@@ -55,7 +56,8 @@ func newScreen(out, errOut io.Writer, options Options) *Screen {
 	if isTerminal(errOut) {
 		s.quiet = trace.Calls
 		if capable {
-			s.spinner = spinner{mu: &s.mu, out: errOut.(*os.File)}
+			s.errTerminal = errOut.(*os.File)
+			s.spinner = spinner{mu: &s.mu, out: s.errTerminal}
 		}
 	}
 	if options.JSON {
@@ -115,10 +117,7 @@ func (s *Screen) Show(e trace.Event) {
 			fmt.Fprintln(s.out, strings.TrimRight(textutil.Safe(e.Text), "\n"))
 		}
 	}
-	if line := trace.Line(e, s.detail, s.errPalette); line != "" {
-		if s.numbered && e.Number > 0 {
-			line += s.errPalette.Paint(fmt.Sprintf(" #%d", e.Number), color.Faint)
-		}
+	if line := s.eventLine(e); line != "" {
 		s.printErr(line + "\n")
 	}
 	s.spinner.follow(e)
@@ -201,7 +200,7 @@ func (s *Screen) endReply(beforeCall bool) {
 	s.endLine()
 	text := strings.TrimSpace(s.said.String())
 	if beforeCall && text != "" {
-		s.printErr(trace.Line(trace.Event{Type: trace.Note, Text: text}, s.detail, s.errPalette) + "\n")
+		s.printErr(s.eventLine(trace.Event{Type: trace.Note, Text: text}) + "\n")
 	}
 	s.said.Reset()
 }

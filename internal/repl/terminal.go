@@ -18,7 +18,8 @@ type Terminal struct {
 	in     io.Reader
 	editor func() *editor // nil without a terminal; made on first use
 
-	asking chan struct{} // held during a question
+	asking       chan struct{} // held during a question
+	toldOfReason bool          // the user has been shown how to say why not; guarded by asking
 
 	mu        sync.Mutex
 	opened    *editor

@@ -53,6 +53,9 @@ func Line(e Event, detail Detail, p Palette) string {
 	return line
 }
 
+// IsNotice reports whether e is a message for the user, and not a step of the run.
+func IsNotice(e Event) bool { return notice(e, false) != "" }
+
 func notice(e Event, p Palette) string {
 	var label string
 	switch e.Type {
