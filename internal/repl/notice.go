@@ -76,7 +76,8 @@ func unbreakables(line string) (pieces []string) {
 			spans = spans[1:]
 		}
 		inSpan := len(spans) > 0 && spans[0][0] < at
-		partsPunctuation := strings.ContainsRune("（“《", last) || strings.ContainsRune(neverFirst, next) && last != ' '
+		closes := last != ' ' && strings.ContainsRune(neverFirst, next)
+		partsPunctuation := closes || strings.ContainsRune("（“《", last)
 		mayBreak := mayEndLine(last) && next != ' ' && next != '\x1b' && !inSpan && !partsPunctuation
 		if mayBreak && strings.TrimSpace(line[start:at]) != "" {
 			pieces = append(pieces, line[start:at])

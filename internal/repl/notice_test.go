@@ -23,7 +23,8 @@ func TestANoticeWrapsAtWordsButNotInWhatIsCopied(t *testing.T) {
 }
 
 func TestChoicesStayWholeAndTheLastOneIsThePrompt(t *testing.T) {
-	q := ask.Question{Prompt: "Run it?", Choices: []ask.Choice{ask.Yes, ask.No, {Key: "a", Label: "always in this chat"}}}
+	always := ask.Choice{Key: "a", Label: "always in this chat"}
+	q := ask.Question{Prompt: "Run it?", Choices: []ask.Choice{ask.Yes, ask.No, always}}
 	for width, want := range map[int][]string{
 		80: {"Run it? [y] yes  [n] no  [a] always in this chat: "},
 		40: {"Run it? [y] yes  [n] no", "  [a] always in this chat: "},
