@@ -12,7 +12,7 @@ import (
 )
 
 func rootCommand(s streams) *cobra.Command {
-	c := &invocation{streams: s, filter: thrifty}
+	c := &invocation{streams: s}
 	var prompt string
 	var noStdin bool
 	cmd := &cobra.Command{

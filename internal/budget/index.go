@@ -1,7 +1,7 @@
 package budget
 
 import (
-	"math"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -37,9 +37,11 @@ const (
 )
 
 func newSearchIndex(list []*tools.Tool) *searchIndex {
+	go rank.Prepare()
 	docs := make([][]string, len(list))
 	servers := make([]int, len(list))
 	numbers := map[*tools.Server]int{}
+	read := map[string]parameterText{} // by schema, since servers and their tools repeat them
 	for i, tool := range list {
 		server := ""
 		if tool.Server != nil {
@@ -48,54 +50,62 @@ func newSearchIndex(list []*tools.Tool) *searchIndex {
 		if _, known := numbers[tool.Server]; !known {
 			numbers[tool.Server] = len(numbers)
 		}
-		// The first sentence says what a tool does; the rest is mostly how to call it.
-		description := textutil.Clip(strings.TrimSpace(tool.Description), longestField)
-		lead := description
-		for _, end := range []string{"\n", ". ", "。"} {
-			lead, _, _ = strings.Cut(lead, end)
+		_, lead, rest := splitDescription(tool.Description)
+		p, known := read[string(tool.Schema)]
+		if !known {
+			schema := string(tool.Schema)
+			p = parameters(schema)
+			read[schema] = p
 		}
-		names, text := parameters(tool)
-		docs[i] = []string{tool.OwnName, server, lead, description[len(lead):], names, text}
+		docs[i] = []string{tool.OwnName, server, lead, rest, p.names, p.descriptions}
 		servers[i] = numbers[tool.Server]
 	}
 	index := rank.New(docs, inToolName, inServerName, inLead, inRest, inParameterName, inParameterText)
 	return &searchIndex{tools: list, servers: servers, index: index}
 }
 
-// parameters returns the names of tool's parameters with their choices, and their descriptions.
-func parameters(tool *tools.Tool) (names, text string) {
+// parameterText is what is searched of a tool's parameters.
+type parameterText struct {
+	names        string // with their choices
+	descriptions string
+}
+
+func parameters(schema string) parameterText {
 	var named, described []string
-	gjson.GetBytes(tool.Schema, "properties").ForEach(func(name, property gjson.Result) bool {
+	gjson.Get(schema, "properties").ForEach(func(name, property gjson.Result) bool {
 		named = append(named, name.Str, property.Get("enum").Raw)
 		described = append(described, property.Get("description").Str)
 		return true
 	})
-	names = strings.Join(named, " ")
-	text = strings.TrimSpace(strings.Join(described, " "))
-	return textutil.Clip(names, longestField), textutil.Clip(text, longestField)
+	return parameterText{
+		names:        textutil.Clip(strings.Join(named, " "), longestField),
+		descriptions: textutil.Clip(strings.TrimSpace(strings.Join(described, " ")), longestField),
+	}
 }
 
+// A match is a tool that a search found.
+type match struct {
+	tool  *tools.Tool
+	score float64
+	named bool // the query has its name
+}
+
+func bestFirst(a, b match) int { return cmp.Compare(b.score, a.score) }
+
 // search returns the tools that match query, best first.
-// With sizePenalty above 0, a large tool must match better to earn its room.
-func (s *searchIndex) search(query string, sizePenalty float64) (found []*tools.Tool) {
+func (s *searchIndex) search(query string) (found []match) {
 	query = textutil.Clip(query, longestQuery)
 	scores := s.index.ScoreRelated(query, s.servers)
 	names := namesIn(query)
 	least := minScoreShare * slices.Max(append(scores, 0))
-	var hits []rank.Hit
 	for i, tool := range s.tools {
 		if slices.Contains(names, tool.Name) || slices.Contains(names, tool.OwnName) {
-			scores[i] += namedBonus
-		}
-		if scores[i] > least {
-			penalty := math.Pow(float64(tool.Size()), sizePenalty)
-			hits = append(hits, rank.Hit{Doc: i, Score: scores[i] / penalty})
+			found = append(found, match{tool, scores[i] + namedBonus, true})
+		} else if scores[i] > least {
+			found = append(found, match{tool, scores[i], false})
 		}
 	}
-	slices.SortFunc(hits, rank.BestFirst)
-	for _, hit := range hits {
-		found = append(found, s.tools[hit.Doc])
-	}
+	slices.SortStableFunc(found, bestFirst)
 	return found
 }
 

@@ -2,10 +2,8 @@ package budget
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
-	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -17,8 +15,6 @@ const (
 	maxGrowth     = 4
 	afterEviction = 0.6
 	pinnedShare   = 0.75 // of the provider's limit; the rest is kept for searches
-	perMessage    = 40   // tools loaded for a user's message, at most
-	sizePenalty   = 0.2  // for a message, a match's score is divided by its size to this power
 )
 
 // loadedTools are the tools that the model is offered. The list only grows until it is full,
@@ -27,14 +23,15 @@ type loadedTools struct {
 	options    *Options
 	table      *tools.Table
 	entries    []*entry
-	overBudget bool                        // not everything fits
-	trimmed    map[*tools.Tool]*tools.Tool // the form in which each tool is sent while that is so
-	index      *searchIndex                // made at the first search
-	step       int                         // counts requests
+	overBudget bool         // not everything fits
+	forms      forms        // in which tools are sent while that is so
+	index      *searchIndex // made at the first search
+	step       int          // counts requests
 }
 
 type entry struct {
-	tool       *tools.Tool
+	tool       *tools.Tool // as it is sent
+	compact    bool
 	fixed      bool // pinned or our own
 	calls      int
 	lastWanted int // the step at which it was last found or called
@@ -44,9 +41,8 @@ type entry struct {
 func (l *loadedTools) update(table *tools.Table, own []*tools.Tool, overBudget bool) {
 	l.table = table
 	l.overBudget = overBudget
-	l.trim()
-	isIndexed := func(indexed, tool *tools.Tool) bool { return indexed == l.asSent(tool) }
-	if l.index != nil && !slices.EqualFunc(l.index.tools, table.Visible, isIndexed) {
+	l.forms = l.forms.only(table.Visible)
+	if l.index != nil && !slices.Equal(l.index.tools, table.Visible) {
 		l.index = nil
 	}
 
@@ -55,7 +51,8 @@ func (l *loadedTools) update(table *tools.Table, own []*tools.Tool, overBudget b
 	for _, e := range l.entries {
 		i := slices.IndexFunc(all, func(tool *tools.Tool) bool { return tool.Name == e.tool.Name })
 		if i >= 0 {
-			e.tool = l.asSent(all[i])
+			e.compact = e.compact && overBudget
+			e.tool = l.asSent(all[i], e.compact)
 			e.fixed = false
 			kept = append(kept, e)
 		}
@@ -71,12 +68,13 @@ func (l *loadedTools) loadFixed(all []*tools.Tool) {
 	for _, tool := range all {
 		switch {
 		case tool.Internal:
-			l.load(tool).fixed = true
+			l.load(tool, false).fixed = true
 		case !l.overBudget:
-			l.load(tool)
+			l.load(tool, false)
 		case !slices.ContainsFunc(l.options.Pinned, tool.Matches):
 		case float64(pinned) < pinnedShare*float64(limit):
-			l.load(tool).fixed = true
+			l.expand(tool)
+			l.load(tool, false).fixed = true
 			pinned++
 		default:
 			leftOut++
@@ -89,35 +87,16 @@ func (l *loadedTools) loadFixed(all []*tools.Tool) {
 	}
 }
 
-// trim makes the shorter form of each tool that has one. An unchanged tool keeps its own, and so its place in caches.
-func (l *loadedTools) trim() {
-	before := l.trimmed
-	l.trimmed = nil
-	if !l.overBudget {
-		return
-	}
-	l.trimmed = make(map[*tools.Tool]*tools.Tool, len(l.table.Visible))
-	for _, tool := range l.table.Visible {
-		short := before[tool]
-		if short == nil {
-			short = withoutUnusedDefinitions(tool)
-		}
-		l.trimmed[tool] = short
-	}
-}
-
-func withoutUnusedDefinitions(tool *tools.Tool) *tools.Tool {
-	trimmed := schema.Trim(tool.Schema)
-	if len(trimmed) >= len(tool.Schema) {
-		return tool
-	}
-	short := *tool
-	short.Schema = trimmed
-	return &short
-}
-
 // asSent returns tool as the model gets it.
-func (l *loadedTools) asSent(tool *tools.Tool) *tools.Tool { return cmp.Or(l.trimmed[tool], tool) }
+func (l *loadedTools) asSent(tool *tools.Tool, compact bool) *tools.Tool {
+	switch {
+	case !l.overBudget:
+		return tool
+	case compact:
+		return l.forms.compact(tool)
+	}
+	return l.forms.full(tool)
+}
 
 func (l *loadedTools) find(tool *tools.Tool) *entry {
 	for _, e := range l.entries {
@@ -128,65 +107,32 @@ func (l *loadedTools) find(tool *tools.Tool) *entry {
 	return nil
 }
 
-func (l *loadedTools) load(tool *tools.Tool) *entry {
+// load adds tool to the list. If it is there, it keeps its form.
+func (l *loadedTools) load(tool *tools.Tool, compact bool) *entry {
 	e := l.find(tool)
 	if e == nil {
-		e = &entry{tool: l.asSent(tool)}
+		e = &entry{tool: l.asSent(tool, compact), compact: compact}
 		l.entries = append(l.entries, e)
 	}
 	e.lastWanted = l.step
 	return e
 }
 
+// expand gives tool its full form, if it is loaded in the compact one.
+func (l *loadedTools) expand(tool *tools.Tool) {
+	e := l.find(tool)
+	if e != nil && e.compact {
+		e.compact = false
+		e.tool = l.asSent(tool, false)
+	}
+}
+
 // countCall loads a tool that has been called. tool may be nil.
 func (l *loadedTools) countCall(tool *tools.Tool) {
 	if tool != nil && !tool.Hidden && !tool.Internal {
-		l.load(tool).calls++
+		l.expand(tool)
+		l.load(tool, false).calls++
 	}
-}
-
-// room is how many bytes one search may load.
-func (l *loadedTools) room() int { return cmp.Or(l.options.ToolBudget, math.MaxInt32) }
-
-// loadFor loads the best matches for the user's message into what the fixed tools leave of the budget.
-// A quarter comes on top, most of which the list of names in find_tools takes.
-func (l *loadedTools) loadFor(message string) {
-	if !l.overBudget {
-		return
-	}
-	room := l.room() + l.room()/4
-	for _, e := range l.entries {
-		if e.fixed {
-			room -= l.size(e.tool)
-		}
-	}
-	l.loadBest(l.search(message, sizePenalty), perMessage, max(room, l.room()/4))
-}
-
-func (l *loadedTools) search(query string, sizePenalty float64) []*tools.Tool {
-	if l.index == nil {
-		list := make([]*tools.Tool, len(l.table.Visible))
-		for i, tool := range l.table.Visible {
-			list[i] = l.asSent(tool)
-		}
-		l.index = newSearchIndex(list)
-	}
-	return l.index.search(query, sizePenalty)
-}
-
-// loadBest loads the first matches that fit in room, and returns them.
-func (l *loadedTools) loadBest(matches []*tools.Tool, most, room int) (found []*tools.Tool) {
-	for _, tool := range matches[:min(len(matches), 2*most)] {
-		size := l.size(tool)
-		if e := l.find(tool); e != nil && e.fixed {
-			size = 0
-		}
-		if size <= room && len(found) < most {
-			room -= size
-			found = append(found, l.load(tool).tool)
-		}
-	}
-	return found
 }
 
 // offer returns the tools for the next request.

@@ -36,7 +36,7 @@ func TestTheFirstRequestHasTheMatchWithinTheBudget(t *testing.T) {
 		if got := r.say(message); !slices.Contains(got, want) || slices.Contains(got, "local") {
 			t.Errorf("%q: offered %v", message, got)
 		}
-		if offered, _ := r.Offer(t.Context(), r.messages); sizeOf(offered)-r.findTools.Size() > 3000 || len(r.findTools.Description) > 3000/4 {
+		if offered, _ := r.Offer(t.Context(), r.messages); sizeOf(offered) > 3750 || len(r.findTools.Description) > 3000/4 {
 			t.Errorf("%q: offered %d bytes", message, sizeOf(offered))
 		}
 	}
@@ -88,11 +88,11 @@ func TestLoadingOnlyAppends(t *testing.T) {
 
 func TestASearchLoadsAToolLargerThanTheBudget(t *testing.T) {
 	r := newRig(t, Options{ToolBudget: 1000}, tool("huge", "heron "+strings.Repeat("-", 9000)))
-	if got := r.say("heron"); slices.Contains(got, "depot__huge") {
+	if got := r.say("heron"); sizeOf(r.sent()) > 1250 {
 		t.Errorf("a guess broke the budget: %v", got)
 	}
 	r.call(findToolsName, args{"query": "huge"})
-	if got := r.offered(); !slices.Contains(got, "depot__huge") {
+	if got := r.sent(); got[len(got)-1].Name != "depot__huge" || sizeOf(got) < 9000 {
 		t.Errorf("offered %v", got)
 	}
 	if text := r.call(findToolsName, args{"query": "zebra"}).Text; !strings.HasPrefix(text, "No tool matches") {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"agentchat/internal/textutil"
@@ -23,31 +22,35 @@ type findArgs struct {
 	Query string `json:"query" jsonschema:"what you want to do, or a tool's name"`
 }
 
+// listingRoom is how many bytes the list of names may take: a sixth of the budget, and less where room is short,
+// since a tool that can be called is worth more than twenty names.
+func listingRoom(budget int) int {
+	const least = 450
+	sixth := min(budget, 2*DefaultTools) / 6
+	shortfall := max(DefaultTools-budget, 0)
+	return min(sixth, max(least, sixth-shortfall/8))
+}
+
 // newFindTools returns the search tool, whose description lists what table has.
 func (b *Budget) newFindTools(table *tools.Table) *tools.Tool {
-	room := min(cmp.Or(b.options.ToolBudget, DefaultTools), 2*DefaultTools) / 6
 	description := "Search for more tools and load them. Use it when no loaded tool fits. Available:\n" +
-		listNames(table.Visible, room)
+		listNames(table.Visible, listingRoom(cmp.Or(b.options.ToolBudget, DefaultTools)))
 	return tools.Define(findToolsName, description, tools.Hints{ReadOnly: true}, b.find)
 }
 
 func (b *Budget) find(_ context.Context, args findArgs) tools.Result {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	matches := b.loaded.search(strings.TrimSpace(args.Query), 0)
+	matches := b.loaded.search(strings.TrimSpace(args.Query))
 	if len(matches) == 0 {
 		return tools.Result{Text: "No tool matches. Try other words, in the language of the tools' names, or " +
 			tellTheUser}
 	}
-	// The best match is loaded whatever its size, or a large tool could never be used.
-	room := max(b.loaded.room(), b.loaded.size(matches[0]))
 	lines := []string{"These tools are now loaded:"}
-	names := namesIn(strings.TrimSpace(args.Query))
-	named := slices.Contains(names, matches[0].Name) || slices.Contains(names, matches[0].OwnName)
-	if !named && b.loaded.index.index.Coverage(textutil.Clip(args.Query, longestQuery)) < goodCoverage {
+	if !matches[0].named && b.loaded.index.index.Coverage(textutil.Clip(args.Query, longestQuery)) < goodCoverage {
 		lines[0] = "No tool matches well. The nearest are now loaded:"
 	}
-	for _, tool := range b.loaded.loadBest(matches, perSearch, room) {
+	for _, tool := range b.loaded.loadFound(matches) {
 		lines = append(lines, tool.Name+": "+textutil.Brief(tool.Description, 80))
 	}
 	lines = append(lines, "If none does what was asked, "+tellTheUser)

@@ -85,16 +85,16 @@ func (x *Index) holders(term string) []posting {
 	if isChinese(term) && utf8.RuneCountInString(term) > 2 {
 		// Only pairs are indexed, so the first and the last stand for the word.
 		word := []rune(term)
-		return common(x.postings[string(word[:2])], x.postings[string(word[len(word)-2:])])
+		return common(x.postingsOf(string(word[:2])), x.postingsOf(string(word[len(word)-2:])))
 	}
 	first, rest, phrase := strings.Cut(term, "-")
 	if !phrase {
-		return x.postings[term]
+		return x.postingsOf(term)
 	}
-	if joined := x.postings[x.stems.stem(strings.ReplaceAll(term, "-", ""))]; joined != nil {
+	if joined := x.postingsOf(x.stems.stem(strings.ReplaceAll(term, "-", ""))); joined != nil {
 		return joined
 	}
-	return common(x.postings[first], x.holders(rest))
+	return common(x.postingsOf(first), x.holders(rest))
 }
 
 // common returns the postings of a whose documents are in b.

@@ -17,7 +17,8 @@ const (
 
 // An Index is safe for concurrent searches.
 type Index struct {
-	postings map[string][]posting
+	terms    map[string]int32 // each one's place in postings
+	postings [][]posting
 	size     int
 	sorted   func() []string // the terms
 
@@ -38,8 +39,8 @@ type Hit struct {
 
 // New indexes docs. Each document is a list of fields, and a term in field i counts weights[i] times.
 func New(docs [][]string, weights ...float64) *Index {
-	index := &Index{postings: map[string][]posting{}, size: len(docs), stems: stemmer{}}
-	index.sorted = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(index.postings)) })
+	index := &Index{terms: map[string]int32{}, size: len(docs), stems: stemmer{}}
+	index.sorted = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(index.terms)) })
 	// Bytes stand in for terms as the measure of length, which spares a pass over the text.
 	// Empty fields are left out of the mean, or a field that few documents have would count for nothing.
 	totals := make([]float64, len(weights))
@@ -50,11 +51,12 @@ func New(docs [][]string, weights ...float64) *Index {
 			filled[field] += float64(min(len(text), 1))
 		}
 	}
+	analysed := index.analyse(docs)
 	for i, doc := range docs {
 		for field, text := range doc {
 			relative := float64(len(text)) * filled[field] / (totals[field] + 1)
 			each := float32(weights[field] / (1 - lengthCost + lengthCost*relative))
-			for term := range index.stems.terms(text) {
+			for _, term := range analysed[text] {
 				index.add(term, int32(i), each)
 			}
 		}
@@ -62,7 +64,53 @@ func New(docs [][]string, weights ...float64) *Index {
 	return index
 }
 
-func (x *Index) add(term string, doc int32, weight float32) {
+// analyse numbers the terms of docs, and returns those of each text. A text that is repeated is read once.
+// It also makes room for the postings, in one allocation.
+func (x *Index) analyse(docs [][]string) map[string][]int32 {
+	analysed := map[string][]int32{}
+	var terms []int32
+	var counts []int32  // of the documents that have each term
+	var lastDoc []int32 // the last of them, from 1
+	total := 0
+	for i, doc := range docs {
+		for _, text := range doc {
+			if _, known := analysed[text]; !known {
+				terms = terms[:0]
+				for term := range x.stems.terms(text) {
+					terms = append(terms, x.number(term))
+				}
+				analysed[text] = slices.Clone(terms)
+				counts = append(counts, make([]int32, len(x.terms)-len(counts))...)
+				lastDoc = append(lastDoc, make([]int32, len(x.terms)-len(lastDoc))...)
+			}
+			for _, term := range analysed[text] {
+				if lastDoc[term] != int32(i+1) {
+					lastDoc[term] = int32(i + 1)
+					counts[term]++
+					total++
+				}
+			}
+		}
+	}
+	room := make([]posting, total)
+	x.postings = make([][]posting, len(counts))
+	for term, count := range counts {
+		x.postings[term] = room[:0:count]
+		room = room[count:]
+	}
+	return analysed
+}
+
+func (x *Index) number(term string) int32 {
+	number, known := x.terms[term]
+	if !known {
+		number = int32(len(x.terms))
+		x.terms[term] = number
+	}
+	return number
+}
+
+func (x *Index) add(term, doc int32, weight float32) {
 	list := x.postings[term]
 	if last := len(list) - 1; last >= 0 && list[last].doc == doc {
 		list[last].weight += weight
@@ -71,12 +119,21 @@ func (x *Index) add(term string, doc int32, weight float32) {
 	x.postings[term] = append(list, posting{doc, weight})
 }
 
+// postingsOf returns the documents that have term, or nil.
+func (x *Index) postingsOf(term string) []posting {
+	number, known := x.terms[term]
+	if !known {
+		return nil
+	}
+	return x.postings[number]
+}
+
 // Search returns up to limit documents that share a term with query, best first.
 func (x *Index) Search(query string, limit int) (hits []Hit) {
 	scores := make([]float64, x.size)
 	terms := slices.Compact(slices.Sorted(stemmer{}.terms(query)))
 	for _, term := range terms {
-		list := x.postings[term]
+		list := x.postingsOf(term)
 		rarity := x.rarity(list)
 		for _, p := range list {
 			scores[p.doc] += rarity * p.strength(saturation)

@@ -10,8 +10,6 @@ const (
 	extraMatchWeight = 0.25
 	// No expansion, however rare, is worth more than this share of the query term's own rarity.
 	maxRarityShare = 0.85
-	// What is left of a term's worth for each earlier query term that led to it.
-	repeatDecay = 0.5
 	// A word that was not asked for must stand out more in a document.
 	expansionSaturation = 2.0
 	// The share of its group's score that a document gets.
@@ -22,6 +20,12 @@ const (
 
 // maxStems bounds what an index remembers. The whole vocabulary has about a fifth as many words.
 const maxStems = 100_000
+
+// Prepare does the work that the first ScoreRelated would start with. It can run while documents are indexed.
+func Prepare() {
+	loadVocabulary()
+	shapes()
+}
 
 // ScoreRelated scores each document for a request that may not use its words, or its language.
 // groupOf numbers each document's group, from 0. A match raises the rest of its group too:
@@ -35,7 +39,7 @@ func (x *Index) ScoreRelated(query string, groupOf []int) []float64 {
 	if len(x.stems) > maxStems {
 		clear(x.stems)
 	}
-	m := matcher{index: x, used: map[string]float64{}, scores: make([]float64, x.size), best: make([]float64, x.size)}
+	m := matcher{index: x, scores: make([]float64, x.size), best: make([]float64, x.size)}
 	scores := make([]float64, x.size)
 	groups := make([]group, slices.Max(groupOf)+1)
 	for _, q := range x.parseQuery(query) {
@@ -86,7 +90,6 @@ func (g *group) endTerm() {
 // A matcher scores the terms of one query in turn.
 type matcher struct {
 	index        *Index
-	used         map[string]float64 // how much earlier query terms have drawn on each term
 	scores, best []float64
 }
 
@@ -97,9 +100,7 @@ func (m *matcher) match(q queryTerm) []float64 {
 	exact := expansion{q.term, 1, m.index.holders(q.term)}
 	maxRarity := maxRarityShare * m.index.rarity(exact.holders)
 	add := func(e expansion, saturation float64) {
-		weight := q.weight * e.weight
-		worth := weight * min(m.index.rarity(e.holders), maxRarity) * math.Pow(repeatDecay, m.used[e.term])
-		m.used[e.term] += weight
+		worth := q.weight * e.weight * min(m.index.rarity(e.holders), maxRarity)
 		for _, p := range e.holders {
 			score := worth * p.strength(saturation)
 			m.scores[p.doc] += extraMatchWeight*score + (1-extraMatchWeight)*max(0, score-m.best[p.doc])

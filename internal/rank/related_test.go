@@ -29,7 +29,7 @@ func related(query string, names ...string) (found []string) {
 
 func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 	names := []string{"delete_directory", "remove_directory", "天气预报", "演示文稿", "文稿", "checkout", "kubernetes", "fetch_url",
-		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "rfc", "geocode_coordinates"}
+		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "geocode_coordinates"}
 	for query, want := range map[string]string{
 		"remove the folder":          "remove_directory", // the word itself beats its synonym
 		"删除文件夹":                      "delete_directory",
@@ -42,7 +42,6 @@ func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 		"opting out":                 "unsubscribe", // a phrase, inflected and with a stop word
 		"which time zone":            "timezone",
 		`remove "zone checkout"`:     "remove_directory", // quoted words are what to work on
-		"RFC9110":                    "rfc",
 		"https://a.test/b":           "fetch_url",
 		"~/music/play.txt":           "read_file",     // a path is not about its words
 		`D:\music\play.pdf`:          "read_pdf_file", // but its extension speaks

@@ -27,7 +27,6 @@ const fillers = "的了吗呢吧啊我你他她它们这那个些是有在和与
 var (
 	wordPattern  = textutil.Pattern(`\p{Han}|(?:[^\P{L}\p{Han}]|\d)+`)
 	quotePattern = textutil.Pattern(`"[^"]+"|“[^”]+”|「[^」]+」|\B'[^']+'\B|(:\s|：)(?s:.+)`)
-	codePattern  = textutil.Pattern(`\b([A-Za-z]{2,})\d+\b`)
 )
 
 // A queryTerm is a term or phrase of a request, and the lines of the vocabulary that it is on.
@@ -52,9 +51,6 @@ func (x *Index) parseQuery(query string) []queryTerm {
 	prose = quotePattern().ReplaceAllString(prose, " ")
 	r.addTerms(prose, 1, r.addPhrases(prose, 1))
 	r.addTerms(quoted, quotedWeight, r.addPhrases(quoted, quotedWeight))
-	for _, code := range codePattern().FindAllStringSubmatch(prose, -1) { // the letters of RFC9110 name its kind
-		r.addTerms(code[1], impliedWeight, nil)
-	}
 	r.addTerms(values, valueWeight, nil)
 	return r.terms
 }
@@ -95,7 +91,7 @@ func (r *request) addCompounds(words []string, weight float64) {
 	}
 	for size := 2; size <= min(3, len(words)); size++ {
 		joined := strings.Join(words[:size], "")
-		if r.index.postings[r.index.stems.stem(joined)] != nil {
+		if r.index.postingsOf(r.index.stems.stem(joined)) != nil {
 			r.addTerms(joined, weight, nil)
 		}
 	}

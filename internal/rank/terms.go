@@ -15,12 +15,17 @@ type stemmer map[string]string
 
 func (s stemmer) stem(word string) string {
 	stem, known := s[word]
-	if !known {
-		if lower := strings.ToLower(word); !english.IsStopWord(lower) {
-			stem = english.Stem(lower, true)
-		}
-		s[strings.Clone(word)] = stem // or the word would keep its whole text alive
+	if known {
+		return stem
 	}
+	lower := strings.ToLower(word)
+	switch {
+	case lower != word:
+		stem = s.stem(lower)
+	case !english.IsStopWord(word):
+		stem = english.Stem(word, true)
+	}
+	s[strings.Clone(word)] = stem // or the word would keep its whole text alive
 	return stem
 }
 

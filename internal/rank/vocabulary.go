@@ -1,9 +1,7 @@
 package rank
 
 import (
-	"bytes"
-	"embed"
-	"io/fs"
+	_ "embed"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -14,57 +12,67 @@ import (
 // The words of a phrase are joined by hyphens.
 // It is general knowledge: add no word for the sake of one server, tool or benchmark.
 //
-//go:embed vocabulary/*.txt
-var vocabularyFiles embed.FS
+//go:embed vocabulary.txt
+var vocabularyText string
 
 type line struct{ names, cues string }
 
 // A vocabulary keeps its words in buckets, by their beginning.
 // Stemming them all would delay the first request, so a search stems only those of the buckets that it opens.
+// The text stays where it is, in the binary.
 type vocabulary struct {
-	text    string
-	buckets map[string]*[]int32 // where each word starts in text
+	text   string
+	starts []int32                // where each word starts in text, bucket after bucket
+	bounds [bucketCount + 1]int32 // where each bucket begins in starts
 }
 
-var loadVocabulary = sync.OnceValue(func() *vocabulary {
-	paths, _ := fs.Glob(vocabularyFiles, "*/*") // the pattern is valid, and embedded files can be read
-	files := make([][]byte, len(paths))
-	for i, path := range paths {
-		files[i], _ = vocabularyFiles.ReadFile(path)
-	}
-	return newVocabulary(string(bytes.Join(files, []byte("\n"))))
-})
+const (
+	bucketBits  = 12
+	bucketCount = 1 << bucketBits
+)
 
+var loadVocabulary = sync.OnceValue(func() *vocabulary { return newVocabulary(vocabularyText) })
+
+// newVocabulary sorts the words by counting, which takes one allocation.
 func newVocabulary(text string) *vocabulary {
-	v := &vocabulary{text + "\n", map[string]*[]int32{}}
-	for at := 0; at < len(text); at++ {
-		if text[at] == '#' {
-			at += strings.IndexByte(v.text[at:], '\n')
-			continue
-		}
-		if word := v.wordAt(at); word != "" {
-			v.addToBucket(word, at)
-			at += len(word)
-		}
+	v := &vocabulary{text: text}
+	v.eachWord(func(_ int, word string) { v.bounds[bucketOf(word)+1]++ })
+	for i := range bucketCount {
+		v.bounds[i+1] += v.bounds[i]
 	}
+	v.starts = make([]int32, v.bounds[bucketCount])
+	next := v.bounds
+	v.eachWord(func(start int, word string) {
+		bucket := bucketOf(word)
+		v.starts[next[bucket]] = int32(start)
+		next[bucket]++
+	})
 	return v
 }
 
-func (v *vocabulary) addToBucket(word string, start int) {
-	starts := v.buckets[bucketKey(word)]
-	if starts == nil {
-		starts = new([]int32)
-		v.buckets[bucketKey(word)] = starts
+func (v *vocabulary) eachWord(visit func(start int, word string)) {
+	for at := 0; at < len(v.text); at++ {
+		if v.text[at] == '#' {
+			comment, _, _ := strings.Cut(v.text[at:], "\n")
+			at += len(comment)
+			continue
+		}
+		word := v.wordAt(at)
+		if word != "" {
+			visit(at, word)
+			at += len(word)
+		}
 	}
-	*starts = append(*starts, int32(start))
 }
 
 func (v *vocabulary) wordAt(start int) string {
-	end := start
-	for v.text[end] > ' ' && v.text[end] != ':' {
-		end++
+	text := v.text[start:]
+	for i := range len(text) {
+		if text[i] <= ' ' || text[i] == ':' {
+			return text[:i]
+		}
 	}
-	return v.text[start:end]
+	return text
 }
 
 func (v *vocabulary) lineAt(at int) line {
@@ -74,10 +82,18 @@ func (v *vocabulary) lineAt(at int) line {
 	return line{names, cues}
 }
 
-// bucketKey returns what a word has in common with its stem: two letters, or a Chinese character.
-func bucketKey(word string) string {
-	_, size := utf8.DecodeRuneInString(word)
-	return strings.TrimSuffix(word[:min(max(size, 2), len(word))], "-")
+// bucketOf hashes what a word has in common with its stem: two letters, or a Chinese character.
+func bucketOf(word string) uint32 {
+	const goldenRatio = 0x9E3779B1 // spreads near keys far apart
+	size := 2
+	if word[0] >= utf8.RuneSelf {
+		size = 3
+	}
+	var key uint32
+	for i := 0; i < min(size, len(word)) && word[i] != '-'; i++ {
+		key = key<<8 | uint32(word[i])
+	}
+	return key * goldenRatio >> (32 - bucketBits)
 }
 
 // stablePrefix returns the part of a stem that its word surely begins with. The last letter may differ, as in "copi".
@@ -91,13 +107,10 @@ func stablePrefix(stem string) string {
 // lookUp returns the lines of each word or phrase that words begin with, by its length in words.
 // They are stems, or Chinese characters.
 func (v *vocabulary) lookUp(words []string, stems stemmer) map[int][]line {
-	starts := v.buckets[bucketKey(words[0])]
-	if starts == nil {
-		return nil
-	}
+	bucket := bucketOf(words[0])
 	found := map[int][]line{}
 	beginning := stablePrefix(words[0])
-	for _, start := range *starts {
+	for _, start := range v.starts[v.bounds[bucket]:v.bounds[bucket+1]] {
 		if strings.HasPrefix(v.text[start:], beginning) {
 			if size := stems.phraseLength(words, v.wordAt(int(start))); size > 0 {
 				found[size] = append(found[size], v.lineAt(int(start)))

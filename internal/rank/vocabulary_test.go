@@ -16,7 +16,7 @@ func TestLookUp(t *testing.T) {
 		"x ray":      {2: {chart}},
 		"截 个 图":      {3: {chart}},
 		"cop":        {},
-		"zebra":      nil,
+		"zebra":      {},
 	} {
 		if got := newVocabulary(text).lookUp(strings.Fields(words), stemmer{}); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %v, want %v", words, got, want)
@@ -29,17 +29,15 @@ func TestLookUp(t *testing.T) {
 
 func TestEveryWordOfTheVocabularyCanBeFound(t *testing.T) {
 	v, stems := loadVocabulary(), stemmer{}
-	if len(v.buckets) == 0 {
+	if len(v.starts) == 0 {
 		t.Fatal("there is no vocabulary")
 	}
 	form := regexp.MustCompile(`^([a-z0-9]+(-[a-z0-9]+)*|\p{Han}+)$`)
-	for _, starts := range v.buckets {
-		for _, start := range *starts {
-			word := v.wordAt(int(start))
-			first := strings.Split(stems.root(word), separator(word))[0]
-			if !form.MatchString(word) || bucketKey(first) != bucketKey(word) || !strings.HasPrefix(word, stablePrefix(first)) {
-				t.Errorf("%q, on the line of %q, would never match", word, v.lineAt(int(start)).names)
-			}
+	for _, start := range v.starts {
+		word := v.wordAt(int(start))
+		first := strings.Split(stems.root(word), separator(word))[0]
+		if !form.MatchString(word) || bucketOf(first) != bucketOf(word) || !strings.HasPrefix(word, stablePrefix(first)) {
+			t.Errorf("%q, on the line of %q, would never match", word, v.lineAt(int(start)).names)
 		}
 	}
 }

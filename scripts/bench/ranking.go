@@ -53,12 +53,12 @@ func tableOf(servers []server) (*tools.Table, error) {
 	return table, nil
 }
 
-// open starts a chat with the default budget, and returns what its first request offers.
-func open(table *tools.Table, message string) (*budget.Budget, []*tools.Tool, error) {
+// open starts a chat with a budget for tools, and returns what its first request offers.
+func open(table *tools.Table, toolBudget int, message string) (*budget.Budget, []*tools.Tool, error) {
 	b := budget.New(budget.Options{
 		Table:      func(context.Context) (*tools.Table, error) { return table, nil },
 		Events:     trace.Discard,
-		ToolBudget: budget.DefaultTools,
+		ToolBudget: toolBudget,
 		MaxTools:   model.MaxTools,
 	})
 	offered, err := b.Offer(context.Background(), []*loop.Message{{Role: loop.User, Text: message}})
@@ -144,8 +144,30 @@ func draw(servers []server, count int, name string, random *rand.Rand) []server 
 	return servers
 }
 
+// A tally is how the first requests did under one budget.
+type tally struct {
+	budget, hits, tools, largest int
+}
+
+// add notes the first request for q, and reports whether it offers one of q's tools.
+func (t *tally) add(table *tools.Table, q query) (bool, error) {
+	_, offered, err := open(table, t.budget, q.Question)
+	size := 0
+	for _, tool := range offered {
+		size += tool.Size()
+	}
+	t.largest = max(t.largest, size)
+	t.tools += len(offered)
+	found := has(offered, q.Tools...)
+	if found {
+		t.hits++
+	}
+	return found, err
+}
+
 func firstRequests(servers []server, requests []query, o options) error {
-	var hits, plainHits, largest, among int
+	var plainHits, among int
+	tallies := []*tally{{budget: budget.DefaultTools}, {budget: budget.DefaultTools / 2}}
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, q := range requests {
 		table, err := tableOf(draw(servers, cmp.Or(o.among, math.MaxInt), q.Tools[0], random))
@@ -153,33 +175,31 @@ func firstRequests(servers []server, requests []query, o options) error {
 			return err
 		}
 		among += len(table.Visible)
-		_, offered, err := open(table, q.Question)
-		if err != nil {
-			return err
-		}
-		if has(offered, q.Tools...) {
-			hits++
-		} else if o.misses {
-			fmt.Printf("  missed %s: %s\n", q.Tools[0], textutil.Safe(q.Question))
+		for _, t := range tallies {
+			found, err := t.add(table, q)
+			if err != nil {
+				return err
+			}
+			if !found && o.misses {
+				fmt.Printf("  missed %s with a budget of %d: %s\n", q.Tools[0], t.budget, textutil.Safe(q.Question))
+			}
 		}
 		if has(newBM25(table.Visible).search(q.Question, 10), q.Tools...) {
 			plainHits++
 		}
-		size := 0
-		for _, tool := range offered {
-			size += tool.Size()
-		}
-		largest = max(largest, size)
 	}
 	n := float64(len(requests)) / 100
-	fmt.Printf("  loaded in the first request, among %d tools: %.1f%% (%d of %d), "+
-		"in %d bytes of definitions at most; plain BM25's top ten: %.1f%%\n",
-		among/len(requests), float64(hits)/n, hits, len(requests), largest, float64(plainHits)/n)
+	fmt.Printf("  among %d tools, in plain BM25's top ten: %.1f%%\n", among/len(requests), float64(plainHits)/n)
+	for _, t := range tallies {
+		fmt.Printf("  callable in the first request, with a budget of %d: %.1f%% (%d of %d), "+
+			"with %d tools on average, in %d bytes of definitions at most\n",
+			t.budget, float64(t.hits)/n, t.hits, len(requests), t.tools/len(requests), t.largest)
+	}
 	return nil
 }
 
 func stepwise(table *tools.Table, tasks []query) error {
-	box, _, err := open(table, "")
+	box, _, err := open(table, budget.DefaultTools, "")
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"agentchat/internal/budget"
 )
 
 // repeated returns servers over and over, under new names, until they have count tools.
@@ -35,7 +37,7 @@ func timeSearch(kind string, servers []server) error {
 		return strings.Join(words[:min(8, len(words))], " ")
 	}
 	began := time.Now()
-	box, _, err := open(table, query())
+	box, _, err := open(table, budget.DefaultTools, query())
 	if err != nil {
 		return err
 	}
