@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/app"
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
+	"agentchat/internal/mcpbridge"
 	"agentchat/internal/redact"
 	"agentchat/internal/sandbox"
 	"agentchat/internal/textutil"
@@ -152,6 +153,9 @@ func (d *doctor) checkServers(ctx context.Context) {
 		if server.InUse {
 			summary := tools.Summary(server.Tools, 60)
 			state = fmt.Sprintf("started in %.1f s with %s", server.StartTime.Seconds(), summary)
+		}
+		if server.State == mcpbridge.Asleep {
+			state = "asleep, with " + tools.Summary(server.Tools, 60) + "; `agentchat mcp check` starts it"
 		}
 		d.report("server "+server.Label, state, server.Err)
 	}

@@ -19,6 +19,7 @@ type catalogue struct {
 	guidance func() guidance // waits until it has been read
 	strict   bool            // a local tool wins over a server's of the same name
 	sayOnce  trace.Sink
+	remember func(*mcpbridge.Listing, *guard.Receipt)
 
 	mu       sync.Mutex
 	settings map[string]guard.Settings // by config key
@@ -33,13 +34,18 @@ func (c *catalogue) Table(ctx context.Context) (*tools.Table, error) {
 	if _, err := c.bridge.Listings(ctx); err != nil {
 		return nil, err
 	}
+	return c.current(), nil
+}
+
+// current is Table without the wait.
+func (c *catalogue) current() *tools.Table {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	listings := c.bridge.Current() // under the lock, so that a slow caller cannot bring older ones back
 	if c.table == nil || c.stale || !slices.Equal(listings, c.listings) {
 		c.rebuild(listings)
 	}
-	return c.table, nil
+	return c.table
 }
 
 func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
@@ -53,7 +59,11 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 	for _, listing := range listings {
 		reviewed, known := c.reviewed[listing]
 		if !known || c.stale {
-			reviewed = c.policy.Review(listing.Origin, c.settings[listing.Server.Spec.Name], listing.Tools)
+			spec := listing.Server.Spec
+			reviewed = c.policy.ReviewKnown(listing.Origin, c.settings[spec.Name], listing.Tools, listing.Digest)
+			if spec.OnDemand {
+				c.remember(listing, reviewed.Receipt)
+			}
 		}
 		all[listing] = reviewed
 		remote = append(remote, reviewed.Tools...)

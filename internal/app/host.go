@@ -17,6 +17,7 @@ import (
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/serverspec"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/trace"
@@ -80,6 +81,7 @@ func NewHost(env *Env, options Options) (*Host, error) {
 		guidance: noGuidance,
 		strict:   options.Guard.Strict || env.isOn("AGENT_GUARD_MCP_STRICT"),
 		sayOnce:  h.sayOnce,
+		remember: h.remember,
 		settings: map[string]guard.Settings{},
 	}
 	return h, nil
@@ -114,6 +116,8 @@ func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 		ToolTimeout:  flags.ToolTimeout,
 		CacheDir:     h.env.Paths.Cache(),
 		MediaDir:     h.env.Paths.Media(),
+		WasAccepted:  h.policy.WasAccepted,
+		Woken:        h.reviewWoken,
 		TokenDir:     h.env.Paths.Tokens(),
 	}
 	if h.env.Ask != nil {
@@ -198,7 +202,10 @@ func (h *Host) announce(server *mcpbridge.Server, err error) {
 		h.env.Events.Report(trace.Error, err)
 	case err != nil:
 		h.env.Events.Report(trace.Warning, err)
-	case listing != nil && !h.options.Servers.Quiet:
+	case listing == nil || h.options.Servers.Quiet:
+	case server.Status().State == mcpbridge.Asleep:
+		h.env.Events.Sayf(trace.Note, "%s: %s, asleep", server.Name(), textutil.Count(len(listing.OwnTools()), "tool"))
+	default:
 		h.env.Events.Sayf(trace.Note, "%s: %s", server.Name(), tools.Summary(listing.OwnTools(), 300))
 	}
 }
@@ -228,6 +235,7 @@ func (h *Host) ToolNames() []string { return h.catalogue.names() }
 
 // Close stops the servers.
 func (h *Host) Close() {
+	h.rememberOthers()
 	h.bridge.Close()
 	if h.wireLog != nil {
 		_ = h.wireLog.Close()

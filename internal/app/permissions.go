@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"agentchat/internal/config"
@@ -21,15 +22,16 @@ func (e *Env) newPolicy(flags GuardOptions) (*guard.Policy, error) {
 		return nil, err
 	}
 	options := guard.Options{
-		Rules:     rules,
-		Allowlist: e.list("AGENT_GUARD_ALLOWLIST"),
-		Cross:     flags.AllowCross,
-		Yes:       flags.Yes,
-		Mask:      flags.Mask || e.isOn("AGENT_GUARD_PII"),
-		AuditFile: e.Paths.Audit(),
-		Events:    e.Events,
-		Secrets:   e.Secrets,
-		SaveRule:  func(rule guard.Rule) error { return config.AddRule(e.File.Path, rule) },
+		Rules:      rules,
+		Allowlist:  e.list("AGENT_GUARD_ALLOWLIST"),
+		Cross:      flags.AllowCross,
+		Yes:        flags.Yes,
+		Mask:       flags.Mask || e.isOn("AGENT_GUARD_PII"),
+		ReceiptDir: filepath.Join(filepath.Dir(e.Paths.Audit()), "receipts"),
+		AuditFile:  e.Paths.Audit(),
+		Events:     e.Events,
+		Secrets:    e.Secrets,
+		SaveRule:   func(rule guard.Rule) error { return config.AddRule(e.File.Path, rule) },
 	}
 	if !flags.NoPin {
 		options.PinDir = e.Paths.Pins()

@@ -23,9 +23,18 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		}
 	}
 	add := func(more []config.Server) {
-		for _, server := range more {
-			servers = slices.DeleteFunc(servers, func(s config.Server) bool { return s.Spec.Name == server.Spec.Name })
-			servers = append(servers, server)
+		last := make(map[string]int, len(more))
+		for i, server := range more {
+			last[server.Spec.Name] = i
+		}
+		servers = slices.DeleteFunc(servers, func(s config.Server) bool {
+			_, replaced := last[s.Spec.Name]
+			return replaced
+		})
+		for i, server := range more {
+			if last[server.Spec.Name] == i {
+				servers = append(servers, server)
+			}
 		}
 	}
 	if !options.OnlyNamed {

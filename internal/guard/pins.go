@@ -83,6 +83,7 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 		return withheld{}
 	}
 	if s.pins.Tools == nil {
+		s.pinStamp = p.pinStamp(s)
 		err := p.loadPins(s)
 		s.pinsErr = err
 		if err != nil {
@@ -168,6 +169,9 @@ func (p *Policy) withhold(what string, change Change) {
 }
 
 func (p *Policy) definition(tool *tools.Tool) json.RawMessage {
+	if !p.options.Secrets.MayBeIn(tool.Definition) {
+		return tool.Definition
+	}
 	return json.RawMessage(p.redact(string(tool.Definition)))
 }
 
@@ -192,12 +196,18 @@ func (p *Policy) pinTool(tool *tools.Tool) {
 // savePins applies change here and in the file, which other processes may have changed too.
 func (p *Policy) savePins(s *server, change func(*pins)) bool {
 	change(&s.pins)
+	inStep := false
 	err := store.Update(p.pinFile(s), pinsVersion, func(stored *pins) {
 		if stored.Tools == nil {
 			*stored = s.pins
 		}
+		// A receipt may name the new file only if that holds no one else's change.
+		inStep = p.pinStamp(s) == s.pinStamp
 		change(stored)
 	})
+	if err == nil && inStep {
+		s.pinStamp = p.pinStamp(s)
+	}
 	if err != nil {
 		p.options.Events.Sayf(trace.Warning,
 			"the pins of %s hold for this run only, since they could not be saved: %v", s.origin.Name, err)

@@ -20,13 +20,14 @@ import (
 
 // Options are the user's rules, and where the guard speaks and keeps things.
 type Options struct {
-	Rules     []Rule
-	Allowlist []string // if not empty, every other tool is denied
-	Cross     []string // consent to crossings, as FROM:TO
-	Yes       bool
-	Mask      bool
-	PinDir    string // "" turns pins off
-	AuditFile string // "" keeps no log
+	Rules      []Rule
+	Allowlist  []string // if not empty, every other tool is denied
+	Cross      []string // consent to crossings, as FROM:TO
+	Yes        bool
+	Mask       bool
+	PinDir     string // "" turns pins off
+	ReceiptDir string // "" keeps no receipts
+	AuditFile  string // "" keeps no log
 
 	Events   trace.Sink // for what concerns every conversation
 	Secrets  *redact.Redactor
@@ -76,7 +77,8 @@ type server struct {
 	origin   *tools.Server
 	settings Settings
 	pins     pins
-	pinsErr  error // why its pins cannot be read
+	pinStamp string // of their file, when they were read
+	pinsErr  error  // why its pins cannot be read
 	changes  []Change
 	flagged  bool // a definition that is offered gives the model orders
 }
@@ -98,11 +100,19 @@ func NewPolicy(options Options) (*Policy, error) {
 type Reviewed struct {
 	Tools        []*tools.Tool
 	Instructions string
+	Receipt      *Receipt // nil if something was withheld
+	WasKnown     bool     // the same receipt is stored already
 }
 
 // Review holds what a server offers to the rules, the pins and the scan. It is called again whenever that changes.
 // The tools that it returns are run through a Session.
 func (p *Policy) Review(origin *tools.Server, settings Settings, offered []*tools.Tool) Reviewed {
+	return p.ReviewKnown(origin, settings, offered, "")
+}
+
+// ReviewKnown is Review for an offer that digest names. If a receipt says that the pins and the scan have passed
+// just that, only the rules are applied.
+func (p *Policy) ReviewKnown(origin *tools.Server, settings Settings, offered []*tools.Tool, digest string) Reviewed {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.servers[origin.Name]
@@ -113,35 +123,58 @@ func (p *Policy) Review(origin *tools.Server, settings Settings, offered []*tool
 	s.origin = origin
 	s.settings = settings
 	s.flagged = false
+	s.changes = nil
 	p.warnOfNamesakes(s)
-	withheld := p.comparePins(s, offered)
+	stored, holds := p.findReceipt(s, digest)
+	passed := holds && stored.Clean && s.pins.Tools == nil // pins that have been read may hold for this run only
+	var withheld withheld
+	if !passed {
+		withheld = p.comparePins(s, offered)
+	}
 
-	var reviewed Reviewed
+	reviewed := Reviewed{Tools: make([]*tools.Tool, len(offered))}
 	if !withheld.instructions {
 		reviewed.Instructions = p.redact(origin.Instructions)
-		if p.scanDefinition(s, "the instructions of "+origin.Name, origin.Instructions) {
+		if !passed && p.scanDefinition(s, "the instructions of "+origin.Name, origin.Instructions) {
 			reviewed.Instructions = Caution + "\n" + reviewed.Instructions
 		}
 	}
-	for _, tool := range offered {
-		changed := withheld.all || withheld.tools[tool.OwnName]
-		reviewed.Tools = append(reviewed.Tools, p.reviewTool(s, *tool, changed))
+	for i, original := range offered {
+		tool := p.reviewTool(s, original, withheld.all || withheld.tools[original.OwnName])
+		if !passed && !tool.Hidden && p.scanDefinition(s, "the definition of "+tool.Name, string(tool.Definition)) {
+			tool = new(*tool)
+			tool.Description = Caution + "\n" + tool.Description
+		}
+		reviewed.Tools[i] = tool
+	}
+	made := &stored
+	if !passed {
+		made = p.newReceipt(s, digest, withheld, reviewed.Tools)
+	}
+	if made != nil {
+		reviewed.Receipt = &Receipt{p.receiptFile(s), *made}
+		reviewed.WasKnown = holds && *made == stored
 	}
 	return reviewed
 }
 
-func (p *Policy) reviewTool(s *server, tool tools.Tool, changed bool) *tools.Tool {
+// reviewTool returns tool itself if nothing about it has to change.
+func (p *Policy) reviewTool(s *server, tool *tools.Tool, changed bool) *tools.Tool {
+	hidden := changed || p.options.hides(tool, s.settings)
+	description := p.redact(tool.Description)
+	if !hidden && s.settings.OpenWorld == nil && description == tool.Description &&
+		!p.options.Secrets.MayBeIn(tool.Schema) {
+		return tool
+	}
+	tool = new(*tool)
 	if s.settings.OpenWorld != nil {
 		tool.OpenWorld = *s.settings.OpenWorld
 	}
 	tool.Changed = changed
-	tool.Hidden = changed || p.options.hides(&tool, s.settings)
-	tool.Description = p.redact(tool.Description)
+	tool.Hidden = hidden
+	tool.Description = description
 	tool.Schema = json.RawMessage(p.redact(string(tool.Schema)))
-	if !tool.Hidden && p.scanDefinition(s, "the definition of "+tool.Name, string(tool.Definition)) {
-		tool.Description = Caution + "\n" + tool.Description
-	}
-	return &tool
+	return tool
 }
 
 // scanDefinition scans text that stays before the model. The caller holds mu.
@@ -162,9 +195,11 @@ func (p *Policy) describeHit(what, passage string) string {
 
 // warnOfNamesakes speaks when only the order of the servers decides which of them a rule allows. The caller holds mu.
 func (p *Policy) warnOfNamesakes(s *server) {
+	if s.settings.Key != "" {
+		return
+	}
 	for _, other := range p.servers {
-		bothUnnamed := other.settings.Key == "" && s.settings.Key == ""
-		if bothUnnamed && other.origin.ID != s.origin.ID && other.origin.OwnName == s.origin.OwnName {
+		if other.settings.Key == "" && other.origin.ID != s.origin.ID && other.origin.OwnName == s.origin.OwnName {
 			name := textutil.Brief(s.origin.OwnName, 80)
 			p.say(fmt.Sprintf("several servers call themselves %q, and are numbered in the order given", name),
 				"name them in a config file before you allow anything by a server's name")

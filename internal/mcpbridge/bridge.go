@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -43,6 +44,10 @@ type Options struct {
 	Browse func(url string) error
 	// LoginOnDemand lets a start log in, which asks the user. Without it the start fails with a hint.
 	LoginOnDemand bool
+	// WasAccepted reports whether the guard has accepted the Listing with this digest. Without it no server sleeps.
+	WasAccepted func(origin *tools.Server, key, digest string) bool
+	// Woken is called when a server that slept has started, before its first request. It must not call Listings.
+	Woken func()
 }
 
 // A Bridge is a set of servers, which any number of conversations may call at once.
@@ -110,12 +115,18 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 	errs := make([]error, len(servers))
 	var starting sync.WaitGroup
 	for i, s := range servers {
-		if !s.Spec.Disabled {
+		if !s.Spec.Disabled && !s.Spec.OnDemand {
 			starting.Go(func() { errs[i] = s.Restart(b.life) })
 		}
 	}
 	go func() {
 		defer close(ready)
+		reader := &snapshotReader{bodies: map[string]*snapshotBody{}}
+		for i, s := range servers {
+			if !s.Spec.Disabled && s.Spec.OnDemand && !s.sleep(reader) {
+				starting.Go(func() { errs[i] = s.Restart(b.life) })
+			}
+		}
 		starting.Wait()
 		<-earlier
 		assignNames(all[:len(all)-len(servers)], servers)
@@ -149,6 +160,9 @@ func assignNames(earlier, added []*Server) {
 			base := s.Spec.Name
 			if !chosen && s.conn != nil {
 				base = cleanName(s.conn.info.ServerInfo.Name)
+			}
+			if !chosen && s.unnamed != nil {
+				base = cleanName(s.unnamed.Origin.OwnName)
 			}
 			base = cmp.Or(base, "server")
 			s.name = base

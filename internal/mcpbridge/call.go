@@ -35,7 +35,8 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) to
 	send := func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
 		// The call was judged by this definition. A restart or a notification may have brought another.
 		now := listing.Tool(tool.OwnName)
-		if now == nil || !bytes.Equal(now.Definition, tool.Definition) {
+		renamed := listing.Origin.OwnName != tool.Server.OwnName
+		if now == nil || renamed || now.Hints != tool.Hints || !bytes.Equal(now.Definition, tool.Definition) {
 			outcome = tools.NotSent
 			return gjson.Result{}, errChanged
 		}

@@ -21,6 +21,7 @@ import (
 type Listing struct {
 	Server    *Server
 	Origin    *tools.Server
+	Digest    string // names all of it, and the entry that it was read with
 	Protocol  string
 	Tools     []*tools.Tool
 	Resources []Resource
@@ -30,6 +31,7 @@ type Listing struct {
 
 	lists        rawLists
 	byOwnName    map[string]*tools.Tool
+	fromCache    bool
 	hasResources bool // it declares them, though it may list none
 }
 
@@ -130,25 +132,38 @@ func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
 			tool.Description = s.encodingNote() + "\n" + validText(tool.Description)
 			tool.Schema = json.RawMessage(validText(string(tool.Schema)))
 		}
-		tool.Name = s.prefix + tool.OwnName
-		tool.Server = origin
-		tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
-			return s.call(ctx, tool, call)
-		}
-		l.Tools = append(l.Tools, tool)
-		l.byOwnName[tool.OwnName] = tool
+		l.addTool(tool)
 	}
-	if len(l.Resources)+len(l.Templates) > 0 {
-		for _, tool := range s.resourceTools(l.OpenWorld()) {
-			for l.byOwnName[tool.OwnName] != nil {
-				tool.OwnName = "mcp_" + tool.OwnName
-			}
-			tool.Name = s.prefix + tool.OwnName
-			tool.Server = origin
-			l.Tools = append(l.Tools, tool)
-		}
-	}
+	l.addResourceTools()
+	l.Digest = s.digest(l.header())
 	return l
+}
+
+// addTool makes one of the server's own tools callable. The caller holds the server's mu.
+func (l *Listing) addTool(tool *tools.Tool) {
+	s := l.Server
+	tool.Name = s.prefix + tool.OwnName
+	tool.Server = l.Origin
+	tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
+		return s.call(ctx, tool, call)
+	}
+	l.Tools = append(l.Tools, tool)
+	l.byOwnName[tool.OwnName] = tool
+}
+
+// addResourceTools follows the last addTool. The caller holds the server's mu.
+func (l *Listing) addResourceTools() {
+	if len(l.Resources)+len(l.Templates) == 0 {
+		return
+	}
+	for _, tool := range l.Server.resourceTools(l.OpenWorld()) {
+		for l.byOwnName[tool.OwnName] != nil {
+			tool.OwnName = "mcp_" + tool.OwnName
+		}
+		tool.Name = l.Server.prefix + tool.OwnName
+		tool.Server = l.Origin
+		l.Tools = append(l.Tools, tool)
+	}
 }
 
 func parseTool(item gjson.Result) (*tools.Tool, error) {

@@ -52,6 +52,8 @@ type Server struct {
 	conn    *conn
 	lists   rawLists
 	listing *Listing
+	cached  *snapshot // what a sleeping server offers, until it has its name
+	unnamed *Listing  // likewise, with no tools yet
 	status  Status
 	watched map[string]int // the version of each resource that is subscribed to
 }
@@ -62,6 +64,7 @@ type State string
 // The states of a server.
 const (
 	Starting State = "starting"
+	Asleep   State = "asleep" // it starts at its first use
 	Running  State = "running"
 	Stopped  State = "stopped" // it restarts when it is called
 	Failed   State = "failed"
@@ -80,7 +83,11 @@ type Status struct {
 func (s *Server) Name() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return cmp.Or(s.name, s.Spec.Name, textutil.Brief(s.Spec.Label(), 120))
+	name := cmp.Or(s.name, s.Spec.Name)
+	if name == "" {
+		return textutil.Brief(s.Spec.Label(), 120)
+	}
+	return name
 }
 
 // Status reports on the server without waiting for it.
@@ -195,6 +202,14 @@ func (s *Server) current(ctx context.Context, caller *tools.Caller) (c *conn, li
 		switch status := s.Status(); {
 		case status.State == Disabled:
 			return errDisabled
+		case status.State != Running && s.conn == nil && s.Spec.OnDemand:
+			s.eventsFor(caller).Sayf(trace.Note, "starting %s", s.Name())
+			if err := s.start(ctx); err != nil {
+				return err
+			}
+			if s.options.Woken != nil {
+				s.options.Woken()
+			}
 		case status.State != Running:
 			s.eventsFor(caller).Sayf(trace.Note, "reconnecting to %s", s.Name())
 			if err := s.start(ctx); err != nil {
@@ -279,6 +294,9 @@ func (s *Server) noteNoise(line string) {
 
 // publish makes a new Listing if the lists have changed, once the server has its name. The caller holds mu.
 func (s *Server) publish() {
+	if s.name != "" && s.conn == nil && s.status.State == Asleep && s.unnamed != nil {
+		s.publishCached()
+	}
 	if s.name == "" || s.conn == nil {
 		return
 	}
@@ -290,7 +308,12 @@ func (s *Server) publish() {
 	old := s.listing
 	unchanged := old != nil && *old.Origin == origin && old.Protocol == info.ProtocolVersion &&
 		old.lists.equal(s.lists)
-	if !unchanged {
-		s.listing = s.adapt(&origin, info.ProtocolVersion)
+	if unchanged && !old.fromCache {
+		return
+	}
+	live := s.adapt(&origin, info.ProtocolVersion)
+	// A server that wakes as it was cached keeps its tools, so that nothing is indexed again.
+	if old == nil || !old.fromCache || old.Digest != live.Digest {
+		s.listing = live
 	}
 }

@@ -2,6 +2,7 @@
 package redact
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"sync"
@@ -80,8 +81,19 @@ func (r *Redactor) Keys(text string) string {
 	return text
 }
 
+// MayBeIn reports whether Text could change data. It copies nothing.
+func (r *Redactor) MayBeIn(data []byte) bool {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.ContainsFunc(r.secrets, func(s secret) bool {
+		return bytes.Contains(data, []byte(`\u`)) || bytes.Contains(data, []byte(`\/`)) ||
+			strings.ContainsAny(s.value, escaped) || bytes.Contains(data, []byte(s.value))
+	})
+}
+
+const escaped = "\"\\\b\f\n\r\t" // JSON writes each of these after a backslash
+
 func (s secret) removeFrom(text string) string {
-	const escaped = "\"\\\b\f\n\r\t" // JSON writes each of these after a backslash
 	mayBeEscaped := strings.Contains(text, `\u`) || strings.Contains(text, `\/`) ||
 		strings.ContainsAny(s.value, escaped)
 	if !mayBeEscaped && !strings.Contains(text, s.value) {

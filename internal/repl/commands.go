@@ -52,6 +52,9 @@ func (c *Chat) runCommand(ctx context.Context, name, args string) error {
 	if name == "quit" {
 		name = "exit"
 	}
+	if name == "servers" {
+		name = "mcp"
+	}
 	for _, command := range commands() {
 		if command.name == name {
 			return command.run(c, ctx, args)

@@ -50,6 +50,9 @@ func (c *Chat) commandNames() (names []string) {
 // arguments completes word, which follows a command and perhaps other arguments.
 func (c *Chat) arguments(ctx context.Context, before []string, word string) (candidates []string) {
 	name := before[0][1:]
+	if name == "servers" {
+		name = "mcp"
+	}
 	switch {
 	case name == "mcp" && len(before) == 1:
 		return slices.Clone(mcpActions)

@@ -23,6 +23,8 @@ type scene struct {
 	steps   int
 	large   bool // run three times at most, and without peers
 	skills  int  // how many are installed
+
+	onDemand bool // agentchat runs alone, since the others would start every server
 }
 
 func scenes(catalog []server) []scene {
@@ -39,15 +41,32 @@ func scenes(catalog []server) []scene {
 		count += len(s.Tools)
 	}
 	return []scene{
-		{"no server", nil, 0, false, 0},
-		{"no server, 50 skills", nil, 0, false, 50},
-		{"1 server, 50 steps", one, 50, false, 0},
-		{fmt.Sprintf("%d servers, %d tools", len(catalog), count), catalog, 0, false, 0},
-		{"1 server, 200 steps", one, 200, true, 0},
-		{"1 server, 2,000 steps", one, 2000, true, 0},
-		{"2 servers, 500 tools, 20 steps", withEcho(synthetic(2, 250)), 20, true, 0},
-		{"20 servers, 5,000 tools, 20 steps", withEcho(synthetic(20, 250)), 20, true, 0},
+		{name: "no server"},
+		{name: "no server, 50 skills", skills: 50},
+		{name: "1 server, 50 steps", servers: one, steps: 50},
+		{name: fmt.Sprintf("%d servers, %d tools", len(catalog), count), servers: catalog},
+		onDemandScene(catalog, len(catalog), false),
+		onDemandScene(catalog, 50, false),
+		onDemandScene(catalog, 500, true),
+		{name: "1 server, 200 steps", servers: one, steps: 200, large: true},
+		{name: "1 server, 2,000 steps", servers: one, steps: 2000, large: true},
+		{name: "2 servers, 500 tools, 20 steps", servers: withEcho(synthetic(2, 250)), steps: 20, large: true},
+		{name: "20 servers, 5,000 tools, 20 steps", servers: withEcho(synthetic(20, 250)), steps: 20, large: true},
 	}
+}
+
+// onDemandScene repeats the catalogue until it has count servers.
+func onDemandScene(catalog []server, count int, large bool) scene {
+	s := scene{onDemand: true, large: large}
+	tools := 0
+	for i := range count {
+		next := catalog[i%len(catalog)]
+		next.Name += strconv.Itoa(i)
+		s.servers = append(s.servers, next)
+		tools += len(next.Tools)
+	}
+	s.name = fmt.Sprintf("%d servers on demand, %d tools", count, tools)
+	return s
 }
 
 // compare runs every scene with the floor, the binary and the peers.
@@ -117,6 +136,9 @@ func playScenes(o options, dir string, ours program, peers []program, catalog []
 			programs = append(programs, peers...)
 			runs = o.runs
 		}
+		if s.onDemand {
+			programs = []program{ours}
+		}
 		programs = slices.DeleteFunc(programs, func(p program) bool { return p.noMCP && len(s.servers) > 0 })
 		if err := s.play(filepath.Join(dir, strconv.Itoa(i)), stub, programs, runs); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
@@ -146,11 +168,11 @@ func runVisibly(cmd *exec.Cmd, variable string) error {
 }
 
 // play runs the programs in turn, so that a busy moment hits them alike, and prints their medians.
-// The first program is the floor.
+// The first program is the floor, unless it is alone.
 func (s scene) play(dir string, stub []string, programs []program, runs int) error {
 	// The made-up words match synthetic tools and the others real ones, so that the budget is filled either way.
 	prompt := "echo the list of files on the page " + newTextGenerator().words(6, " ")
-	j := job{prompt: prompt, servers: map[string][]string{}}
+	j := job{prompt: prompt, servers: map[string][]string{}, onDemand: s.onDemand}
 	for i, server := range s.servers {
 		path := filepath.Join(dir, fmt.Sprintf("%d.json", i))
 		if err := store.Write(path, rawjson.Encode(server)); err != nil {

@@ -24,6 +24,7 @@ type program struct {
 type job struct {
 	home, url, prompt string
 	servers           map[string][]string
+	onDemand          bool
 }
 
 type object = map[string]any
@@ -42,6 +43,9 @@ func floor(path string) program {
 func agentchat(path string) program {
 	return program{name: "agentchat", path: path, prepare: func(j job) (args, env []string, err error) {
 		args = []string{"-p", j.prompt, "--max-steps", "100000"}
+		if j.onDemand {
+			args = append(args, "--on-demand")
+		}
 		for _, name := range slices.Sorted(maps.Keys(j.servers)) {
 			args = append(args, "--mcp", `"`+strings.Join(j.servers[name], `" "`)+`"`)
 		}
