@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	perMessage  = 40   // tools loaded for a user's message, at most
-	sizePenalty = 0.25 // for a message, a match's score is divided by its compact size to this power
-	detailShare = 0.12 // of a message's room, what is kept for sending the best matches in full
+	maxOverdraft = 2500 // bytes that a message may load past the budget
+	perMessage   = 40   // tools loaded for a user's message, at most
+	sizePenalty  = 0.25 // for a message, a match's score is divided by its compact size to this power
+	detailShare  = 0.12 // of a message's room, what is kept for sending the best matches in full
 )
 
 // room is how many bytes one search may load.
@@ -25,12 +26,12 @@ func (l *loadedTools) search(query string) []match {
 }
 
 // loadFor loads the best matches for the user's message into what the fixed tools leave of the budget
-// and a quarter. The best are sent in full, and the runners-up in their compact form.
+// and its overdraft. The best are sent in full, and the runners-up in their compact form.
 func (l *loadedTools) loadFor(message string) {
 	if !l.overBudget {
 		return
 	}
-	room := l.room() + l.room()/4
+	room := l.room() + min(l.room()/4, maxOverdraft)
 	for _, e := range l.entries {
 		if e.fixed {
 			room -= l.size(e.tool)

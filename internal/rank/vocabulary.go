@@ -2,6 +2,7 @@ package rank
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -21,9 +22,14 @@ type line struct{ names, cues string }
 // Stemming them all would delay the first request, so a search stems only those of the buckets that it opens.
 // The text stays where it is, in the binary.
 type vocabulary struct {
-	text   string
-	starts []int32                // where each word starts in text, bucket after bucket
-	bounds [bucketCount + 1]int32 // where each bucket begins in starts
+	text  string
+	words []entry
+	last  [bucketCount]int32 // each bucket's last word, by its place in words, from 1
+}
+
+type entry struct {
+	start    int32 // in text
+	previous int32 // the word before it in its bucket, or 0
 }
 
 const (
@@ -33,36 +39,24 @@ const (
 
 var loadVocabulary = sync.OnceValue(func() *vocabulary { return newVocabulary(vocabularyText) })
 
-// newVocabulary sorts the words by counting, which takes one allocation.
 func newVocabulary(text string) *vocabulary {
-	v := &vocabulary{text: text}
-	v.eachWord(func(_ int, word string) { v.bounds[bucketOf(word)+1]++ })
-	for i := range bucketCount {
-		v.bounds[i+1] += v.bounds[i]
-	}
-	v.starts = make([]int32, v.bounds[bucketCount])
-	next := v.bounds
-	v.eachWord(func(start int, word string) {
-		bucket := bucketOf(word)
-		v.starts[next[bucket]] = int32(start)
-		next[bucket]++
-	})
-	return v
-}
-
-func (v *vocabulary) eachWord(visit func(start int, word string)) {
-	for at := 0; at < len(v.text); at++ {
-		if v.text[at] == '#' {
-			comment, _, _ := strings.Cut(v.text[at:], "\n")
+	most := strings.Count(text, " ") + strings.Count(text, "\n") + 1
+	v := &vocabulary{text: text, words: make([]entry, 0, most)}
+	for at := 0; at < len(text); at++ {
+		if text[at] == '#' {
+			comment, _, _ := strings.Cut(text[at:], "\n")
 			at += len(comment)
 			continue
 		}
 		word := v.wordAt(at)
 		if word != "" {
-			visit(at, word)
+			bucket := bucketOf(word)
+			v.words = append(v.words, entry{int32(at), v.last[bucket]})
+			v.last[bucket] = int32(len(v.words))
 			at += len(word)
 		}
 	}
+	return v
 }
 
 func (v *vocabulary) wordAt(start int) string {
@@ -107,15 +101,20 @@ func stablePrefix(stem string) string {
 // lookUp returns the lines of each word or phrase that words begin with, by its length in words.
 // They are stems, or Chinese characters.
 func (v *vocabulary) lookUp(words []string, stems stemmer) map[int][]line {
-	bucket := bucketOf(words[0])
 	found := map[int][]line{}
 	beginning := stablePrefix(words[0])
-	for _, start := range v.starts[v.bounds[bucket]:v.bounds[bucket+1]] {
-		if strings.HasPrefix(v.text[start:], beginning) {
-			if size := stems.phraseLength(words, v.wordAt(int(start))); size > 0 {
-				found[size] = append(found[size], v.lineAt(int(start)))
-			}
+	for i := v.last[bucketOf(words[0])]; i > 0; i = v.words[i-1].previous {
+		start := int(v.words[i-1].start)
+		if !strings.HasPrefix(v.text[start:], beginning) {
+			continue
 		}
+		size := stems.phraseLength(words, v.wordAt(start))
+		if size > 0 {
+			found[size] = append(found[size], v.lineAt(start))
+		}
+	}
+	for _, lines := range found {
+		slices.Reverse(lines) // into the order of the text
 	}
 	return found
 }

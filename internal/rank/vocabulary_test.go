@@ -29,11 +29,12 @@ func TestLookUp(t *testing.T) {
 
 func TestEveryWordOfTheVocabularyCanBeFound(t *testing.T) {
 	v, stems := loadVocabulary(), stemmer{}
-	if len(v.starts) == 0 {
+	if len(v.words) == 0 {
 		t.Fatal("there is no vocabulary")
 	}
 	form := regexp.MustCompile(`^([a-z0-9]+(-[a-z0-9]+)*|\p{Han}+)$`)
-	for _, start := range v.starts {
+	for _, e := range v.words {
+		start := e.start
 		word := v.wordAt(int(start))
 		first := strings.Split(stems.root(word), separator(word))[0]
 		if !form.MatchString(word) || bucketOf(first) != bucketOf(word) || !strings.HasPrefix(word, stablePrefix(first)) {
