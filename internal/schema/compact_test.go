@@ -11,7 +11,8 @@ func TestCompactKeepsWhatACallNeeds(t *testing.T) {
 	for _, c := range []struct{ name, schema, want string }{
 		{
 			"parameters named as keywords",
-			`{"title":"T","properties":{"title":{"type":"string","description":"d","maxLength":9}},"required":["title"]}`,
+			`{"title":"T","properties":{"title":{"type":"string","description":"d","maxLength":9}},` +
+				`"required":["title"]}`,
 			`{"properties":{"title":{"type":"string"}},"required":["title"]}`,
 		},
 		{
@@ -21,7 +22,8 @@ func TestCompactKeepsWhatACallNeeds(t *testing.T) {
 		},
 		{
 			"nested shapes and references",
-			`{"properties":{"a":{"items":{"$ref":"#/$defs/A","title":"x"}}},"$defs":{"A":{"oneOf":[{"title":"y"}]},"B":{}}}`,
+			`{"properties":{"a":{"items":{"$ref":"#/$defs/A","title":"x"}}},` +
+				`"$defs":{"A":{"oneOf":[{"title":"y"}]},"B":{}}}`,
 			`{"properties":{"a":{"items":{"$ref":"#/$defs/A"}}},"$defs":{"A":{"oneOf":[{}]}}}`,
 		},
 		{
@@ -29,7 +31,7 @@ func TestCompactKeepsWhatACallNeeds(t *testing.T) {
 			`{"properties":{"a":` + nullable + `,"b":` + nullable + `},"required":["b"]}`,
 			`{"properties":{"a":{"type":"string"},"b":` + nullable + `},"required":["b"]}`,
 		},
-		{"a reference into a branch", `{"properties":{"a":` + nullable + `,"b":{"$ref":"#/properties/a/anyOf/0"}}}`, ""},
+		{"into a branch", `{"properties":{"a":` + nullable + `,"b":{"$ref":"#/properties/a/anyOf/0"}}}`, ""},
 		{"odd values", `{"properties":7,"items":true,"$defs":{"A":{}},"$ref":"#/$defs/A"}`, ""},
 		{"no object", `true`, ""},
 	} {
