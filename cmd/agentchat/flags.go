@@ -89,7 +89,8 @@ func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.OnlyNamed, "no-mcp-config", false, "leave out the servers of your config file and of .mcp.json")
 	flags.Var(headers{&s.Headers}, "mcp-header", "send a header to the URLs given with --mcp")
 	flags.StringArrayVar(&s.Roots, "root", nil, "tell servers that `DIR` is a folder to work in; repeatable")
-	flags.BoolFunc("on-demand", "start a server that has been seen before only at its first use", setSwitch(&s.OnDemand))
+	flags.BoolFunc("on-demand", "start a server that has been seen before only at its first use",
+		setSwitch(&s.OnDemand))
 	flags.Var(duration{&s.StartTimeout}, "start-timeout", "how long a server may take to start")
 	flags.Var(duration{&s.ToolTimeout}, "tool-timeout", "how long a call may take")
 	flags.StringVar(&s.WireLog, "wire-log", "", "append the JSON-RPC of both directions to `FILE`")
