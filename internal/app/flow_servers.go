@@ -19,6 +19,7 @@ import (
 	"agentchat/internal/locale"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
 	"agentchat/internal/trace"
@@ -71,11 +72,16 @@ func (c *Conversation) noteServers() {
 func (h *Host) describeUsed(server *mcpbridge.Server) usedServer {
 	spec := server.Spec
 	used := usedServer{Key: server.Name()}
+	stored, _ := h.entries.Load(spec.Name)
+	given, _ := stored.(config.Server)
 	if spec.Workspace { // its command and folder are those of whoever runs the flow
 		used.Entry.Workspace = true
-		h.copyConfinement(spec, &used.Entry)
+		h.copyConfinement(spec, given, &used.Entry)
 		return used
 	}
+	var own redact.Redactor
+	own.Add(redact.SecretMark, given.Secrets...)
+	isSecret := func(before, word string) bool { return h.env.IsSecret(before, word) || own.Text(word) != word }
 	variable := func(name string) string {
 		used.Needs = append(used.Needs, name)
 		return "${" + name + "}"
@@ -84,7 +90,7 @@ func (h *Host) describeUsed(server *mcpbridge.Server) usedServer {
 		return variable(notInVariable().ReplaceAllString(strings.ToUpper("MCP_"+used.Key+"_"+part), "_"))
 	}
 	entry := serverEntry{URL: spec.URL, Dir: spec.Dir, Env: map[string]string{}, Headers: map[string]string{}}
-	if h.env.IsSecret("", spec.URL) {
+	if isSecret("", spec.URL) {
 		entry.URL = standIn("URL")
 	}
 	if spec.SSE {
@@ -98,7 +104,7 @@ func (h *Host) describeUsed(server *mcpbridge.Server) usedServer {
 	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
 		value := spec.Env[name]
 		wasPassedOn := value != "" && value == os.Getenv(name)
-		if wasPassedOn || h.env.IsSecret("", name+"="+value) {
+		if wasPassedOn || isSecret("", name+"="+value) {
 			value = variable(name)
 		}
 		entry.Env[name] = value
@@ -107,21 +113,19 @@ func (h *Host) describeUsed(server *mcpbridge.Server) usedServer {
 		switch {
 		case i == 0:
 			entry.Command = word
-		case h.env.IsSecret(spec.Command[i-1], word):
+		case isSecret(spec.Command[i-1], word):
 			entry.Args = append(entry.Args, standIn("ARG"+strconv.Itoa(i)))
 		default:
 			entry.Args = append(entry.Args, word)
 		}
 	}
-	h.copyConfinement(spec, &entry)
+	h.copyConfinement(spec, given, &entry)
 	used.Entry = entry
 	return used
 }
 
 // copyConfinement keeps a server in a flow as confined as it was in the chat.
-func (h *Host) copyConfinement(spec serverspec.Spec, entry *serverEntry) {
-	stored, _ := h.entries.Load(spec.Name)
-	given, _ := stored.(config.Server)
+func (h *Host) copyConfinement(spec serverspec.Spec, given config.Server, entry *serverEntry) {
 	entry.OpenWorld = given.OpenWorld
 	if spec.Sandbox == nil {
 		return

@@ -14,6 +14,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/serverspec"
 	"agentchat/internal/store"
 )
 
@@ -25,6 +26,7 @@ type expander struct {
 	inputs    []gjson.Result
 	ask       func(description string, secret bool) (string, error)
 	answers   map[string]string
+	secrets   []string // what files, and inputs and variables that hold secrets, have given the entry
 }
 
 // entryKeys are the keys of a server's entry that are expanded, besides its variables.
@@ -38,6 +40,7 @@ var entryKeys = []string{
 func (x *expander) expandEntry(entry gjson.Result) (gjson.Result, error) {
 	// The entry's variables come first, since its other fields may name them.
 	x.own = nil
+	x.secrets = nil
 	variables, err := x.expandKeys(entry, []string{"env", "environment"})
 	if err != nil {
 		return entry, err
@@ -76,13 +79,24 @@ func (x *expander) expandText(text string) (_ string, firstErr error) {
 	expanded := references().ReplaceAllStringFunc(text, func(reference string) string {
 		_, inside, hasBraces := strings.Cut(reference, "{")
 		if !hasBraces {
-			return x.bare(reference)
+			return x.noted(reference, x.bare(reference))
 		}
-		value, err := x.lookUp(strings.TrimSuffix(inside, "}"))
+		name := strings.TrimSuffix(inside, "}")
+		value, err := x.lookUp(name)
 		firstErr = cmp.Or(firstErr, err)
-		return value
+		return x.noted(name, value)
 	})
 	return expanded, firstErr
+}
+
+// noted returns value, and remembers it if the reference that gave it stands for a secret.
+func (x *expander) noted(reference, value string) string {
+	id, isInput := strings.CutPrefix(reference, "input:")
+	isPassword := isInput && x.declaredInput(id).Get("password").Bool()
+	if value != "" && (isPassword || strings.HasPrefix(reference, "file:") || serverspec.NamesSecret(reference)) {
+		x.secrets = append(x.secrets, value)
+	}
+	return value
 }
 
 // bare gives $NAME the value that a shell in the server would. Without one it is text, as in a password.

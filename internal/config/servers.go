@@ -25,6 +25,7 @@ type Server struct {
 	Grants    *Grants // what its sandbox allows; nil for no sandbox of its own
 
 	Restrictions []Restriction
+	Secrets      []string // values that the entry only refers to, so that they stay out of files
 }
 
 // Grants are what a sandboxed server may do.
@@ -204,6 +205,7 @@ func (s *Server) read(entry gjson.Result, x *expander) error {
 	if err != nil {
 		return err
 	}
+	s.Secrets = x.secrets
 	if err := s.fill(expanded, x); err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package serverspec
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -11,14 +12,40 @@ func IsSecretWord(before, word string) bool {
 	if announcesSecret(before) && !strings.HasPrefix(word, "-") {
 		return true
 	}
-	address, err := url.Parse(word)
-	if err != nil || address.Host == "" {
-		return withoutSecret(word) != word
+	if before == "-c" || strings.EqualFold(before, "/c") { // a whole command line, for a shell
+		return anySecretWord(strings.Fields(word))
 	}
-	for name := range address.Query() {
-		if namesSecret(name) || strings.EqualFold(name, "sig") || strings.EqualFold(name, "code") {
+	address, err := url.Parse(word)
+	if err == nil && address.Host != "" {
+		return isSecretURL(address)
+	}
+	name, value, isSetting := strings.Cut(word, "=")
+	isSetting = isSetting && !strings.Contains(name, " ")
+	isVersion := strings.HasPrefix(value, "=") // as in package==1.2
+	if isSetting && !isVersion && (looksLikeToken(value) || IsSecretWord("", value)) {
+		return true
+	}
+	return withoutSecret(word) != word
+}
+
+func anySecretWord(words []string) bool {
+	before := ""
+	for _, word := range words {
+		if IsSecretWord(before, word) {
+			return true
+		}
+		before = word
+	}
+	return false
+}
+
+// isSecretURL looks at the path too, where hosted servers often put the key.
+func isSecretURL(address *url.URL) bool {
+	for name, values := range address.Query() {
+		isSignature := strings.EqualFold(name, "sig") || strings.EqualFold(name, "code")
+		if NamesSecret(name) || isSignature || slices.ContainsFunc(values, looksLikeToken) {
 			return true
 		}
 	}
-	return address.User != nil
+	return address.User != nil || slices.ContainsFunc(strings.Split(address.Path, "/"), looksLikeToken)
 }

@@ -178,13 +178,13 @@ func (s Spec) Label() string {
 // announcesSecret reports whether word is like --token or Bearer.
 func announcesSecret(word string) bool {
 	isFlag := strings.HasPrefix(word, "-") && !strings.Contains(word, "=")
-	return isFlag && namesSecret(word) || word == "Bearer" || word == "="
+	return isFlag && NamesSecret(word) || word == "Bearer" || word == "="
 }
 
 // withoutSecret cuts the secret from a word such as TOKEN=…, "Authorization: …" or a URL.
 func withoutSecret(word string) string {
 	at := strings.IndexAny(word, "=:")
-	if at > 0 && namesSecret(word[:at]) {
+	if at > 0 && NamesSecret(word[:at]) {
 		return word[:at+1] + "…"
 	}
 	if at > 0 && word[at] == '=' {
@@ -201,7 +201,7 @@ func withoutSecret(word string) string {
 func (s Spec) Secrets() []string {
 	values := []string{s.OAuth.ClientSecret}
 	for name, value := range s.Env {
-		if namesSecret(name) {
+		if NamesSecret(name) {
 			values = append(values, value)
 		}
 	}
@@ -212,7 +212,7 @@ func (s Spec) Secrets() []string {
 		password, _ := parsed.User.Password()
 		values = append(values, password)
 		for name, given := range parsed.Query() {
-			if namesSecret(name) {
+			if NamesSecret(name) {
 				values = append(values, given...)
 			}
 		}
@@ -220,9 +220,11 @@ func (s Spec) Secrets() []string {
 	return values
 }
 
-func namesSecret(name string) bool {
-	inName := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }
-	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"}, inName)
+// NamesSecret reports whether a variable, flag or parameter of that name is likely to hold a secret.
+func NamesSecret(name string) bool {
+	words := []string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "COOKIE", "_PAT_", "_PWD_"}
+	inName := func(word string) bool { return strings.Contains(strings.ToUpper(name)+"_", word) }
+	return slices.ContainsFunc(words, inName)
 }
 
 func isVariableName(name string) bool {
