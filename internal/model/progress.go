@@ -12,6 +12,7 @@ import (
 type progress struct {
 	offered  []*tools.Tool
 	question string
+	steering string               // the latest line that the user added to it
 	calls    map[string]loop.Call // by id
 	seen     map[outcome]bool
 
@@ -38,8 +39,13 @@ func progressOf(request loop.Request) *progress {
 
 func (p *progress) add(m *loop.Message) {
 	if m.Role == loop.User {
+		question := p.question
 		*p = *newProgress(p.offered)
 		p.question = m.Text
+		if m.Steering && question != "" {
+			p.question = question
+			p.steering = m.Text
+		}
 	}
 	for _, call := range m.Calls {
 		p.calls[call.ID] = call
@@ -78,7 +84,12 @@ func (p *progress) reminder() string {
 	case p.unfinished != nil:
 		next = "The change is not made yet. Make it now, using what you have just seen."
 	}
-	return "My request was: " + textutil.Brief(p.question, 300) + "\n" + next
+	const longest = 300 // characters
+	request := "My request was: " + textutil.Brief(p.question, longest)
+	if p.steering != "" {
+		request += "\nThen I added: " + textutil.Brief(p.steering, longest)
+	}
+	return request + "\n" + next
 }
 
 // isInTrouble reports whether the model should think before its next call. That is too slow to ask for always.
