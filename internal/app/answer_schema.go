@@ -77,6 +77,10 @@ func (c *Conversation) SendForValue(ctx context.Context, input Input, wanted *An
 
 // fitAnswer returns the value in answer. One that does not fit is sent back with the reasons.
 func (c *Conversation) fitAnswer(ctx context.Context, answer string) (string, error) {
+	toolChoice := c.host.options.Model.ToolChoice
+	if toolChoice != "none" { // a call that was forced has been made, and may be a write
+		toolChoice = ""
+	}
 	for corrections := 0; ; corrections++ {
 		value, misfit := c.wanted.valueIn(answer)
 		if misfit == nil {
@@ -90,7 +94,7 @@ func (c *Conversation) fitAnswer(ctx context.Context, answer string) (string, er
 		const request = "Your answer does not fit the schema: %v. Answer again, with only the corrected JSON value."
 		c.chat.Add(&loop.Message{Role: loop.User, Text: fmt.Sprintf(request, misfit)})
 		var err error
-		answer, err = c.runLoop(ctx)
+		answer, err = c.runLoop(ctx, toolChoice)
 		if err != nil {
 			return "", err
 		}

@@ -205,7 +205,7 @@ func (r *FlowRunner) prompt(ctx context.Context, _, text string) tools.Result {
 	defer c.Close()
 	secrets := r.host.env.Secrets
 	c.chat.Add(&loop.Message{Role: loop.User, Text: secrets.Text(text)})
-	answer, err := c.runLoop(ctx)
+	answer, err := c.runLoop(ctx, r.host.options.Model.ToolChoice)
 	switch {
 	case err == nil:
 		return tools.Result{Text: secrets.Text(answer)}

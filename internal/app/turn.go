@@ -144,10 +144,10 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 	if err := prepare(); err != nil {
 		return "", err
 	}
-	return c.runLoop(ctx)
+	return c.runLoop(ctx, c.host.options.Model.ToolChoice)
 }
 
-func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
+func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
 	c.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
 	l := loop.Loop{
@@ -160,7 +160,7 @@ func (c *Conversation) runLoop(ctx context.Context) (answer string, _ error) {
 		Steering:   c.steer,
 		ToolSize:   c.toolSize,
 		MaxSteps:   c.host.options.Model.MaxSteps,
-		ToolChoice: c.host.options.Model.ToolChoice,
+		ToolChoice: toolChoice,
 	}
 	return l.Turn(ctx)
 }
