@@ -62,7 +62,8 @@ func (p *progress) add(m *loop.Message) {
 	}
 	p.seen[now] = true
 
-	p.justFailed = m.Result.Failed && !m.Result.Refused
+	mayHaveWorked := m.Result.Outcome == tools.Unknown // as after a timeout
+	p.justFailed = m.Result.Failed && !m.Result.Refused && !mayHaveWorked
 	p.mustLook = false
 	if tool := findTool(p.offered, call.Name); tool != nil && !tool.ReadOnly {
 		p.unfinished = nil
