@@ -94,6 +94,8 @@ func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	flags.Var(duration{&s.StartTimeout}, "start-timeout", "how long a server may take to start")
 	flags.Var(duration{&s.ToolTimeout}, "tool-timeout", "how long a call may take")
 	flags.StringVar(&s.WireLog, "wire-log", "", "append the JSON-RPC of both directions to `FILE`")
+	flags.StringVar(&s.Protocol, "protocol", "", "speak only this `REVISION` of MCP, such as 2025-11-25")
+	flags.StringVar(&s.LogLevel, "log-level", "", "ask servers for logs from `LEVEL` up, such as debug (default info)")
 	flags.BoolVar(&s.Sandbox, "sandbox", false, "confine local servers with Landlock")
 	flags.StringArrayVar(&s.Grants.Read, "sandbox-read", nil, "let sandboxed servers read `DIR`")
 	flags.StringArrayVar(&s.Grants.Write, "sandbox-write", nil, "let sandboxed servers read and write `DIR`")

@@ -33,7 +33,7 @@ var flagGroups = []helpGroup{
 		text-calls constrained-calls api header body idle-timeout`},
 	{"Server flags", `mcp workspace mcp-config no-mcp-config mcp-header root
 		no-demo-tools kb on-demand start-timeout tool-timeout wire-log
-		sandbox sandbox-read sandbox-write sandbox-net watch`},
+		protocol log-level sandbox sandbox-read sandbox-write sandbox-net watch`},
 	{"Guard flags", "yes allow ask deny mask fail-on-refusal allow-cross allow-sampling strict no-pin"},
 	{"Budget flags", "max-steps max-repeats context-window tool-budget result-budget pin-tool"},
 }

@@ -114,11 +114,16 @@ func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 		Sampling:     flags.Sampling && canConsent,
 		StartTimeout: flags.StartTimeout,
 		ToolTimeout:  flags.ToolTimeout,
+		Protocol:     flags.Protocol,
+		LogLevel:     flags.LogLevel,
 		CacheDir:     h.env.Paths.Cache(),
 		MediaDir:     h.env.Paths.Media(),
 		WasAccepted:  h.policy.WasAccepted,
 		Woken:        h.reviewWoken,
 		TokenDir:     h.env.Paths.Tokens(),
+	}
+	if err := options.Check(); err != nil {
+		return nil, err
 	}
 	if h.env.Ask != nil {
 		options.Browse = browse

@@ -27,6 +27,8 @@ type ServerOptions struct {
 	StartTimeout time.Duration
 	ToolTimeout  time.Duration
 	WireLog      string
+	Protocol     string
+	LogLevel     string
 	Quiet        bool // do not announce the servers that start
 	Background   bool // they start while the user types, so a start must ask nothing
 	Watched      bool // they restart when files change, so a chat outlives one that does not start

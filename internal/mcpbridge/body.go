@@ -32,6 +32,7 @@ func (s *Server) inspectBody(response *http.Response) error {
 		if len(data) > maxMessage {
 			return errTooLarge
 		}
+		s.logReceived(data)
 		data = s.inspect(data)
 		if isBatch(data) {
 			response.Header.Set("Content-Type", "text/event-stream")
@@ -106,6 +107,11 @@ func (r *eventReader) next() (event []byte, _ error) {
 	return event, nil
 }
 
+// isEndpointEvent reports whether an event gives the older transport's URL, which may hold a secret.
+func isEndpointEvent(fields []byte) bool {
+	return bytes.Contains(fields, []byte("event: endpoint")) || bytes.Contains(fields, []byte("event:endpoint"))
+}
+
 func (r *eventReader) rewrite(event []byte) []byte {
 	var fields, data []byte
 	for line := range bytes.Lines(event) {
@@ -114,6 +120,9 @@ func (r *eventReader) rewrite(event []byte) []byte {
 		} else if len(bytes.TrimSpace(line)) > 0 {
 			fields = append(fields, line...)
 		}
+	}
+	if !isEndpointEvent(fields) {
+		r.server.logReceived(bytes.TrimPrefix(data, []byte(" ")))
 	}
 	message := r.server.inspect(data)
 	switch {

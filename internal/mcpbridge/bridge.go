@@ -12,7 +12,6 @@ import (
 	"unicode"
 
 	"agentchat/internal/ask"
-	"agentchat/internal/oauth"
 	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
@@ -38,6 +37,8 @@ type Options struct {
 	TokenDir     string            // where logins are kept
 	Roots        []string          // folders that servers are told about
 	Wire         func(line string) // receives every message, if set
+	Protocol     string            // the only revision to speak, if set
+	LogLevel     string            // the least severe of the logs that servers should send
 	// Sampling offers servers the use of a model. A request goes to the Sample of the call's Caller.
 	Sampling bool
 	// Browse opens the page of a login, if set. The address is printed either way.
@@ -97,7 +98,7 @@ func (b *Bridge) newServer(spec serverspec.Spec) *Server {
 		status:     Status{State: Starting},
 	}
 	s.secrets.Add(redact.LogMark, spec.Secrets()...)
-	s.login = oauth.New(spec, b.options.TokenDir, &s.secrets)
+	s.useLogin(b.options.TokenDir)
 	if spec.Disabled {
 		s.status.State = Disabled
 	}

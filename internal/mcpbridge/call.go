@@ -41,7 +41,7 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) to
 			return gjson.Result{}, errChanged
 		}
 		params := mcp.CallToolParams{Name: tool.OwnName, Arguments: args, Meta: &mcp.Meta{ProgressToken: token}}
-		reply, err := raw(ctx, c.client.CallTool, mcp.CallToolRequest{Params: params})
+		reply, err := c.callTool(ctx, tool, params, s.eventsFor(caller))
 		outcome = outcomeOf(err)
 		return reply, err
 	}
@@ -131,6 +131,7 @@ func (s *Server) admitAndSend(ctx context.Context, caller *tools.Caller, send se
 	defer stop()
 	c.busy.Add(1)
 	result, err := send(s.calls.markSent(limited, call), c, listing, call.token)
+	c.flushStderr()
 	if err != nil {
 		err = c.requestFailed(limited, err)
 	}

@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -121,6 +122,7 @@ func TestTheWireLogHoldsBothDirectionsAndNoCredentials(t *testing.T) {
 		newHost(t, option).with(p.Spec).call("a", `{"say":"env-secret header-secret ordinary"}`)
 		lacks(t, log(), "-secret")
 		lines := strings.Split(strings.TrimSpace(log()), "\n")
+		lines = slices.DeleteFunc(lines, func(line string) bool { return gjson.Get(line, "direction").Str == "http" })
 		sent, received := gjson.Parse(lines[len(lines)-2]), gjson.Parse(lines[len(lines)-1])
 		equal(t, sent.Get("direction").Str+" "+sent.Get("message.params.arguments.say").Str, "send [REDACTED] [REDACTED] ordinary")
 		equal(t, received.Get("direction").Str, "receive")

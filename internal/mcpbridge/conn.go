@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -39,8 +40,11 @@ type conn struct {
 	info   *mcp.InitializeResult
 	// probeErr is why the probe for the newest revision got no answer. The library does not say.
 	probeErr error
+	// handleRequest is the library's way to answer what the server asks.
+	handleRequest transport.RequestHandler
 
 	process      *process.Piped  // nil for a remote server
+	stderr       *stderrRelay    // nil for a remote server
 	cleanSandbox func()          // nil without a sandbox
 	outbox       *outbox         // nil for a remote server
 	pool         *http.Transport // nil for a local one
@@ -71,6 +75,9 @@ type protocolMode struct {
 
 // connect finds the transport and the revision that the server speaks.
 func (s *Server) connect(ctx context.Context) (*conn, error) {
+	if s.options.Protocol != "" {
+		return s.connectAt(ctx, s.options.Protocol)
+	}
 	if s.Spec.URL != "" {
 		return s.connectRemote(ctx)
 	}
@@ -117,6 +124,10 @@ func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 	if err != nil {
 		return c, err
 	}
+	if s.options.Protocol != "" {
+		// There is nothing to fall back to, so only the start's own limit counts.
+		options = append(options, client.WithDiscoverTimeout(math.MaxInt64))
+	}
 	if mode.legacy {
 		options = append(options, client.WithLegacyProtocolOnly()) //nolint:staticcheck // for the older revisions
 	}
@@ -129,6 +140,7 @@ func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 	}
 	var request mcp.InitializeRequest
 	request.Params.ClientInfo = mcp.Implementation{Name: "agentchat", Version: s.options.Version}
+	request.Params.ProtocolVersion = s.options.Protocol
 	c.info, err = c.client.Initialize(c.life, request)
 	if err != nil && errors.Is(c.probeErr, context.DeadlineExceeded) && c.life.Err() == nil {
 		// A slow server of the newest revision gets the probe's answer out late, and then refuses the older greeting.
@@ -140,6 +152,9 @@ func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 	_, refused := errors.AsType[*oauth.Challenge](c.probeErr)
 	if err != nil && refused {
 		err = c.probeErr // the older greeting may have failed only for being older
+	}
+	if err == nil && c.modern.Load() {
+		c.setLogLevel(ctx) // before the first request that should carry it
 	}
 	c.initialized.Store(err == nil)
 	c.inSession.Store(err == nil && (mode.sse || c.client.GetSessionId() != ""))

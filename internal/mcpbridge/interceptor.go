@@ -19,7 +19,7 @@ import (
 const cancelWait = time.Second
 
 // An interceptor sits between the library's client and any transport. It keeps results as the server wrote
-// them, tells the server of cancellations, and feeds the wire log.
+// them, tells the server of cancellations, and logs what is sent.
 type interceptor struct {
 	transport.Interface // the methods that are not intercepted
 	conn                *conn
@@ -43,18 +43,26 @@ func (t interceptor) SendRequest(
 	if strings.HasSuffix(request.Method, "/list") {
 		request.Params = withEmptyCursor(request.Params)
 	}
-	t.log("send", request)
+	if about, ok := ctx.Value(taskRequestKey{}).(taskRequest); ok {
+		request = about.apply(request)
+	}
+	if request.Method == string(mcp.MethodInitialize) && mcp.IsModernProtocol(t.conn.server.options.Protocol) {
+		return nil, t.conn.refuseFallback()
+	}
+	t.conn.server.logSent(request)
 	response, err := t.Interface.SendRequest(ctx, request)
+	if err == nil {
+		err = t.conn.server.checkGreeting(request.Method, response)
+	}
 	if request.Method == string(mcp.MethodServerDiscover) {
 		t.conn.probeErr = err
 	}
 	if err != nil {
-		if ctx.Err() != nil {
+		if ctx.Err() != nil && !concernsTask(ctx, request) {
 			t.cancel(request)
 		}
 		return nil, err
 	}
-	t.log("receive", response)
 	kept, wanted := ctx.Value(rawKey{}).(*json.RawMessage)
 	if !wanted || response.Error != nil || t.needsInput(response.Result) {
 		return response, nil
@@ -117,24 +125,17 @@ func (t interceptor) cancel(request transport.JSONRPCRequest) {
 }
 
 func (t interceptor) SendNotification(ctx context.Context, notification mcp.JSONRPCNotification) error {
-	t.log("send", notification)
+	t.conn.server.logSent(notification)
 	return t.Interface.SendNotification(ctx, notification)
 }
 
-func (t interceptor) SetNotificationHandler(handle func(mcp.JSONRPCNotification)) {
-	t.Interface.SetNotificationHandler(func(notification mcp.JSONRPCNotification) {
-		t.log("receive", notification)
-		handle(notification)
-	})
-}
-
 func (t interceptor) SetRequestHandler(handle transport.RequestHandler) {
+	t.conn.handleRequest = handle
 	inner, ok := t.Interface.(transport.BidirectionalInterface)
 	if !ok {
 		return
 	}
 	logged := func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
-		t.log("receive", request)
 		response, err := handle(ctx, request)
 		if err != nil {
 			code := mcp.INTERNAL_ERROR
@@ -143,7 +144,7 @@ func (t interceptor) SetRequestHandler(handle transport.RequestHandler) {
 			}
 			response = transport.NewJSONRPCErrorResponse(request.ID, code, err.Error(), nil)
 		}
-		t.log("send", response)
+		t.conn.server.logSent(response)
 		return response, nil
 	}
 	inner.SetRequestHandler(logged)
@@ -155,20 +156,6 @@ func (t interceptor) SetProtocolVersion(version string) {
 	if inner, ok := t.Interface.(transport.HTTPConnection); ok {
 		inner.SetProtocolVersion(version)
 	}
-}
-
-func (t interceptor) log(direction string, message any) {
-	server := t.conn.server
-	if server.options.Wire == nil {
-		return
-	}
-	line := string(rawjson.Encode(struct {
-		Time      time.Time `json:"time"`
-		Server    string    `json:"server"`
-		Direction string    `json:"direction"`
-		Message   any       `json:"message"`
-	}{time.Now(), server.Name(), direction, message}))
-	server.options.Wire(server.secrets.Text(line))
 }
 
 // unwrapTransport takes off the library's wrapping, which repeats itself and quotes URLs with their secrets.

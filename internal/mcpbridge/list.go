@@ -89,11 +89,8 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 			return raw(optional, c.client.ListPromptsByPage, mcp.ListPromptsRequest{PaginatedRequest: p})
 		})
 	}
-	if kinds == allLists && capabilities.Logging != nil {
-		others.Go(func() {
-			request := mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}}
-			_ = c.client.SetLevel(optional, request) //nolint:staticcheck // servers still log this way
-		})
+	if kinds == allLists && !c.modern.Load() {
+		others.Go(func() { c.setLogLevel(optional) })
 	}
 	// A server that declares nothing at all may still have tools.
 	undeclared := capabilities.Tools == nil && capabilities.Resources == nil && capabilities.Prompts == nil

@@ -42,7 +42,8 @@ func (c *conn) startProcess(spec serverspec.Spec) (err error) {
 		}
 		c.cleanSandbox = cleanup
 	}
-	c.process, err = process.StartPiped(cmd)
+	c.stderr = &stderrRelay{server: c.server}
+	c.process, err = process.StartPiped(cmd, c.stderr)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return fault.WithHint(fmt.Errorf("command not found: %s", words[0]),
 			"install it or give its full path, in quotes if that has spaces")
@@ -61,6 +62,7 @@ func explainFailedStart(err error, tail string, spec serverspec.Spec) error {
 	}
 	mentionsVariable := regexp.MustCompile(`\b[A-Z][A-Z0-9]+_[A-Z0-9_]+\b|(?i)\benv(ironment)?\b|api.?key|token`)
 	switch {
+	case hint == revisionHint:
 	case spec.Sandbox != nil && spec.Sandbox.Explain(tail) != "":
 		hint = spec.Sandbox.Explain(tail)
 	case mentionsVariable.MatchString(tail):

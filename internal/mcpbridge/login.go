@@ -33,7 +33,7 @@ func (b *Bridge) Login(ctx context.Context, caller *tools.Caller, spec serverspe
 			"remove the Authorization header, or the user name in its URL")
 	}
 	probe := b.newServer(spec)
-	probe.login = oauth.New(spec, "", &probe.secrets) // it sends no token, so as to hear the server's challenge
+	probe.useLogin("") // it sends no token, so as to hear the server's challenge
 	c, _, err := probe.open(ctx)
 	challenge, refused := errors.AsType[*oauth.Challenge](err)
 	if err != nil && !refused {

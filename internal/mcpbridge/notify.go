@@ -28,6 +28,8 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 		if _, watched := s.watched[params.Get("uri").Str]; watched {
 			s.watched[params.Get("uri").Str]++
 		}
+	case "notifications/tasks/status", "notifications/tasks":
+		s.noteTaskChange(params.Get("taskId").Str)
 	case "notifications/progress":
 		call := s.calls.byToken(params.Get("progressToken").Int())
 		if call == nil {

@@ -38,8 +38,13 @@ func (s *Server) connectRemote(ctx context.Context) (*conn, error) {
 	if !errors.Is(err, transport.ErrLegacySSEServer) {
 		return c, err
 	}
-	refusal := c.refusal.Load()
-	c, err = s.handshake(ctx, protocolMode{legacy: true, sse: true})
+	return s.fallBackToSSE(ctx, c)
+}
+
+// fallBackToSSE tries the older transport, after the server has turned the failed conn away.
+func (s *Server) fallBackToSSE(ctx context.Context, failed *conn) (*conn, error) {
+	refusal := failed.refusal.Load()
+	c, err := s.handshake(ctx, protocolMode{legacy: true, sse: true})
 	if err != nil && fault.Hint(err) == "" && refusal != nil {
 		err = fault.WithHint(fmt.Errorf("it speaks neither Streamable HTTP (%w) nor SSE (%w)", *refusal, err),
 			"check the URL's path, which often ends in /mcp or /sse")
@@ -113,6 +118,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func (r *remote) send(request *http.Request) (*http.Response, error) {
 	response, err := r.conn.pool.RoundTrip(request)
+	r.conn.server.logExchange("http", request, response, err)
 	if err != nil {
 		hint := cmp.Or(fault.CertificateHint(err), "check the URL, and that the server is running")
 		return nil, fault.WithHint(err, hint)
@@ -159,6 +165,7 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	s := r.conn.server
 	read, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	_ = response.Body.Close()
+	s.logReceived(read)
 	body := s.secrets.Text(string(read))
 	response.Body = io.NopCloser(strings.NewReader(body))
 	refusal := errors.New(strings.TrimSpace("HTTP " + textutil.Brief(response.Status+" "+body, 300)))

@@ -20,8 +20,9 @@ type requestHandler struct{ server *Server }
 
 func (s *Server) clientOptions() []client.ClientOption {
 	elicitation := &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
+	extensions := map[string]any{tasksExtension: struct{}{}}
 	options := []client.ClientOption{
-		client.WithClientCapabilities(mcp.ClientCapabilities{Elicitation: elicitation}),
+		client.WithClientCapabilities(mcp.ClientCapabilities{Elicitation: elicitation, Extensions: extensions}),
 		client.WithElicitationHandler(requestHandler{s}),
 	}
 	// Servers such as the filesystem one replace their own folders with our roots, so none are offered unasked.

@@ -38,6 +38,7 @@ type Server struct {
 	stale      atomic.Uint32 // the kinds of list that the server said have changed
 	expiry     listExpiry
 	calls      callTable
+	tasks      sync.Map // the id of each task that is being followed → its channel for changes
 
 	warnedOfEncoding atomic.Bool
 	forms            formSchemas

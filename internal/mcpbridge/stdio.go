@@ -52,14 +52,16 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxMessage)
 	c.outbox = newOutbox(to)
-	wire := transport.NewIO(&messageReader{lines: lines, noise: c.noteNoise, inspect: c.server.inspect, end: func() {
+	reader := &messageReader{lines: lines, log: c.server.logReceived, noise: c.noteNoise, inspect: c.server.inspect}
+	reader.end = func() {
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
 			c.fail(errTooLarge)
 		}
 		if c.life.Err() == nil {
 			c.fail(ended())
 		}
-	}}, c.outbox, nil)
+	}
+	wire := transport.NewIO(reader, c.outbox, nil)
 	transport.WithCommandLogger(silentLogger())(wire)
 	return wire
 }
@@ -74,6 +76,7 @@ func (c *conn) noteNoise(line string) {
 // A messageReader passes on the lines that are JSON-RPC, and reports the rest as noise.
 type messageReader struct {
 	lines   *bufio.Scanner
+	log     func([]byte)
 	noise   func(string)
 	inspect func([]byte) []byte
 	end     func()
@@ -86,6 +89,7 @@ func (r *messageReader) Read(p []byte) (int, error) {
 			r.end()
 			return 0, io.EOF
 		}
+		r.log(r.lines.Bytes())
 		r.ready = r.messages(bytes.TrimSpace(r.lines.Bytes()))
 	}
 	n := copy(p, r.ready)

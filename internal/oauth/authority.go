@@ -30,10 +30,11 @@ const (
 // An authority is the way to a server's authorization server. The library speaks to that;
 // finding the server's own metadata is done here, since it skips the root and the scopes.
 type authority struct {
-	server *url.URL
-	pool   *http.Transport
-	client *http.Client
-	given  serverspec.OAuthClient
+	server  *url.URL
+	pool    *http.Transport
+	client  *http.Client
+	given   serverspec.OAuthClient
+	observe func(*http.Request, *http.Response, error) // may be nil
 
 	unreachable atomic.Pointer[error] // the last request that got no response
 
@@ -58,12 +59,25 @@ func newAuthority(spec serverspec.Spec) (*authority, error) {
 	return a, nil
 }
 
+// authority is newAuthority for the client's server, with its exchanges observed.
+func (c *Client) authority() (*authority, error) {
+	a, err := newAuthority(c.spec)
+	if err != nil {
+		return nil, err
+	}
+	a.observe = c.Observe
+	return a, nil
+}
+
 func (a *authority) close() { a.pool.CloseIdleConnections() }
 
 func (a *authority) origin() string { return a.server.Scheme + "://" + a.server.Host }
 
 func (a *authority) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := a.send(request)
+	if a.observe != nil {
+		a.observe(request, response, err)
+	}
 	if err != nil {
 		if hint := fault.CertificateHint(err); hint != "" {
 			err = fault.WithHint(err, hint)

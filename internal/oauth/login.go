@@ -46,7 +46,7 @@ func (c *Client) authorize(ctx context.Context, name string, challenge *Challeng
 	if c.dir == "" {
 		return errors.New("there is no folder to keep it in")
 	}
-	a, err := newAuthority(c.spec)
+	a, err := c.authority()
 	if err != nil {
 		return err
 	}

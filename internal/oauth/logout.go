@@ -67,6 +67,7 @@ func (c *Client) revoke(ctx context.Context, g grant) (offered bool, _ error) {
 		return false, err
 	}
 	defer a.close()
+	a.observe = c.Observe
 	a.metadataURL = g.MetadataURL
 	a.resource = g.Resource
 	handler, _ := a.handler(g, "")

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,9 @@ const (
 
 // A Client holds the login of one server. It is safe for concurrent use, and shares its file with other processes.
 type Client struct {
+	// Observe, if set, is told of each HTTP exchange. It must leave the bodies unread.
+	Observe func(*http.Request, *http.Response, error)
+
 	spec    serverspec.Spec
 	dir     string
 	secrets *redact.Redactor
@@ -111,7 +115,7 @@ func (c *Client) Token(ctx context.Context, rejected string) (string, error) {
 // renew spends old's refresh token, which may be good for one use only. So it is done under
 // the file's lock, and is seen through even if ctx ends.
 func (c *Client) renew(ctx context.Context, old grant) (g grant, _ error) {
-	a, err := newAuthority(c.spec)
+	a, err := c.authority()
 	if err != nil {
 		return old, err
 	}

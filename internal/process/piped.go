@@ -25,16 +25,22 @@ type Piped struct {
 	stderr       *os.File
 	stderrClosed chan struct{} // no process of the tree holds its stderr any more
 	tail         tail
+	stderrTo     io.Writer
+
+	reading sync.Mutex // held from reading a piece of stderr until it is passed on
+	buffer  []byte
 }
 
 // StartPiped starts cmd with pipes for its three streams. The caller must call Close.
-func StartPiped(cmd *exec.Cmd) (*Piped, error) {
+// Stderr is copied to log, which is closed at its end.
+func StartPiped(cmd *exec.Cmd, log io.WriteCloser) (*Piped, error) {
 	// Our own pipes, because exec's are closed by Wait, with the last output perhaps unread.
 	stdin, toStdin, err1 := os.Pipe()
 	fromStdout, stdout, err2 := os.Pipe()
 	fromStderr, stderr, err3 := os.Pipe()
 	defer closeAll(stdin, stdout, stderr)
 	p := &Piped{Stdin: toStdin, Stdout: fromStdout, cmd: cmd, stderr: fromStderr, stderrClosed: make(chan struct{})}
+	p.stderrTo = io.MultiWriter(&p.tail, log)
 	cmd.Stdin = stdin
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
@@ -47,7 +53,8 @@ func StartPiped(cmd *exec.Cmd) (*Piped, error) {
 		return nil, err
 	}
 	go func() {
-		_, _ = io.Copy(&p.tail, p.stderr)
+		p.copyStderr()
+		_ = log.Close()
 		close(p.stderrClosed)
 	}()
 	return p, nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 )
@@ -37,7 +38,11 @@ func TestStopEndsADescendantThatIgnoresTheSignal(t *testing.T) {
 }
 
 func TestAPipedProgramsExitIsExplained(t *testing.T) {
-	p, err := StartPiped(Command([]string{"sh", "-c", `cat; echo sorry >&2; exit 3`}, nil))
+	log, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, err := StartPiped(Command([]string{"sh", "-c", `cat; echo sorry >&2; exit 3`}, nil), log)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -87,7 +87,7 @@ func (s *Screen) tracing() bool {
 func (s *Screen) Show(e trace.Event) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed {
+	if s.closed || e.Type == trace.Stderr && s.detail != trace.Full {
 		return
 	}
 	if s.json != nil {

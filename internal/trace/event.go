@@ -32,6 +32,7 @@ const (
 	ToolResult Kind = "tool_result"
 	Progress   Kind = "progress"
 	Log        Kind = "log"
+	Stderr     Kind = "stderr"
 	Guard      Kind = "guard"
 	Note       Kind = "note"
 	Warning    Kind = "warning"

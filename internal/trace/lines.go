@@ -99,6 +99,8 @@ func step(e Event, p Palette) string {
 		steps := textutil.Count(e.Step, "step")
 		seconds := float64(e.Millis) / 1000
 		return fmt.Sprintf("%s %s, %.1f s, %s", p.Paint("◆", color.FgMagenta), steps, seconds, e.Usage)
+	case e.Type == Stderr:
+		return p.Paint("│ "+origin+": ", color.Faint) + indented(e.Text)
 	case e.Type == Log || e.Type == Progress && e.Text != "":
 		return p.Paint("· "+origin+": "+text, color.Faint)
 	}

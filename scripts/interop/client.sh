@@ -29,6 +29,13 @@ expect() {
   return 1
 }
 
+# passes FILE ARGUMENT... runs a test file of client/ on server.
+passes() {
+  output=$("$binary" test "$here/client/$1" "${@:2}" --mcp "$server" </dev/null 2>&1) && echo "ok  $1" && return
+  printf 'FAIL test %s\n%s\n' "$*" "$output" >&2
+  return 1
+}
+
 everything() {
   expect 0 '"get-sum".*"demo://resource/.*"args-prompt"' list --json
   expect 0 'Echo: 你好' call echo '{"message": "你好"}'
@@ -62,7 +69,9 @@ server="node '$reference' stdio"
 expect 0 '"PATH"' call get-env
 [[ $output != *not-for-servers* ]] || { echo "FAIL the server was given the API key" >&2; exit 1; }
 everything stdio
+passes everything.yaml
 listen /mcp "${web[@]}" "$reference" streamableHttp
+expect 0 'Gathering sources.*Research Report: otters' call simulate-research-query '{"topic": "otters"}' --trace
 everything HTTP
 listen /sse "${web[@]}" "$reference" sse
 everything SSE
@@ -81,3 +90,8 @@ listen /mcp "${python[@]}" streamable-http
 sdk "Python SDK, HTTP" 2026-07-28
 listen /sse "${python[@]}" sse
 sdk "Python SDK, SSE"
+
+server="FASTMCP_CHECK_FOR_UPDATES=off '${python[0]}' '$here/client/fast.py'"
+passes fast.yaml --protocol 2025-11-25
+expect 0 'task working.*3 herons' call count '{"birds": 3}' --protocol 2026-07-28 --trace
+echo "ok  FastMCP, a task of 2026-07-28"

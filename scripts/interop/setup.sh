@@ -9,13 +9,14 @@ here=$(cd "$(dirname "$0")" && pwd)
 side=$(basename "$0" .sh)
 cache=$here/../../.cache/interop/$side
 
-pins=$(cat "$here/$side/package.json" "$here/serve/requirements.txt")
+pins=$(cat "$here/$side/package.json" "$here"/{serve,"$side"}/requirements.txt)
 mkdir -p "$cache"
 cp "$here/$side"/{package.json,*.ts} "$cache" # Node looks for packages beside the script
 if [[ $pins != "$(cat "$cache/installed" 2>/dev/null)" ]]; then
   npm install --prefix "$cache" --ignore-scripts --no-audit --no-fund --loglevel error
   uv venv --quiet --allow-existing "$cache/venv"
-  uv pip install --quiet --python "$cache/venv" --requirement "$here/serve/requirements.txt"
+  uv pip install --quiet --python "$cache/venv" --requirement "$here/serve/requirements.txt" \
+    --requirement "$here/$side/requirements.txt"
   echo "$pins" >"$cache/installed"
 fi
 

@@ -1,0 +1,5 @@
+cases:
+  - name: ctx.elicit gets its answer
+    tool: greet
+    answers: [{value: heron}]
+    expect: string(result) contains "Hello, heron"
