@@ -42,7 +42,8 @@ func (c *Conversation) readFile(path string) (loop.Attachment, error) {
 		return file, nil
 	}
 	if !c.settings.Model.Vision {
-		return loop.Attachment{}, fmt.Errorf("%s is a picture, which needs --vision and a model that takes images", path)
+		err := fmt.Errorf("%s is a picture, which needs --vision and a model that takes images", path)
+		return loop.Attachment{}, err
 	}
 	saved, err := store.SaveImage(c.host.env.Paths.Media(), content.Image)
 	if err != nil {

@@ -43,7 +43,8 @@ func (e *Env) workspaceServer(options ServerOptions) config.Server {
 			`use --mcp "agentchat serve-mcp --root . --commands"`)
 	}
 	spec.Command[0] = executable
-	if options.ToolTimeout == mcpbridge.DefaultToolTimeout { // a command's own timeout comes first, and keeps its output
+	// A command's own timeout comes first, and keeps its output.
+	if options.ToolTimeout == mcpbridge.DefaultToolTimeout {
 		spec.ToolTimeout = shell.MaxTimeout + time.Minute
 	}
 	return config.Server{Spec: spec}

@@ -24,7 +24,7 @@ type pins struct {
 	Name         string                     `json:"name"`
 	Instructions string                     `json:"instructions"`
 	Tools        map[string]json.RawMessage `json:"tools"`             // nil until the server has been pinned
-	Removed      map[string]removal         `json:"removed,omitempty"` // those of Tools that the server no longer offers
+	Removed      map[string]removal         `json:"removed,omitempty"` // those of Tools that are no longer offered
 }
 
 // A Change is a difference from the pins that the user may accept.

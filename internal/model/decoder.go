@@ -32,13 +32,17 @@ const (
 	pastAnswer
 )
 
-const literal = `"(?:[^"\\]|\\.)*"`
+const (
+	literal       = `"(?:[^"\\]|\\.)*"`
+	thoughtField  = `(?:"thought"\s*:\s*(` + literal + `)\s*,\s*)?`
+	unicodeEscape = `\\u[dD][89abAB]\w\w\\u\w{4}|\\u[dD][^89abAB]\w\w|\\u[^dD]\w{3}`
+)
 
 var (
-	constrainedStart = textutil.Pattern(`^\s*\{\s*(?:"thought"\s*:\s*(` + literal + `)\s*,\s*)?"tool"\s*:\s*(` + literal + `)`)
+	constrainedStart = textutil.Pattern(`^\s*\{\s*` + thoughtField + `"tool"\s*:\s*(` + literal + `)`)
 	answerStart      = textutil.Pattern(`^\s*,\s*"arguments"\s*:\s*\{\s*"text"\s*:\s*"`)
 	// A string's content up to its end, or to an escape or a surrogate pair that has not all arrived.
-	wholeCharacters = textutil.Pattern(`^(?:[^"\\]|\\[^u]|\\u[dD][89abAB]\w\w\\u\w{4}|\\u[dD][^89abAB]\w\w|\\u[^dD]\w{3})*`)
+	wholeCharacters = textutil.Pattern(`^(?:[^"\\]|\\[^u]|` + unicodeEscape + `)*`)
 )
 
 func (d *callDecoder) write(text string) {
@@ -115,7 +119,8 @@ func (d *callDecoder) finish() []writtenCall {
 		return nil
 	}
 	if start := constrainedStart().FindStringSubmatch(text); calls == nil && d.answer != "" && start != nil {
-		calls = []writtenCall{{name: gjson.Parse(start[2]).Str, args: "{"}} // cut off: the model is told, and it is not run
+		// The call was cut off: the model is told, and it is not run.
+		calls = []writtenCall{{name: gjson.Parse(start[2]).Str, args: "{"}}
 	}
 	isUnknown := func(call writtenCall) bool { return !d.knows(call.name) }
 	if calls == nil || slices.ContainsFunc(calls, isUnknown) {

@@ -76,7 +76,8 @@ func (p *progress) add(m *loop.Message) {
 
 // reminder follows each result, since a small model soon loses sight of what it was asked, and of what failed.
 func (p *progress) reminder() string {
-	next := "If that is now done or can be answered, call " + answerName(p.offered) + ". Otherwise do the part that is left."
+	next := "If that is now done or can be answered, call " + answerName(p.offered) + ". "
+	next += "Otherwise do the part that is left."
 	switch {
 	case p.mustLook:
 		next = "That call failed and changed nothing. Look at what is there first."

@@ -98,7 +98,8 @@ func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message
 				next.Text += "\n" + turn.reminder()
 			}
 		}
-		if last := len(plain) - 1; last >= 0 && plain[last].Role == next.Role { // chat templates want roles to alternate
+		// Chat templates want roles to alternate.
+		if last := len(plain) - 1; last >= 0 && plain[last].Role == next.Role {
 			plain[last].Text += "\n\n" + next.Text
 			plain[last].Images = append(plain[last].Images, next.Images...)
 		} else {
