@@ -61,21 +61,26 @@ func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 	m := &c.options.Model
 	m.MaxSteps = 25
 	m.MaxRepeats = executor.DefaultMaxRepeats
-	m.ToolBudget = budget.DefaultTools
-	m.ResultBudget = budget.DefaultResult
 	flags.StringVar(&m.System, "system", "", "the system prompt's `TEXT`")
 	flags.Var(count{&m.MaxSteps, 1}, "max-steps", "the most model requests in a turn")
 	flags.Var(count{&m.MaxRepeats, 0}, "max-repeats",
 		"how often in a row a write may run with the same arguments and result; 0 sets no limit")
 	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"),
 		"for a turn's first request: auto, none, required or a tool's `NAME`")
+	c.budgetFlags(flags)
+	flags.BoolVar(&c.options.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
+	flags.StringVar(&c.options.KB, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
+}
+
+func (c *invocation) budgetFlags(flags *pflag.FlagSet) {
+	m := &c.options.Model
+	m.ToolBudget = budget.DefaultTools
+	m.ResultBudget = budget.DefaultResult
 	flags.Var(size{&m.ToolBudget, &m.ToolBudgetGiven}, "tool-budget",
 		"past this size of definitions, tools are searched for; 0 sends all")
 	flags.Var(size{&m.ResultBudget, &m.ResultBudgetGiven}, "result-budget",
 		"past this size a result is held back; 0 sends all")
 	flags.StringSliceVar(&m.PinnedTools, "pin-tool", nil, "keep the tools that match `GLOB` loaded")
-	flags.BoolVar(&c.options.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
-	flags.StringVar(&c.options.KB, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
 }
 
 func (c *invocation) serverFlags(flags *pflag.FlagSet) {

@@ -77,6 +77,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	c.guardFlags(flags)
 	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), suiteCommand(s))
 	cmd.AddCommand(trustCommand(s), doctorCommand(s), configuredCommand(s))
+	cmd.AddCommand(gatewayCommand(s))
 	addCobrasOwn(cmd)
 	groupHelp(cmd)
 	hideStrayWords(cmd)

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"agentchat/internal/app"
 	"agentchat/internal/config"
@@ -60,11 +62,15 @@ unless --commands lets the host run shell commands there.`,
 	flags.BoolVar(&f.readOnly, "read-only", false, "leave out write_file and edit_file")
 	flags.BoolVar(&f.commands, "commands", false, "add run_command, which runs any shell command in the root")
 	flags.BoolVar(&f.calculate, "calculate", false, "add the calculate tool")
+	f.httpFlags(flags)
+	flags.StringVar(&f.wireLog, "wire-log", "", "append the JSON-RPC of both directions to `FILE`")
+	return cmd
+}
+
+func (f *serveFlags) httpFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.http, "http", "", "serve HTTP at `ADDR`/mcp in place of stdio; a port alone means loopback")
 	tokenUsage := "require the bearer token in `FILE` (or set " + serveTokenVariable + ")"
 	flags.StringVar(&f.tokenFile, "token-file", "", tokenUsage)
-	flags.StringVar(&f.wireLog, "wire-log", "", "append the JSON-RPC of both directions to `FILE`")
-	return cmd
 }
 
 // check refuses flags that would be ignored, since their user expects a protection or a source that is missing.
@@ -142,11 +148,7 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 	if f.http == "" {
 		return server.Serve(ctx, s.in, s.out)
 	}
-	token, err := f.token()
-	if err != nil {
-		return err
-	}
-	endpoint, err := mcpserve.Listen(f.http, token)
+	endpoint, err := f.listen(false)
 	if err != nil {
 		return err
 	}
@@ -154,20 +156,40 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 	return server.ServeOn(ctx, endpoint)
 }
 
-// token is never a flag's value, which other users could read in the process list.
-func (f serveFlags) token() (string, error) {
+// listen binds the address. With several, each line of the token file is a token.
+// A token is never a flag's value, which other users could read in the process list.
+func (f serveFlags) listen(several bool) (*mcpserve.Endpoint, error) {
+	source := serveTokenVariable
+	text := os.Getenv(serveTokenVariable)
 	if f.tokenFile != "" {
-		text, err := store.ReadText(f.tokenFile)
+		content, err := store.ReadText(f.tokenFile)
 		if err != nil {
-			return "", fault.Usage(fmt.Errorf("cannot read the token: %w", err),
+			return nil, fault.Usage(fmt.Errorf("cannot read the token: %w", err),
 				"give --token-file a file that holds just the token")
 		}
-		return parseToken(f.tokenFile, string(text))
+		source = f.tokenFile
+		text = string(content)
+	} else if text == "" {
+		return mcpserve.Listen(f.http)
 	}
-	if text := os.Getenv(serveTokenVariable); text != "" {
-		return parseToken(serveTokenVariable, text)
+	lines := []string{text}
+	if several {
+		lines = slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
+			return strings.TrimSpace(line) == "" || strings.HasPrefix(strings.TrimSpace(line), "#")
+		})
 	}
-	return "", nil
+	if len(lines) == 0 {
+		lines = []string{""} // which is refused like any other bad token
+	}
+	var tokens []string
+	for _, line := range lines {
+		token, err := parseToken(source, line)
+		if err != nil {
+			return nil, err
+		}
+		tokens = append(tokens, token)
+	}
+	return mcpserve.Listen(f.http, tokens...)
 }
 
 func parseToken(source, text string) (string, error) {

@@ -129,6 +129,12 @@ func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 		options.Browse = browse
 		options.LoginOnDemand = !flags.Background
 	}
+	if flags.gateway != "" {
+		options.Instance = flags.gateway
+		options.Sampling = true // each client's host asks for the consent
+		options.MediaDir = ""   // images are passed on, not saved
+		options.Patience = gatewayPatience
+	}
 	for _, dir := range flags.Roots {
 		root, err := filepath.Abs(dir)
 		if err != nil || !isFolder(root) {

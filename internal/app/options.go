@@ -35,7 +35,8 @@ type ServerOptions struct {
 	CheckResults bool // warn of a result that breaks the protocol or its schema
 	Sampling     bool // there is a model that they could be allowed to use
 
-	suite *suite.Suite // the test file, which may list servers and answer their sampling requests
+	gateway string       // the version that a gateway tells its servers, by which it knows itself; "" for any other host
+	suite   *suite.Suite // the test file, which may list servers and answer their sampling requests
 }
 
 // GuardOptions are the guard's flags.

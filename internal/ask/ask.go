@@ -1,7 +1,13 @@
 // Package ask is how the other packages put a question to the user without touching the terminal.
 package ask
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrNobody is the answer of a Func that finds out only when it is called that nobody can be asked.
+var ErrNobody = errors.New("there is nobody to ask")
 
 // A Question wants a line of text or, if it has Choices, one of them.
 type Question struct {

@@ -65,6 +65,7 @@ type Budget struct {
 	findTools  *tools.Tool   // nil while every tool fits
 	readResult *tools.Tool   // nil until a result has been held back
 	hasHeld    bool          // one has been
+	menu       *Menu         // the last that was made
 	question   *loop.Message // the user's message that tools were last loaded for
 }
 

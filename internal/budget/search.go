@@ -18,6 +18,8 @@ const goodCoverage = 0.5
 
 const tellTheUser = "tell the user that you have no tool for it. Do not use an unrelated tool instead."
 
+const noMatch = "No tool matches. Try other words, in the language of the tools' names, or " + tellTheUser
+
 type findArgs struct {
 	Query string `json:"query" jsonschema:"what you want to do, or a tool's name"`
 }
@@ -43,8 +45,7 @@ func (b *Budget) find(_ context.Context, args findArgs) tools.Result {
 	defer b.mu.Unlock()
 	matches := b.loaded.search(strings.TrimSpace(args.Query))
 	if len(matches) == 0 {
-		return tools.Result{Text: "No tool matches. Try other words, in the language of the tools' names, or " +
-			tellTheUser}
+		return tools.Result{Text: noMatch}
 	}
 	lines := []string{"These tools are now loaded:"}
 	if !matches[0].named && b.loaded.index.index.Coverage(textutil.Clip(args.Query, longestQuery)) < goodCoverage {

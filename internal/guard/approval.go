@@ -3,6 +3,7 @@ package guard
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"strings"
 
@@ -42,6 +43,8 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 	if a.verdict.needsUser() && s.caller.Ask != nil {
 		resume := timeout.Pause(ctx)
 		defer resume()
+	}
+	if a.verdict.needsUser() && s.caller.Ask != nil && !s.caller.ManyQuestions {
 		select {
 		case s.asking <- struct{}{}:
 			defer func() { <-s.asking }()
@@ -64,6 +67,10 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 
 	question := a.question(s.policy.replacedText(tool, call.Args))
 	answer, err := s.caller.Ask(ctx, question)
+	if errors.Is(err, ask.ErrNobody) { // the user may never see our stderr, so the result names the remedy
+		refusal := "it needs the user's approval (" + rule + ") and the host cannot ask; " + a.remedy()
+		return judgement{rule: rule + "; the host cannot ask", refusal: refusal}
+	}
 	wasOffered := slices.ContainsFunc(question.Choices, func(choice ask.Choice) bool { return choice.Key == answer })
 	if err != nil || !wasOffered || answer == ask.No.Key {
 		refusal := "the user declined"

@@ -39,6 +39,11 @@ type Options struct {
 	Wire         func(line string) // receives every message, if set
 	Protocol     string            // the only revision to speak, if set
 	LogLevel     string            // the least severe of the logs that servers should send
+	// Instance, if set, is told to servers in place of Version, so that a gateway knows its own connection.
+	Instance string
+	// Patience, if set, keeps one server from holding up the others: Listings waits only this long for a start,
+	// and leaves changed lists to Refresh.
+	Patience time.Duration
 	// Sampling offers servers the use of a model. A request goes to the Sample of the call's Caller.
 	Sampling bool
 	// Browse opens the page of a login, if set. The address is printed either way.
@@ -57,6 +62,7 @@ type Bridge struct {
 	life      context.Context
 	end       context.CancelFunc
 	questions questionQueue
+	naming    sync.Mutex // held while servers get their names
 
 	mu      sync.Mutex
 	servers []*Server
@@ -114,10 +120,17 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 	b.ready = ready
 	all := slices.Clone(b.servers)
 	errs := make([]error, len(servers))
-	var starting sync.WaitGroup
+	settled := make([]chan struct{}, len(servers)) // nil for one that needs no start
+	launch := func(i int) {
+		settled[i] = make(chan struct{})
+		go func() {
+			defer close(settled[i])
+			errs[i] = servers[i].Restart(b.life)
+		}()
+	}
 	for i, s := range servers {
 		if !s.Spec.Disabled && !s.Spec.OnDemand {
-			starting.Go(func() { errs[i] = s.Restart(b.life) })
+			launch(i)
 		}
 	}
 	go func() {
@@ -125,31 +138,80 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 		reader := &snapshotReader{bodies: map[string]*snapshotBody{}}
 		for i, s := range servers {
 			if !s.Spec.Disabled && s.Spec.OnDemand && !s.sleep(reader) {
-				starting.Go(func() { errs[i] = s.Restart(b.life) })
+				launch(i)
 			}
 		}
-		starting.Wait()
+		late := b.await(settled)
 		<-earlier
-		assignNames(all[:len(all)-len(servers)], servers)
+		var known []*Server // a late one that is to name itself has to wait for that
 		for i, s := range servers {
-			if b.life.Err() == nil && !s.Spec.Disabled {
-				done(s, errs[i])
+			if !late[i] || s.Spec.Name != "" {
+				known = append(known, s)
 			}
+		}
+		b.name(all, known, len(all) > len(servers))
+		for i, s := range servers {
+			report := func() {
+				if b.life.Err() == nil && !s.Spec.Disabled {
+					done(s, errs[i])
+				}
+			}
+			if !late[i] {
+				report()
+				continue
+			}
+			go func() {
+				<-settled[i]
+				if s.Spec.Name == "" {
+					b.name(all, []*Server{s}, len(all) > len(servers))
+				}
+				report()
+			}()
 		}
 	}()
 }
 
-// assignNames gives each added server a name of its own, and decides whether its tools carry it. Neither changes later.
-func assignNames(earlier, added []*Server) {
+// await waits for the starts, and tells which of them have outlasted the bridge's patience.
+func (b *Bridge) await(settled []chan struct{}) (late []bool) {
+	patience := context.Background()
+	if b.options.Patience > 0 {
+		var cancel context.CancelFunc
+		patience, cancel = context.WithTimeout(patience, b.options.Patience)
+		defer cancel()
+	}
+	for _, over := range settled {
+		if over != nil {
+			select {
+			case <-over:
+			case <-patience.Done():
+			}
+		}
+	}
+	late = make([]bool, len(settled))
+	for i, over := range settled {
+		select {
+		case <-over:
+		default:
+			late[i] = over != nil
+		}
+	}
+	return late
+}
+
+// name gives each added server, of all, a name of its own, and decides whether its tools carry it.
+// Neither changes later.
+func (b *Bridge) name(all, added []*Server, joinsOthers bool) {
+	b.naming.Lock()
+	defer b.naming.Unlock()
 	taken := map[string]bool{}
 	enabled := 0
-	for _, s := range slices.Concat(earlier, added) {
+	for _, s := range all {
 		if !s.Spec.Disabled {
 			enabled++
 		}
-	}
-	for _, s := range earlier {
-		taken[s.Name()] = true
+		s.mu.Lock()
+		taken[s.name] = true
+		s.mu.Unlock()
 	}
 	// Names that the user chose go first, so that no server can take one by claiming it.
 	for _, chosen := range []bool{true, false} {
@@ -171,7 +233,7 @@ func assignNames(earlier, added []*Server) {
 				s.name = fmt.Sprintf("%s-%d", base, n)
 			}
 			taken[s.name] = true
-			if enabled > 1 || s.Spec.Disabled || len(earlier) > 0 {
+			if enabled > 1 || s.Spec.Disabled || joinsOthers {
 				s.prefix = s.name + "__"
 			}
 			s.publish()
@@ -221,6 +283,9 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	case <-ready:
 	case <-ctx.Done():
 		return nil, ctx.Err()
+	}
+	if b.options.Patience > 0 {
+		return b.Current(), nil
 	}
 	var refreshing sync.WaitGroup
 	for _, s := range b.Servers() {

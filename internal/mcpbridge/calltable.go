@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"agentchat/internal/tools"
 )
@@ -28,6 +29,7 @@ type pendingCall struct {
 	caller *tools.Caller
 	token  int64 // for the server's reports of progress
 	done   chan struct{}
+	asking atomic.Bool     // a question is open under its context
 	ctx    context.Context // nil until the request is sent
 }
 
@@ -77,7 +79,7 @@ func (t *callTable) byToken(token int64) *pendingCall {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, call := range t.calls {
-		if call.token == token {
+		if call.token == token && call.ctx != nil {
 			return call
 		}
 	}

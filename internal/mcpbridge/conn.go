@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -139,8 +140,9 @@ func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 		return c, err
 	}
 	var request mcp.InitializeRequest
-	request.Params.ClientInfo = mcp.Implementation{Name: "agentchat", Version: s.options.Version}
 	request.Params.ProtocolVersion = s.options.Protocol
+	version := cmp.Or(s.options.Instance, s.options.Version)
+	request.Params.ClientInfo = mcp.Implementation{Name: "agentchat", Version: version}
 	c.info, err = c.client.Initialize(c.life, request)
 	if err != nil && errors.Is(c.probeErr, context.DeadlineExceeded) && c.life.Err() == nil {
 		// A slow server of the newest revision gets the probe's answer out late, and then refuses the older greeting.

@@ -35,7 +35,11 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 		if call == nil {
 			return // the call is over
 		}
-		s.eventsFor(call.caller)(trace.Event{
+		report := s.eventsFor(call.caller)
+		if call.caller != nil && call.caller.Progress != nil {
+			report = func(event trace.Event) { call.caller.Progress(call.ctx, event) }
+		}
+		report(trace.Event{
 			Type:   trace.Progress,
 			Origin: s.Name(),
 			Text:   params.Get("message").Str,

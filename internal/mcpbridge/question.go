@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"agentchat/internal/timeout"
@@ -16,6 +17,9 @@ type questionQueue struct {
 
 // run waits until caller has no other question open, and then runs ask.
 func (q *questionQueue) run(ctx context.Context, caller *tools.Caller, ask func() error) error {
+	if caller != nil && caller.ManyQuestions {
+		return ask()
+	}
 	over := make(chan struct{})
 	for ctx.Err() == nil {
 		earlier, busy := q.open.LoadOrStore(caller, over)
@@ -44,7 +48,15 @@ func (s *Server) routeQuestion(request context.Context, answer func(context.Cont
 		resume := timeout.Pause(call.ctx)
 		defer resume()
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(calls[0].ctx))
+	carrier := calls[0]
+	for _, call := range slices.Backward(calls) { // the likeliest cause is the newest that has no question open
+		if call.asking.CompareAndSwap(false, true) {
+			defer call.asking.Store(false)
+			carrier = call
+			break
+		}
+	}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(carrier.ctx))
 	defer cancel()
 	go func() { // any of the calls may be the one that waits for the answer
 		for _, call := range calls {

@@ -77,6 +77,7 @@ func (r requestHandler) CreateMessage(
 
 func (o *Options) sampling(request mcp.CreateMessageRequest) tools.Sampling {
 	sampling := tools.Sampling{System: request.SystemPrompt, MaxTokens: request.MaxTokens}
+	sampling.Raw = rawjson.Encode(request.CreateMessageParams)
 	for _, m := range request.Messages {
 		message := tools.PromptMessage{Role: string(m.Role)}
 		for _, block := range gjson.ParseBytes(rawjson.Encode(m.Content)).Array() {

@@ -2,6 +2,7 @@ package mcpbridge
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,6 +30,9 @@ func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (re
 	}
 	result.Text = strings.Join(texts, "\n")
 	result, _ = s.markUnreadable(result)
+	if caller != nil && caller.KeepRaw && err == nil {
+		result.Raw = json.RawMessage(validText(reply.Raw))
+	}
 	return result, err
 }
 
@@ -112,6 +116,14 @@ func (s *Server) Watch(ctx context.Context, uri string) {
 		}
 		return nil
 	})
+}
+
+// Watches reports whether Watch has been called for uri.
+func (s *Server) Watches(uri string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, known := s.watched[uri]
+	return known
 }
 
 // ResourceVersion returns a number that rises with each update of a resource that is watched.

@@ -103,7 +103,7 @@ func (o *Options) binary(encoded, mime string, result *tools.Result) string {
 	size := decodedSize(encoded)
 	note := fmt.Sprintf("%s, %d bytes", textutil.Brief(cmp.Or(mime, "binary data"), 60), size)
 	extension, isImage := imageTypes[mime]
-	if !isImage {
+	if !isImage || o.MediaDir == "" {
 		return "[" + note + ", not shown]"
 	}
 	data, err := base64.StdEncoding.DecodeString(encoded)

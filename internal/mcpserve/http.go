@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,20 +35,21 @@ const (
 	maxStreams  = 256
 )
 
-// An Endpoint is a bound address, and the token that its clients must show.
+// An Endpoint is a bound address, and the tokens of which its clients must show one.
 type Endpoint struct {
 	listener net.Listener
-	token    string
+	tokens   []string
 }
 
 // Listen binds address, where a port alone means loopback. Any other interface needs a token.
-func Listen(address, token string) (*Endpoint, error) {
+func Listen(address string, tokens ...string) (*Endpoint, error) {
+	tokens = slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return token == "" })
 	resolved, err := resolveAddress(address)
 	if err != nil {
 		return nil, fault.Usage(fmt.Errorf("%q is not an address: %w", address, err),
 			"give --http a port such as 8080, or HOST:PORT")
 	}
-	if !resolved.IP.IsLoopback() && token == "" {
+	if !resolved.IP.IsLoopback() && len(tokens) == 0 {
 		return nil, fault.Usage(
 			fmt.Errorf("%s can be reached from other machines, so it needs a bearer token", address),
 			"set AGENTCHAT_SERVE_TOKEN or --token-file, or give just a port to stay on loopback")
@@ -56,7 +58,7 @@ func Listen(address, token string) (*Endpoint, error) {
 	if err != nil {
 		return nil, fault.WithHint(err, "choose another port, or 0 for any free one")
 	}
-	return &Endpoint{listener, token}, nil
+	return &Endpoint{listener, tokens}, nil
 }
 
 func resolveAddress(address string) (*net.TCPAddr, error) {
@@ -78,16 +80,21 @@ func (s *Server) ServeOn(ctx context.Context, e *Endpoint) error {
 	protocol := server.NewStreamableHTTPServer(s.core,
 		server.WithStateLess(true), server.WithMaxRequestBodyBytes(maxMessage),
 		// The Host check stops DNS rebinding. So does a token, which lets a reverse proxy pass its own Host.
-		server.WithDisableLocalhostProtection(e.token != ""),
+		server.WithDisableLocalhostProtection(len(e.tokens) > 0),
 		server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler))) // it logs each client that hangs up
 	routes := http.NewServeMux()
 	routes.Handle("POST /mcp", &gate{
 		server:   s,
 		next:     protocol,
-		token:    e.token,
+		endpoint: e,
 		requests: make(chan struct{}, maxRequests),
 		streams:  make(chan struct{}, maxStreams),
 	})
+	return e.serve(ctx, routes, func(grace context.Context) { _ = protocol.Shutdown(grace) }) // ends the subscriptions
+}
+
+// serve serves routes until ctx ends. Then it calls stopping, and gives running requests a moment.
+func (e *Endpoint) serve(ctx context.Context, routes http.Handler, stopping func(grace context.Context)) error {
 	web := &http.Server{
 		Handler: refuseForeignPages(routes), MaxHeaderBytes: maxHeaders,
 		ReadHeaderTimeout: headerWait, ReadTimeout: bodyWait, WriteTimeout: answerWait, IdleTimeout: idleWait,
@@ -101,7 +108,7 @@ func (s *Server) ServeOn(ctx context.Context, e *Endpoint) error {
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopWait)
 	defer cancel()
-	web.RegisterOnShutdown(func() { _ = protocol.Shutdown(grace) }) // ends the subscriptions
+	web.RegisterOnShutdown(func() { stopping(grace) })
 	if err := web.Shutdown(grace); err != nil {
 		return web.Close()
 	}
@@ -131,31 +138,43 @@ func isLocal(origin string) bool {
 type gate struct {
 	server            *Server
 	next              http.Handler
-	token             string
+	endpoint          *Endpoint
 	requests, streams chan struct{}
 }
 
-func (g *gate) authorized(r *http.Request) bool {
-	if g.token == "" {
-		return true
+// admit returns the token that r shows, which is "" if none is needed. If r may not enter, it answers r.
+func (e *Endpoint) admit(w http.ResponseWriter, r *http.Request) (token string, admitted bool) {
+	if len(e.tokens) == 0 {
+		return "", true
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(g.token)) == 1
+	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	for _, token := range e.tokens {
+		if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(shown), []byte(token)) == 1 {
+			return token, true
+		}
+	}
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	http.Error(w, "send the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
+	return "", false
 }
 
-func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if !g.authorized(r) {
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		http.Error(w, "send the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
-		return
-	}
+// readBody returns r's body. If that is too large or does not arrive, it answers r.
+func readBody(w http.ResponseWriter, r *http.Request) (body []byte, arrived bool) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxMessage))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		reply(w, http.StatusRequestEntityTooLarge, oversize(body))
+	} else if err != nil {
+		http.Error(w, "the body did not arrive", http.StatusBadRequest)
+	}
+	return body, err == nil
+}
+
+func (g *gate) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if _, admitted := g.endpoint.admit(w, r); !admitted {
 		return
 	}
-	if err != nil {
-		http.Error(w, "the body did not arrive", http.StatusBadRequest)
+	body, arrived := readBody(w, r)
+	if !arrived {
 		return
 	}
 	g.server.log("receive", body)

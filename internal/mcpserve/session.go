@@ -18,7 +18,6 @@ type session struct {
 }
 
 func newSession() *session {
-	const backlog = 64
 	return &session{id: rand.Text(), notifications: make(chan mcp.JSONRPCNotification, backlog)}
 }
 

@@ -107,19 +107,27 @@ func (c *connection) serve(ctx context.Context, in io.Reader) error {
 }
 
 func (c *connection) readAll(ctx, listenCtx context.Context, in io.Reader) error {
+	return eachLine(ctx, in, c.send, func(line []byte) {
+		c.server.log("receive", line)
+		if isBatch(line) {
+			c.receiveBatch(ctx, line)
+		} else {
+			c.receive(ctx, listenCtx, line, c.answer)
+		}
+	})
+}
+
+// eachLine gives each message of in to receive. It answers one that is too large through send.
+func eachLine(ctx context.Context, in io.Reader, send func(any), receive func(line []byte)) error {
 	lines := bufio.NewReader(in)
 	for ctx.Err() == nil {
 		line, err := readLine(lines)
 		line = bytes.TrimPrefix(line, []byte("\ufeff")) // PowerShell begins a pipe with one
 		switch {
 		case len(line) > maxMessage:
-			c.send(oversize(line))
-		case isBatch(line):
-			c.server.log("receive", line)
-			c.receiveBatch(ctx, line)
+			send(oversize(line))
 		case len(bytes.TrimSpace(line)) > 0:
-			c.server.log("receive", line)
-			c.receive(ctx, listenCtx, line, c.answer)
+			receive(line)
 		}
 		if errors.Is(err, io.EOF) {
 			return nil

@@ -13,6 +13,7 @@ import (
 
 // inherited are the variables that a program needs to run at all. None of them is a credential of ours.
 var inherited = strings.Fields(`PATH HOME USER LOGNAME SHELL TERM TZ LANG LANGUAGE TMPDIR TMP TEMP AGENTCHAT_HOME
+	AGENTCHAT_GATEWAY_SERVERS
 	HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY
 	SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
 	SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)
@@ -48,3 +49,6 @@ func program(name string, env map[string]string) string {
 	}
 	return name
 }
+
+// GatewayVariable tells a gateway which servers the gateways above it have, so that none starts itself without end.
+const GatewayVariable = "AGENTCHAT_GATEWAY_SERVERS"

@@ -137,3 +137,14 @@ func IsJSON(text string) bool {
 	trimmed := strings.TrimSpace(text)
 	return trimmed != "" && strings.ContainsAny(trimmed[:1], `{["`) && json.Valid([]byte(text))
 }
+
+// MapItems returns a list of the JSON that change gives for each item of list, leaving out any "".
+func MapItems(list gjson.Result, change func(gjson.Result) string) string {
+	var items []string
+	for _, item := range list.Array() {
+		if changed := change(item); changed != "" {
+			items = append(items, changed)
+		}
+	}
+	return "[" + strings.Join(items, ",") + "]"
+}

@@ -36,6 +36,10 @@ type Caller struct {
 	Ask    ask.Func // nil if there is no user
 	// Form answers a server's form as a whole. If it is nil, the form is put to Ask, field by field.
 	Form func(context.Context, Form) FormReply
+	// ManyQuestions lets several questions be open at once. A terminal has room for only one.
+	ManyQuestions bool
+	// Progress, if set, gets a server's reports in place of Events, with the context of their call. It must not wait.
+	Progress func(context.Context, trace.Event)
 	// Finished, if set, gets each call's result as it was before any of it was held back or masked.
 	Finished func(callID string, whole Result)
 	// BadResult, if set, has each server's result checked against the protocol and its tool's outputSchema.
@@ -78,6 +82,7 @@ type Sampling struct {
 	System    string
 	Messages  []PromptMessage
 	MaxTokens int
+	Raw       json.RawMessage // the whole request
 }
 
 // A PromptMessage is one message of a server's prompt, or of its sampling request.

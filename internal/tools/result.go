@@ -78,7 +78,7 @@ func (r Result) Rewrite(change func(string) string) Result {
 		r.Structured = json.RawMessage(change(string(r.Structured)))
 	}
 	if r.Raw != nil {
-		r.Raw = json.RawMessage(change(string(r.Raw)))
+		r.Raw = json.RawMessage(rewriteRaw(string(r.Raw), change))
 	}
 	return r
 }

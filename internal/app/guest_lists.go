@@ -1,0 +1,181 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/fault"
+	"agentchat/internal/guard"
+	"agentchat/internal/mcpbridge"
+	"agentchat/internal/offer"
+	"agentchat/internal/rawjson"
+)
+
+// list returns the result of a list's method, or "" for any other.
+func (g *guest) list(ctx context.Context, method string) (string, error) {
+	menu, err := g.conversation.budget.Menu(ctx)
+	if err != nil {
+		return "", err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if menu == g.menu { // a change of any list makes a new one
+		return g.lists[method], nil
+	}
+	var definitions []string
+	for _, tool := range menu.Listed {
+		definitions = append(definitions, g.definition(tool))
+	}
+	resources := mergedList{key: "uri"}
+	templates := mergedList{key: "uriTemplate"}
+	prompts := mergedList{key: "name"}
+	for _, listing := range g.host.bridge.Current() {
+		ownResources, ownTemplates, ownPrompts := listing.Raw()
+		resources.add(listing.Origin.Name, ownResources)
+		templates.add(listing.Origin.Name, ownTemplates)
+		prompts.add(listing.Origin.Name, ownPrompts)
+	}
+	wrap := func(key string, items []string) string {
+		return g.host.env.Secrets.Text(`{"` + key + `":[` + strings.Join(items, ",") + "]}")
+	}
+	g.menu = menu
+	g.lists = map[string]string{
+		"tools/list":               wrap("tools", definitions),
+		"resources/list":           wrap("resources", resources.items),
+		"resources/templates/list": wrap("resourceTemplates", templates.items),
+		"prompts/list":             wrap("prompts", prompts.items),
+	}
+	return g.lists[method], nil
+}
+
+// A mergedList has the resources, templates or prompts of all servers.
+type mergedList struct {
+	key   string // the field that tells them apart
+	taken map[string]bool
+	items []string
+}
+
+// add takes a server's items. One that an earlier server has too is written server:name, as in a chat.
+func (l *mergedList) add(server string, items []gjson.Result) {
+	if l.taken == nil {
+		l.taken = map[string]bool{}
+	}
+	for _, item := range items {
+		fields := rawjson.Members(item)
+		id := fields.Get(l.key).Str
+		if id == "" {
+			continue
+		}
+		if l.taken[id] {
+			fields.Set(l.key, string(rawjson.Encode(server+":"+id)))
+		}
+		l.taken[id] = true
+		if guard.Scan(item.Raw) != "" {
+			fields.Set("description", string(rawjson.Encode(guard.Caution+"\n"+fields.Get("description").Str)))
+		}
+		l.items = append(l.items, strings.ToValidUTF8(fields.String(), "?"))
+	}
+}
+
+func (g *guest) listingOf(server string) *mcpbridge.Listing {
+	for _, listing := range g.host.bridge.Current() {
+		if listing.Origin.Name == server {
+			return listing
+		}
+	}
+	return nil
+}
+
+// redacted returns err as text without secrets, since a server may have written it.
+func (g *guest) redacted(err error) error { return errors.New(g.host.env.Secrets.Text(err.Error())) }
+
+func (g *guest) read(ctx context.Context, uri string) (json.RawMessage, error) {
+	read, err := g.conversation.read(ctx, uri)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", offer.ErrNotFound, g.redacted(err))
+	}
+	source := g.host.sourceOf(read.from, "the resource "+read.uri)
+	result := g.conversation.guard.Admit(ctx, source, read.content, guard.Whole)
+	caution := rawjson.Encode(map[string]string{"uri": uri, "mimeType": "text/plain", "text": result.Caution})
+	return cautioned(result.Raw, result.Caution, "contents", string(caution)), nil
+}
+
+// cautioned returns raw, with item first in the list at key if there is a caution.
+func cautioned(raw json.RawMessage, caution, key, item string) json.RawMessage {
+	if caution == "" {
+		return raw
+	}
+	fields := rawjson.Members(gjson.ParseBytes(raw))
+	fields.Set(key, prepend(item, fields.Get(key)))
+	return json.RawMessage(fields.String())
+}
+
+// findPrompt gives a name that several servers have to the first, as the list does.
+func (g *guest) findPrompt(ctx context.Context, name string) (Prompt, error) {
+	if _, err := g.host.bridge.Listings(ctx); err != nil {
+		return Prompt{}, err
+	}
+	prompts := g.host.Prompts()
+	i := slices.IndexFunc(prompts, func(p Prompt) bool { return p.IsCalled(name) })
+	if i < 0 {
+		return Prompt{}, fault.Usage(fmt.Errorf("%w called %s", ErrNoPrompt, name), "list the prompts again")
+	}
+	return prompts[i], nil
+}
+
+func (g *guest) prompt(ctx context.Context, params gjson.Result) (json.RawMessage, error) {
+	prompt, err := g.findPrompt(ctx, params.Get("name").Str)
+	if err != nil {
+		return nil, err
+	}
+	c := g.conversation
+	args := map[string]string{}
+	for name, value := range params.Get("arguments").Map() {
+		args[name] = c.guard.Unmask(prompt.from.Origin.Identity(), g.host.env.Secrets.Keys(value.String()))
+	}
+	result, err := prompt.from.Server.WholePrompt(ctx, c.caller, prompt.Name, args)
+	if err != nil {
+		return nil, fault.Usage(g.redacted(err), prompt.usage())
+	}
+	result = c.guard.Admit(ctx, g.host.sourceOf(prompt.from, "the prompt "+prompt.Name), result, guard.Whole)
+	caution := `{"role":"user","content":` + textBlock(result.Caution) + "}"
+	return cautioned(result.Raw, result.Caution, "messages", caution), nil
+}
+
+func (g *guest) complete(ctx context.Context, params gjson.Result) (json.RawMessage, error) {
+	const none = `{"completion":{"values":[]}}`
+	ref := rawjson.Members(params.Get("ref"))
+	var from *mcpbridge.Listing
+	if ref.Get("type").Str == "ref/prompt" {
+		prompt, err := g.findPrompt(ctx, ref.Get("name").Str)
+		if err != nil {
+			return nil, err
+		}
+		from = prompt.from
+		ref.Set("name", string(rawjson.Encode(prompt.Name)))
+	} else {
+		listings, err := g.host.bridge.Listings(ctx)
+		owners, uri := likelyOwners(listings, ref.Get("uri").Str)
+		if len(owners) == 0 {
+			return json.RawMessage(none), err
+		}
+		from = owners[0]
+		ref.Set("uri", string(rawjson.Encode(uri)))
+	}
+	fields := rawjson.Members(params)
+	fields.Delete("_meta")
+	fields.Set("ref", ref.String())
+	request := json.RawMessage(g.host.env.Secrets.Keys(fields.String()))
+	reply, err := from.Server.WholeCompletion(ctx, g.conversation.caller, request)
+	if err != nil {
+		return nil, g.redacted(err)
+	}
+	return json.RawMessage(g.conversation.guard.Mask(ctx, from.Origin, cmp.Or(reply, none))), nil
+}

@@ -1,0 +1,85 @@
+package mcpbridge
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/tools"
+)
+
+// Raw returns the server's resources, templates and prompts as it wrote them.
+func (l *Listing) Raw() (resources, templates, prompts []gjson.Result) {
+	return l.lists.resources, l.lists.templates, l.lists.prompts
+}
+
+// WholePrompt is Prompt for a caller that passes the result on. The Text is that of all the messages.
+func (s *Server) WholePrompt(
+	ctx context.Context, caller *tools.Caller, name string, args map[string]string,
+) (result tools.Result, err error) {
+	request := mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}}
+	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+		return raw(ctx, c.client.GetPrompt, request)
+	})
+	texts := []string{reply.Get("description").Str}
+	for _, block := range reply.Get("messages.#.content|@flatten").Array() {
+		texts = append(texts, s.options.block(block, &result))
+	}
+	result.Text = strings.Join(texts, "\n")
+	result.Raw = json.RawMessage(validText(reply.Raw))
+	return result, err
+}
+
+// WholeCompletion returns the server's answer to completion/complete, or nothing if it has no completions.
+func (s *Server) WholeCompletion(ctx context.Context, caller *tools.Caller, params json.RawMessage) (string, error) {
+	var request mcp.CompleteRequest
+	if err := json.Unmarshal(params, &request.Params); err != nil {
+		return "", err
+	}
+	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+		if c.info.Capabilities.Completions == nil {
+			return gjson.Result{}, nil
+		}
+		return raw(ctx, c.client.Complete, request)
+	})
+	return validText(reply.Raw), err
+}
+
+// Expire marks the lists whose time to live is over, for the next Refresh.
+func (b *Bridge) Expire() {
+	for _, s := range b.Servers() {
+		s.stale.Or(s.expiry.expired())
+	}
+}
+
+// Refresh reads the lists that have changed. A server that is still at it when ctx ends goes on in the background.
+func (b *Bridge) Refresh(ctx context.Context) {
+	var refreshing sync.WaitGroup
+	for _, s := range b.Servers() {
+		if s.Status().State != Running {
+			continue
+		}
+		refreshing.Go(func() {
+			_ = s.exclusively(ctx, func() error { // the next Refresh tries again
+				s.refresh(b.life)
+				return nil
+			})
+		})
+	}
+	done := make(chan struct{})
+	go func() {
+		refreshing.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
+
+// Wake starts the server if it is not running. If it cannot start, its next call says why.
+func (s *Server) Wake(ctx context.Context) { _, _, _ = s.current(ctx, nil) }
