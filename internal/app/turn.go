@@ -158,6 +158,7 @@ func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer s
 		Events:     c.caller.Events,
 		System:     c.system,
 		Steering:   c.steer,
+		Knows:      c.executor.Knows,
 		ToolSize:   c.toolSize,
 		MaxSteps:   c.host.options.Model.MaxSteps,
 		ToolChoice: toolChoice,

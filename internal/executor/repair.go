@@ -47,6 +47,12 @@ func (e *Executor) Repair(ctx context.Context, calls []loop.Call) {
 	}
 }
 
+// Knows reports whether a model's call of that name would find its tool, loaded or not.
+func (e *Executor) Knows(ctx context.Context, name string) bool {
+	table, err := e.budget.Table(ctx)
+	return err == nil && table.Intended(name) != nil
+}
+
 // The keys under which models write a call's name and its arguments.
 var (
 	nameKeys     = []string{"name", "function", "tool", "tool_name", "type"}

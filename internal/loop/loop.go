@@ -32,6 +32,8 @@ type Request struct {
 	Messages   []*Message
 	Tools      []*tools.Tool
 	ToolChoice string // "", "auto", "none", "required" or a tool's name
+	// Knows, if set, reports whether a call of that name would find its tool, which may not be among Tools.
+	Knows func(name string) bool
 }
 
 // A Model writes the next assistant message, and sends its text to events as it arrives.
@@ -79,6 +81,8 @@ type Loop struct {
 	// Steering, if set, drains the queue of what the user has written since the last request.
 	// It returns nil if that is empty.
 	Steering func(context.Context) *Message
+	// Knows, if set, answers for Request.Knows.
+	Knows func(ctx context.Context, name string) bool
 }
 
 // Turn answers the last message of the history.
@@ -125,6 +129,9 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 			return nil, err
 		}
 		request := Request{System: l.System(), Tools: offered}
+		if l.Knows != nil {
+			request.Knows = func(name string) bool { return l.Knows(ctx, name) }
+		}
 		if step == 1 {
 			request.ToolChoice = l.ToolChoice
 		}

@@ -130,8 +130,11 @@ func (d *callDecoder) finish() []writtenCall {
 	return calls
 }
 
-// knows reports whether name is an offered tool's, give or take the slips that the executor repairs.
+// knows reports whether name is a tool's, offered or not, give or take the slips that the executor repairs.
 func (d *callDecoder) knows(name string) bool {
+	if d.request.Knows != nil && d.request.Knows(name) {
+		return true
+	}
 	table, _ := tools.Merge(nil, d.request.Tools, false)
 	return table.Intended(name) != nil
 }
