@@ -61,6 +61,7 @@ type Settings struct {
 	Vision              bool
 	TextCalls           bool // a reply that is wholly a call written as text becomes that call
 	ConstrainedCalls    bool // a JSON schema forces each reply to be one valid call
+	AllowRepeats        bool // a constrained reply may repeat a call any number of times
 	IdleTimeout         time.Duration
 	FetchKey            func(context.Context) (string, error) // in place of Key
 }
@@ -217,7 +218,7 @@ func (c *Client) attempt(ctx context.Context, request loop.Request, reply *reply
 		sent = inPrompt(request, style)
 	}
 	if style == constrainedCalls {
-		extra = append(extra, c.responseFormat(replySchema(request)))
+		extra = append(extra, c.responseFormat(replySchema(request, c.settings.AllowRepeats)))
 	}
 	body, err := c.encode(sent, extra...)
 	if err != nil {

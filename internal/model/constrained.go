@@ -39,8 +39,11 @@ func writeConstrained(name string, args json.RawMessage) string {
 }
 
 // replySchema returns the JSON schema of the next reply: one call of one of the tools that may be called now.
-func replySchema(request loop.Request) string {
+func replySchema(request loop.Request, allowRepeats bool) string {
 	turn := progressOf(request)
+	if allowRepeats {
+		turn.forgetRepeats()
+	}
 	var thought, required string
 	if turn.isInTrouble() {
 		thought = `"thought":{"type":"string"},`

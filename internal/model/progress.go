@@ -74,6 +74,12 @@ func (p *progress) add(m *loop.Message) {
 	}
 }
 
+// forgetRepeats makes a repeated call count as any other, which a job that polls needs.
+func (p *progress) forgetRepeats() {
+	p.repeats = 0
+	p.justRepeated = ""
+}
+
 // reminder follows each result, since a small model soon loses sight of what it was asked, and of what failed.
 func (p *progress) reminder() string {
 	next := "If that is now done or can be answered, call " + answerName(p.offered) + ". "
