@@ -91,8 +91,10 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 			"give that address instead, if you trust it with the same headers")
 	}
 	ctx := request.Context()
-	if request.Method == http.MethodPost && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		ctx = r.conn.life // the library gives the user only 30 s to answer a server's question
+	if carriesAnswer(request) {
+		// The library would give the user only 30 s to answer, and cancel this request when the call ends.
+		// Cancelled just as its empty reply arrives, it closes a connection that another call has taken over.
+		ctx = r.conn.life
 	}
 	request = request.Clone(ctx)
 	for name, value := range r.conn.server.Spec.Headers {
@@ -114,6 +116,19 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	return response, nil
+}
+
+// carriesAnswer reports whether request posts our answer to a server's question.
+func carriesAnswer(request *http.Request) bool {
+	if request.Method != http.MethodPost || request.GetBody == nil {
+		return false
+	}
+	body, err := request.GetBody()
+	if err != nil {
+		return false
+	}
+	message, err := io.ReadAll(body)
+	return err == nil && !gjson.GetBytes(message, "method").Exists()
 }
 
 func (r *remote) send(request *http.Request) (*http.Response, error) {

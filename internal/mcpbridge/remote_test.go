@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"context"
 	"net/http"
 	"strings"
 	"sync"
@@ -130,4 +131,21 @@ func TestALostStreamIsOpenedAgain(t *testing.T) {
 	x.web.CloseClientConnections()
 	until(t, "the loss is noticed", func() bool { return h.server().Status().State == "stopped" })
 	equal(t, h.call("a", `{}`).Text, "echo:{}")
+}
+
+func TestOnlyAnAnswerOutlivesTheCallBehindIt(t *testing.T) {
+	t.Parallel()
+	x := newSite(t, oneTool, "/mcp")
+	x.gate = func(_ http.ResponseWriter, _ *http.Request, body string) bool { return strings.Contains(body, "late") }
+	c := newHost(t).with(x.Spec).server().conn
+	ended, end := context.WithCancel(t.Context())
+	end()
+	for body, sent := range map[string]bool{`{"id":"late","result":{}}`: true, `{"id":"late","method":"ping"}`: false} {
+		request, _ := http.NewRequestWithContext(ended, http.MethodPost, x.URL, strings.NewReader(body))
+		response, err := (&remote{conn: c, origin: request.URL}).RoundTrip(request)
+		equal(t, err == nil, sent)
+		if err == nil {
+			_ = response.Body.Close()
+		}
+	}
 }
