@@ -41,7 +41,7 @@ func gatewayCommand(s streams) *cobra.Command {
 	c.guardFlags(flags)
 	c.budgetFlags(flags)
 	for _, name := range []string{"allow-sampling", "strict", "fail-on-refusal"} {
-		_ = flags.MarkHidden(name) // they mean nothing here, but a script may give a chat and the gateway the same flags
+		_ = flags.MarkHidden(name) // they mean nothing here, but a script may give a chat the same flags
 	}
 	return cmd
 }

@@ -282,3 +282,21 @@ func TestHeldResultKeepsToItsOutputSchema(t *testing.T) {
 		}
 	}
 }
+
+func TestGatewayListsWhatASleepingServerHas(t *testing.T) {
+	env, _, _ := guardedEnv(t, `{}`)
+	options := Options{Servers: ServerOptions{MCP: []string{serveDesk(t, "desk")}}}
+	for _, wantAsleep := range []bool{false, true} {
+		t.Setenv(process.GatewayVariable, "")
+		host, relay, err := StartGateway(t.Context(), env, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := relay.Open().Answer(t.Context(), "resources/list", gjson.Result{})
+		asleep := host.bridge.Current()[0].IsCached()
+		host.Close()
+		if err != nil || asleep != wantAsleep || !strings.Contains(string(got), "memo://today") {
+			t.Errorf("got %s and %v; asleep is %v", got, err, asleep)
+		}
+	}
+}

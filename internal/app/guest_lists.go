@@ -37,10 +37,10 @@ func (g *guest) list(ctx context.Context, method string) (string, error) {
 	templates := mergedList{key: "uriTemplate"}
 	prompts := mergedList{key: "name"}
 	for _, listing := range g.host.bridge.Current() {
-		ownResources, ownTemplates, ownPrompts := listing.Raw()
-		resources.add(listing.Origin.Name, ownResources)
-		templates.add(listing.Origin.Name, ownTemplates)
-		prompts.add(listing.Origin.Name, ownPrompts)
+		own := listing.Whole()
+		resources.add(listing.Origin.Name, own.Resources)
+		templates.add(listing.Origin.Name, own.Templates)
+		prompts.add(listing.Origin.Name, own.Prompts)
 	}
 	wrap := func(key string, items []string) string {
 		return g.host.env.Secrets.Text(`{"` + key + `":[` + strings.Join(items, ",") + "]}")
@@ -63,12 +63,12 @@ type mergedList struct {
 }
 
 // add takes a server's items. One that an earlier server has too is written server:name, as in a chat.
-func (l *mergedList) add(server string, items []gjson.Result) {
+func (l *mergedList) add(server string, items []json.RawMessage) {
 	if l.taken == nil {
 		l.taken = map[string]bool{}
 	}
 	for _, item := range items {
-		fields := rawjson.Members(item)
+		fields := rawjson.Members(gjson.ParseBytes(item))
 		id := fields.Get(l.key).Str
 		if id == "" {
 			continue
@@ -77,10 +77,10 @@ func (l *mergedList) add(server string, items []gjson.Result) {
 			fields.Set(l.key, string(rawjson.Encode(server+":"+id)))
 		}
 		l.taken[id] = true
-		if guard.Scan(item.Raw) != "" {
+		if guard.Scan(string(item)) != "" {
 			fields.Set("description", string(rawjson.Encode(guard.Caution+"\n"+fields.Get("description").Str)))
 		}
-		l.items = append(l.items, strings.ToValidUTF8(fields.String(), "?"))
+		l.items = append(l.items, fields.String())
 	}
 }
 

@@ -54,7 +54,8 @@ func (g *guest) call(ctx context.Context, params gjson.Result) (json.RawMessage,
 	}
 	called := menu.Get(name)
 	if called == nil {
-		return nil, fault.Usage(fmt.Errorf("there is no tool called %s", textutil.Brief(name, 80)), "list the tools again")
+		err := fmt.Errorf("there is no tool called %s", textutil.Brief(name, 80))
+		return nil, fault.Usage(err, "list the tools again")
 	}
 	given := params.Get("arguments")
 	if given.Type != gjson.Null && !given.IsObject() {

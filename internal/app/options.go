@@ -35,7 +35,7 @@ type ServerOptions struct {
 	CheckResults bool // warn of a result that breaks the protocol or its schema
 	Sampling     bool // there is a model that they could be allowed to use
 
-	gateway string       // the version that a gateway tells its servers, by which it knows itself; "" for any other host
+	gateway string       // the version by which a gateway knows its own connections; "" for any other host
 	suite   *suite.Suite // the test file, which may list servers and answer their sampling requests
 }
 

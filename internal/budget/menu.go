@@ -41,7 +41,8 @@ func (b *Budget) Menu(ctx context.Context) (*Menu, error) {
 	b.update(table)
 	menu := &Menu{from: table}
 	// The host has resources of its own, so it is spared the tools that agentchat adds for them.
-	menu.Listed = slices.DeleteFunc(slices.Clone(table.Visible), func(t *tools.Tool) bool { return t.Definition == nil })
+	isOurs := func(tool *tools.Tool) bool { return tool.Definition == nil }
+	menu.Listed = slices.DeleteFunc(slices.Clone(table.Visible), isOurs)
 	if b.menu != nil {
 		menu.fixed = b.menu.fixed
 	}

@@ -59,6 +59,7 @@ func (s *Server) sleep(reader *snapshotReader) bool {
 		Prompts:      cached.body.Prompts,
 		Skipped:      cached.body.Skipped,
 		fromCache:    true,
+		cachedWhole:  cached.body.Whole,
 		hasResources: cached.header.HasResources,
 	}
 	return true

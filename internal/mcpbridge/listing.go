@@ -30,6 +30,7 @@ type Listing struct {
 	Skipped   []string // a sentence for each malformed tool
 
 	lists        rawLists
+	cachedWhole  WholeLists // in place of lists, while the server sleeps
 	byOwnName    map[string]*tools.Tool
 	fromCache    bool
 	hasResources bool // it declares them, though it may list none

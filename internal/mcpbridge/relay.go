@@ -9,12 +9,29 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 )
 
-// Raw returns the server's resources, templates and prompts as it wrote them.
-func (l *Listing) Raw() (resources, templates, prompts []gjson.Result) {
-	return l.lists.resources, l.lists.templates, l.lists.prompts
+// WholeLists are a server's resources, templates and prompts with all that it says about them.
+type WholeLists struct {
+	Resources []json.RawMessage `json:"resources,omitempty"`
+	Templates []json.RawMessage `json:"templates,omitempty"`
+	Prompts   []json.RawMessage `json:"prompts,omitempty"`
+}
+
+// Whole returns the same lists whether or not the server sleeps.
+func (l *Listing) Whole() WholeLists {
+	if l.fromCache {
+		return l.cachedWhole
+	}
+	compact := func(items []gjson.Result) (list []json.RawMessage) {
+		for _, item := range items {
+			list = append(list, rawjson.Compact(validText(item.Raw)))
+		}
+		return list
+	}
+	return WholeLists{compact(l.lists.resources), compact(l.lists.templates), compact(l.lists.prompts)}
 }
 
 // WholePrompt is Prompt for a caller that passes the result on. The Text is that of all the messages.

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	snapshotVersion  = 1
+	snapshotVersion  = 2
 	maxSnapshotBytes = 64 << 20
 )
 
@@ -42,6 +42,7 @@ type snapshotBody struct {
 	Templates []Resource `json:"templates,omitempty"`
 	Prompts   []Prompt   `json:"prompts,omitempty"`
 	Skipped   []string   `json:"skipped,omitempty"`
+	Whole     WholeLists `json:"whole,omitzero"`
 
 	tools []tools.Tool
 	size  int64 // in the file
@@ -70,7 +71,7 @@ func (l *Listing) header() snapshotHeader {
 
 func (l *Listing) otherLists() json.RawMessage {
 	return rawjson.Encode(snapshotBody{
-		Resources: l.Resources, Templates: l.Templates, Prompts: l.Prompts, Skipped: l.Skipped,
+		Resources: l.Resources, Templates: l.Templates, Prompts: l.Prompts, Skipped: l.Skipped, Whole: l.Whole(),
 	})
 }
 
