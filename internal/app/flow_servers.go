@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
@@ -172,13 +170,14 @@ func (h *Host) startFlowServers(ctx context.Context, f *flow.Flow) error {
 	if _, err := h.bridge.Listings(ctx); err != nil { // a server of --mcp has no name until it has started
 		return err
 	}
+	reader := config.ServerReader{Dir: h.env.Folder.Dir}
 	var missing []config.Server
 	for _, member := range f.Servers {
 		sameName := func(s *mcpbridge.Server) bool { return s.Name() == member.Key || s.Spec.Name == member.Key }
 		if slices.ContainsFunc(h.bridge.Servers(), sameName) {
 			continue
 		}
-		servers, err := h.readFlowServer(f.Path, member)
+		servers, err := h.env.readOwnList(reader, f.Path, rawjson.Object{member}, h.options.Servers)
 		if err != nil {
 			return err
 		}
@@ -196,32 +195,6 @@ func (h *Host) startFlowServers(ctx context.Context, f *flow.Flow) error {
 	}
 	h.Start(missing)
 	return nil
-}
-
-// readFlowServer reads one entry of a flow's mcpServers, where `workspace: true` stands for the server of -w.
-func (h *Host) readFlowServer(path string, member rawjson.Member) ([]config.Server, error) {
-	entry := rawjson.Members(gjson.Parse(member.Raw))
-	isWorkspace := entry.Get("workspace").Type == gjson.True
-	if isWorkspace {
-		entry = slices.DeleteFunc(entry, func(m rawjson.Member) bool { return m.Key == "workspace" })
-		entry.Set("command", `"agentchat"`) // so that its other keys, such as sandbox, are read as usual
-		member.Raw = entry.String()
-	}
-	list := `{"mcpServers":` + rawjson.Object{member}.String() + `}`
-	servers, err := config.ServerReader{Dir: h.env.Folder.Dir}.Read(path, []byte(list))
-	if err != nil || !isWorkspace {
-		return servers, err
-	}
-	if wanted := h.options.Servers.Workspace; wanted != nil && !*wanted {
-		return nil, nil
-	}
-	for i, server := range servers {
-		spec := h.env.workspaceServer(h.options.Servers).Spec
-		spec.Name = server.Spec.Name
-		spec.Disabled = server.Spec.Disabled
-		servers[i].Spec = spec
-	}
-	return servers, nil
 }
 
 // trustFlowServer needs the user's word, because an entry runs a command before the guard sees any call.

@@ -45,7 +45,7 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		}
 		add(local)
 	}
-	tested, err := suiteServers(reader, options.suite)
+	tested, err := e.suiteServers(reader, options)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 	if err != nil {
 		return nil, err
 	}
-	if e.usesWorkspace(options) {
+	if e.usesWorkspace(options) && !slices.ContainsFunc(servers, servesWorkspace) {
 		add([]config.Server{e.workspaceServer(options)})
 	}
 	for _, line := range options.MCP {

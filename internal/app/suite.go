@@ -56,12 +56,13 @@ func OpenTester(ctx context.Context, env *Env, options Options, s *suite.Suite, 
 	return t, nil
 }
 
-// suiteServers returns the servers that a test file lists. s may be nil.
-func suiteServers(reader config.ServerReader, s *suite.Suite) ([]config.Server, error) {
+// suiteServers returns the servers that the test file lists, if there is one.
+func (e *Env) suiteServers(reader config.ServerReader, options ServerOptions) ([]config.Server, error) {
+	s := options.suite
 	if s == nil || s.Servers == nil {
 		return nil, nil
 	}
-	servers, err := reader.Read(s.Path, s.Servers)
+	servers, err := e.readOwnList(reader, s.Path, s.Servers, options)
 	for i := range servers {
 		servers[i].Spec.Required = true
 	}

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
 	"agentchat/internal/rawjson"
@@ -72,7 +74,7 @@ func (p *parser) parse(root *rawjson.Node) {
 		for _, entry := range servers.Children() {
 			p.checkMap(entry, "the server "+entry.Key, nil)
 		}
-		p.suite.Servers = json.RawMessage(`{"mcpServers":` + string(servers.JSON()) + `}`)
+		p.suite.Servers = rawjson.Members(gjson.ParseBytes(servers.JSON()))
 	}
 	passRate := p.passRate(root.Get("passRate"), 1)
 	cases := root.Get("cases")

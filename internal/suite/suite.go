@@ -12,6 +12,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
+	"agentchat/internal/rawjson"
 	"agentchat/internal/store"
 	"agentchat/internal/yamltree"
 )
@@ -31,7 +32,7 @@ const (
 // A Suite is a test file that has been read and found sound.
 type Suite struct {
 	Path    string
-	Servers json.RawMessage // a server list, or nil
+	Servers rawjson.Object // the entries of its mcpServers
 	Cases   []*Case
 }
 
