@@ -14,6 +14,7 @@ import (
 	"agentchat/internal/app"
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/store"
 	"agentchat/internal/suite"
 	"agentchat/internal/trace"
 )
@@ -150,7 +151,7 @@ func (c *suiteRun) load(path string) (s *suite.Suite, baseline *suite.Report, er
 		err := fmt.Errorf("--runs is over the limit of %d", suite.MaxRuns)
 		return nil, nil, fault.Usage(err, "give a smaller number")
 	}
-	if isSameFile(c.junit, path) || isSameFile(c.junit, c.baseline) {
+	if store.SameFile(c.junit, path) || store.SameFile(c.junit, c.baseline) {
 		return nil, nil, fault.Usage(errors.New("--junit would overwrite "+c.junit), "give it a file of its own")
 	}
 	s, err = suite.Load(path)
@@ -161,12 +162,6 @@ func (c *suiteRun) load(path string) (s *suite.Suite, baseline *suite.Report, er
 		baseline, err = suite.LoadBaseline(c.baseline)
 	}
 	return s, baseline, cmp.Or(err, s.Select(c.globs))
-}
-
-func isSameFile(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }
 
 func (c *suiteRun) writeJUnit(report *suite.Report) error {

@@ -73,7 +73,7 @@ func runsGateway(command []string) bool {
 		return false
 	}
 	self, _ := os.Executable() // without it, the name must do
-	return strings.TrimSuffix(filepath.Base(command[0]), ".exe") == "agentchat" || sameFile(command[0], self)
+	return strings.TrimSuffix(filepath.Base(command[0]), ".exe") == "agentchat" || store.SameFile(command[0], self)
 }
 
 // followChanges reads the lists that servers say have changed, so that no call has to wait for that.

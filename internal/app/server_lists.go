@@ -3,12 +3,12 @@ package app
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 
 	"agentchat/internal/ask"
 	"agentchat/internal/config"
 	"agentchat/internal/locale"
+	"agentchat/internal/store"
 	"agentchat/internal/trace"
 )
 
@@ -85,7 +85,8 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 
 func (e *Env) folderServers(ctx context.Context, reader config.ServerReader, named []string) ([]config.Server, error) {
 	text := e.Folder.Text(config.DotMCP)
-	if text == nil || slices.ContainsFunc(named, func(path string) bool { return sameFile(path, config.DotMCP) }) {
+	isTheFolders := func(path string) bool { return store.SameFile(path, config.DotMCP) }
+	if text == nil || slices.ContainsFunc(named, isTheFolders) {
 		return nil, nil
 	}
 	if err := e.Folder.CheckServers(); err != nil { // nobody is asked to trust what cannot be read
@@ -110,10 +111,4 @@ func (e *Env) folderServers(ctx context.Context, reader config.ServerReader, nam
 		return nil, nil
 	}
 	return reader.Read(config.DotMCP, text)
-}
-
-func sameFile(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }

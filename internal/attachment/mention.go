@@ -9,6 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 )
 
@@ -92,25 +93,14 @@ func canEnd(before, after string) bool {
 }
 
 func exists(path string) bool {
-	_, err := os.Lstat(expandHome(path))
+	_, err := os.Lstat(store.ExpandHome(path))
 	return err == nil
-}
-
-func expandHome(path string) string {
-	if path != "~" && !strings.HasPrefix(filepath.ToSlash(path), "~/") {
-		return path
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return path
-	}
-	return home + path[1:]
 }
 
 // Complete returns the paths that begin with prefix. A folder's ends in a slash.
 func Complete(prefix string) (paths []string) {
 	dir, start := filepath.Split(prefix)
-	folder := filepath.Clean(expandHome(dir))
+	folder := filepath.Clean(store.ExpandHome(dir))
 	entries, _ := os.ReadDir(folder) // what cannot be read has no completions
 	for _, entry := range entries {
 		name := entry.Name()

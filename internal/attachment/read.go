@@ -26,7 +26,7 @@ type Content struct {
 
 // Read reads the file or the folder at path, which may begin with ~. Its error names the path.
 func Read(path string) (Content, error) {
-	path = expandHome(path)
+	path = store.ExpandHome(path)
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Content{}, fmt.Errorf("%s does not exist", path)

@@ -88,7 +88,7 @@ func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
 	// A command with spaces is a path if there is such a program, and otherwise a whole command line.
 	words, err := textutil.SplitWords(command.Str)
 	if err == nil && len(words) > 1 {
-		if _, err := exec.LookPath(expandHome(command.Str)); err != nil {
+		if _, err := exec.LookPath(store.ExpandHome(command.Str)); err != nil {
 			s.Spec.Command = append(words, s.Spec.Command[1:]...)
 		}
 	}
@@ -96,7 +96,7 @@ func (s *Server) fillCommand(entry gjson.Result, x *expander) error {
 		return errors.New(`it has neither a "command" nor a "url"`)
 	}
 	for i, word := range s.Spec.Command {
-		s.Spec.Command[i] = expandHome(word)
+		s.Spec.Command[i] = store.ExpandHome(word)
 	}
 	if dir := entry.Get("cwd").Str; dir != "" {
 		s.Spec.Dir = x.resolvePath(dir)
@@ -170,7 +170,7 @@ func envOf(entry gjson.Result) map[string]string {
 		}
 	}
 	for name, value := range variables {
-		variables[name] = expandHome(value)
+		variables[name] = store.ExpandHome(value)
 	}
 	return variables
 }

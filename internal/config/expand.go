@@ -111,7 +111,7 @@ func (x *expander) bare(reference string) string {
 }
 
 func (x *expander) fileContent(path string) (string, error) {
-	path = expandHome(path)
+	path = store.ExpandHome(path)
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(x.dir, path)
 	}
@@ -196,21 +196,9 @@ func (x *expander) declaredInput(id string) gjson.Result {
 
 // resolvePath makes a path from a config file absolute.
 func (x *expander) resolvePath(path string) string {
-	path = expandHome(path)
+	path = store.ExpandHome(path)
 	if filepath.IsAbs(path) {
 		return path
 	}
 	return filepath.Join(x.workspace, path)
-}
-
-// expandHome replaces a leading ~ with the home folder.
-func expandHome(text string) string {
-	if text != "~" && !strings.HasPrefix(text, "~/") && !strings.HasPrefix(text, "~"+string(filepath.Separator)) {
-		return text
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return text
-	}
-	return home + text[1:]
 }

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"runtime"
 	"strings"
 	"time"
 	"unicode"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/process"
 	"agentchat/internal/textutil"
 )
 
@@ -25,21 +25,14 @@ const (
 func (r Resolved) RunKeyCommand(ctx context.Context) (string, error) {
 	limited, cancel := context.WithTimeout(ctx, keyCommandTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(limited, "sh", "-c", r.Model.APIKeyCommand)
-	if runtime.GOOS == "windows" {
-		words, err := textutil.SplitWords(r.Model.APIKeyCommand)
-		if err != nil {
-			return "", r.keyCommandError("cannot be read: " + err.Error())
-		}
-		cmd = exec.CommandContext(limited, "cmd", append([]string{"/d", "/c"}, words...)...)
-	}
+	cmd := process.Shell(r.Model.APIKeyCommand)
 	stdout := &cappedOutput{}
 	stderr := &cappedOutput{}
 	cmd.Dir = r.configDir
 	cmd.Stdout = stdout
 	cmd.Stderr = stderr
 	cmd.WaitDelay = time.Second // a vault's agent may stay behind, holding the pipes
-	err := cmd.Run()
+	err := runUntilDone(limited, cmd)
 	key := strings.TrimSpace(strings.TrimPrefix(stdout.kept.String(), "\ufeff"))
 	isOdd := func(r rune) bool { return r <= ' ' || r >= unicode.MaxASCII }
 	switch {
@@ -62,6 +55,20 @@ func (r Resolved) RunKeyCommand(ctx context.Context) (string, error) {
 		return "", r.keyCommandError("printed something other than one key")
 	}
 	return key, nil
+}
+
+// runUntilDone kills cmd when ctx ends. Unlike process.Start it makes no process group,
+// so a vault can ask on the terminal and keep its agent.
+func runUntilDone(ctx context.Context, cmd *exec.Cmd) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() }) // it may have just ended
+	defer stop()
+	return cmd.Wait()
 }
 
 func (r Resolved) keyCommandError(what string) error {

@@ -13,6 +13,7 @@ import (
 )
 
 var (
+	// These are the keys of a tool's data, where "key", "author" and "max_tokens" are no secrets.
 	secretKeyPattern = textutil.Pattern(`(?i)(?:password|passwd|passphrase|secret|token|authorization|cookie|` +
 		`credentials?|(?:api|access|private|secret)[_-]?key|密码|密钥)$|^(?:pwd|pass|pin|auth)$`)
 	// The last group that matches is the secret.

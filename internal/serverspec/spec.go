@@ -221,6 +221,7 @@ func (s Spec) Secrets() []string {
 }
 
 // NamesSecret reports whether a variable, flag or parameter of that name is likely to hold a secret.
+// It errs towards yes, since a wrong yes only hides a value. Package process, which removes variables, is stricter.
 func NamesSecret(name string) bool {
 	words := []string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "COOKIE", "_PAT_", "_PWD_"}
 	inName := func(word string) bool { return strings.Contains(strings.ToUpper(name)+"_", word) }
