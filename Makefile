@@ -56,6 +56,7 @@ conformance: ## the official MCP client suite; needs Node 22
 interop: build ## against other SDKs' servers and clients; needs Node 22 and uv
 	scripts/interop/client.sh $(BIN)
 	scripts/interop/serve.sh $(BIN)
+	scripts/interop/gateway.sh $(BIN)
 
 wine: ## the Windows build under wine
 	scripts/wine.sh

@@ -4,21 +4,9 @@
 set -euo pipefail
 
 source "$(dirname "$0")/setup.sh"
+prepare client
 cd "$work"
 export AGENTCHAT_HOME=$work/home OPENAI_API_KEY=not-for-servers
-
-# listen PATH COMMAND... starts a server that prints its address, and sets server to its URL.
-listen() {
-  local log=$work/${#servers[@]}.log address
-  env -i PATH="$PATH" "${@:2}" >"$log" 2>&1 &
-  servers+=($!)
-  for _ in {1..300}; do
-    address=$(grep -som1 'http://127.0.0.1:[0-9]*' "$log") && server=$address$1 && return
-    sleep 0.1
-  done
-  cat "$log" >&2
-  return 1
-}
 
 # expect CODE PATTERN ARGUMENT... runs `agentchat mcp` on server, and leaves what it printed in output.
 expect() {
@@ -60,9 +48,7 @@ sdk() {
   echo "ok  $1"
 }
 
-node=(node --experimental-strip-types --no-warnings)
 web=("${node[@]}" --import "$cache/loopback.ts")
-reference=$cache/node_modules/@modelcontextprotocol/server-everything/dist/index.js
 python=("$cache/venv/bin/python" "$here/client/server.py")
 
 server="node '$reference' stdio"

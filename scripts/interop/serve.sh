@@ -4,30 +4,12 @@
 set -euo pipefail
 
 source "$(dirname "$0")/setup.sh"
+prepare serve
 mkdir "$work/root"
 echo "export const heron = 1" >"$work/root/main.ts"
 export PATH=$cache/node_modules/.bin:$PATH AGENTCHAT_HOME=$work/home MCP_CATALOG_PATH=$work/catalog.json TOKEN=interop-$RANDOM$RANDOM
 unset AGENTCHAT_SERVE_TOKEN
 echo "$TOKEN" >"$work/token"
-
-# serve NAME FLAG... starts an HTTP server on a free port and sets url.
-serve() {
-  local log=$work/$1.log
-  "$binary" serve-mcp --http 0 "${@:2}" 2>"$log" &
-  servers+=($!)
-  for _ in {1..100}; do
-    url=$(grep -so 'http://.*/mcp' "$log") && return
-    sleep 0.1
-  done
-  cat "$log" >&2
-  return 1
-}
-
-# inspect WANT ARGUMENT... expects WANT in what the Inspector prints.
-inspect() {
-  local output
-  output=$(mcp-inspector --cli "${@:2}") && grep -q "$1" <<<"$output" || { echo "$output" >&2; return 1; }
-}
 
 inspector() {
   inspect searchKnowledge "${@:2}" --method tools/list --strict
@@ -36,16 +18,14 @@ inspector() {
   echo "ok  Inspector, $1"
 }
 
-typescript() { node --experimental-strip-types --no-warnings "$cache/$1" "${@:2}"; }
-
-serve demo
+serve serve-mcp
 inspector stdio "$binary" serve-mcp
 inspector http "$url"
 "$cache/venv/bin/python" "$here/serve/client.py" "$binary" "$url"
 
-serve private --root "$work/root" --calculate --token-file "$work/token"
+serve serve-mcp --root "$work/root" --calculate --token-file "$work/token"
 inspect write_file "$url" --method tools/list --strict --header "Authorization: Bearer $TOKEN"
 typescript client.ts "$binary" "$work/root" "$url"
 
-serve files --root "$work/root"
+serve serve-mcp --root "$work/root"
 typescript conformance.ts "$url" "$work/reports"
