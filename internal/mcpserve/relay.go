@@ -58,7 +58,7 @@ type client struct {
 	mu       sync.Mutex
 	revision string       // as agreed by initialize
 	can      gjson.Result // its capabilities, from there too
-	topics   *topics      // nil until then
+	watcher  *watcher     // nil until then
 }
 
 func (r *Relay) newClient(ctx context.Context) *client {
@@ -177,11 +177,11 @@ func (c *client) greet(r *incoming) gjson.Result {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if r.method == string(mcp.MethodInitialize) && c.topics == nil {
+	if r.method == string(mcp.MethodInitialize) && c.watcher == nil {
 		c.revision = mcp.NegotiateLegacyVersion(r.params.Get("protocolVersion").Str)
 		c.can = r.params.Get("capabilities")
-		c.topics = &topics{backend: c.backend}
-		go c.topics.tellOfLists(c.life, c.news)
+		c.watcher = newWatcher()
+		go c.gatherNews(c.watcher)
 	}
 	r.revision = cmp.Or(c.revision, batchRevision)
 	return c.can

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 )
@@ -18,86 +16,51 @@ var listTopics = map[string]string{
 	"toolsListChanged": "tools/list", "promptsListChanged": "prompts/list", "resourcesListChanged": "resources/list",
 }
 
-// topics are the lists and resources whose changes a client wants to hear of.
-type topics struct {
-	backend Backend
-
-	mu     sync.Mutex
-	stamps map[string]string
+// watch adds a list or a resource to w.
+func (c *client) watch(ctx context.Context, w *watcher, topic string) error {
+	return w.add(ctx, topic, func(ctx context.Context) string { return c.backend.Stamp(ctx, topic) })
 }
 
-func (t *topics) add(ctx context.Context, topic string) error {
-	stamp := t.backend.Stamp(ctx, topic)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if len(t.stamps) >= maxWatched {
-		return fmt.Errorf("the limit is %d subscriptions; end one first", maxWatched)
+// changeOf returns the notification that topic has changed. It carries meta, if there is any.
+func changeOf(topic string, meta map[string]any) *envelope {
+	params := map[string]any{}
+	if meta != nil {
+		params["_meta"] = meta
 	}
-	if t.stamps == nil {
-		t.stamps = map[string]string{}
+	if slices.Contains(slices.Collect(maps.Values(listTopics)), topic) {
+		return notification("notifications/"+topic+"_changed", params)
 	}
-	t.stamps[topic] = stamp
-	return nil
+	params["uri"] = topic
+	return notification(mcp.MethodNotificationResourceUpdated, params)
 }
 
-func (t *topics) remove(topic string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	delete(t.stamps, topic)
-}
-
-func (t *topics) changed(ctx context.Context) (changed []string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for topic, last := range t.stamps {
-		now := t.backend.Stamp(ctx, topic)
-		if now != last && ctx.Err() == nil {
-			t.stamps[topic] = now
-			changed = append(changed, topic)
-		}
-	}
-	return changed
-}
-
-// tell sends a notification for each change until ctx ends. They carry meta, if there is any.
-func (t *topics) tell(ctx context.Context, meta map[string]any, send func(any)) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pollEvery):
-		}
-		for _, topic := range t.changed(ctx) {
-			params := map[string]any{}
-			if meta != nil {
-				params["_meta"] = meta
-			}
-			method := "notifications/" + topic + "_changed"
-			if !slices.Contains(slices.Collect(maps.Values(listTopics)), topic) {
-				method = mcp.MethodNotificationResourceUpdated
-				params["uri"] = topic
-			}
-			send(notification(method, params))
-		}
-	}
-}
-
-// tellOfLists is tell for the older revisions, where news of the lists comes unasked.
-func (t *topics) tellOfLists(ctx context.Context, news chan<- any) {
+// gatherNews serves the older revisions, where news of the lists comes unasked.
+func (c *client) gatherNews(w *watcher) {
 	for _, topic := range listTopics {
-		_ = t.add(ctx, topic) // they are the first
+		_ = c.watch(c.life, w, topic) // they are the first
 	}
-	t.tell(ctx, nil, func(message any) {
+	w.poll(c.life, func(topic string) {
 		select {
-		case news <- message:
+		case c.news <- changeOf(topic, nil):
 		default: // nobody listens
 		}
 	})
 }
 
+func (c *client) forwardNews(ctx context.Context, send func(any)) {
+	for {
+		select {
+		case message := <-c.news:
+			send(message)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 func (c *client) subscribe(ctx context.Context, r *incoming) *envelope {
 	c.mu.Lock()
-	wanted := c.topics
+	wanted := c.watcher
 	c.mu.Unlock()
 	uri := r.params.Get("uri").Str
 	var err error
@@ -107,7 +70,7 @@ func (c *client) subscribe(ctx context.Context, r *incoming) *envelope {
 	case r.method == string(mcp.MethodResourcesUnsubscribe):
 		wanted.remove(uri)
 	default:
-		err = wanted.add(ctx, uri)
+		err = c.watch(ctx, wanted, uri)
 	}
 	if err != nil {
 		return r.fail(mcp.INVALID_REQUEST, err.Error())
@@ -121,17 +84,17 @@ func (c *client) listen(ctx context.Context, r *incoming, send func(any)) *envel
 		return r.fail(mcp.INTERNAL_ERROR, fmt.Sprintf("the limit is %d open requests; end one first", maxOpen))
 	}
 	defer c.slots.Release(1)
-	wanted := &topics{backend: c.backend}
+	wanted := newWatcher()
 	filter := r.params.Get("notifications")
 	granted := map[string]any{}
 	for key, topic := range listTopics {
-		if filter.Get(key).Bool() && wanted.add(ctx, topic) == nil {
+		if filter.Get(key).Bool() && c.watch(ctx, wanted, topic) == nil {
 			granted[key] = true
 		}
 	}
 	var uris []string
 	for _, uri := range filter.Get("resourceSubscriptions").Array() {
-		if wanted.add(ctx, uri.Str) == nil {
+		if c.watch(ctx, wanted, uri.Str) == nil {
 			uris = append(uris, uri.Str)
 			granted["resourceSubscriptions"] = uris
 		}
@@ -139,6 +102,6 @@ func (c *client) listen(ctx context.Context, r *incoming, send func(any)) *envel
 	meta := map[string]any{mcp.MetaKeySubscriptionID: json.RawMessage(r.id)}
 	params := map[string]any{"_meta": meta, "notifications": granted}
 	send(notification(mcp.MethodNotificationSubscriptionsAcknowledged, params))
-	wanted.tell(ctx, meta, send)
+	wanted.poll(ctx, func(topic string) { send(changeOf(topic, meta)) })
 	return nil
 }

@@ -44,17 +44,6 @@ func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	return nil
 }
 
-func (c *client) forwardNews(ctx context.Context, send func(any)) {
-	for {
-		select {
-		case message := <-c.news:
-			send(message)
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
 // A job returns the answer to a message or to a batch, or nil if there is none.
 type job func(send func(any)) any
 

@@ -29,21 +29,22 @@ func (s *session) NotificationChannel() chan<- mcp.JSONRPCNotification { return 
 // A subscriber is a session that takes resources/subscribe, the older revisions' way to subscribe.
 type subscriber struct {
 	*session
-	server  *Server
-	watcher *watcher
+	watcher   *watcher
+	subscribe func(uri string) error
 }
 
 var _ server.SessionWithResourceSubscriptionsErr = subscriber{}
 
 func newSubscriber(ctx context.Context, s *Server) subscriber {
 	client := newSession()
-	return subscriber{client, s, newWatcher(ctx, client.notifications, nil)}
+	w := newWatcher()
+	return subscriber{client, w, s.subscribeFunc(ctx, w, client.notifications, nil)}
 }
 
-func (s subscriber) SubscribeToResourceErr(uri string) error { return s.watcher.add(s.server, uri) }
+func (s subscriber) SubscribeToResourceErr(uri string) error { return s.subscribe(uri) }
 func (s subscriber) SubscribeToResource(uri string)          { _ = s.SubscribeToResourceErr(uri) }
 func (s subscriber) UnsubscribeFromResource(uri string)      { s.watcher.remove(uri) }
-func (s subscriber) SubscribedResources() []string           { return s.watcher.uris() }
+func (s subscriber) SubscribedResources() []string           { return s.watcher.topics() }
 func (s subscriber) IsSubscribedToResource(uri string) bool {
-	return slices.Contains(s.watcher.uris(), uri)
+	return slices.Contains(s.watcher.topics(), uri)
 }
