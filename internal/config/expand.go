@@ -14,7 +14,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
-	"agentchat/internal/serverspec"
+	"agentchat/internal/redact"
 	"agentchat/internal/store"
 )
 
@@ -93,7 +93,7 @@ func (x *expander) expandText(text string) (_ string, firstErr error) {
 func (x *expander) noted(reference, value string) string {
 	id, isInput := strings.CutPrefix(reference, "input:")
 	isPassword := isInput && x.declaredInput(id).Get("password").Bool()
-	if value != "" && (isPassword || strings.HasPrefix(reference, "file:") || serverspec.NamesSecret(reference)) {
+	if value != "" && (isPassword || strings.HasPrefix(reference, "file:") || redact.MayNameSecret(reference)) {
 		x.secrets = append(x.secrets, value)
 	}
 	return value

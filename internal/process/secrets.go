@@ -6,12 +6,7 @@ import (
 	"strings"
 
 	"agentchat/internal/redact"
-	"agentchat/internal/textutil"
 )
-
-// secretName goes by the ends of words, so that GIT_AUTHOR_NAME and KEYBOARD are not secrets.
-var secretName = textutil.Pattern(
-	`(?i)(KEY|TOKEN|SECRET|PASS|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|AUTH|AUTHORIZATION|COOKIE|_PAT|_PWD)S?\d*(_|$)`)
 
 // WithoutSecrets returns the entries of env that neither are named like a secret nor hold one:
 // a value that known has, the value of a key variable, or a URL with a password.
@@ -28,7 +23,7 @@ func WithoutSecrets(env []string, known *redact.Redactor) []string {
 		switch {
 		case slices.Contains(inherited, strings.ToUpper(name)), name == "SSH_AUTH_SOCK":
 			return false
-		case secretName().MatchString(name), hasPassword(value):
+		case redact.IsSecretVariable(name), hasPassword(value):
 			return true
 		}
 		return keys.Text(known.Text(value)) != value

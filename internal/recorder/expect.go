@@ -9,6 +9,7 @@ import (
 
 	"agentchat/internal/flow"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/redact"
 )
 
 // expectations returns the expect of a call: its result's first values must come again.
@@ -42,12 +43,13 @@ func (r *recorder) condition(s source, newID bool) string {
 	text := rawjson.Text(s.value)
 	firstLine, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	_, overflow := strconv.Atoi(text)
+	isSecret := r.isSecret(text) || redact.IsSecretField(s.key)
 	switch {
 	case s.value.Type == gjson.JSON:
 		return "len(" + s.path + ") == " + strconv.Itoa(int(s.value.Get("#").Int()))
 	case s.value.Type == gjson.Null:
 		return s.path + " == nil"
-	case r.isSecret(text), isSecretKey(s.key), timePattern().MatchString(text), newID, len(firstLine) > longest:
+	case isSecret, timePattern().MatchString(text), newID, len(firstLine) > longest:
 		return s.path + " != nil"
 	case len(text) > longest:
 		return s.path + " contains " + r.concatenation(s.key, firstLine)

@@ -7,15 +7,13 @@ import (
 
 	"agentchat/internal/flow"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/redact"
 	"agentchat/internal/textutil"
 
 	"github.com/tidwall/gjson"
 )
 
 var (
-	// These are the keys of a tool's data, where "key", "author" and "max_tokens" are no secrets.
-	secretKeyPattern = textutil.Pattern(`(?i)(?:password|passwd|passphrase|secret|token|authorization|cookie|` +
-		`credentials?|(?:api|access|private|secret)[_-]?key|密码|密钥)$|^(?:pwd|pass|pin|auth)$`)
 	// The last group that matches is the secret.
 	secretTextPattern = textutil.Pattern(`(?i)(?:password|passwd|passphrase|secret|token|api[ _-]?key|密码|密钥)` +
 		`["']?\s*(?:is\s|[:=：是为])\s*["']?([!#-&(-+\--:<-~]{3,}[^\s"',;.\x{80}-\x{10ffff}])|` +
@@ -24,8 +22,6 @@ var (
 	tokenPattern = textutil.Pattern(`-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]+` +
 		`(?:-----END [A-Z ]*PRIVATE KEY-----)?|[\w.-]{15,}\w`)
 )
-
-func isSecretKey(key string) bool { return secretKeyPattern().MatchString(key) }
 
 // findSecrets gathers, from the whole chat, the values that must not be written. A mask's placeholder
 // counts as one, since it means nothing in another run.
@@ -56,7 +52,7 @@ func (r *recorder) findSecrets() {
 	// Keys come first, since a key gives the better name.
 	for _, entry := range r.entries {
 		entry.eachScalar(func(key string, v gjson.Result) {
-			if isSecretKey(key) && (v.Type == gjson.String || v.Type == gjson.Number) {
+			if redact.IsSecretField(key) && (v.Type == gjson.String || v.Type == gjson.Number) {
 				add(key, rawjson.Text(v), rawjson.TypeOf(v))
 			}
 		})

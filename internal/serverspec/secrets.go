@@ -4,6 +4,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"agentchat/internal/redact"
 )
 
 // IsSecretWord reports whether a command's word holds a secret, going by its form and by the word before it.
@@ -43,7 +45,7 @@ func anySecretWord(words []string) bool {
 func isSecretURL(address *url.URL) bool {
 	for name, values := range address.Query() {
 		isSignature := strings.EqualFold(name, "sig") || strings.EqualFold(name, "code")
-		if NamesSecret(name) || isSignature || slices.ContainsFunc(values, looksLikeToken) {
+		if redact.MayNameSecret(name) || isSignature || slices.ContainsFunc(values, looksLikeToken) {
 			return true
 		}
 	}

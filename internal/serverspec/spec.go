@@ -16,6 +16,7 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/redact"
 	"agentchat/internal/textutil"
 )
 
@@ -178,13 +179,13 @@ func (s Spec) Label() string {
 // announcesSecret reports whether word is like --token or Bearer.
 func announcesSecret(word string) bool {
 	isFlag := strings.HasPrefix(word, "-") && !strings.Contains(word, "=")
-	return isFlag && NamesSecret(word) || word == "Bearer" || word == "="
+	return isFlag && redact.MayNameSecret(word) || word == "Bearer" || word == "="
 }
 
 // withoutSecret cuts the secret from a word such as TOKEN=…, "Authorization: …" or a URL.
 func withoutSecret(word string) string {
 	at := strings.IndexAny(word, "=:")
-	if at > 0 && NamesSecret(word[:at]) {
+	if at > 0 && redact.MayNameSecret(word[:at]) {
 		return word[:at+1] + "…"
 	}
 	if at > 0 && word[at] == '=' {
@@ -201,7 +202,7 @@ func withoutSecret(word string) string {
 func (s Spec) Secrets() []string {
 	values := []string{s.OAuth.ClientSecret}
 	for name, value := range s.Env {
-		if NamesSecret(name) {
+		if redact.MayNameSecret(name) {
 			values = append(values, value)
 		}
 	}
@@ -212,20 +213,12 @@ func (s Spec) Secrets() []string {
 		password, _ := parsed.User.Password()
 		values = append(values, password)
 		for name, given := range parsed.Query() {
-			if NamesSecret(name) {
+			if redact.MayNameSecret(name) {
 				values = append(values, given...)
 			}
 		}
 	}
 	return values
-}
-
-// NamesSecret reports whether a variable, flag or parameter of that name is likely to hold a secret.
-// It errs towards yes, since a wrong yes only hides a value. Package process, which removes variables, is stricter.
-func NamesSecret(name string) bool {
-	words := []string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL", "COOKIE", "_PAT_", "_PWD_"}
-	inName := func(word string) bool { return strings.Contains(strings.ToUpper(name)+"_", word) }
-	return slices.ContainsFunc(words, inName)
 }
 
 func isVariableName(name string) bool {
