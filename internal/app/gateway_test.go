@@ -300,3 +300,11 @@ func TestGatewayListsWhatASleepingServerHas(t *testing.T) {
 		}
 	}
 }
+
+func TestGatewayClientCannotConsentForTheOthers(t *testing.T) {
+	url := serveGateway(t, Options{}, "desk")
+	ann := (&visitor{t: t, url: url, token: "one", answer: answerAs("ann", "for good")}).begin()
+	bob := (&visitor{t: t, url: url, token: "two"}).begin()
+	ann.call("erase", `{}`, "the user declined")
+	bob.call("erase", `{}`, "needs the user's approval")
+}

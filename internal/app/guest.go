@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -168,8 +169,12 @@ func (g *guest) ask(ctx context.Context, question ask.Question) (string, error) 
 	if len(question.Choices) == 0 {
 		return "", ask.ErrNobody
 	}
+	choices := slices.Clone(question.Choices)
+	if mcpserve.ExchangeOf(ctx).Shared() { // one client must not consent for the others
+		choices = slices.DeleteFunc(choices, func(choice ask.Choice) bool { return choice == guard.ForGood })
+	}
 	var labels []string
-	for _, choice := range question.Choices {
+	for _, choice := range choices {
 		labels = append(labels, choice.Label)
 	}
 	field := map[string]any{"type": "string", "title": question.Prompt, "enum": labels}
@@ -177,7 +182,7 @@ func (g *guest) ask(ctx context.Context, question ask.Question) (string, error) 
 		"type": "object", "properties": map[string]any{"answer": field}, "required": []string{"answer"},
 	}
 	reply, err := g.elicit(ctx, tools.Form{Message: textutil.Safe(question.Text), Schema: rawjson.Encode(schema)})
-	for _, choice := range question.Choices {
+	for _, choice := range choices {
 		if reply.Get("action").Str == string(tools.Accept) && reply.Get("content.answer").Str == choice.Label {
 			return choice.Key, nil
 		}

@@ -32,10 +32,10 @@ type assessment struct {
 	crossings []holding // the servers that it would cross from without consent
 }
 
-var (
-	always  = ask.Choice{Key: "a", Label: "always in this chat"}
-	forGood = ask.Choice{Key: "f", Label: "for good"}
-)
+var always = ask.Choice{Key: "a", Label: "always in this chat"}
+
+// ForGood is the answer that saves an allow rule, which then holds for every conversation.
+var ForGood = ask.Choice{Key: "f", Label: "for good"}
 
 // judge decides on a call, asking the user if need be.
 func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) judgement {
@@ -130,7 +130,7 @@ func (a assessment) question(replaced *string) ask.Question {
 			shown = append(shown, remark("a and f cover this exact command"))
 		}
 		if a.facts.askedBy == "" { // a lasting allow rule would lose to the ask rule
-			choices = append(choices, forGood)
+			choices = append(choices, ForGood)
 		}
 	}
 	return ask.Question{Text: ask.Join(shown), Lines: shown, Prompt: "Run it?", Choices: choices, TakesReason: true}
@@ -171,7 +171,7 @@ func (a assessment) remedy() string {
 
 // consent remembers what an answer other than no agrees to.
 func (s *Session) consent(a assessment, answer string) {
-	if answer == forGood.Key {
+	if answer == ForGood.Key {
 		if err := s.policy.allowForGood(a.tool, a.command); err != nil {
 			const warning = "the rule holds for this chat only, since it could not be saved: %v"
 			s.caller.Events.Sayf(trace.Warning, warning, err)

@@ -47,6 +47,7 @@ var ErrNoMethod = errors.New("there is no such method")
 type client struct {
 	relay   *Relay
 	backend Backend
+	shared  bool // the relay has other clients too
 	life    context.Context
 	end     context.CancelFunc
 	slots   *semaphore.Weighted // one for each request that the backend is working on

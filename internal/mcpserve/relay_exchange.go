@@ -54,6 +54,9 @@ func ExchangeOf(ctx context.Context) *Exchange { return ctx.Value(exchangeKey{})
 // Can returns what the client declared of a capability.
 func (x *Exchange) Can(capability string) gjson.Result { return x.can.Get(capability) }
 
+// Shared reports whether other clients may use the same relay, as they do on HTTP.
+func (x *Exchange) Shared() bool { return x.client.shared }
+
 // Progress reports progress, if the client asked for that. It never waits.
 func (x *Exchange) Progress(done, total float64, message string) {
 	params := map[string]any{"progress": done}

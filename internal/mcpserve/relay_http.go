@@ -63,6 +63,7 @@ func (s *sessions) enter(key sessionKey, create bool) (c *client, leave func()) 
 			s.open = map[sessionKey]*httpSession{}
 		}
 		session = &httpSession{client: s.relay.newClient(s.life)}
+		session.client.shared = true
 		session.expiry = time.AfterFunc(s.idle, func() { s.end(key, true) })
 		s.open[key] = session
 	}
