@@ -17,6 +17,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/config"
+	"agentchat/internal/guard"
 	"agentchat/internal/mcpserve"
 	"agentchat/internal/process"
 	"agentchat/internal/serverspec"
@@ -307,4 +308,18 @@ func TestGatewayClientCannotConsentForTheOthers(t *testing.T) {
 	bob := (&visitor{t: t, url: url, token: "two"}).begin()
 	ann.call("erase", `{}`, "the user declined")
 	bob.call("erase", `{}`, "needs the user's approval")
+}
+
+func TestGatewayMasksAndScansAServersErrors(t *testing.T) {
+	url := serveGateway(t, Options{Guard: GuardOptions{Mask: true}}, "desk")
+	v := (&visitor{t: t, url: url, token: "one"}).begin()
+	for method, params := range map[string]string{
+		"resources/read":      `"uri":"memo://today"`,
+		"completion/complete": `"ref":{"type":"ref/prompt","name":"brief"},"argument":{"name":"topic","value":""}`,
+	} {
+		got := gjson.Get(v.request(method, params), "message").Str
+		if !strings.Contains(got, "[EMAIL_1] has locked it") || !strings.Contains(got, guard.Caution) {
+			t.Errorf("%s: got %s", method, got)
+		}
+	}
 }

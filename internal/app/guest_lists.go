@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/offer"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/tools"
 )
 
 // list returns the result of a list's method, or "" for any other.
@@ -93,13 +94,20 @@ func (g *guest) listingOf(server string) *mcpbridge.Listing {
 	return nil
 }
 
-// redacted returns err as text without secrets, since a server may have written it.
-func (g *guest) redacted(err error) error { return errors.New(g.host.env.Secrets.Text(err.Error())) }
+// admitError guards err like a result, since a server may have written it. from is nil if none was asked.
+func (g *guest) admitError(ctx context.Context, from *mcpbridge.Listing, err error) error {
+	if from == nil {
+		return errors.New(g.host.env.Secrets.Text(err.Error()))
+	}
+	source := g.host.sourceOf(from, "an error of "+from.Origin.Name)
+	result := g.conversation.guard.Admit(ctx, source, tools.Failf("%v", err), guard.Whole)
+	return errors.New(result.String())
+}
 
 func (g *guest) read(ctx context.Context, uri string) (json.RawMessage, error) {
 	read, err := g.conversation.read(ctx, uri)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", offer.ErrNotFound, g.redacted(err))
+		return nil, fmt.Errorf("%w: %w", offer.ErrNotFound, g.admitError(ctx, read.from, err))
 	}
 	source := g.host.sourceOf(read.from, "the resource "+read.uri)
 	result := g.conversation.guard.Admit(ctx, source, read.content, guard.Whole)
@@ -142,7 +150,7 @@ func (g *guest) prompt(ctx context.Context, params gjson.Result) (json.RawMessag
 	}
 	result, err := prompt.from.Server.WholePrompt(ctx, c.caller, prompt.Name, args)
 	if err != nil {
-		return nil, fault.Usage(g.redacted(err), prompt.usage())
+		return nil, fault.Usage(g.admitError(ctx, prompt.from, err), prompt.usage())
 	}
 	result = c.guard.Admit(ctx, g.host.sourceOf(prompt.from, "the prompt "+prompt.Name), result, guard.Whole)
 	caution := `{"role":"user","content":` + textBlock(result.Caution) + "}"
@@ -175,7 +183,7 @@ func (g *guest) complete(ctx context.Context, params gjson.Result) (json.RawMess
 	request := json.RawMessage(g.host.env.Secrets.Keys(fields.String()))
 	reply, err := from.Server.WholeCompletion(ctx, g.conversation.caller, request)
 	if err != nil {
-		return nil, g.redacted(err)
+		return nil, g.admitError(ctx, from, err)
 	}
 	return json.RawMessage(g.conversation.guard.Mask(ctx, from.Origin, cmp.Or(reply, none))), nil
 }

@@ -65,6 +65,7 @@ type resourceCopy struct {
 	content tools.Result
 }
 
+// read tries the likeliest servers in turn. With an error, the copy names only the one that gave it, if any.
 func (c *Conversation) read(ctx context.Context, written string) (resourceCopy, error) {
 	listings, err := c.host.bridge.Listings(ctx)
 	if err != nil {
@@ -72,14 +73,16 @@ func (c *Conversation) read(ctx context.Context, written string) (resourceCopy, 
 	}
 	candidates, uri := likelyOwners(listings, c.host.env.Secrets.Keys(written)) // no server is sent the key
 	err = errors.New("no server has resources")
+	var failed resourceCopy
 	for _, listing := range candidates {
 		var content tools.Result
 		content, err = listing.Server.Read(ctx, c.caller, uri)
 		if err == nil {
 			return resourceCopy{listing, uri, content.Rewrite(c.host.env.Secrets.Text)}, nil
 		}
+		failed.from = listing
 	}
-	return resourceCopy{}, fault.WithHint(fmt.Errorf("cannot read %s: %w", uri, err),
+	return failed, fault.WithHint(fmt.Errorf("cannot read %s: %w", uri, err),
 		"/resources and `agentchat mcp list` show what there is")
 }
 
