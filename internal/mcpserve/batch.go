@@ -13,6 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+const noBatches = "only MCP " + batchRevision + " has batches; send one message at a time"
+
 const (
 	batchRevision = "2025-03-26" // the only one that has JSON-RPC batches
 	maxBatch      = 100          // all its answers are held until the last is ready
@@ -25,7 +27,7 @@ func isBatch(body []byte) bool {
 // splitBatch returns the messages of a batch from a client of that revision, or else the answer that refuses it.
 func splitBatch(body []byte, revision string) (messages [][]byte, refused mcp.JSONRPCMessage) {
 	if revision != batchRevision {
-		return nil, invalidRequest(nil, "only MCP "+batchRevision+" has batches; send one message at a time")
+		return nil, invalidRequest(nil, noBatches)
 	}
 	gjson.ParseBytes(body).ForEach(func(_, item gjson.Result) bool {
 		messages = append(messages, []byte(item.Raw))

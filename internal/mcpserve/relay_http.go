@@ -174,6 +174,9 @@ func (s *sessions) post(w http.ResponseWriter, r *http.Request, key sessionKey) 
 	stateless := q.modern() || mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion))
 	begins := q.method == string(mcp.MethodInitialize) && q.id != ""
 	switch {
+	case stateless && isBatch(body):
+		reply(w, http.StatusBadRequest, q.fail(mcp.INVALID_REQUEST, noBatches))
+		return
 	case stateless && (q.id == "" || q.method == ""):
 		// Programs that share a token may use the same ids, so only hanging up cancels.
 		w.WriteHeader(http.StatusAccepted)

@@ -105,3 +105,16 @@ func TestRelaySessionsAreLimitedAndExpire(t *testing.T) {
 		t.Errorf("an expired session got %d", status)
 	}
 }
+
+func TestRelayRefusesABatchOfTheStatelessRevision(t *testing.T) {
+	_, relay := newStalling()
+	all := &sessions{relay: relay, endpoint: &Endpoint{}, life: t.Context(), limit: 1, idle: time.Hour}
+	request := httptest.NewRequest(http.MethodPost, "http://127.0.0.1/mcp", strings.NewReader("["+relayCall+"]"))
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Mcp-Protocol-Version", "2026-07-28")
+	response := httptest.NewRecorder()
+	all.ServeHTTP(response, request)
+	if response.Code != http.StatusBadRequest || !strings.Contains(response.Body.String(), "has batches") {
+		t.Errorf("got %d %s", response.Code, response.Body)
+	}
+}
