@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
@@ -72,4 +73,17 @@ func TestTheWireLogHoldsHTTPExchanges(t *testing.T) {
 	lacks(t, log(), "hidden")
 	address := url.URL{Scheme: "https", User: url.User("me"), Host: "h", RawQuery: "code=1&bare", Fragment: "f"}
 	equal(t, withoutSecrets(address), "https://h?code=[REDACTED]&[REDACTED]")
+}
+
+func TestTheWireLogHidesATokenInTheURLsPath(t *testing.T) {
+	t.Parallel()
+	x := newSite(t, oneTool, "/s/hidden0123456789abcdef/mcp")
+	x.gate = func(_ http.ResponseWriter, r *http.Request, _ string) bool {
+		r.URL.Path = "/mcp"
+		return false
+	}
+	option, log := wireLog()
+	newHost(t, option).with(x.Spec)
+	contains(t, log(), `"url":"`+x.base+`/s/[REDACTED]/mcp"`)
+	lacks(t, log(), "hidden")
 }

@@ -43,9 +43,10 @@ type Server struct {
 	warnedOfEncoding atomic.Bool
 	forms            formSchemas
 
-	questions *questionQueue // the bridge's
-	secrets   redact.Redactor
-	login     *oauth.Client
+	questions  *questionQueue // the bridge's
+	secrets    redact.Redactor
+	pathTokens redact.Redactor // hidden only where the wire log has the URL
+	login      *oauth.Client
 
 	mu      sync.Mutex
 	name    string

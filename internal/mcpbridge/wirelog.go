@@ -33,7 +33,9 @@ func (s *Server) logWire(entry wireEntry) {
 		return
 	}
 	entry.Time = time.Now()
-	entry.Server = cmp.Or(s.Spec.Name, s.Spec.Label()) // the name that it gives itself is known too late
+	label := s.pathTokens.Text(s.Spec.Label())
+	entry.Server = cmp.Or(s.Spec.Name, label) // the name that it gives itself is known too late
+	entry.URL = s.pathTokens.Text(entry.URL)
 	s.options.Wire(s.secrets.Text(string(rawjson.Encode(entry))))
 }
 

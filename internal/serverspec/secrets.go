@@ -41,6 +41,23 @@ func anySecretWord(words []string) bool {
 	return false
 }
 
+// PathTokens returns the parts of the URL's path that look like a key, both decoded and escaped.
+// They may be ordinary names too, so they are not among Secrets.
+func (s Spec) PathTokens() (tokens []string) {
+	address, err := url.Parse(s.URL)
+	if err != nil {
+		return nil
+	}
+	for _, path := range []string{address.Path, address.EscapedPath()} {
+		for part := range strings.SplitSeq(path, "/") {
+			if looksLikeToken(part) {
+				tokens = append(tokens, part)
+			}
+		}
+	}
+	return tokens
+}
+
 // isSecretURL looks at the path too, where hosted servers often put the key.
 func isSecretURL(address *url.URL) bool {
 	for name, values := range address.Query() {
