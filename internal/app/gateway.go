@@ -22,6 +22,7 @@ const (
 	gatewayPatience = 5 * time.Second // the longest that one server's start holds up the others' tools
 	refreshWait     = 2 * time.Second // the same for a list that it has changed
 	refreshEvery    = 250 * time.Millisecond
+	watchIdle       = 5 * time.Minute // a client's subscription is polled at least once a minute
 )
 
 // StartGateway starts the servers in the background, and returns them as one. The caller closes the host.
@@ -43,6 +44,7 @@ func StartGateway(ctx context.Context, env *Env, options Options) (*Host, *mcpse
 	}
 	host.Start(servers)
 	go host.followChanges(ctx)
+	go host.endIdleWatches(ctx)
 	return host, &mcpserve.Relay{Version: env.Version, Self: options.Servers.gateway, Open: host.newGuest}, nil
 }
 
@@ -84,6 +86,21 @@ func (h *Host) followChanges(ctx context.Context) {
 			return
 		case <-time.After(refreshEvery):
 			h.refresh(ctx)
+		}
+	}
+}
+
+// endIdleWatches ends the subscriptions that no client has any more, which would pile up in a long run.
+func (h *Host) endIdleWatches(ctx context.Context) {
+	for {
+		since := time.Now()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(watchIdle):
+		}
+		for _, server := range h.bridge.Servers() {
+			server.UnwatchIdle(ctx, since)
 		}
 	}
 }

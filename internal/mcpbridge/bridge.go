@@ -100,7 +100,7 @@ func (b *Bridge) newServer(spec serverspec.Spec) *Server {
 		life:       b.life,
 		questions:  &b.questions,
 		changeLock: make(chan struct{}, 1),
-		watched:    map[string]int{},
+		watched:    map[string]resourceWatch{},
 		status:     Status{State: Starting},
 	}
 	s.secrets.Add(redact.LogMark, spec.Secrets()...)

@@ -25,8 +25,10 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 	case mcp.MethodNotificationResourceUpdated:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if _, watched := s.watched[params.Get("uri").Str]; watched {
-			s.watched[params.Get("uri").Str]++
+		uri := params.Get("uri").Str
+		if watch, known := s.watched[uri]; known {
+			watch.version++
+			s.watched[uri] = watch
 		}
 	case "notifications/tasks/status", "notifications/tasks":
 		s.noteTaskChange(params.Get("taskId").Str)
@@ -58,8 +60,7 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 
 // subscribe asks for news of the lists and of more resources. The caller holds changeLock.
 func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
-	capabilities := c.info.Capabilities
-	canWatch := capabilities.Resources != nil && capabilities.Resources.Subscribe
+	canWatch := c.canWatch()
 	if !c.modern.Load() { // list changes come unasked
 		ctx, cancel := context.WithTimeout(ctx, optionalWait)
 		defer cancel()
@@ -80,11 +81,11 @@ func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
 	if canWatch {
 		filter.ResourceSubscriptions = s.watchedURIs()
 	}
-	if filter.IsEmpty() {
-		return
-	}
 	if c.stopListening != nil {
 		c.stopListening()
+	}
+	if filter.IsEmpty() {
+		return
 	}
 	listening, stop := context.WithCancel(c.life)
 	c.stopListening = stop
@@ -97,4 +98,27 @@ func (s *Server) subscribe(ctx context.Context, c *conn, added []string) {
 			s.stale.Or(allLists) // news may have been missed meanwhile
 		}
 	}()
+}
+
+// unsubscribe tells the server of resources that are no longer watched. The caller holds changeLock.
+func (s *Server) unsubscribe(ctx context.Context, c *conn, removed []string) {
+	if !c.canWatch() {
+		return
+	}
+	if c.modern.Load() {
+		s.subscribe(ctx, c, nil)
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, optionalWait)
+	defer cancel()
+	for _, uri := range removed {
+		// If it fails, the news is ignored.
+		request := mcp.UnsubscribeRequest{Params: mcp.UnsubscribeParams{URI: uri}}
+		_ = c.client.Unsubscribe(ctx, request) //nolint:staticcheck // for the older revisions
+	}
+}
+
+func (c *conn) canWatch() bool {
+	resources := c.info.Capabilities.Resources
+	return resources != nil && resources.Subscribe
 }

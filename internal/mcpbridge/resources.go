@@ -104,12 +104,19 @@ func (s *Server) complete(ctx context.Context, ref any, name, typed string) []st
 	return result.Completion.Values
 }
 
+// A resourceWatch is a subscription to one resource.
+type resourceWatch struct {
+	version  int
+	lastUsed time.Time
+}
+
 // Watch asks to be told when the resource at uri changes, if the server can do that.
 func (s *Server) Watch(ctx context.Context, uri string) {
 	_ = s.exclusively(ctx, func() error {
 		s.mu.Lock()
-		version, known := s.watched[uri]
-		s.watched[uri] = version
+		watch, known := s.watched[uri]
+		watch.lastUsed = time.Now()
+		s.watched[uri] = watch
 		s.mu.Unlock()
 		if !known && s.Status().State == Running {
 			s.subscribe(ctx, s.conn, []string{uri})
@@ -130,7 +137,31 @@ func (s *Server) Watches(uri string) bool {
 func (s *Server) ResourceVersion(uri string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.watched[uri]
+	watch, known := s.watched[uri]
+	if known {
+		watch.lastUsed = time.Now()
+		s.watched[uri] = watch
+	}
+	return watch.version
+}
+
+// UnwatchIdle ends each subscription whose version nobody has asked for since the given time.
+func (s *Server) UnwatchIdle(ctx context.Context, since time.Time) {
+	_ = s.exclusively(ctx, func() error { // the next call tries again
+		var idle []string
+		s.mu.Lock()
+		for uri, watch := range s.watched {
+			if watch.lastUsed.Before(since) {
+				idle = append(idle, uri)
+				delete(s.watched, uri)
+			}
+		}
+		s.mu.Unlock()
+		if len(idle) > 0 && s.Status().State == Running {
+			s.unsubscribe(ctx, s.conn, idle)
+		}
+		return nil
+	})
 }
 
 func (s *Server) watchedURIs() []string {

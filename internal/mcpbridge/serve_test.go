@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -174,6 +175,23 @@ func TestAnOlderSubscriptionOutlivesARestart(t *testing.T) {
 	h.call("read_resource", `{}`)
 	equal(t, s.ResourceVersion("memo://a"), 1)
 	equal(t, s.ResourceVersion("memo://b"), 0)
+}
+
+func TestAnIdleSubscriptionIsEnded(t *testing.T) {
+	t.Parallel()
+	p := local(t, script{
+		Can:     `{"resources":{"subscribe":true}}`,
+		Answers: map[string]string{"resources/list": `{"resources":[]}`, "resources/subscribe": "{}", "resources/unsubscribe": "{}"},
+	})
+	s := newHost(t).with(p.Spec).server()
+	s.Watch(t.Context(), "memo://used")
+	s.Watch(t.Context(), "memo://idle")
+	time.Sleep(20 * time.Millisecond) // for a coarse clock
+	since := time.Now()
+	s.ResourceVersion("memo://used")
+	s.UnwatchIdle(t.Context(), since)
+	equal(t, strings.Join(s.watchedURIs(), " "), "memo://used")
+	equal(t, len(p.received("resources/unsubscribe")), 1)
 }
 
 func TestAChangedListOfTheNewestRevision(t *testing.T) {

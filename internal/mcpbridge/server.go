@@ -57,7 +57,7 @@ type Server struct {
 	cached  *snapshot // what a sleeping server offers, until it has its name
 	unnamed *Listing  // likewise, with no tools yet
 	status  Status
-	watched map[string]int // the version of each resource that is subscribed to
+	watched map[string]resourceWatch // by URI
 }
 
 // A State is where a server is in its life.
