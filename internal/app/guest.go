@@ -148,14 +148,15 @@ func (g *guest) elicit(ctx context.Context, form tools.Form) (gjson.Result, erro
 	exchange := mcpserve.ExchangeOf(ctx)
 	can := exchange.Can("elicitation")
 	params := map[string]any{"message": form.Message}
-	able := can.Get("url").Exists()
+	hasPages := can.Get("url").Exists()
+	able := hasPages
 	if form.Schema == nil {
 		params["mode"] = "url"
 		params["url"] = form.URL
 		params["elicitationId"] = rand.Text()
 	} else {
 		params["requestedSchema"] = form.Schema
-		able = can.Get("form").Exists() || can.IsObject() && !able
+		able = can.Get("form").Exists() || can.IsObject() && !hasPages // naming no mode means forms
 	}
 	if !able {
 		return gjson.Result{}, ask.ErrNobody

@@ -14,6 +14,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
+	"agentchat/internal/mcpserve"
 	"agentchat/internal/offer"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
@@ -153,7 +154,7 @@ func (g *guest) prompt(ctx context.Context, params gjson.Result) (json.RawMessag
 		return nil, fault.Usage(g.admitError(ctx, prompt.from, err), prompt.usage())
 	}
 	result = c.guard.Admit(ctx, g.host.sourceOf(prompt.from, "the prompt "+prompt.Name), result, guard.Whole)
-	caution := `{"role":"user","content":` + textBlock(result.Caution) + "}"
+	caution := `{"role":"user","content":` + mcpserve.TextBlock(result.Caution) + "}"
 	return cautioned(result.Raw, result.Caution, "messages", caution), nil
 }
 

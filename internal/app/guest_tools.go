@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/mcpserve"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
@@ -24,7 +24,9 @@ const maxHeld = 200
 
 // definition returns all that tool's server says about it, with what the guard has changed.
 func (g *guest) definition(tool *tools.Tool) string {
-	fields := rawjson.Members(gjson.Parse(g.host.env.Secrets.Text(strings.ToValidUTF8(string(tool.Definition), "?"))))
+	text := strings.ToValidUTF8(string(tool.Definition), "?")
+	text = g.host.env.Secrets.Text(text)
+	fields := rawjson.Members(gjson.Parse(text))
 	fields.Set("name", string(rawjson.Encode(tool.Name)))
 	if tool.Description != "" {
 		fields.Set("description", string(rawjson.Encode(tool.Description)))
@@ -61,7 +63,11 @@ func (g *guest) call(ctx context.Context, params gjson.Result) (json.RawMessage,
 	if given.Type != gjson.Null && !given.IsObject() {
 		return g.publish(called, tools.Failf("the arguments for %s must be a JSON object", name)), nil
 	}
-	tool, args, err := menu.Unwrap(called, rawjson.Compact(cmp.Or(strings.TrimPrefix(given.Raw, "null"), "{}")))
+	args := json.RawMessage("{}")
+	if given.IsObject() {
+		args = rawjson.Compact(given.Raw)
+	}
+	tool, args, err := menu.Unwrap(called, args)
 	if err != nil {
 		return g.publish(called, tools.Failf("%v", err)), nil
 	}
@@ -86,10 +92,6 @@ func (g *guest) keep(id string) {
 	g.held = slices.Delete(g.held, 0, 1)
 }
 
-func textBlock(text string) string {
-	return `{"type":"text","text":` + string(rawjson.Encode(text)) + "}"
-}
-
 // prepend returns list with item as its first.
 func prepend(item string, list gjson.Result) string {
 	if !list.IsArray() || list.Get("#").Int() == 0 {
@@ -111,10 +113,10 @@ func (g *guest) publish(called *tools.Tool, result tools.Result) json.RawMessage
 			return ""
 		})
 		fields = nil
-		fields.Set("content", prepend(textBlock(result.Text), gjson.Parse(media)))
+		fields.Set("content", prepend(mcpserve.TextBlock(result.Text), gjson.Parse(media)))
 	case !fields.Get("content").IsArray():
 		plain := tools.Result{Structured: result.Structured, Text: result.Text}
-		fields.Set("content", "["+textBlock(plain.String())+"]")
+		fields.Set("content", "["+mcpserve.TextBlock(plain.String())+"]")
 		fields.Delete("toolResult")
 	}
 	if result.Failed {
@@ -123,10 +125,10 @@ func (g *guest) publish(called *tools.Tool, result tools.Result) json.RawMessage
 		g.fitOutput(&fields, called, result, structured)
 	}
 	if result.Caution != "" {
-		fields.Set("content", prepend(textBlock(result.Caution), fields.Get("content")))
+		fields.Set("content", prepend(mcpserve.TextBlock(result.Caution), fields.Get("content")))
 	}
 	if result.Advice != "" && called.Internal { // otherwise the host has the schema
-		fields.Set("content", prepend(textBlock(result.Advice), fields.Get("content")))
+		fields.Set("content", prepend(mcpserve.TextBlock(result.Advice), fields.Get("content")))
 	}
 	return json.RawMessage(fields.String())
 }
@@ -160,9 +162,9 @@ func (g *guest) fitOutput(fields *rawjson.Object, called *tools.Tool, result too
 	const note = "The call succeeded; do not repeat it. It is marked as an error only because its result, " +
 		"once shortened or masked, does not fit the tool's outputSchema."
 	if fields.Get("content").Get("#").Int() == 0 {
-		fields.Set("content", "["+textBlock(shown)+"]")
+		fields.Set("content", "["+mcpserve.TextBlock(shown)+"]")
 	}
 	fields.Delete("structuredContent")
-	fields.Set("content", prepend(textBlock(note), fields.Get("content")))
+	fields.Set("content", prepend(mcpserve.TextBlock(note), fields.Get("content")))
 	fields.Set("isError", "true")
 }

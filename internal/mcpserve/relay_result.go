@@ -52,7 +52,7 @@ func downgrade(r *incoming, fields *rawjson.Object) {
 		}
 		unseen := structured.Exists() && (!structured.IsObject() || r.revision <= batchRevision)
 		if unseen && fields.Get("content").Get("#").Int() == 0 {
-			fields.Set("content", "["+textBlock(structured.Raw)+"]")
+			fields.Set("content", "["+TextBlock(structured.Raw)+"]")
 		}
 		if r.revision <= batchRevision {
 			fields.Set("content", rawjson.MapItems(fields.Get("content"), r.knownBlock))
@@ -66,9 +66,10 @@ func (r *incoming) knownBlock(block gjson.Result) string {
 	if slices.Contains([]string{"text", "image", "resource"}, kind) || kind == "audio" && r.revision == batchRevision {
 		return block.Raw
 	}
-	return textBlock("[" + strings.TrimSpace(kind+" "+block.Get("uri").Str) + "]")
+	return TextBlock("[" + strings.TrimSpace(kind+" "+block.Get("uri").Str) + "]")
 }
 
-func textBlock(text string) string {
+// TextBlock returns the JSON of a content block that holds text.
+func TextBlock(text string) string {
 	return `{"type":"text","text":` + string(rawjson.Encode(text)) + "}"
 }
