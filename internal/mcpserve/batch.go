@@ -13,11 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-const noBatches = "only MCP " + batchRevision + " has batches; send one message at a time"
-
 const (
 	batchRevision = "2025-03-26" // the only one that has JSON-RPC batches
 	maxBatch      = 100          // all its answers are held until the last is ready
+
+	noBatches = "only MCP " + batchRevision + " has batches; send one message at a time"
 )
 
 func isBatch(body []byte) bool {
