@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -51,15 +46,9 @@ func compare(ctx context.Context, ours, peer contender, root string, matches, ro
 	}
 	fmt.Printf("| Median of %d | serve-mcp | server-filesystem %s | Ratio |\n|---|---|---|---|\n", rounds, peerVersion)
 	for i, name := range measures {
-		var medians [2]float64
-		for side, rows := range samples {
-			var column []float64
-			for _, row := range rows {
-				column = append(column, row[i])
-			}
-			medians[side] = median(column)
-		}
-		fmt.Printf("| %s | %.2f | %.2f | %.1f |\n", name, medians[0], medians[1], medians[1]/medians[0])
+		own := medianAt(samples[0], i)
+		other := medianAt(samples[1], i)
+		fmt.Printf("| %s | %.2f | %.2f | %.1f |\n", name, own, other, other/own)
 	}
 	return nil
 }
@@ -67,19 +56,11 @@ func compare(ctx context.Context, ours, peer contender, root string, matches, ro
 // measure starts the server and returns a figure for each of measures.
 func (c contender) measure(ctx context.Context, root string, matches int) ([]float64, error) {
 	cmd := exec.CommandContext(ctx, c.command[0], c.command[1:]...)
-	in, inErr := cmd.StdinPipe()
-	out, outErr := cmd.StdoutPipe()
 	began := time.Now()
-	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+	s, err := launch(cmd)
+	if err != nil {
 		return nil, err
 	}
-	s := &stdio{in: in, out: bufio.NewReaderSize(out, 1<<20)}
-	s.ask("initialize", object{
-		"protocolVersion": "2025-06-18",
-		"capabilities":    object{},
-		"clientInfo":      object{"name": "bench", "version": "1"},
-	})
-	s.send(object{"method": "notifications/initialized"})
 	s.ask("tools/list", object{})
 	started := milliseconds(time.Since(began))
 	idle, idleErr := memory(ctx, cmd.Process.Pid)
@@ -87,32 +68,8 @@ func (c contender) measure(ctx context.Context, root string, matches int) ([]flo
 	large := s.time(15, c.readTool, object{"path": filepath.Join(root, "large.ts")}, largeLines)
 	search := s.time(1, "search_files", c.searchArgs, matches)
 	busy, busyErr := memory(ctx, cmd.Process.Pid)
-	err := errors.Join(s.err, idleErr, busyErr, in.Close(), cmd.Wait())
+	err = errors.Join(idleErr, busyErr, s.close())
 	return []float64{started, idle, small, large, search, busy}, err
-}
-
-// stdio is a bare client. After its first error it does nothing.
-type stdio struct {
-	in  io.Writer
-	out *bufio.Reader
-	id  int
-	err error
-}
-
-func (s *stdio) send(message object) {
-	message["jsonrpc"] = "2.0"
-	if s.err == nil {
-		s.err = json.NewEncoder(s.in).Encode(message)
-	}
-}
-
-func (s *stdio) ask(method string, params object) (answer []byte) {
-	s.id++
-	s.send(object{"id": s.id, "method": method, "params": params})
-	if s.err == nil {
-		answer, s.err = s.out.ReadBytes('\n')
-	}
-	return answer
 }
 
 // time returns the median time of a call, each of whose answers must hold the marker want times.
@@ -135,17 +92,3 @@ func check(answer []byte, want int) error {
 	}
 	return nil
 }
-
-// memory returns a process's resident size in MiB.
-func memory(ctx context.Context, pid int) (float64, error) {
-	output, err := exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
-	if err != nil {
-		return 0, fmt.Errorf("ps: %w", err)
-	}
-	kib, err := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
-	return kib / 1024, err
-}
-
-func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
