@@ -28,13 +28,17 @@ func listen(cmd *exec.Cmd) (url string, _ error) {
 		return "", err
 	}
 	stderr := bufio.NewReader(pipe)
-	banner, _ := stderr.ReadString('\n')
-	_, address, ok := strings.Cut(strings.TrimSpace(banner), "http://")
-	if !ok {
-		return "", errors.Join(fmt.Errorf("the server printed no URL: %s", banner), interrupt(cmd))
+	var said string
+	for err == nil { // the gateway may speak of its servers first
+		var line string
+		line, err = stderr.ReadString('\n')
+		if _, address, ok := strings.Cut(strings.TrimSpace(line), "http://"); ok {
+			go func() { _, _ = io.Copy(os.Stderr, stderr) }() // a full pipe would stall the server
+			return "http://" + address, nil
+		}
+		said += line
 	}
-	go func() { _, _ = io.Copy(os.Stderr, stderr) }() // a full pipe would stall the server
-	return "http://" + address, nil
+	return "", errors.Join(fmt.Errorf("the server printed no URL: %s", said), cmd.Wait())
 }
 
 func interrupt(cmd *exec.Cmd) error { return errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()) }

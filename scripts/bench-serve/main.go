@@ -1,115 +1,66 @@
-// Command bench-serve measures serve-mcp --root beside npm's filesystem server, and then under HTTP load.
-// It needs node, npm and ps. Run it from the repository's root:
+// Command bench-serve measures serve-mcp --root beside npm's filesystem server, and the gateway beside a bare proxy,
+// each on stdio and then under HTTP load. It needs ps, and for serve-mcp node and npm.
+// Run it from the repository's root:
 //
-//	go run ./scripts/bench-serve bin/agentchat
+//	go run ./scripts/bench-serve [-only gateway] bin/agentchat
 package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
-	"strings"
+	"slices"
 	"time"
 )
 
-const (
-	peerPackage = "@modelcontextprotocol/server-filesystem"
-	peerVersion = "2026.8.31"
-	marker      = "heron" // in every file's text, and in the name of one file in a thousand
-)
+type options struct {
+	only, catalog          string
+	rounds, files, clients int
+	callers, calls         int
+	length                 time.Duration
+}
 
 func main() {
-	rounds := flag.Int("rounds", 7, "how many times each server is started and measured")
-	count := flag.Int("files", 100_000, "how many files the tree has")
-	clients := flag.Int("clients", 50, "how many HTTP clients call at once")
-	length := flag.Duration("load", time.Minute, "how long they call; 0 skips it")
+	var o options
+	flag.StringVar(&o.only, "only", "", "measure one `PART` alone: serve-mcp or gateway")
+	flag.IntVar(&o.rounds, "rounds", 7, "how many times each server is started and measured")
+	flag.IntVar(&o.files, "files", 100_000, "serve-mcp: how many files the tree has")
+	flag.IntVar(&o.clients, "clients", 50, "serve-mcp: how many HTTP clients call at once")
+	flag.DurationVar(&o.length, "load", time.Minute, "serve-mcp: how long they call; 0 skips it")
+	flag.StringVar(&o.catalog, "catalog", "", "gateway: a `DIR` of JSON files, each one server's list of tools")
+	flag.IntVar(&o.callers, "callers", 100, "gateway: how many HTTP clients call at once")
+	flag.IntVar(&o.calls, "calls", 100_000, "gateway: how many calls they make in all; 0 skips it")
 	flag.Parse()
-	if flag.NArg() != 1 || *rounds < 1 || *count < 1 {
+	if flag.NArg() != 1 || !o.valid() {
 		fmt.Fprintln(os.Stderr, "usage: bench-serve [flags] BINARY")
 		flag.PrintDefaults()
 		os.Exit(2)
 	}
-	if err := run(flag.Arg(0), *rounds, *count, *clients, *length); err != nil {
+	if err := run(flag.Arg(0), o); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(binary string, rounds, count, clients int, length time.Duration) error {
+func (o options) valid() bool {
+	known := slices.Contains([]string{"", "serve-mcp", "gateway"}, o.only)
+	return known && min(o.rounds, o.files, o.callers) >= 1 && o.calls >= 0
+}
+
+func run(binary string, o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	script, err := installPeer(ctx)
-	if err != nil {
+	switch o.only {
+	case "serve-mcp":
+		return benchServe(ctx, binary, o)
+	case "gateway":
+		return benchGateway(ctx, binary, o)
+	}
+	if err := benchServe(ctx, binary, o); err != nil {
 		return err
 	}
-	root, err := os.MkdirTemp("", "bench-serve")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(root)
-	matches, err := makeTree(root, count)
-	if err != nil {
-		return err
-	}
-	glob := "**/*." + marker
-	ours := contender{[]string{binary, "serve-mcp", "--root", root}, "read_file", object{"pattern": glob}}
-	peer := contender{[]string{"node", script, root}, "read_text_file", object{"pattern": glob, "path": root}}
-	if err := compare(ctx, ours, peer, root, matches, rounds); err != nil {
-		return err
-	}
-	if length == 0 {
-		return nil
-	}
-	return load(ctx, binary, root, clients, length)
-}
-
-func installPeer(ctx context.Context) (script string, err error) {
-	dir := filepath.Join(".cache", "bench-serve", peerVersion)
-	script = filepath.Join(dir, "node_modules", peerPackage, "dist", "index.js")
-	if _, err := os.Stat(script); err == nil {
-		return script, nil
-	}
-	install := exec.CommandContext(ctx, "npm", "install", "--prefix", dir,
-		"--ignore-scripts", "--no-audit", "--no-fund", peerPackage+"@"+peerVersion)
-	if output, err := install.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("cannot install %s: %w\n%s", peerPackage, err, output)
-	}
-	return script, nil
-}
-
-// makeTree makes count files, fifty to a folder, and two files to read. It returns how many match the search.
-func makeTree(root string, count int) (matches int, err error) {
-	for i := range count {
-		dir := filepath.Join(root, fmt.Sprint("pkg", i/2000), fmt.Sprint("dir", i/50))
-		extension := "ts"
-		if i%1000 == 0 {
-			extension = marker
-			matches++
-		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return 0, err
-		}
-		name := fmt.Sprint("file", i, ".", extension)
-		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
-			return 0, err
-		}
-	}
-	return matches, errors.Join(
-		os.WriteFile(filepath.Join(root, "small.ts"), source(smallLines), 0o600),
-		os.WriteFile(filepath.Join(root, "large.ts"), source(largeLines), 0o600))
-}
-
-// Files of about 4 KB and 1 MB.
-const (
-	smallLines = 80
-	largeLines = 20_000
-)
-
-func source(lines int) []byte {
-	return []byte(strings.Repeat("\tif (count < limit) { names.push(\""+marker+"\"); } // ok\n", lines))
+	fmt.Println()
+	return benchGateway(ctx, binary, o)
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 )
@@ -20,6 +21,7 @@ type stdio struct {
 
 // launch starts a server and greets it. The caller closes the client.
 func launch(cmd *exec.Cmd) (*stdio, error) {
+	cmd.Stderr = &bytes.Buffer{} // shown only with a failure
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
@@ -40,7 +42,12 @@ func greeting() object {
 }
 
 // close waits for the server to end, and returns the client's first error too.
-func (s *stdio) close() error { return errors.Join(s.err, s.in.Close(), s.cmd.Wait()) }
+func (s *stdio) close() error {
+	if err := errors.Join(s.err, s.in.Close(), s.cmd.Wait()); err != nil {
+		return fmt.Errorf("%w\n%s", err, s.cmd.Stderr)
+	}
+	return nil
+}
 
 func (s *stdio) send(message object) {
 	message["jsonrpc"] = "2.0"
