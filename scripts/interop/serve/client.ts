@@ -21,7 +21,7 @@ async function check(transport: string, modern: boolean): Promise<void> {
   await client.connect(transports[transport]());
   const revision = client.getNegotiatedProtocolVersion();
   assert.equal(revision, modern ? "2026-07-28" : "2025-11-25");
-  assert.equal((await client.listTools()).tools.length, 6);
+  assert.equal((await client.listTools()).tools.length, 8);
 
   const path = `笔记 ${transport} ${revision}.txt`;
   const uri = `file://workspace/content/${encodeURIComponent(path)}`;
