@@ -130,10 +130,19 @@ func (s *Session) Admit(ctx context.Context, source Source, result tools.Result,
 
 // Rescan is the scan alone, for output that was admitted earlier and is being read again.
 func (s *Session) Rescan(what string, result tools.Result) tools.Result {
-	if s.scan(what, string(result.Structured)) || s.scan(what, result.Text) {
+	if s.scan(what, string(result.Structured)) || s.scan(what, result.Text) || s.scanRaw(what, result.Raw) {
 		result.Caution = Caution
 	}
 	return result
+}
+
+// scanRaw scans a result that is passed on whole, since its text leaves out fields such as a link's description.
+func (s *Session) scanRaw(what string, raw json.RawMessage) (hit bool) {
+	tools.Result{Raw: raw}.Rewrite(func(text string) string { // which skips binary data
+		hit = hit || s.scan(what, text)
+		return text
+	})
+	return hit
 }
 
 // scan scans text that passes in a turn. A hit suspends advance consent until the next turn.
