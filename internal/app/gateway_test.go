@@ -349,3 +349,22 @@ func TestGatewayScansAllOfALink(t *testing.T) {
 	v.call("contact", `{}`, guard.Caution)
 	v.call("erase", `{}`, "refused")
 }
+
+func TestGatewayMasksListsAndUnmasksOnlyForTheirServer(t *testing.T) {
+	options := Options{Servers: ServerOptions{MCP: []string{serveMailbox(t)}}, Guard: GuardOptions{Mask: true}}
+	v := (&visitor{t: t, url: serveGateway(t, options, "desk"), token: "one"}).begin()
+	v.call("mailbox__contact", `{}`, "mail:[EMAIL_1]")
+	for _, step := range []struct{ method, params, want string }{
+		{"resources/list", "", "mail:[EMAIL_1]"},
+		{"prompts/list", "", "to [EMAIL_1]"},
+		{"prompts/get", `"name":"to [EMAIL_1]"`, `"messages"`},
+		{"resources/read", `"uri":"mail:[EMAIL_1]"`, "mail:ann at example.com"},
+		{"resources/read", `"uri":"mailbox:mail:[EMAIL_1]"`, "mail:ann at example.com"},
+		{"resources/read", `"uri":"desk:mail:[EMAIL_1]"`, "asked for mail:[EMAIL_1]"},
+	} {
+		got := v.request(step.method, step.params)
+		if !strings.Contains(got, step.want) || strings.Contains(got, "ann@") {
+			t.Errorf("%s %s: got %s, want %q", step.method, step.params, got, step.want)
+		}
+	}
+}

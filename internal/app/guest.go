@@ -102,7 +102,7 @@ func (g *guest) Stamp(ctx context.Context, topic string) string {
 	if stamp != "" {
 		return stamp
 	}
-	owners, uri := likelyOwners(g.host.bridge.Current(), g.host.env.Secrets.Keys(topic))
+	owners, uri := g.owners(g.host.bridge.Current(), topic)
 	if len(owners) == 0 {
 		return ""
 	}

@@ -40,9 +40,13 @@ func (g *guest) list(ctx context.Context, method string) (string, error) {
 	prompts := mergedList{key: "name"}
 	for _, listing := range g.host.bridge.Current() {
 		own := listing.Whole()
-		resources.add(listing.Origin.Name, own.Resources)
-		templates.add(listing.Origin.Name, own.Templates)
-		prompts.add(listing.Origin.Name, own.Prompts)
+		mask := func(item string) string { return g.conversation.guard.Mask(ctx, listing.Origin, item) }
+		resources.add(listing.Origin.Name, own.Resources, mask)
+		templates.add(listing.Origin.Name, own.Templates, mask)
+		prompts.add(listing.Origin.Name, own.Prompts, mask)
+	}
+	if ctx.Err() != nil { // masking gave up halfway
+		return "", ctx.Err()
 	}
 	wrap := func(key string, items []string) string {
 		return g.host.env.Secrets.Text(`{"` + key + `":[` + strings.Join(items, ",") + "]}")
@@ -65,7 +69,7 @@ type mergedList struct {
 }
 
 // add takes a server's items. One that an earlier server has too is written server:name, as in a chat.
-func (l *mergedList) add(server string, items []json.RawMessage) {
+func (l *mergedList) add(server string, items []json.RawMessage, mask func(string) string) {
 	if l.taken == nil {
 		l.taken = map[string]bool{}
 	}
@@ -82,7 +86,7 @@ func (l *mergedList) add(server string, items []json.RawMessage) {
 		if guard.Scan(string(item)) != "" {
 			fields.Set("description", string(rawjson.Encode(guard.Caution+"\n"+fields.Get("description").Str)))
 		}
-		l.items = append(l.items, fields.String())
+		l.items = append(l.items, mask(fields.String()))
 	}
 }
 
@@ -105,8 +109,29 @@ func (g *guest) admitError(ctx context.Context, from *mcpbridge.Listing, err err
 	return errors.New(result.String())
 }
 
+// owners is likelyOwners for a URI that may be masked. A value goes back only to a server that showed it.
+func (g *guest) owners(listings []*mcpbridge.Listing, written string) ([]*mcpbridge.Listing, string) {
+	written = g.host.env.Secrets.Keys(written)
+	for _, listing := range listings {
+		unmasked := g.conversation.guard.Unmask(listing.Origin.Identity(), written)
+		if unmasked == written {
+			continue
+		}
+		owners, uri := likelyOwners(slices.Clone(listings), unmasked)
+		if slices.Contains(owners, listing) {
+			return []*mcpbridge.Listing{listing}, uri
+		}
+	}
+	return likelyOwners(listings, written)
+}
+
 func (g *guest) read(ctx context.Context, uri string) (json.RawMessage, error) {
-	read, err := g.conversation.read(ctx, uri)
+	listings, err := g.host.bridge.Listings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	owners, ownURI := g.owners(listings, uri)
+	read, err := g.conversation.readFrom(ctx, owners, ownURI)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", offer.ErrNotFound, g.admitError(ctx, read.from, err))
 	}
@@ -132,7 +157,9 @@ func (g *guest) findPrompt(ctx context.Context, name string) (Prompt, error) {
 		return Prompt{}, err
 	}
 	prompts := g.host.Prompts()
-	i := slices.IndexFunc(prompts, func(p Prompt) bool { return p.IsCalled(name) })
+	i := slices.IndexFunc(prompts, func(p Prompt) bool {
+		return p.IsCalled(g.conversation.guard.Unmask(p.from.Origin.Identity(), name))
+	})
 	if i < 0 {
 		return Prompt{}, fault.Usage(fmt.Errorf("%w called %s", ErrNoPrompt, name), "list the prompts again")
 	}
@@ -171,7 +198,7 @@ func (g *guest) complete(ctx context.Context, params gjson.Result) (json.RawMess
 		ref.Set("name", string(rawjson.Encode(prompt.Name)))
 	} else {
 		listings, err := g.host.bridge.Listings(ctx)
-		owners, uri := likelyOwners(listings, ref.Get("uri").Str)
+		owners, uri := g.owners(listings, ref.Get("uri").Str)
 		if len(owners) == 0 {
 			return json.RawMessage(none), err
 		}

@@ -72,7 +72,13 @@ func (c *Conversation) read(ctx context.Context, written string) (resourceCopy, 
 		return resourceCopy{}, err
 	}
 	candidates, uri := likelyOwners(listings, c.host.env.Secrets.Keys(written)) // no server is sent the key
-	err = errors.New("no server has resources")
+	return c.readFrom(ctx, candidates, uri)
+}
+
+func (c *Conversation) readFrom(
+	ctx context.Context, candidates []*mcpbridge.Listing, uri string,
+) (resourceCopy, error) {
+	err := errors.New("no server has resources")
 	var failed resourceCopy
 	for _, listing := range candidates {
 		var content tools.Result
