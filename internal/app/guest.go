@@ -50,6 +50,7 @@ func (h *Host) newGuest() mcpserve.Backend {
 	c.caller.Sample = g.sample
 	c.caller.KeepRaw = true
 	c.caller.ManyQuestions = true
+	c.caller.Private = true
 	c.useChat(chat.New(c.chatOptions()))
 	g.conversation = c
 	return g

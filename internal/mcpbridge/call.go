@@ -131,6 +131,9 @@ func (s *Server) admitAndSend(ctx context.Context, caller *tools.Caller, send se
 	defer stop()
 	c.busy.Add(1)
 	result, err := send(s.calls.markSent(limited, call), c, listing, call.token)
+	if err != nil && limited.Err() != nil && c.life.Err() == nil { // cancelled or timed out, and the server lives on
+		s.calls.abandon(caller)
+	}
 	c.flushStderr()
 	if err != nil {
 		err = c.requestFailed(limited, err)

@@ -3,12 +3,17 @@ package mcpbridge
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"agentchat/internal/tools"
 )
+
+// abandonedFor is how long a server is taken to go on with a call that was given up. It never says when it stops.
+const abandonedFor = 10 * time.Minute
 
 var (
 	errNoCall    = errors.New("questions are answered only during a call")
@@ -23,6 +28,7 @@ type callTable struct {
 	// oneCaller is set once the server has asked a question that was not linked to a call.
 	// From then on it serves one Caller at a time, so that its questions can be routed.
 	oneCaller bool
+	abandoned map[*tools.Caller]time.Time // when each private Caller last gave up a call
 }
 
 type pendingCall struct {
@@ -74,6 +80,20 @@ func (t *callTable) remove(call *pendingCall) {
 	close(call.done)
 }
 
+// abandon notes that caller no longer waits for a call that the server may still be working on.
+func (t *callTable) abandon(caller *tools.Caller) {
+	if caller == nil || !caller.Private {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.abandoned == nil {
+		t.abandoned = map[*tools.Caller]time.Time{}
+	}
+	maps.DeleteFunc(t.abandoned, func(_ *tools.Caller, at time.Time) bool { return time.Since(at) > abandonedFor })
+	t.abandoned[caller] = time.Now()
+}
+
 // byToken returns nil if no call has the token.
 func (t *callTable) byToken(token int64) *pendingCall {
 	t.mu.Lock()
@@ -108,5 +128,16 @@ func (t *callTable) behindQuestion(ctx context.Context) ([]*pendingCall, error) 
 	t.mu.Lock()
 	t.oneCaller = true
 	t.mu.Unlock()
-	return t.ofOneCaller()
+	calls, err := t.ofOneCaller()
+	if err != nil {
+		return nil, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for caller, at := range t.abandoned {
+		if caller != calls[0].caller && time.Since(at) <= abandonedFor {
+			return nil, errAmbiguous
+		}
+	}
+	return calls, nil
 }

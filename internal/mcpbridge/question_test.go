@@ -209,3 +209,17 @@ func TestALoginIsOfferedToTheCallerAndPausesItsTimeout(t *testing.T) {
 	contains(t, c.saw(), "open this address")
 	equal(t, strings.Join(askedHost, "")+h.said(trace.Note), "")
 }
+
+func TestAnUnlinkedQuestionMayBelongToACancelledCall(t *testing.T) {
+	t.Parallel()
+	p := local(t, sharedServer)
+	h := newHost(t).with(p.Spec)
+	first := newConversation()
+	first.caller.Private = true
+	second := newConversation()
+	cancel := first.hang(h, p)
+	cancel()
+	contains(t, second.call(t.Context(), h.tool("ask")).Text, "did not say whose call")
+	equal(t, second.saw(), "")
+	contains(t, first.call(t.Context(), h.tool("ask")).Text, "accept")
+}

@@ -38,6 +38,8 @@ type Caller struct {
 	Form func(context.Context, Form) FormReply
 	// ManyQuestions lets several questions be open at once. A terminal has room for only one.
 	ManyQuestions bool
+	// Private says that other Callers may be other people, who must not get a late question of a call it gave up.
+	Private bool
 	// Progress, if set, gets a server's reports in place of Events, with the context of their call. It must not wait.
 	Progress func(context.Context, trace.Event)
 	// Finished, if set, gets each call's result as it was before any of it was held back or masked.
