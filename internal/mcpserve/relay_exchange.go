@@ -42,6 +42,7 @@ type question struct {
 	id, method string
 	params     json.RawMessage
 	answer     chan gjson.Result
+	settled    atomic.Bool              // it has been answered or withdrawn
 	parked     atomic.Pointer[Exchange] // whose request was answered with this question
 	expiry     *time.Timer              // of that
 }
@@ -107,6 +108,7 @@ func (x *Exchange) Ask(ctx context.Context, method string, params json.RawMessag
 // deliver hands result to the question with that id, if this client was asked it.
 func (c *client) deliver(id string, result gjson.Result) {
 	if q, asked := c.waiting.Load(id); asked {
+		q.(*question).settled.Store(true)
 		select {
 		case q.(*question).answer <- result:
 		default:
@@ -173,6 +175,11 @@ func (x *Exchange) attend(ctx context.Context, r *incoming, send func(any)) *env
 			report(<-x.progress)
 		}
 	}
+	withdraw := func(q *question) {
+		if q.settled.CompareAndSwap(false, true) {
+			send(notification(string(mcp.MethodNotificationCancelled), map[string]any{"requestId": q.id}))
+		}
+	}
 	for {
 		select {
 		case params := <-x.progress:
@@ -183,9 +190,10 @@ func (x *Exchange) attend(ctx context.Context, r *incoming, send func(any)) *env
 				return x.park(r, q)
 			}
 			send(&envelope{JSONRPC: mcp.JSONRPC_VERSION, ID: rawjson.Encode(q.id), Method: q.method, Params: q.params})
+			defer withdraw(q) // no question outlasts its request
 		case q := <-x.withdrawn:
 			if !r.modern() {
-				send(notification(string(mcp.MethodNotificationCancelled), map[string]any{"requestId": q.id}))
+				withdraw(q)
 			}
 		case <-x.done:
 			flush()

@@ -118,3 +118,37 @@ func TestRelayRefusesABatchOfTheStatelessRevision(t *testing.T) {
 		t.Errorf("got %d %s", response.Code, response.Body)
 	}
 }
+
+// An asking backend asks two questions in turn.
+type asking struct{ *stalling }
+
+func (asking) Answer(ctx context.Context, _ string, _ gjson.Result) (json.RawMessage, error) {
+	_, _ = ExchangeOf(ctx).Ask(ctx, "elicitation/create", json.RawMessage("{}"))
+	_, err := ExchangeOf(ctx).Ask(ctx, "elicitation/create", json.RawMessage("{}"))
+	return nil, err
+}
+
+func TestCancellingACallWithdrawsOnlyItsOpenQuestion(t *testing.T) {
+	backend, relay := newStalling()
+	relay.Open = func() Backend { return asking{backend} }
+	c := relay.newClient(t.Context())
+	defer c.close()
+	receive := func(line string) job { return c.receive(t.Context(), t.Context(), []byte(line)) }
+	var asked, withdrawn []string
+	receive(relayCall)(func(sent any) {
+		message := sent.(*envelope)
+		if message.Method == "notifications/cancelled" {
+			withdrawn = append(withdrawn, fmt.Sprintf("%q", message.Params.(map[string]any)["requestId"]))
+			return
+		}
+		asked = append(asked, string(message.ID))
+		if len(asked) == 1 {
+			receive(`{"jsonrpc":"2.0","id":` + asked[0] + `,"result":{}}`)
+			return
+		}
+		receive(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
+	})
+	if len(withdrawn) != 1 || withdrawn[0] != asked[1] {
+		t.Errorf("asked %v, and withdrew %v", asked, withdrawn)
+	}
+}
