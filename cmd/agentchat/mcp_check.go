@@ -22,8 +22,12 @@ when its input ends. A note is something that agentchat
 works around and other hosts or providers may not.`,
 		Example: `  agentchat mcp check --mcp "agentchat serve-mcp"`,
 	}, false, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
+		checkups := host.CheckServers(ctx)
+		if ctx.Err() != nil { // some checks may have been skipped
+			return ctx.Err()
+		}
 		faults := 0
-		for _, checkup := range host.CheckServers(ctx) {
+		for _, checkup := range checkups {
 			c.printCheckup(checkup)
 			faults += len(checkup.Faults)
 		}
@@ -31,7 +35,7 @@ works around and other hosts or providers may not.`,
 			return fmt.Errorf("found %s", textutil.Count(faults, "fault"))
 		}
 		c.terminal.Screen.Print("no faults")
-		return ctx.Err()
+		return nil
 	})
 }
 
