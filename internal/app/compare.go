@@ -50,13 +50,20 @@ type Comparison struct {
 // Compare returns the servers that differ from saved. They are paired by name, unless each side has just one.
 func (h *Host) Compare(saved []ServerInfo) (all []Comparison) {
 	live := slices.DeleteFunc(h.Servers(), func(server ServerInfo) bool { return !server.InUse })
-	if len(saved) == 1 && len(live) == 1 {
+	failed := slices.DeleteFunc(h.Servers(), func(server ServerInfo) bool { return server.State != mcpbridge.Failed })
+	hasFailed := func(name string) bool {
+		return slices.ContainsFunc(failed, func(server ServerInfo) bool { return server.Name == name })
+	}
+	if len(saved) == 1 && len(live) == 1 && !hasFailed(saved[0].Name) {
 		live[0].Name = saved[0].Name
 	}
 	name := func(server ServerInfo) string { return server.Name }
 	pair(saved, live, name, func(name string, old, now *ServerInfo) {
 		var c changeList
-		if c.isInBoth("the server", old != nil, now != nil, true) {
+		switch {
+		case now == nil && hasFailed(name):
+			c.add("the server", "it did not start", true)
+		case c.isInBoth("the server", old != nil, now != nil, true):
 			c.compareServers(old, now)
 		}
 		if len(c) > 0 {
@@ -137,10 +144,16 @@ func (c *changeList) compareTools(place string, old, now gjson.Result) {
 	} else if !schema.SameValue(old.Get("annotations"), now.Get("annotations")) {
 		c.add(place, "its annotations changed", false)
 	}
-	for _, key := range []string{"title", "description", "execution"} {
+	for _, key := range []string{"title", "description"} {
 		if !schema.SameValue(old.Get(key), now.Get(key)) {
 			c.add(place, "its "+key+" changed", false)
 		}
+	}
+	const tasks = "execution.taskSupport"
+	if old.Get(tasks).Str != "required" && now.Get(tasks).Str == "required" {
+		c.add(place, "it must now be called as a task", true)
+	} else if !schema.SameValue(old.Get("execution"), now.Get("execution")) {
+		c.add(place, "its execution changed", false)
 	}
 	c.addWithin(place, "argument", schema.CompareInput(old.Get("inputSchema").Raw, now.Get("inputSchema").Raw))
 	before := old.Get("outputSchema")
