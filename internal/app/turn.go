@@ -150,6 +150,10 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
 	c.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
+	c.executor.RequireReads("")
+	if isTrue(c.settings.Model.ConstrainedCalls) {
+		c.executor.RequireReads(c.host.env.Folder.Dir)
+	}
 	l := loop.Loop{
 		Model:      windowWatcher{c},
 		Budget:     c.budget,

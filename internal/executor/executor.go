@@ -37,6 +37,7 @@ type Executor struct {
 	budget   Budget
 	mayWrite atomic.Bool
 	repeats  repeats
+	unread   unread
 }
 
 // New returns an Executor whose calls are made for caller.

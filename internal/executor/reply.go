@@ -55,6 +55,9 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 				batch[0] = batch[0].fail("skipped and not run, since the user declined an earlier call of this reply")
 			}
 			batch[0] = e.limitRepeats(ctx, batch[0]) // a write is alone in its batch
+			for i := range batch {
+				batch[i] = e.unread.check(batch[i])
+			}
 			for i, done := range e.start(ctx, batch) {
 				result := <-done
 				declined = declined || result.Declined
