@@ -37,6 +37,7 @@ func (e *Env) newClient(settings config.Resolved, flags ModelOptions) (*model.Cl
 		Vision:           settings.Model.Vision,
 		TextCalls:        isTrue(settings.Model.TextCalls),
 		ConstrainedCalls: isTrue(settings.Model.ConstrainedCalls),
+		Folder:           e.Folder.Dir,
 		AllowRepeats:     flags.MaxRepeats == 0,
 		IdleTimeout:      flags.IdleTimeout,
 	})

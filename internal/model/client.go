@@ -59,9 +59,10 @@ type Settings struct {
 	MaxTokens           int
 	ReasoningEffort     string
 	Vision              bool
-	TextCalls           bool // a reply that is wholly a call written as text becomes that call
-	ConstrainedCalls    bool // a JSON schema forces each reply to be one valid call
-	AllowRepeats        bool // a constrained reply may repeat a call any number of times
+	TextCalls           bool   // a reply that is wholly a call written as text becomes that call
+	ConstrainedCalls    bool   // a JSON schema forces each reply to be one valid call
+	AllowRepeats        bool   // a constrained reply may repeat a call any number of times
+	Folder              string // the working folder, whose names steer a constrained reply
 	IdleTimeout         time.Duration
 	FetchKey            func(context.Context) (string, error) // in place of Key
 }
@@ -218,7 +219,7 @@ func (c *Client) attempt(ctx context.Context, request loop.Request, reply *reply
 		sent = inPrompt(request, style)
 	}
 	if style == constrainedCalls {
-		extra = append(extra, c.responseFormat(replySchema(request, c.settings.AllowRepeats)))
+		extra = append(extra, c.responseFormat(c.replySchema(request)))
 	}
 	body, err := c.encode(sent, extra...)
 	if err != nil {

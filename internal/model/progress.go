@@ -8,6 +8,12 @@ import (
 	"agentchat/internal/tools"
 )
 
+// How often a turn may go wrong in one way before the model's choices are cut.
+const (
+	maxRepeats  = 2
+	maxFailures = 2
+)
+
 // progress is how a turn has gone so far. Constrained calls steer a small model by it.
 type progress struct {
 	offered  []*tools.Tool
@@ -16,17 +22,27 @@ type progress struct {
 	calls    map[string]loop.Call // by id
 	seen     map[outcome]bool
 
-	repeats      int         // calls that an earlier one had matched in arguments and result
-	justRepeated string      // the tool of the latest call, if that was one
-	justFailed   bool        // the latest call failed
-	unfinished   *tools.Tool // a write that failed, if none has worked since
-	mustLook     bool        // it was the latest call
+	latest       *tools.Tool     // of the latest call; nil if it is not offered
+	repeats      int             // calls that an earlier one had matched in arguments and result
+	justRepeated bool            // the latest call was one
+	justFailed   bool            // the latest call failed
+	failures     map[string]int  // of each write since it last worked
+	unfinished   bool            // a write has failed, and none has worked since
+	hasLooked    map[string]bool // the origins of the reads that worked
+	emptyHanded  int             // searches that found nothing
+	justMissed   bool            // the latest call was the first of them
 }
 
 type outcome struct{ name, args, result string }
 
 func newProgress(offered []*tools.Tool) *progress {
-	return &progress{offered: offered, calls: map[string]loop.Call{}, seen: map[outcome]bool{}}
+	return &progress{
+		offered:   offered,
+		calls:     map[string]loop.Call{},
+		seen:      map[outcome]bool{},
+		failures:  map[string]int{},
+		hasLooked: map[string]bool{},
+	}
 }
 
 func progressOf(request loop.Request) *progress {
@@ -50,34 +66,63 @@ func (p *progress) add(m *loop.Message) {
 	for _, call := range m.Calls {
 		p.calls[call.ID] = call
 	}
-	if m.Result == nil {
-		return
+	if m.Result != nil {
+		p.addResult(p.calls[m.CallID], m.Result)
 	}
-	call := p.calls[m.CallID]
-	now := outcome{call.Name, string(call.Args), string(m.Result.Structured) + m.Result.Text}
-	p.justRepeated = ""
-	if p.seen[now] {
+}
+
+func (p *progress) addResult(call loop.Call, result *tools.Result) {
+	now := outcome{call.Name, string(call.Args), string(result.Structured) + result.Text}
+	p.justRepeated = p.seen[now]
+	if p.justRepeated {
 		p.repeats++
-		p.justRepeated = call.Name
 	}
 	p.seen[now] = true
 
-	mayHaveWorked := m.Result.Outcome == tools.Unknown // as after a timeout
-	p.justFailed = m.Result.Failed && !m.Result.Refused && !mayHaveWorked
-	p.mustLook = false
-	if tool := findTool(p.offered, call.Name); tool != nil && !tool.ReadOnly {
-		p.unfinished = nil
-		p.mustLook = p.justFailed
-		if p.justFailed {
-			p.unfinished = tool
-		}
+	mayHaveWorked := result.Outcome == tools.Unknown // as after a timeout
+	p.justFailed = result.Failed && !result.Refused && !mayHaveWorked
+	p.justMissed = false
+	p.latest = findTool(p.offered, call.Name)
+	switch {
+	case p.latest == nil:
+	case !p.latest.ReadOnly && p.justFailed:
+		p.unfinished = true
+		p.failures[call.Name]++
+	case !p.latest.ReadOnly:
+		p.unfinished = false
+		clear(p.failures) // it may have cleared the way for them
+	case isEmptySearch(p.latest, result):
+		p.emptyHanded++
+		p.justMissed = p.emptyHanded == 1
+	case !result.Failed:
+		p.hasLooked[p.latest.Origin()] = true
 	}
+}
+
+var (
+	searchName = textutil.Pattern(`(?i)search|find|grep`)
+	// A few words such as "No matches found", or JSON with no value in it.
+	emptyResult = textutil.Pattern(`(?i)^(?:no (?:\w+ ){0,2}(?:found|matches|results)\.?|(?:"\w+":|[\s\[\]{},])*)$`)
+)
+
+func isEmptySearch(tool *tools.Tool, result *tools.Result) bool {
+	isSearch := tool.Server != nil && searchName().MatchString(tool.OwnName)
+	return isSearch && !result.Failed && emptyResult().MatchString(result.Unwrapped().String())
 }
 
 // forgetRepeats makes a repeated call count as any other, which a job that polls needs.
 func (p *progress) forgetRepeats() {
 	p.repeats = 0
-	p.justRepeated = ""
+	p.justRepeated = false
+}
+
+// wroteBlindly reports whether the latest call was a write that failed before anything on its server was read.
+func (p *progress) wroteBlindly() bool {
+	return p.justFailed && p.latest != nil && !p.latest.ReadOnly && !p.hasLooked[p.latest.Origin()]
+}
+
+func (p *progress) keepsFailing(tool *tools.Tool) bool {
+	return tool != nil && p.failures[tool.Name] >= maxFailures
 }
 
 // reminder follows each result, since a small model soon loses sight of what it was asked, and of what failed.
@@ -85,11 +130,15 @@ func (p *progress) reminder() string {
 	next := "If that is now done or can be answered, call " + answerName(p.offered) + ". "
 	next += "Otherwise do the part that is left."
 	switch {
-	case p.mustLook:
+	case p.wroteBlindly():
 		next = "That call failed and changed nothing. Look at what is there first."
+	case p.keepsFailing(p.latest):
+		next = p.latest.Name + " keeps failing. Do it with another tool."
+	case p.justMissed:
+		next = "That search was too narrow. Use a tool that shows everything."
 	case p.justFailed:
 		next = "That call failed, and would fail again. Use other arguments or another tool."
-	case p.unfinished != nil:
+	case p.unfinished:
 		next = "The change is not made yet. Make it now, using what you have just seen."
 	}
 	const longest = 300 // characters
@@ -100,26 +149,30 @@ func (p *progress) reminder() string {
 	return request + "\n" + next
 }
 
-// isInTrouble reports whether the model should think before its next call. That is too slow to ask for always.
-func (p *progress) isInTrouble() bool {
-	return p.justFailed || p.justRepeated != "" || p.unfinished != nil
-}
-
 // narrow keeps a model from going round in circles, by what it may call next. The prompt, and so its cache, stays.
-func (p *progress) narrow(callable []*tools.Tool) []*tools.Tool {
-	const maxRepeats = 2
+func (p *progress) narrow(callable []*tools.Tool, folder string) []*tools.Tool {
 	if p.repeats >= maxRepeats {
 		return nil
 	}
-	callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool { return tool.Name == p.justRepeated })
-	if !p.mustLook {
-		return callable
-	}
-	lookups := slices.DeleteFunc(slices.Clone(callable), func(tool *tools.Tool) bool {
-		return !tool.ReadOnly || tool.Origin() != p.unfinished.Origin()
+	callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool {
+		return p.keepsFailing(tool) || tool == p.latest && (p.justRepeated || p.justMissed)
 	})
-	if len(lookups) == 0 {
+	switch {
+	case p.wroteBlindly() || p.justMissed:
+		return prefer(callable, func(tool *tools.Tool) bool {
+			return tool.ReadOnly && tool.Origin() == p.latest.Origin()
+		})
+	case len(p.calls) == 0 && p.steering == "" && mentionsEntry(p.question, folder):
+		return prefer(callable, reachesFiles)
+	}
+	return callable
+}
+
+// prefer returns the tools that fit, or all of them if none does but our own.
+func prefer(callable []*tools.Tool, fits func(*tools.Tool) bool) []*tools.Tool {
+	fitting := slices.DeleteFunc(slices.Clone(callable), func(tool *tools.Tool) bool { return !fits(tool) })
+	if !slices.ContainsFunc(fitting, func(tool *tools.Tool) bool { return !tool.Internal }) {
 		return callable
 	}
-	return lookups
+	return fitting
 }

@@ -1,0 +1,39 @@
+package model
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"agentchat/internal/schema"
+	"agentchat/internal/textutil"
+	"agentchat/internal/tools"
+)
+
+// maxEntries is how many of the working folder's names are looked for in a request.
+const maxEntries = 1000
+
+var pathArgument = textutil.Pattern(`(?i)path|file|folder|dir|^source$`)
+
+// mentionsEntry reports whether text has, as a word, the name of a file or folder in folder.
+func mentionsEntry(text, folder string) bool {
+	dir, err := os.Open(folder)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(maxEntries) // what could be read is enough for a hint
+	return slices.ContainsFunc(names, func(name string) bool {
+		if !strings.Contains(text, name) {
+			return false
+		}
+		isWord, _ := regexp.MatchString(`(?:^|\W)`+regexp.QuoteMeta(name)+`(?:\W|$)`, text)
+		return isWord
+	})
+}
+
+// reachesFiles reports whether tool takes a path, or is one of ours that finds other tools or loads a skill.
+func reachesFiles(tool *tools.Tool) bool {
+	return tool.Internal || slices.ContainsFunc(schema.Properties(tool.Schema), pathArgument().MatchString)
+}
