@@ -98,7 +98,11 @@ func localTools(env *Env, options Options) ([]*tools.Tool, error) {
 	if err != nil {
 		return nil, err
 	}
-	return samples.Local(), nil
+	local := samples.Local()
+	for _, tool := range local {
+		tool.Sample = options.KB == ""
+	}
+	return local, nil
 }
 
 // HasDemoTools reports whether the local demo tools are in use.

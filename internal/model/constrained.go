@@ -50,9 +50,8 @@ Result: sent
 {"need": "nothing more", "tool": "%[1]s", "arguments": {"text": "已把 K5521 发给物业。"}}`
 
 func constrainedRules(offered []*tools.Tool) string {
-	const fewTools = 10 // among so few the choice is easy, and the examples would only slow the first reply
 	rules := constrainedRulesText
-	if len(offered) > fewTools {
+	if len(offered) > fewTools { // otherwise they would only slow the first reply
 		rules += constrainedExamples
 	}
 	return fmt.Sprintf(rules, answerName(offered))
@@ -93,7 +92,7 @@ func (c *Client) callableNow(request loop.Request, turn *progress) []*tools.Tool
 	if chosen := findTool(request.Tools, request.ToolChoice); chosen != nil {
 		return []*tools.Tool{chosen}
 	}
-	return turn.narrow(withoutReplaced(request), c.settings.Folder)
+	return turn.narrow(describedTools(request), c.settings.Folder)
 }
 
 // responseFormat returns the request's field that makes the endpoint hold its reply to a schema.

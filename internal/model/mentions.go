@@ -33,7 +33,7 @@ func mentionsEntry(text, folder string) bool {
 	})
 }
 
-// reachesFiles reports whether tool takes a path, or is one of ours that finds other tools or loads a skill.
+// reachesFiles reports whether tool takes a path, or is one of ours, which may find a tool that does.
 func reachesFiles(tool *tools.Tool) bool {
 	return tool.Internal || slices.ContainsFunc(schema.Properties(tool.Schema), pathArgument().MatchString)
 }

@@ -26,6 +26,7 @@ type progress struct {
 	repeats      int             // calls that an earlier one had matched in arguments and result
 	justRepeated bool            // the latest call was one
 	justFailed   bool            // the latest call failed
+	failure      string          // what it said
 	failures     map[string]int  // of each write since it last worked
 	unfinished   bool            // a write has failed, and none has worked since
 	hasLooked    map[string]bool // the origins of the reads that worked
@@ -81,6 +82,7 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 
 	mayHaveWorked := result.Outcome == tools.Unknown // as after a timeout
 	p.justFailed = result.Failed && !result.Refused && !mayHaveWorked
+	p.failure = result.Text
 	p.justMissed = false
 	p.latest = findTool(p.offered, call.Name)
 	switch {
@@ -103,6 +105,9 @@ var (
 	searchName = textutil.Pattern(`(?i)search|find|grep`)
 	// A few words such as "No matches found", or JSON with no value in it.
 	emptyResult = textutil.Pattern(`(?i)^(?:no (?:\w+ ){0,2}(?:found|matches|results)\.?|(?:"\w+":|[\s\[\]{},])*)$`)
+
+	isFolderError = textutil.Pattern(`(?i)EISDIR|is a (?:directory|folder)`)
+	isFileError   = textutil.Pattern(`(?i)ENOTDIR|not a (?:directory|folder)`)
 )
 
 func isEmptySearch(tool *tools.Tool, result *tools.Result) bool {
@@ -136,6 +141,10 @@ func (p *progress) reminder() string {
 		next = p.latest.Name + " keeps failing. Do it with another tool."
 	case p.justMissed:
 		next = "That search was too narrow. Use a tool that shows everything."
+	case p.justFailed && isFolderError().MatchString(p.failure):
+		next = "That path is a folder. List it, and then read the files in it."
+	case p.justFailed && isFileError().MatchString(p.failure):
+		next = "That path is a file. Read it."
 	case p.justFailed:
 		next = "That call failed, and would fail again. Use other arguments or another tool."
 	case p.unfinished:

@@ -1,39 +1,93 @@
 package model
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
+	"agentchat/internal/trace"
 )
 
-func TestSteeringAddsToTheRequestThatIsRecalled(t *testing.T) {
-	messages := []*loop.Message{
-		{Role: loop.User, Text: "fix the test"},
-		{Role: loop.User, Text: "use tabs", Steering: true},
-	}
-	got := progressOf(loop.Request{Messages: messages}).reminder()
-	if !strings.HasPrefix(got, "My request was: fix the test\nThen I added: use tabs\n") {
-		t.Errorf("after steering: %q", got)
-	}
-	messages = append(messages, &loop.Message{Role: loop.User, Text: "commit"})
-	got = progressOf(loop.Request{Messages: messages}).reminder()
-	if !strings.HasPrefix(got, "My request was: commit\nIf") {
-		t.Errorf("in the next turn: %q", got)
+const nextChoices = "response_format.json_schema.schema.anyOf.#.properties.tool.const"
+
+func served(server *tools.Server, name, schema string, readOnly bool) *tools.Tool {
+	return &tools.Tool{Name: name, OwnName: name, Server: server, Schema: []byte(schema), Hints: tools.Hints{ReadOnly: readOnly}}
+}
+
+func everydayTools() []*tools.Tool {
+	const path = `{"type":"object","properties":{"path":{"type":"string"}}}`
+	files := &tools.Server{Name: "files"}
+	return []*tools.Tool{
+		served(files, "edit", path, false), served(files, "write", path, false),
+		served(files, "read", path, true), served(files, "search", path, true),
+		served(&tools.Server{Name: "time"}, "now", "{}", true),
 	}
 }
 
-func TestAWriteThatMayHaveWorkedIsNotAskedForAgain(t *testing.T) {
-	call := loop.Call{ID: "1", Name: "send"}
-	for outcome, wantAgain := range map[tools.Outcome]bool{tools.Answered: true, tools.Unknown: false} {
-		turn := progressOf(loop.Request{Tools: []*tools.Tool{{Name: "send"}}, Messages: []*loop.Message{
-			{Role: loop.User, Text: "send it"},
-			{Role: loop.Assistant, Calls: []loop.Call{call}},
-			call.Answer(tools.Failf("no").WithOutcome(outcome)),
-		}})
-		if got := turn.reminder(); strings.Contains(got, "changed nothing") != wantAgain {
-			t.Errorf("outcome %v: %q", outcome, got)
-		}
+func TestChoicesAndRemindersFollowTheTurn(t *testing.T) {
+	const all = `["edit","write","read","search","now","answer"]`
+	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	request := loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user("Fix it")}}
+	for i, step := range []struct {
+		name              string
+		result            tools.Result
+		choices, reminder string
+	}{
+		{"edit", tools.Failf("no match"), `["read","search","answer"]`, "Look at"},
+		{"search", tools.Result{Structured: []byte(`{"content":"No matches found"}`)}, `["read"]`, "too narrow"},
+		{"search", tools.Result{Structured: []byte(`{"entities":[],"relations":[]}`)}, all, "not made yet"},
+		{"read", tools.Failf("EISDIR: illegal operation"), all, "is a folder"},
+		{"search", tools.Failf("a.txt: not a directory"), all, "is a file"},
+		{"read", tools.Result{Text: "a"}, all, "not made yet"},
+		{"edit", tools.Failf("still no match"), `["write","read","search","now","answer"]`, "edit keeps failing"},
+		{"write", tools.Failf("no such folder"), `["write","read","search","now","answer"]`, "would fail again"},
+		{"write", tools.Result{Text: "b"}, all, "now done"},
+		{"edit", tools.Result{Failed: true, Refused: true}, all, "now done"},
+	} {
+		call := loop.Call{ID: fmt.Sprint(i), Name: step.name, Args: []byte("{}")}
+		request.Messages = append(request.Messages, &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(step.result))
+		e.mustReply(request)
+		equal(t, e.sent(nextChoices), step.choices)
+		contains(t, e.sent("messages.@reverse.0.content"), step.reminder)
+	}
+}
+
+func TestARequestThatNamesAFileStartsWithAFileTool(t *testing.T) {
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "plan.md"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	e := serve(t, Settings{ConstrainedCalls: true, Folder: folder}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	const files, all = `["edit","write","read","search","answer"]`, `["edit","write","read","search","now","answer"]`
+	for question, want := range map[string]string{"When is plan.md due?": files, "看看plan.md里的时间": files, "And myplan.md?": all} {
+		e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question)}})
+		equal(t, e.sent(nextChoices), want)
+	}
+	e.mustReply(loop.Request{Tools: everydayTools()[4:], Messages: []*loop.Message{user("plan.md")}})
+	equal(t, e.sent(nextChoices), `["now","answer"]`)
+}
+
+func TestOnlyACallShowsItsNeed(t *testing.T) {
+	for reply, want := range map[string]string{
+		`{"need": "the \"time\"", "tool": "now", "arguments": {}}`:                `the "time"|new now{}`,
+		`{"need": "nothing more", "tool": "answer", "arguments": {"text": "ok"}}`: "|ok",
+	} {
+		e := serve(t, Settings{ConstrainedCalls: true}, letters(reply))
+		message := e.mustReply(loop.Request{Tools: everydayTools()})
+		equal(t, e.said(trace.Reasoning)+"|"+callsOf(message)+message.Text, want)
+	}
+}
+
+func TestSamplesGiveWayToManyRealTools(t *testing.T) {
+	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	request := loop.Request{Tools: []*tools.Tool{{Name: "sample", Schema: []byte("{}"), Sample: true}}}
+	for i := range fewTools + 1 {
+		request.Tools = append(request.Tools, served(&tools.Server{}, fmt.Sprint("real", i), "{}", true))
+		e.mustReply(request)
+		equal(t, strings.Contains(e.sent("messages.0.content")+e.sent(nextChoices), "sample"), i < fewTools)
 	}
 }

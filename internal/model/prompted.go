@@ -46,7 +46,7 @@ func inPrompt(request loop.Request, style callStyle) loop.Request {
 		rules = constrainedRules(request.Tools)
 	}
 	lines := []string{"Tools (? marks an optional argument):"}
-	for _, tool := range withoutReplaced(request) {
+	for _, tool := range describedTools(request) {
 		lines = append(lines, describeTool(tool))
 	}
 	// The tools go first, so that the endpoint's cache of them holds on another day or in another folder.
@@ -54,14 +54,28 @@ func inPrompt(request loop.Request, style callStyle) loop.Request {
 	return loop.Request{System: strings.TrimSpace(system), Messages: plainMessages(request, style)}
 }
 
-// withoutReplaced leaves out each tool that calls itself deprecated and names another that is offered.
-func withoutReplaced(request loop.Request) []*tools.Tool {
-	return slices.DeleteFunc(slices.Clone(request.Tools), func(tool *tools.Tool) bool {
-		_, advice, deprecated := strings.Cut(strings.ToLower(tool.Description), "deprecated")
-		isSuccessor := func(other *tools.Tool) bool {
-			return other != tool && other.OwnName != "" && strings.Contains(advice, strings.ToLower(other.OwnName))
+// fewTools is how many a small model can choose among with no help.
+const fewTools = 10
+
+// describedTools leaves out what would only mislead: replaced tools, and the samples beside many real tools.
+func describedTools(request loop.Request) []*tools.Tool {
+	served := 0
+	for _, tool := range request.Tools {
+		if tool.Server != nil {
+			served++
 		}
-		return deprecated && tool.Name != request.ToolChoice && slices.ContainsFunc(request.Tools, isSuccessor)
+	}
+	return slices.DeleteFunc(slices.Clone(request.Tools), func(tool *tools.Tool) bool {
+		misleads := isReplaced(tool, request.Tools) || tool.Sample && served > fewTools
+		return misleads && tool.Name != request.ToolChoice
+	})
+}
+
+// isReplaced reports whether tool calls itself deprecated, and names another that is offered.
+func isReplaced(tool *tools.Tool, offered []*tools.Tool) bool {
+	_, advice, deprecated := strings.Cut(strings.ToLower(tool.Description), "deprecated")
+	return deprecated && slices.ContainsFunc(offered, func(other *tools.Tool) bool {
+		return other != tool && other.OwnName != "" && strings.Contains(advice, strings.ToLower(other.OwnName))
 	})
 }
 

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -110,32 +109,5 @@ func TestRefusalsLeadToToolsInThePrompt(t *testing.T) {
 		equal(t, e.sent("tools")+e.sent("response_format"), "")
 		contains(t, e.sent("messages.0.content"), "weather(city: string)", "<tool_call>")
 		equal(t, strings.Contains(e.said(trace.Warning), "text"), settings.ConstrainedCalls)
-	}
-}
-
-func TestAfterAFailedWriteTheModelLooksAndThinks(t *testing.T) {
-	e := serve(t, Settings{ConstrainedCalls: true}, letters(`{"thought": "I \"see\".", "tool": "answer", "arguments": {"text": "ok"}}`))
-	read := tool("read", "{}")
-	read.ReadOnly = true
-	request := loop.Request{Tools: []*tools.Tool{tool("edit", "{}"), read}, Messages: []*loop.Message{user("Fix it")}}
-	for i, step := range []struct {
-		name              string
-		result            tools.Result
-		choices, reminder string
-		thinks            bool
-	}{
-		{"edit", tools.Failf("no match"), `["read","answer"]`, "Look at", true},
-		{"read", tools.Result{Text: "a"}, `["edit","read","answer"]`, "not made yet", true},
-		{"edit", tools.Result{Text: "b"}, `["edit","read","answer"]`, "now done", false},
-		{"edit", tools.Result{Failed: true, Refused: true}, `["edit","read","answer"]`, "now done", false},
-	} {
-		call := loop.Call{ID: fmt.Sprint(i), Name: step.name, Args: []byte("{}")}
-		request.Messages = append(request.Messages, &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(step.result))
-		e.events = nil
-		equal(t, e.mustReply(request).Text+e.said(trace.Reasoning), `okI "see".`)
-		const branches = "response_format.json_schema.schema.anyOf"
-		equal(t, e.sent(branches+".#.properties.tool.const"), step.choices)
-		equal(t, e.sent(branches+".0.required.0") == `"thought"`, step.thinks)
-		contains(t, e.sent("messages.@reverse.0.content"), step.reminder)
 	}
 }
