@@ -205,6 +205,10 @@ start_server() {
   local deadline=$((SECONDS + startup_seconds)) home=$HOME address
   # The user's own ollama keeps its models. Ours writes nothing outside the cache.
   [[ $ollama != "$cache"/* ]] || home=$cache/ollama-home
+  # On a CPU, flash attention makes a step with a long prompt take over half as long again.
+  if [[ $ollama == "$cache"/* && $(uname) == Linux ]]; then
+    export OLLAMA_FLASH_ATTENTION=${OLLAMA_FLASH_ATTENTION:-0}
+  fi
   mkdir -p "$home"
   : >"$log"
   # Job control gives the server its own process group, out of reach of Ctrl-C.
