@@ -18,11 +18,12 @@ import (
 const isolatedVariable = "AGENTCHAT_BENCH_ISOLATED"
 
 type scene struct {
-	name    string
-	servers []server
-	steps   int
-	large   bool // run three times at most, and without peers
-	skills  int  // how many are installed
+	name     string
+	servers  []server // for the stub to serve
+	commands []string // of real servers
+	steps    int
+	large    bool // run three times at most, and without peers
+	skills   int  // how many are installed
 
 	onDemand bool // agentchat runs alone, since the others would start every server
 }
@@ -52,6 +53,14 @@ func scenes(catalog []server) []scene {
 		{name: "1 server, 2,000 steps", servers: one, steps: 2000, large: true},
 		{name: "2 servers, 500 tools, 20 steps", servers: withEcho(synthetic(2, 250)), steps: 20, large: true},
 		{name: "20 servers, 5,000 tools, 20 steps", servers: withEcho(synthetic(20, 250)), steps: 20, large: true},
+	}
+}
+
+func realScenes(commands []string) []scene {
+	name := fmt.Sprintf("%d real servers", len(commands))
+	return []scene{
+		{name: name, commands: commands},
+		{name: name + " on demand", commands: commands, onDemand: true},
 	}
 }
 
@@ -101,6 +110,9 @@ func compare(o options, binary string, catalog []server) (err error) {
 	if err := playScenes(o, dir, agentchat(binary), peers, catalog); err != nil {
 		return err
 	}
+	if o.servers != nil {
+		return nil
+	}
 	if catalog != nil {
 		if err := timeSearch("real", repeated(catalog, 5000)); err != nil {
 			return err
@@ -126,7 +138,11 @@ func playScenes(o options, dir string, ours program, peers []program, catalog []
 	}
 	fmt.Println("| Scene | Program | Start, ms | Step, ms | Peak, MiB | First request, KB |")
 	fmt.Println("|---|---|--:|--:|--:|--:|")
-	for i, s := range scenes(catalog) {
+	chosen := scenes(catalog)
+	if o.servers != nil {
+		chosen = realScenes(o.servers)
+	}
+	for i, s := range chosen {
 		if s.large && o.quick {
 			continue
 		}
@@ -179,6 +195,9 @@ func (s scene) play(dir string, stub []string, programs []program, runs int) err
 			return err
 		}
 		j.servers[server.Name] = append(slices.Clone(stub), path)
+	}
+	for i, command := range s.commands {
+		j.servers[fmt.Sprint("real", i)] = strings.Fields(command)
 	}
 	samples := make([][]sample, len(programs))
 	failures := make([]error, len(programs))

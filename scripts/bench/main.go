@@ -11,6 +11,7 @@ import (
 
 type options struct {
 	catalogs, queries, peers []string
+	servers                  []string // the commands of real ones
 	stub                     string
 	runs, among              int
 	quick, misses            bool
@@ -29,6 +30,7 @@ func main() {
 		list(&o.queries))
 	peers := strings.Join(peerNames(), " or ")
 	flag.Func("peer", "also measure the "+peers+" at this `PATH`; repeatable; those on PATH are found", list(&o.peers))
+	flag.Func("server", "time only the start, with the real server of this `COMMAND`; repeatable", list(&o.servers))
 	flag.StringVar(&o.stub, "stub", "",
 		"the `COMMAND` of another stub server; it is given a JSON file of its name and tools")
 	flag.IntVar(&o.runs, "runs", 15, "how often each program runs the short scenes")
