@@ -20,7 +20,7 @@ type callDecoder struct {
 
 	state      decoderState
 	held       strings.Builder
-	hasThought bool // a call's need has been shown, as reasoning
+	hasThought bool // it has been shown, as reasoning
 }
 
 type decoderState int
@@ -34,12 +34,12 @@ const (
 
 const (
 	literal       = `"(?:[^"\\]|\\.)*"`
-	needField     = `(?:"need"\s*:\s*(` + literal + `)\s*,\s*)?`
+	thoughtField  = `(?:"thought"\s*:\s*(` + literal + `)\s*,\s*)?`
 	unicodeEscape = `\\u[dD][89abAB]\w\w\\u\w{4}|\\u[dD][^89abAB]\w\w|\\u[^dD]\w{3}`
 )
 
 var (
-	constrainedStart = textutil.Pattern(`^\s*\{\s*` + needField + `"tool"\s*:\s*(` + literal + `)`)
+	constrainedStart = textutil.Pattern(`^\s*\{\s*` + thoughtField + `"tool"\s*:\s*(` + literal + `)`)
 	answerStart      = textutil.Pattern(`^\s*,\s*"arguments"\s*:\s*\{\s*"text"\s*:\s*"`)
 	// A string's content up to its end, or to an escape or a surrogate pair that has not all arrived.
 	wholeCharacters = textutil.Pattern(`^(?:[^"\\]|\\[^u]|` + unicodeEscape + `)*`)
@@ -74,11 +74,11 @@ func (d *callDecoder) decide() {
 	if d.answer == "" || name == nil {
 		return
 	}
+	if !d.hasThought {
+		d.hasThought = true
+		d.think(gjson.Parse(name[1]).Str)
+	}
 	if gjson.Parse(name[2]).Str != d.answer {
-		if !d.hasThought {
-			d.hasThought = true
-			d.think(gjson.Parse(name[1]).Str)
-		}
 		return
 	}
 	if opening := answerStart().FindString(start[len(name[0]):]); opening != "" {

@@ -158,6 +158,11 @@ func (p *progress) reminder() string {
 	return request + "\n" + next
 }
 
+// isInTrouble reports whether the model should think before its next call. That is too slow to ask for always.
+func (p *progress) isInTrouble() bool {
+	return p.justFailed || p.justRepeated || p.unfinished
+}
+
 // narrow keeps a model from going round in circles, by what it may call next. The prompt, and so its cache, stays.
 func (p *progress) narrow(callable []*tools.Tool, folder string) []*tools.Tool {
 	if p.repeats >= maxRepeats {

@@ -53,6 +53,8 @@ func TestChoicesAndRemindersFollowTheTurn(t *testing.T) {
 		e.mustReply(request)
 		equal(t, e.sent(nextChoices), step.choices)
 		contains(t, e.sent("messages.@reverse.0.content"), step.reminder)
+		thinks := e.sent("response_format.json_schema.schema.anyOf.0.required.0") == `"thought"`
+		equal(t, thinks, step.reminder != "now done")
 	}
 }
 
@@ -71,15 +73,9 @@ func TestARequestThatNamesAFileStartsWithAFileTool(t *testing.T) {
 	equal(t, e.sent(nextChoices), `["now","answer"]`)
 }
 
-func TestOnlyACallShowsItsNeed(t *testing.T) {
-	for reply, want := range map[string]string{
-		`{"need": "the \"time\"", "tool": "now", "arguments": {}}`:                `the "time"|new now{}`,
-		`{"need": "nothing more", "tool": "answer", "arguments": {"text": "ok"}}`: "|ok",
-	} {
-		e := serve(t, Settings{ConstrainedCalls: true}, letters(reply))
-		message := e.mustReply(loop.Request{Tools: everydayTools()})
-		equal(t, e.said(trace.Reasoning)+"|"+callsOf(message)+message.Text, want)
-	}
+func TestAThoughtIsShownAsReasoning(t *testing.T) {
+	e := serve(t, Settings{ConstrainedCalls: true}, letters(`{"thought": "I \"see\".", "tool": "answer", "arguments": {"text": "ok"}}`))
+	equal(t, e.mustReply(loop.Request{Tools: everydayTools()}).Text+e.said(trace.Reasoning), `okI "see".`)
 }
 
 func TestSamplesGiveWayToManyRealTools(t *testing.T) {

@@ -54,7 +54,7 @@ func inPrompt(request loop.Request, style callStyle) loop.Request {
 	return loop.Request{System: strings.TrimSpace(system), Messages: plainMessages(request, style)}
 }
 
-// fewTools is how many a small model can choose among with no help.
+// fewTools is how many tools of servers leave room for the samples.
 const fewTools = 10
 
 // describedTools leaves out what would only mislead: replaced tools, and the samples beside many real tools.

@@ -87,7 +87,7 @@ func callIn(object gjson.Result) (call writtenCall, ok bool) {
 		case "arguments", "parameters", "args", "input":
 			call.args = m.Raw
 			hasArguments = true
-		case "id", "type", "thought", "need":
+		case "id", "type", "thought":
 		default:
 			return call, false
 		}
