@@ -8,6 +8,7 @@ import (
 
 	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
+	"agentchat/internal/yamltree"
 )
 
 const formatVersion = 1
@@ -66,19 +67,7 @@ func (f *Flow) parse(root *rawjson.Node) {
 
 // checkMap reports whether n is a map or null, and complains of keys other than known, if there are any.
 func (f *Flow) checkMap(n *rawjson.Node, what string, known []string) bool {
-	if n.IsNull() {
-		return true
-	}
-	if n.Kind != rawjson.Map {
-		f.problem(n.Line, "%s must be a map", what)
-		return false
-	}
-	for _, child := range n.Children() {
-		if known != nil && !slices.Contains(known, child.Key) && !strings.HasPrefix(child.Key, "x-") {
-			f.problem(child.Line, "unknown key %s in %s; it takes %s", child.Key, what, strings.Join(known, ", "))
-		}
-	}
-	return true
+	return n.IsNull() || yamltree.CheckMap(n, what, known, f.problem)
 }
 
 // parseSteps takes the ids first, because a step may name one that is written below it.

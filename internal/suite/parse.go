@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/flow"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/yamltree"
 )
 
 const formatVersion = 1
@@ -92,16 +93,7 @@ func (p *parser) parse(root *rawjson.Node) {
 
 // checkMap reports whether n is a map, and complains of keys other than known, if there are any.
 func (p *parser) checkMap(n *rawjson.Node, what string, known []string) bool {
-	if n.Kind != rawjson.Map {
-		p.problem(n.Line, "%s must be a map", what)
-		return false
-	}
-	for _, child := range n.Children() {
-		if known != nil && !slices.Contains(known, child.Key) && !strings.HasPrefix(child.Key, "x-") {
-			p.problem(child.Line, "unknown key %s in %s; it takes %s", child.Key, what, strings.Join(known, ", "))
-		}
-	}
-	return true
+	return yamltree.CheckMap(n, what, known, p.problem)
 }
 
 func (p *parser) parseCases(list []*rawjson.Node, passRate float64) {
