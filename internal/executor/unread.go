@@ -10,6 +10,9 @@ import (
 // pathArguments are where servers take the file that a call changes.
 var pathArguments = []string{"path", "file_path", "filePath", "file", "filename"}
 
+// maxPathBytes keeps a file's whole text from being noted as a name.
+const maxPathBytes = 1024
+
 // unread stops a write to a file that the model has not seen. A small model would make up the rest of its text.
 type unread struct {
 	folder string          // where relative paths start; "" if nothing is stopped
@@ -32,7 +35,8 @@ func (u *unread) check(j job) job {
 	}
 	for _, key := range pathArguments {
 		name := args.Get(key).Str
-		if path := u.locate(name); path != "" && !u.named[path] {
+		path := u.locate(name)
+		if len(name) <= maxPathBytes && !u.named[path] && hasText(path) {
 			return j.fail(name + " already has text that you have not seen, so nothing was changed. Read it first.")
 		}
 	}
@@ -45,12 +49,14 @@ func (u *unread) note(args gjson.Result) {
 	}
 	for _, value := range args.Map() {
 		for _, name := range value.Array() { // one name, or a list of them
-			u.named[u.locate(name.Str)] = true
+			if len(name.Str) <= maxPathBytes {
+				u.named[u.locate(name.Str)] = true
+			}
 		}
 	}
 }
 
-// locate returns the absolute path of name, or "" unless it is a file in the folder with something in it.
+// locate returns the absolute path of name, or "" if it is outside the folder.
 func (u *unread) locate(name string) string {
 	path := filepath.Clean(name)
 	if !filepath.IsAbs(path) {
@@ -60,9 +66,10 @@ func (u *unread) locate(name string) string {
 	if err != nil || !filepath.IsLocal(inside) { // even a look could reach the network, as on Windows
 		return ""
 	}
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return ""
-	}
 	return path
+}
+
+func hasText(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
 }

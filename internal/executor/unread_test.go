@@ -33,6 +33,13 @@ func TestAFileIsReadBeforeItIsChanged(t *testing.T) {
 	r.RequireReads(folder)
 	runs("read", map[string]any{"path": filepath.Join(folder, "b")})
 	runs("read", map[string]any{"paths": []string{"./c"}})
+	runs("write", map[string]any{"path": "own"})
+	if err := os.WriteFile(filepath.Join(folder, "own"), []byte("6"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if !runs("write", map[string]any{"path": "own"}) {
+		t.Error("a write was stopped, though the model had made the file")
+	}
 	for _, step := range []struct {
 		path string
 		want bool

@@ -31,7 +31,7 @@ type progress struct {
 	unfinished   bool            // a write has failed, and none has worked since
 	hasLooked    map[string]bool // the origins of the reads that worked
 	emptyHanded  int             // searches that found nothing
-	justMissed   bool            // the latest call was the first of them
+	justMissed   bool            // the latest call was the first of them, before any read on its server
 }
 
 type outcome struct{ name, args, result string }
@@ -95,7 +95,7 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 		clear(p.failures) // it may have cleared the way for them
 	case isEmptySearch(p.latest, result):
 		p.emptyHanded++
-		p.justMissed = p.emptyHanded == 1
+		p.justMissed = p.emptyHanded == 1 && !p.hasLooked[p.latest.Origin()]
 	case !result.Failed:
 		p.hasLooked[p.latest.Origin()] = true
 	}

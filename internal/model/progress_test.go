@@ -87,3 +87,13 @@ func TestSamplesGiveWayToManyRealTools(t *testing.T) {
 		equal(t, strings.Contains(e.sent("messages.0.content")+e.sent(nextChoices), "sample"), i < fewTools)
 	}
 }
+
+func TestAnEmptySearchAfterALookMayBeAnswered(t *testing.T) {
+	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	calls := []loop.Call{{ID: "1", Name: "read", Args: []byte("{}")}, {ID: "2", Name: "search", Args: []byte("{}")}}
+	e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{
+		user("Find it"), {Role: loop.Assistant, Calls: calls},
+		calls[0].Answer(tools.Result{Text: "a"}), calls[1].Answer(tools.Result{Text: "No matches found"}),
+	}})
+	contains(t, e.sent(nextChoices), "answer")
+}
