@@ -155,7 +155,8 @@ func playScenes(o options, dir string, ours program, peers []program, catalog []
 		if s.onDemand {
 			programs = []program{ours}
 		}
-		programs = slices.DeleteFunc(programs, func(p program) bool { return p.noMCP && len(s.servers) > 0 })
+		hasServers := len(s.servers)+len(s.commands) > 0
+		programs = slices.DeleteFunc(programs, func(p program) bool { return p.noMCP && hasServers })
 		if err := s.play(filepath.Join(dir, strconv.Itoa(i)), stub, programs, runs); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
