@@ -8,7 +8,7 @@ command -v wine >/dev/null || { echo "wine is not installed" >&2; exit 2; }
 export WINEPREFIX=$PWD/.cache/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml=
 mkdir -p "$WINEPREFIX"
 wine winecfg -v win10 &>/dev/null
-trap 'wineserver -k' EXIT
+trap 'wineserver -k || true' EXIT # it fails if the server has already ended
 
 # Go takes its random numbers from a library that wine 8 lacks. This one only forwards to an older function.
 library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
