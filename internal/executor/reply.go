@@ -21,13 +21,20 @@ type job struct {
 }
 
 // fail returns a stand-in for j, so that its failure is reported like any other.
-func (j job) fail(why string) job {
-	standIn := &tools.Tool{
+func (j job) fail(why string) job { return j.standIn(tools.Failf("%s", why)) }
+
+// holdBack is fail for a call that is well formed, which the model may make again.
+func (j job) holdBack(why string) job {
+	return j.standIn(tools.Failf("%s", why).WithOutcome(tools.NotSent))
+}
+
+func (j job) standIn(result tools.Result) job {
+	tool := &tools.Tool{
 		Name:  j.tool.Name,
 		Hints: tools.Hints{ReadOnly: true},
-		Run:   func(context.Context, tools.Call) tools.Result { return tools.Failf("%s", why) },
+		Run:   func(context.Context, tools.Call) tools.Result { return result },
 	}
-	return job{tool: standIn, call: j.call, isStandIn: true}
+	return job{tool: tool, call: j.call, isStandIn: true}
 }
 
 // unresolved returns the job of a call whose tool is yet to be found.

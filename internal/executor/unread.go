@@ -1,29 +1,49 @@
 package executor
 
 import (
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"agentchat/internal/textutil"
 )
 
 // pathArguments are where servers take the file that a call changes.
 var pathArguments = []string{"path", "file_path", "filePath", "file", "filename"}
 
-// maxPathBytes keeps a file's whole text from being noted as a name.
-const maxPathBytes = 1024
+// oldTextArguments are where servers take the text that an edit replaces.
+var oldTextArguments = []string{"old", "oldText", "old_string", "old_str", "edits.#.oldText"}
 
-// unread stops a write to a file that the model has not seen. A small model would make up the rest of its text.
+var words = textutil.Pattern(`[\pL\pN][\pL\pN.]*`)
+
+const (
+	maxPathBytes = 1024     // keeps a file's whole text from being noted as a name
+	maxTextBytes = 64 << 10 // of a file, to compare a write with
+)
+
+// unread stops a write to a file that the model has not seen, or that leaves out most of what it saw.
+// A small model would make up the rest of the text, or drop it.
 type unread struct {
 	folder string          // where relative paths start; "" if nothing is stopped
 	named  map[string]bool // the files that the model's calls have named
+	warned map[string]bool // the files that it was about to erase in this turn
 }
 
 // RequireReads makes the model read a file before it changes it. Relative paths start in folder; "" turns this off.
-func (e *Executor) RequireReads(folder string) { e.unread.folder = folder }
+func (e *Executor) RequireReads(folder string) {
+	e.unread.folder = folder
+	e.unread.warned = map[string]bool{}
+	if e.unread.named == nil {
+		e.unread.named = map[string]bool{}
+	}
+}
 
-// check returns j itself, or a failure in its place. It stops only the first call for a file, since the model
-// may have no tool that can read it.
+// check returns j itself, or a failure in its place. Each reason stops a file's write only once, since the model
+// may have no tool that can read it, or may have been asked to replace it.
 func (u *unread) check(j job) job {
 	if u.folder == "" {
 		return j
@@ -35,18 +55,52 @@ func (u *unread) check(j job) job {
 	}
 	for _, key := range pathArguments {
 		name := args.Get(key).Str
+		if len(name) > maxPathBytes {
+			continue
+		}
 		path := u.locate(name)
-		if len(name) <= maxPathBytes && !u.named[path] && hasText(path) {
-			return j.fail(name + " already has text that you have not seen, so nothing was changed. Read it first.")
+		text := beginningOf(path)
+		switch {
+		case text == "":
+		case !u.named[path] && !quotesLines(args, text):
+			return j.holdBack(name + " already has text that you have not seen, so nothing was changed. Read it first.")
+		case !u.warned[path] && dropsMost(args.Get("content"), text):
+			u.warned[path] = true
+			return j.holdBack("That would erase most of " + name + ", so nothing was changed. " +
+				"Unless it is to be erased, write all of its old text too.")
 		}
 	}
 	return j
 }
 
-func (u *unread) note(args gjson.Result) {
-	if u.named == nil {
-		u.named = map[string]bool{}
+// quotesLines reports whether args are an edit whose old texts are whole lines of text, which it therefore knows.
+func quotesLines(args gjson.Result, text string) bool {
+	lines := "\n" + strings.ReplaceAll(text, "\r\n", "\n") + "\n"
+	var quoted []gjson.Result
+	for _, path := range oldTextArguments {
+		quoted = append(quoted, args.Get(path).Array()...)
 	}
+	return len(quoted) > 0 && !slices.ContainsFunc(quoted, func(old gjson.Result) bool {
+		line := strings.Trim(old.Str, "\n")
+		return line == "" || !strings.Contains(lines, "\n"+line+"\n")
+	})
+}
+
+// dropsMost reports whether content is a file's new text that lacks over half of the words of the old.
+func dropsMost(content gjson.Result, old string) bool {
+	if content.Type != gjson.String {
+		return false
+	}
+	kept := map[string]bool{}
+	for _, word := range words().FindAllString(content.Str, -1) {
+		kept[word] = true
+	}
+	all := words().FindAllString(old, -1)
+	lost := slices.DeleteFunc(slices.Clone(all), func(word string) bool { return kept[word] })
+	return len(lost) > 1 && 2*len(lost) > len(all)
+}
+
+func (u *unread) note(args gjson.Result) {
 	for _, value := range args.Map() {
 		for _, name := range value.Array() { // one name, or a list of them
 			if len(name.Str) <= maxPathBytes {
@@ -69,7 +123,17 @@ func (u *unread) locate(name string) string {
 	return path
 }
 
-func hasText(path string) bool {
+// beginningOf returns "" unless path is a regular file that can be read.
+func beginningOf(path string) string {
 	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, maxTextBytes)) // what could be read is enough
+	return string(data)
 }

@@ -49,3 +49,38 @@ func TestAFileIsReadBeforeItIsChanged(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteMustKnowAndKeepTheFilesText(t *testing.T) {
+	folder := t.TempDir()
+	if err := os.WriteFile(filepath.Join(folder, "a"), []byte("host = here\r\nport = 80\r\nsize = 4\r\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	write := tool("write")
+	write.Hints = tools.Hints{Destructive: true}
+	for _, c := range []struct {
+		isRead bool
+		args   string
+		want   bool
+	}{
+		{false, `"old":"port = 80"`, true},
+		{false, `"edits":[{"oldText":"port = 80\nsize = 4\n"}]`, true},
+		{false, `"edits":[{"oldText":"port = 80"},{"oldText":"made up"}]`, false},
+		{false, `"old":"port"`, false},
+		{false, `"old":""`, false},
+		{true, `"content":"host = here\nport = 90\nsize = 4\n"`, true},
+		{true, `"content":"port = 90\n"`, false},
+	} {
+		r := newRig(tool("read"), write)
+		r.RequireReads(folder)
+		if c.isRead {
+			r.run(t.Context(), loop.Call{Name: "depot__read", Args: []byte(`{"path":"a"}`)})
+		}
+		call := loop.Call{Name: "depot__write", Args: []byte(`{"path":"a",` + c.args + "}")}
+		if ran := !r.run(t.Context(), call)[0].Failed; ran != c.want {
+			t.Errorf("the write of %s ran: %v", c.args, ran)
+		}
+		if r.run(t.Context(), call)[0].Failed {
+			t.Errorf("the write of %s was stopped twice", c.args)
+		}
+	}
+}

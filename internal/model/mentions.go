@@ -24,13 +24,15 @@ func mentionsEntry(text, folder string) bool {
 	}
 	defer dir.Close()
 	names, _ := dir.Readdirnames(maxEntries) // what could be read is enough for a hint
-	return slices.ContainsFunc(names, func(name string) bool {
-		if !strings.Contains(text, name) {
-			return false
-		}
-		isWord, _ := regexp.MatchString(`(?:^|\W)`+regexp.QuoteMeta(name)+`(?:\W|$)`, text)
-		return isWord
-	})
+	return slices.ContainsFunc(names, func(name string) bool { return hasWord(text, name) })
+}
+
+func hasWord(text, word string) bool {
+	if !strings.Contains(text, word) {
+		return false
+	}
+	isWord, _ := regexp.MatchString(`(?:^|\W)`+regexp.QuoteMeta(word)+`(?:\W|$)`, text)
+	return isWord
 }
 
 // reachesFiles reports whether tool takes a path, or is one of ours, which may find a tool that does.

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"slices"
+	"encoding/json"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/textutil"
@@ -22,7 +22,8 @@ type progress struct {
 	calls    map[string]loop.Call // by id
 	seen     map[outcome]bool
 
-	latest       *tools.Tool     // of the latest call; nil if it is not offered
+	latest       *tools.Tool // of the latest call; nil if it is not offered
+	latestArgs   json.RawMessage
 	repeats      int             // calls that an earlier one had matched in arguments and result
 	justRepeated bool            // the latest call was one
 	justFailed   bool            // the latest call failed
@@ -85,8 +86,11 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	p.failure = result.Text
 	p.justMissed = false
 	p.latest = findTool(p.offered, call.Name)
+	p.latestArgs = call.Args
 	switch {
 	case p.latest == nil:
+	case !p.latest.ReadOnly && p.justFailed && result.Outcome == tools.NotSent: // no fault of the tool's
+		p.unfinished = true
 	case !p.latest.ReadOnly && p.justFailed:
 		p.unfinished = true
 		p.failures[call.Name]++
@@ -105,9 +109,6 @@ var (
 	searchName = textutil.Pattern(`(?i)search|find|grep`)
 	// A few words such as "No matches found", or JSON with no value in it.
 	emptyResult = textutil.Pattern(`(?i)^(?:no (?:\w+ ){0,2}(?:found|matches|results)\.?|(?:"\w+":|[\s\[\]{},])*)$`)
-
-	isFolderError = textutil.Pattern(`(?i)EISDIR|is a (?:directory|folder)`)
-	isFileError   = textutil.Pattern(`(?i)ENOTDIR|not a (?:directory|folder)`)
 )
 
 func isEmptySearch(tool *tools.Tool, result *tools.Result) bool {
@@ -130,63 +131,7 @@ func (p *progress) keepsFailing(tool *tools.Tool) bool {
 	return tool != nil && p.failures[tool.Name] >= maxFailures
 }
 
-// reminder follows each result, since a small model soon loses sight of what it was asked, and of what failed.
-func (p *progress) reminder() string {
-	next := "If that is now done or can be answered, call " + answerName(p.offered) + ". "
-	next += "Otherwise do the part that is left."
-	switch {
-	case p.wroteBlindly():
-		next = "That call failed and changed nothing. Look at what is there first."
-	case p.keepsFailing(p.latest):
-		next = p.latest.Name + " keeps failing. Do it with another tool."
-	case p.justMissed:
-		next = "That search was too narrow. Use a tool that shows everything."
-	case p.justFailed && isFolderError().MatchString(p.failure):
-		next = "That path is a folder. List it, and then read the files in it."
-	case p.justFailed && isFileError().MatchString(p.failure):
-		next = "That path is a file. Read it."
-	case p.justFailed:
-		next = "That call failed, and would fail again. Use other arguments or another tool."
-	case p.unfinished:
-		next = "The change is not made yet. Make it now, using what you have just seen."
-	}
-	const longest = 300 // characters
-	request := "My request was: " + textutil.Brief(p.question, longest)
-	if p.steering != "" {
-		request += "\nThen I added: " + textutil.Brief(p.steering, longest)
-	}
-	return request + "\n" + next
-}
-
 // isInTrouble reports whether the model should think before its next call. That is too slow to ask for always.
 func (p *progress) isInTrouble() bool {
 	return p.justFailed || p.justRepeated || p.unfinished
-}
-
-// narrow keeps a model from going round in circles, by what it may call next. The prompt, and so its cache, stays.
-func (p *progress) narrow(callable []*tools.Tool, folder string) []*tools.Tool {
-	if p.repeats >= maxRepeats {
-		return nil
-	}
-	callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool {
-		return p.keepsFailing(tool) || tool == p.latest && (p.justRepeated || p.justMissed)
-	})
-	switch {
-	case p.wroteBlindly() || p.justMissed:
-		return prefer(callable, func(tool *tools.Tool) bool {
-			return tool.ReadOnly && tool.Origin() == p.latest.Origin()
-		})
-	case len(p.calls) == 0 && p.steering == "" && mentionsEntry(p.question, folder):
-		return prefer(callable, reachesFiles)
-	}
-	return callable
-}
-
-// prefer returns the tools that fit, or all of them if none does but our own.
-func prefer(callable []*tools.Tool, fits func(*tools.Tool) bool) []*tools.Tool {
-	fitting := slices.DeleteFunc(slices.Clone(callable), func(tool *tools.Tool) bool { return !fits(tool) })
-	if !slices.ContainsFunc(fitting, func(tool *tools.Tool) bool { return !tool.Internal }) {
-		return callable
-	}
-	return fitting
 }

@@ -97,3 +97,42 @@ func TestAnEmptySearchAfterALookMayBeAnswered(t *testing.T) {
 	}})
 	contains(t, e.sent(nextChoices), "answer")
 }
+
+func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
+	const path = `{"type":"object","properties":{"path":{"type":"string"}}}`
+	const whole = `{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}}}`
+	server := &tools.Server{Name: "work"}
+	wipe := served(server, "wipe_all", "{}", false)
+	wipe.Destructive = true
+	offered := []*tools.Tool{
+		served(server, "show_state", "{}", true), served(server, "stage_file", path, false), wipe,
+		served(server, "edit", path, false), served(server, "write", whole, false),
+	}
+	const all = `["show_state","stage_file","wipe_all","edit","write","answer"]`
+	heldBack := tools.Failf("Read it first").WithOutcome(tools.NotSent)
+	for _, c := range []struct {
+		results           []tools.Result
+		choices, reminder string
+	}{
+		{[]tools.Result{tools.Failf("Use stage_file; see show_state.")}, `["stage_file","answer"]`, "Call stage_file first"},
+		{[]tools.Result{tools.Failf("Use wipe_all.")}, all, "would fail again"},
+		{[]tools.Result{tools.Failf("ENOENT: a.txt")}, `["write","answer"]`, "Create it with write"},
+		{[]tools.Result{tools.Failf("no match"), tools.Failf("none")}, `["write","answer"]`, "the whole file"},
+		{[]tools.Result{heldBack, tools.Failf("no match")}, all, "would fail again"},
+		{[]tools.Result{tools.Failf("unknown key Mars")}, all, `zone \"Mars\" is not accepted`},
+	} {
+		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		request := loop.Request{Tools: offered, Messages: []*loop.Message{user("Fix it")}}
+		add := func(name string, result tools.Result) {
+			call := loop.Call{ID: fmt.Sprint(len(request.Messages)), Name: name, Args: []byte(`{"path":"a.txt","zone":"Mars"}`)}
+			request.Messages = append(request.Messages, &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(result))
+		}
+		add("show_state", tools.Result{Text: "clean"})
+		for _, result := range c.results {
+			add("edit", result)
+		}
+		e.mustReply(request)
+		equal(t, e.sent(nextChoices), c.choices)
+		contains(t, e.sent("messages.@reverse.0.content"), c.reminder)
+	}
+}
