@@ -80,7 +80,9 @@ func (c *Client) encode(request loop.Request, extra ...rawjson.Member) (*request
 	head, list := c.dialect.head(c, request.System)
 	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(head)))
 	fields.Delete("messages", "input")
-	fields = append(fields, extra...)
+	for _, member := range extra {
+		fields.Set(member.Key, member.Raw)
+	}
 	if t := c.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
 	}

@@ -101,6 +101,10 @@ func (c *Client) Window(ctx context.Context) int {
 	if api == nil {
 		return 0
 	}
+	return c.askWindow(ctx, api)
+}
+
+func (c *Client) askWindow(ctx context.Context, api *windowAPI) int {
 	ctx, cancel := context.WithTimeout(ctx, windowTimeout)
 	defer cancel()
 	address := c.url("")

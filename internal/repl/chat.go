@@ -64,8 +64,10 @@ func (c *Chat) Run(ctx context.Context) error {
 	c.Conversation.SteerWith(c.steering(past))
 	c.Terminal.Screen.numberCalls()
 	c.greet()
+	stopPreload := c.Conversation.Preload(ctx)
 	for {
 		l, err := c.nextMessage(ctx, past)
+		stopPreload()
 		if err == nil {
 			err = c.handleInterruptibly(ctx, interrupts, l)
 		}
