@@ -71,6 +71,7 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 				if !batch[i].isStandIn && e.repeats.add(batch[i], result) {
 					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)
 				}
+				result = e.unread.withSimilarPaths(batch[i], result)
 				if !yield(rest[i], result) {
 					return
 				}

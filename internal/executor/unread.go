@@ -18,7 +18,12 @@ var pathArguments = []string{"path", "file_path", "filePath", "file", "filename"
 // oldTextArguments are where servers take the text that an edit replaces.
 var oldTextArguments = []string{"old", "oldText", "old_string", "old_str", "edits.#.oldText"}
 
-var words = textutil.Pattern(`[\pL\pN][\pL\pN.]*`)
+var (
+	words = textutil.Pattern(`[\pL\pN][\pL\pN.]*`)
+
+	asksToErase = textutil.Pattern(`(?i)\b(?:overwrit|replac|rewrit|translat|shorten|clear|empty|eras|remov|delet)|` +
+		`覆盖|替换|换成|重写|改写|翻译|缩短|清空|删|去掉`)
+)
 
 const (
 	maxPathBytes = 1024     // keeps a file's whole text from being noted as a name
@@ -28,22 +33,23 @@ const (
 // unread stops a write to a file that the model has not seen, or that leaves out most of what it saw.
 // A small model would make up the rest of the text, or drop it.
 type unread struct {
-	folder string          // where relative paths start; "" if nothing is stopped
-	named  map[string]bool // the files that the model's calls have named
-	warned map[string]bool // the files that it was about to erase in this turn
+	folder   string          // where relative paths start; "" if nothing is stopped
+	named    map[string]bool // the files that the model's calls have named
+	mayErase bool            // the user has asked for a text to be replaced
 }
 
 // RequireReads makes the model read a file before it changes it. Relative paths start in folder; "" turns this off.
-func (e *Executor) RequireReads(folder string) {
+// A file keeps most of its text too, unless the user's request says otherwise.
+func (e *Executor) RequireReads(folder, request string) {
 	e.unread.folder = folder
-	e.unread.warned = map[string]bool{}
+	e.unread.mayErase = asksToErase().MatchString(request)
 	if e.unread.named == nil {
 		e.unread.named = map[string]bool{}
 	}
 }
 
-// check returns j itself, or a failure in its place. Each reason stops a file's write only once, since the model
-// may have no tool that can read it, or may have been asked to replace it.
+// check returns j itself, or a failure in its place. An unseen file stops only the first call, since the model
+// may have no tool that can read it.
 func (u *unread) check(j job) job {
 	if u.folder == "" {
 		return j
@@ -64,10 +70,9 @@ func (u *unread) check(j job) job {
 		case text == "":
 		case !u.named[path] && !quotesLines(args, text):
 			return j.holdBack(name + " already has text that you have not seen, so nothing was changed. Read it first.")
-		case !u.warned[path] && dropsMost(args.Get("content"), text):
-			u.warned[path] = true
-			return j.holdBack("That would erase most of " + name + ", so nothing was changed. " +
-				"Unless it is to be erased, write all of its old text too.")
+		case !u.mayErase && dropsMost(args.Get("content"), text):
+			return j.holdBack("Nothing was changed. This tool does not append: it would erase the old text of " +
+				name + ", which needs the user to say \"overwrite\". Copy all of it into content, with your change.")
 		}
 	}
 	return j

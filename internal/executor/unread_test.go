@@ -30,7 +30,7 @@ func TestAFileIsReadBeforeItIsChanged(t *testing.T) {
 	if !runs("write", map[string]any{"path": "a"}) {
 		t.Error("a write was stopped, though reads are not required")
 	}
-	r.RequireReads(folder)
+	r.RequireReads(folder, "Change it")
 	runs("read", map[string]any{"path": filepath.Join(folder, "b")})
 	runs("read", map[string]any{"paths": []string{"./c"}})
 	runs("write", map[string]any{"path": "own"})
@@ -71,7 +71,7 @@ func TestAWriteMustKnowAndKeepTheFilesText(t *testing.T) {
 		{true, `"content":"port = 90\n"`, false},
 	} {
 		r := newRig(tool("read"), write)
-		r.RequireReads(folder)
+		r.RequireReads(folder, "Change it")
 		if c.isRead {
 			r.run(t.Context(), loop.Call{Name: "depot__read", Args: []byte(`{"path":"a"}`)})
 		}
@@ -79,8 +79,13 @@ func TestAWriteMustKnowAndKeepTheFilesText(t *testing.T) {
 		if ran := !r.run(t.Context(), call)[0].Failed; ran != c.want {
 			t.Errorf("the write of %s ran: %v", c.args, ran)
 		}
+		if c.isRead && r.run(t.Context(), call)[0].Failed == c.want {
+			t.Errorf("the write of %s fared otherwise the second time", c.args)
+		}
+		r.NewTurn(0)
+		r.RequireReads(folder, "Overwrite it")
 		if r.run(t.Context(), call)[0].Failed {
-			t.Errorf("the write of %s was stopped twice", c.args)
+			t.Errorf("the write of %s was stopped against the user's word", c.args)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
+	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 
@@ -56,8 +56,9 @@ func (c *Client) replySchema(request loop.Request) string {
 				`"required":[%s"tool","arguments"],"additionalProperties":false}`,
 			thought, quote(name), arguments, required))
 	}
+	held := turn.hint().arguments
 	for _, tool := range c.callableNow(request, turn) {
-		add(tool.Name, schema.Reduce(schema.Repair(tool.Schema)))
+		add(tool.Name, turn.argumentsOf(tool, held))
 	}
 	mayAnswer := slices.Contains([]string{"", "auto"}, request.ToolChoice) && !turn.justMissed
 	if branches == nil || mayAnswer {
@@ -73,8 +74,14 @@ func (c *Client) callableNow(request loop.Request, turn *progress) []*tools.Tool
 	if chosen := findTool(request.Tools, request.ToolChoice); chosen != nil {
 		return []*tools.Tool{chosen}
 	}
-	return turn.narrow(describedTools(request), c.settings.Folder)
+	callable := describedTools(request)
+	if !c.settings.Vision {
+		callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool { return readsPicture().MatchString(tool.OwnName) })
+	}
+	return turn.narrow(callable, c.settings.Folder)
 }
+
+var readsPicture = textutil.Pattern(`(?i)^read.?(?:media|image)`)
 
 // responseFormat returns the request's field that makes the endpoint hold its reply to a schema.
 func (c *Client) responseFormat(replySchema string) rawjson.Member {

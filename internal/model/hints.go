@@ -1,37 +1,37 @@
 package model
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"agentchat/internal/schema"
+	"agentchat/internal/rawjson"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 
-var (
-	isFolderError  = textutil.Pattern(`(?i)EISDIR|is a (?:directory|folder)`)
-	isFileError    = textutil.Pattern(`(?i)ENOTDIR|not a (?:directory|folder)`)
-	isMissingError = textutil.Pattern(`(?i)ENOENT|no such file|does not exist`)
-
-	toolName = textutil.Pattern(`\w+[_-][\w-]+`) // a plain word could be in an error by chance
+const (
+	tryAnother = "That call failed, and would fail again. Use other arguments or another tool."
+	zoneNames  = "A zone is named after its continent and its largest city: Washington is in America/New_York."
+	zoneSchema = `{"type":"string","pattern":"^(Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[A-Za-z_/]+$"}`
 )
-
-const maxCitedNames = 20
 
 // A hint says what a small model should do next. Such a model often ignores words, so it may cut the choices too.
 type hint struct {
-	text    string
-	prefers func(*tools.Tool) bool // nil leaves every tool a choice
+	text      string
+	prefers   func(*tools.Tool) bool // nil leaves every tool a choice
+	arguments rawjson.Object         // narrower schemas, by the argument's name
 }
 
 func (p *progress) hint() hint {
 	switch {
+	case len(p.similar) > 0:
+		paths := `{"enum":` + string(rawjson.Encode(p.similar)) + "}"
+		return hint{
+			text:      "Look at one of those paths.",
+			prefers:   func(tool *tools.Tool) bool { return p.readsSameServer(tool) && takes(tool, "path") },
+			arguments: rawjson.Object{{Key: "path", Raw: paths}},
+		}
 	case p.justMissed:
-		return hint{"That search was too narrow. Use a tool that shows everything.", p.readsSameServer}
+		return hint{text: "That search was too narrow. Use a tool that shows everything.", prefers: p.readsSameServer}
 	case p.justFailed && p.latest != nil:
 		return p.hintAfterFailure()
 	case p.justFailed:
@@ -43,30 +43,39 @@ func (p *progress) hint() hint {
 	return hint{text: "If that is now done or can be answered, call " + answer + ". Otherwise do the part that is left."}
 }
 
-const tryAnother = "That call failed, and would fail again. Use other arguments or another tool."
-
 func (p *progress) hintAfterFailure() hint {
-	named := p.citedTool()
+	cited := p.citedTool()
 	writer := p.sibling(writesWholeFile)
 	isEdit := writer != nil && editsFile(p.latest)
-	rejected := p.rejectedArgument()
+	isMissing := isMissingError().MatchString(p.failure)
+	rejected, value := p.rejectedArgument()
+	destination := p.destinationInFolder()
 	switch {
-	case named != nil:
-		return hint{"That call failed. Call " + named.Name + " first.", only(named)}
+	case cited != nil:
+		return hint{text: "That call failed. Call " + cited.Name + " first.", prefers: only(cited)}
+	case destination != "" && !p.keepsFailing(p.latest):
+		return hint{text: "To move into a folder, the destination is " + quote(destination) + ".", prefers: only(p.latest)}
 	case p.wroteBlindly():
-		return hint{"That call failed and changed nothing. Look at what is there first.", p.readsSameServer}
-	case isEdit && isMissingError().MatchString(p.failure):
-		return hint{"That file does not exist yet. Create it with " + writer.Name + ".", only(writer)}
-	case isEdit && p.keepsFailing(p.latest):
-		return hint{"Use " + writer.Name + " to write the whole file: all its old lines, and the change.", only(writer)}
+		return hint{text: "That call failed and changed nothing. Look at what is there first.", prefers: p.readsSameServer}
+	case isEdit && isMissing && p.requestNamesPath():
+		return hint{text: "That file does not exist yet. Create it with " + writer.Name + ".", prefers: only(writer)}
+	case isEdit && !isMissing && p.keepsFailing(p.latest):
+		text := "Use " + writer.Name + " to write the whole file: all its old lines, and the change."
+		return hint{text: text, prefers: only(writer)}
 	case p.keepsFailing(p.latest):
 		return hint{text: p.latest.Name + " keeps failing. Do it with another tool."}
 	case isFolderError().MatchString(p.failure):
 		return hint{text: "That path is a folder. List it, and then read the files in it."}
 	case isFileError().MatchString(p.failure):
 		return hint{text: "That path is a file. Read it."}
+	case zoneArgument().MatchString(rejected):
+		return hint{
+			text:      "There is no zone " + quote(value) + ". " + zoneNames,
+			prefers:   only(p.latest),
+			arguments: rawjson.Object{{Key: rejected, Raw: zoneSchema}},
+		}
 	case rejected != "":
-		return hint{text: rejected + " is not accepted. Call again with a different value that means the same."}
+		return hint{text: rejected + " " + quote(value) + " is not accepted. Use a different value that means the same."}
 	}
 	return hint{text: tryAnother}
 }
@@ -87,15 +96,29 @@ func (p *progress) narrow(callable []*tools.Tool, folder string) []*tools.Tool {
 		return nil
 	}
 	callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool {
-		return p.keepsFailing(tool) || tool == p.latest && (p.justRepeated || p.justMissed)
+		return p.keepsFailing(tool) || p.wouldEditBlindly(tool) || tool == p.latest && (p.justRepeated || p.justMissed)
 	})
 	if fits := p.hint().prefers; fits != nil {
 		return prefer(callable, fits)
 	}
-	if len(p.calls) == 0 && p.steering == "" && mentionsEntry(p.question, folder) {
+	switch {
+	case len(p.calls) > 0 || p.steering != "":
+	case p.isFirst && mentionsThePast().MatchString(p.question) && slices.ContainsFunc(callable, recalls):
+		return prefer(callable, recalls)
+	case mentionsEntry(p.question, folder):
 		return prefer(callable, reachesFiles)
 	}
 	return callable
+}
+
+// wouldEditBlindly reports whether tool needs a file's old text, which the model could only make up.
+func (p *progress) wouldEditBlindly(tool *tools.Tool) bool {
+	if !p.isFirst || p.hasLooked[tool.Origin()] || !editsFile(tool) {
+		return false
+	}
+	return slices.ContainsFunc(p.offered, func(other *tools.Tool) bool {
+		return other.ReadOnly && other.Origin() == tool.Origin()
+	})
 }
 
 // prefer returns the tools that fit, or all of them if none does but our own.
@@ -113,48 +136,4 @@ func only(chosen *tools.Tool) func(*tools.Tool) bool {
 
 func (p *progress) readsSameServer(tool *tools.Tool) bool {
 	return tool.ReadOnly && tool.Origin() == p.latest.Origin()
-}
-
-// sibling returns the first other tool of the latest call's server that fits, or nil.
-func (p *progress) sibling(fits func(*tools.Tool) bool) *tools.Tool {
-	for _, tool := range p.offered {
-		if tool != p.latest && tool.Origin() == p.latest.Origin() && fits(tool) {
-			return tool
-		}
-	}
-	return nil
-}
-
-// citedTool returns the first tool that the latest error points to, or nil.
-// A server's text must not leave a destructive tool as the only choice.
-func (p *progress) citedTool() *tools.Tool {
-	for _, name := range toolName().FindAllString(p.failure, maxCitedNames) {
-		cited := p.sibling(func(tool *tools.Tool) bool { return tool.OwnName == name && !tool.Destructive })
-		if cited != nil {
-			return cited
-		}
-	}
-	return nil
-}
-
-func writesWholeFile(tool *tools.Tool) bool {
-	return !tool.ReadOnly && slices.Contains(schema.Properties(tool.Schema), "content") && reachesFiles(tool)
-}
-
-func editsFile(tool *tools.Tool) bool {
-	return strings.Contains(strings.ToLower(tool.OwnName), "edit") && reachesFiles(tool)
-}
-
-// rejectedArgument returns the argument of the latest call whose value the error quotes, as name "value", or "".
-func (p *progress) rejectedArgument() string {
-	const shortest, longest = 3, 60 // bytes
-	var found string
-	gjson.ParseBytes(p.latestArgs).ForEach(func(name, value gjson.Result) bool {
-		isShort := len(value.Str) >= shortest && len(value.Str) <= longest
-		if isShort && !pathArgument().MatchString(name.Str) && hasWord(p.failure, value.Str) {
-			found = fmt.Sprintf("%s %s", name.Str, value.Raw)
-		}
-		return found == ""
-	})
-	return found
 }

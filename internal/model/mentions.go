@@ -14,7 +14,13 @@ import (
 // maxEntries is how many of the working folder's names are looked for in a request.
 const maxEntries = 1000
 
-var pathArgument = textutil.Pattern(`(?i)path|file|folder|dir|^source$`)
+var (
+	pathArgument = textutil.Pattern(`(?i)path|file|folder|dir|^source$`)
+	memoryName   = textutil.Pattern(`(?i)memor|recall`)
+
+	mentionsThePast = textutil.Pattern(`(?i)\b(?:(?:told|asked|gave) you|did I (?:tell|say|ask|mention)|` +
+		`I mentioned|do you (?:remember|recall))\b|(?:告诉|说|讲|记|提)过|还记得`)
+)
 
 // mentionsEntry reports whether text has, as a word, the name of a file or folder in folder.
 func mentionsEntry(text, folder string) bool {
@@ -38,4 +44,10 @@ func hasWord(text, word string) bool {
 // reachesFiles reports whether tool takes a path, or is one of ours, which may find a tool that does.
 func reachesFiles(tool *tools.Tool) bool {
 	return tool.Internal || slices.ContainsFunc(schema.Properties(tool.Schema), pathArgument().MatchString)
+}
+
+// recalls reports whether tool reads what was kept from other chats. A resource needs an address, which few models know.
+func recalls(tool *tools.Tool) bool {
+	isMemory := tool.Server != nil && memoryName().MatchString(tool.Server.Name+" "+tool.OwnName)
+	return isMemory && tool.ReadOnly && !strings.Contains(tool.OwnName, "resource")
 }

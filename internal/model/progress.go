@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"agentchat/internal/loop"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 
@@ -18,6 +17,7 @@ const (
 type progress struct {
 	offered  []*tools.Tool
 	question string
+	isFirst  bool                 // no turn came before it
 	steering string               // the latest line that the user added to it
 	calls    map[string]loop.Call // by id
 	seen     map[outcome]bool
@@ -28,6 +28,8 @@ type progress struct {
 	justRepeated bool            // the latest call was one
 	justFailed   bool            // the latest call failed
 	failure      string          // what it said
+	similar      []string        // the paths that it may have meant
+	hasWritten   bool            // a write has worked
 	failures     map[string]int  // of each write since it last worked
 	unfinished   bool            // a write has failed, and none has worked since
 	hasLooked    map[string]bool // the origins of the reads that worked
@@ -60,6 +62,7 @@ func (p *progress) add(m *loop.Message) {
 		question := p.question
 		*p = *newProgress(p.offered)
 		p.question = m.Text
+		p.isFirst = question == ""
 		if m.Steering && question != "" {
 			p.question = question
 			p.steering = m.Text
@@ -84,9 +87,13 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	mayHaveWorked := result.Outcome == tools.Unknown // as after a timeout
 	p.justFailed = result.Failed && !result.Refused && !mayHaveWorked
 	p.failure = result.Text
+	p.similar = nil
 	p.justMissed = false
 	p.latest = findTool(p.offered, call.Name)
 	p.latestArgs = call.Args
+	if p.latest != nil {
+		p.similar = result.SimilarPaths
+	}
 	switch {
 	case p.latest == nil:
 	case !p.latest.ReadOnly && p.justFailed && result.Outcome == tools.NotSent: // no fault of the tool's
@@ -96,24 +103,14 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 		p.failures[call.Name]++
 	case !p.latest.ReadOnly:
 		p.unfinished = false
+		p.hasWritten = true
 		clear(p.failures) // it may have cleared the way for them
-	case isEmptySearch(p.latest, result):
+	case p.latest.FoundNothing(*result):
 		p.emptyHanded++
 		p.justMissed = p.emptyHanded == 1 && !p.hasLooked[p.latest.Origin()]
 	case !result.Failed:
 		p.hasLooked[p.latest.Origin()] = true
 	}
-}
-
-var (
-	searchName = textutil.Pattern(`(?i)search|find|grep`)
-	// A few words such as "No matches found", or JSON with no value in it.
-	emptyResult = textutil.Pattern(`(?i)^(?:no (?:\w+ ){0,2}(?:found|matches|results)\.?|(?:"\w+":|[\s\[\]{},])*)$`)
-)
-
-func isEmptySearch(tool *tools.Tool, result *tools.Result) bool {
-	isSearch := tool.Server != nil && searchName().MatchString(tool.OwnName)
-	return isSearch && !result.Failed && emptyResult().MatchString(result.Unwrapped().String())
 }
 
 // forgetRepeats makes a repeated call count as any other, which a job that polls needs.
@@ -133,5 +130,15 @@ func (p *progress) keepsFailing(tool *tools.Tool) bool {
 
 // isInTrouble reports whether the model should think before its next call. That is too slow to ask for always.
 func (p *progress) isInTrouble() bool {
-	return p.justFailed || p.justRepeated || p.unfinished
+	mayBeStraying := p.hasWritten && p.latest != nil && p.latest.ReadOnly
+	return p.justFailed || p.justRepeated || p.unfinished || mayBeStraying
+}
+
+func (p *progress) hasCalled(tool *tools.Tool) bool {
+	for _, call := range p.calls {
+		if call.Name == tool.Name {
+			return true
+		}
+	}
+	return false
 }

@@ -30,6 +30,7 @@ func everydayTools() []*tools.Tool {
 
 func TestChoicesAndRemindersFollowTheTurn(t *testing.T) {
 	const all = `["edit","write","read","search","now","answer"]`
+	const noEdit = `["write","read","search","now","answer"]`
 	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
 	request := loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user("Fix it")}}
 	for i, step := range []struct {
@@ -39,12 +40,12 @@ func TestChoicesAndRemindersFollowTheTurn(t *testing.T) {
 	}{
 		{"edit", tools.Failf("no match"), `["read","search","answer"]`, "Look at"},
 		{"search", tools.Result{Structured: []byte(`{"content":"No matches found"}`)}, `["read"]`, "too narrow"},
-		{"search", tools.Result{Structured: []byte(`{"entities":[],"relations":[]}`)}, all, "not made yet"},
-		{"read", tools.Failf("EISDIR: illegal operation"), all, "is a folder"},
-		{"search", tools.Failf("a.txt: not a directory"), all, "is a file"},
+		{"search", tools.Result{Structured: []byte(`{"entities":[],"relations":[]}`)}, noEdit, "not made yet"},
+		{"read", tools.Failf("EISDIR: illegal operation"), noEdit, "is a folder"},
+		{"search", tools.Failf("a.txt: not a directory"), noEdit, "is a file"},
 		{"read", tools.Result{Text: "a"}, all, "not made yet"},
-		{"edit", tools.Failf("still no match"), `["write","read","search","now","answer"]`, "edit keeps failing"},
-		{"write", tools.Failf("no such folder"), `["write","read","search","now","answer"]`, "would fail again"},
+		{"edit", tools.Failf("still no match"), noEdit, "edit keeps failing"},
+		{"write", tools.Failf("no such folder"), noEdit, "would fail again"},
 		{"write", tools.Result{Text: "b"}, all, "now done"},
 		{"edit", tools.Result{Failed: true, Refused: true}, all, "now done"},
 	} {
@@ -64,7 +65,7 @@ func TestARequestThatNamesAFileStartsWithAFileTool(t *testing.T) {
 		t.Fatal(err)
 	}
 	e := serve(t, Settings{ConstrainedCalls: true, Folder: folder}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
-	const files, all = `["edit","write","read","search","answer"]`, `["edit","write","read","search","now","answer"]`
+	const files, all = `["write","read","search","answer"]`, `["write","read","search","now","answer"]`
 	for question, want := range map[string]string{"When is plan.md due?": files, "看看plan.md里的时间": files, "And myplan.md?": all} {
 		e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question)}})
 		equal(t, e.sent(nextChoices), want)
@@ -119,12 +120,12 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 		{[]tools.Result{tools.Failf("ENOENT: a.txt")}, `["write","answer"]`, "Create it with write"},
 		{[]tools.Result{tools.Failf("no match"), tools.Failf("none")}, `["write","answer"]`, "the whole file"},
 		{[]tools.Result{heldBack, tools.Failf("no match")}, all, "would fail again"},
-		{[]tools.Result{tools.Failf("unknown key Mars")}, all, `zone \"Mars\" is not accepted`},
+		{[]tools.Result{tools.Failf("unknown key Mars")}, all, `planet \"Mars\" is not accepted`},
 	} {
 		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
-		request := loop.Request{Tools: offered, Messages: []*loop.Message{user("Fix it")}}
+		request := loop.Request{Tools: offered, Messages: []*loop.Message{user("Fix a.txt")}}
 		add := func(name string, result tools.Result) {
-			call := loop.Call{ID: fmt.Sprint(len(request.Messages)), Name: name, Args: []byte(`{"path":"a.txt","zone":"Mars"}`)}
+			call := loop.Call{ID: fmt.Sprint(len(request.Messages)), Name: name, Args: []byte(`{"path":"a.txt","planet":"Mars"}`)}
 			request.Messages = append(request.Messages, &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(result))
 		}
 		add("show_state", tools.Result{Text: "clean"})
@@ -134,5 +135,85 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 		e.mustReply(request)
 		equal(t, e.sent(nextChoices), c.choices)
 		contains(t, e.sent("messages.@reverse.0.content"), c.reminder)
+	}
+}
+
+func TestAQuestionAboutThePastStartsWithTheMemory(t *testing.T) {
+	memory := &tools.Server{Name: "memory"}
+	offered := append(everydayTools()[4:], served(memory, "look", "{}", true), served(memory, "keep", "{}", false))
+	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	const recall, all = `["look","answer"]`, `["now","look","keep","answer"]`
+	for question, want := range map[string]string{"What did I tell you?": recall, "我跟你说过什么？": recall, "Remember me": all} {
+		e.mustReply(loop.Request{Tools: offered, Messages: []*loop.Message{user(question)}})
+		equal(t, e.sent(nextChoices), want)
+	}
+	earlier := []*loop.Message{user("Hello"), {Role: loop.Assistant, Text: "Hi"}, user("What did I tell you?")}
+	e.mustReply(loop.Request{Tools: offered, Messages: earlier})
+	equal(t, e.sent(nextChoices), all)
+}
+
+func TestAFirstReadHasNoOptionalLimits(t *testing.T) {
+	const limits = `{"type":"object","required":["n"],"properties":{"n":{"type":"integer"},"head":{"type":"number"},` +
+		`"skip":{"type":"array","items":{"type":"string"}},"query":{"type":"string"}}}`
+	offered := []*tools.Tool{served(&tools.Server{}, "read", limits, true), served(&tools.Server{}, "write", limits, false)}
+	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	argumentsAfter := func(messages ...*loop.Message) string {
+		e.mustReply(loop.Request{Tools: offered, Messages: messages})
+		return e.sent("response_format.json_schema.schema.anyOf.0.properties.arguments.properties.@keys")
+	}
+	const all = `["n","head","skip","query"]`
+	equal(t, argumentsAfter(user("Read it")), `["n"]`)
+	equal(t, e.sent("response_format.json_schema.schema.anyOf.1.properties.arguments.properties.@keys"), all)
+	equal(t, argumentsAfter(user("Read 3 lines")), `["n","head"]`)
+	call := loop.Call{ID: "1", Name: "read", Args: []byte("{}")}
+	reply := &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}
+	equal(t, argumentsAfter(user("Read it"), reply, call.Answer(tools.Result{Text: "a"})), all)
+}
+
+func TestPicturesAreReadOnlyByAModelThatSees(t *testing.T) {
+	offered := []*tools.Tool{served(&tools.Server{}, "read_media_file", "{}", true)}
+	for vision, want := range map[bool]string{true: `["read_media_file","answer"]`, false: `["answer"]`} {
+		e := serve(t, Settings{ConstrainedCalls: true, Vision: vision}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		e.mustReply(loop.Request{Tools: offered})
+		equal(t, e.sent(nextChoices), want)
+	}
+}
+
+func TestAHintHoldsTheNextArguments(t *testing.T) {
+	const fields = `{"type":"object","required":["path","timezone"],` +
+		`"properties":{"path":{"type":"string"},"timezone":{"type":"string"}}}`
+	server := &tools.Server{}
+	offered := []*tools.Tool{served(server, "read", fields, true), served(server, "move", fields, false)}
+	missing := tools.Failf("ENOENT")
+	missing.SimilarPaths = []string{"old/a.txt"}
+	for _, c := range []struct {
+		name, args string
+		result     tools.Result
+		want       string
+	}{
+		{"read", `{"path":"a.txt"}`, missing, `"path":{"enum":["old/a.txt"]}`},
+		{"read", `{"timezone":"Peru"}`, tools.Failf("no key Peru"), `"timezone":` + zoneSchema},
+		{"move", `{"source":"a.txt","destination":"old"}`, tools.Failf("old already exists"), `is \"old/a.txt\"`},
+	} {
+		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		call := loop.Call{ID: "1", Name: c.name, Args: []byte(c.args)}
+		reply := &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}
+		e.mustReply(loop.Request{Tools: offered, Messages: []*loop.Message{user("Do it"), reply, call.Answer(c.result)}})
+		equal(t, e.sent(nextChoices), `["`+c.name+`","answer"]`)
+		contains(t, e.sent("@this"), c.want)
+	}
+}
+
+func TestARecordsRequiredListsAreFilled(t *testing.T) {
+	const records = `{"type":"array","items":{"required":["a"],"properties":{"a":{"type":"array"},"b":{"type":"array"}}}}`
+	equal(t, withFilledItems(records), strings.Replace(records, `"a":{"type":"array"`, `"a":{"type":"array","minItems":1`, 1))
+	equal(t, withFilledItems(`{"type":"array"}`), `{"type":"array"}`)
+}
+
+func TestAFileGetsOneEditAtATime(t *testing.T) {
+	const edits = `{"type":"object","properties":{"path":{"type":"string"},"edits":{"type":"array"}}}`
+	for name, want := range map[string]bool{"edit_file": true, "tag_file": false} {
+		arguments := newProgress(nil).argumentsOf(served(&tools.Server{}, name, edits, false), nil)
+		equal(t, strings.Contains(arguments, `"maxItems":1`), want)
 	}
 }

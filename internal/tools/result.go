@@ -25,6 +25,9 @@ type Result struct {
 	// Raw is the server's whole result, if the Caller keeps that. Rewrite changes it too, but it is never shortened.
 	Raw json.RawMessage `json:"-"`
 
+	// SimilarPaths are the files that the call may have meant. Advice names them too.
+	SimilarPaths []string `json:"-"`
+
 	Outcome  Outcome `json:"-"` // of a failure
 	Refused  bool    `json:"-"` // the guard stopped the call, and has told the user why
 	Declined bool    `json:"-"` // it was the user who said no

@@ -1,0 +1,81 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/rawjson"
+	"agentchat/internal/schema"
+	"agentchat/internal/tools"
+)
+
+// argumentsOf returns the schema of tool's arguments in the next reply. held has the schemas that a hint gives some.
+func (p *progress) argumentsOf(tool *tools.Tool, held rawjson.Object) string {
+	whole := rawjson.Members(gjson.Parse(schema.Reduce(schema.Repair(tool.Schema))))
+	if !whole.Get("properties").Exists() {
+		return whole.String()
+	}
+	var properties rawjson.Object
+	for _, property := range rawjson.Members(whole.Get("properties")) {
+		switch {
+		case !isRequired(whole, property.Key) && p.withholds(tool, property):
+			continue
+		case held.Get(property.Key).Exists():
+			property.Raw = held.Get(property.Key).Raw
+		case editsFile(tool):
+			property.Raw = withOneItem(property.Raw)
+		default:
+			property.Raw = withFilledItems(property.Raw)
+		}
+		properties = append(properties, property)
+	}
+	whole.Set("properties", properties.String())
+	return whole.String()
+}
+
+func isRequired(object rawjson.Object, name string) bool {
+	return slices.ContainsFunc(object.Get("required").Array(), func(key gjson.Result) bool { return key.Str == name })
+}
+
+// withholds reports whether an optional argument is left out. A small model fills in limits and filters at random,
+// so the first call of a read has none, but for a number if the user wrote one.
+func (p *progress) withholds(tool *tools.Tool, property rawjson.Member) bool {
+	if !tool.ReadOnly || tool.Internal || p.hasCalled(tool) {
+		return false
+	}
+	kind := gjson.Get(property.Raw, "type").Str
+	isNumber := kind == "number" || kind == "integer"
+	return !isNumber || !strings.ContainsAny(p.question+p.steering, "0123456789")
+}
+
+// withFilledItems makes each item of a list of objects fill its required lists.
+// A small model would save a record and leave out its contents.
+func withFilledItems(list string) string {
+	fields := rawjson.Members(gjson.Parse(list))
+	item := rawjson.Members(fields.Get("items"))
+	properties := rawjson.Members(item.Get("properties"))
+	if len(properties) == 0 {
+		return list
+	}
+	for i, property := range properties {
+		inner := rawjson.Members(gjson.Parse(property.Raw))
+		if inner.Get("type").Str == "array" && isRequired(item, property.Key) {
+			inner.Set("minItems", "1")
+			properties[i].Raw = inner.String()
+		}
+	}
+	item.Set("properties", properties.String())
+	fields.Set("items", item.String())
+	return fields.String()
+}
+
+// withOneItem holds a list of edits to one. A small model adds made-up ones, which fail the right one too.
+func withOneItem(list string) string {
+	fields := rawjson.Members(gjson.Parse(list))
+	if fields.Get("type").Str == "array" {
+		fields.Set("maxItems", "1")
+	}
+	return fields.String()
+}
