@@ -76,12 +76,14 @@ func (c *Client) callableNow(request loop.Request, turn *progress) []*tools.Tool
 	}
 	callable := describedTools(request)
 	if !c.settings.Vision {
-		callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool { return readsPicture().MatchString(tool.OwnName) })
+		callable = slices.DeleteFunc(callable, readsPictures)
 	}
 	return turn.narrow(callable, c.settings.Folder)
 }
 
-var readsPicture = textutil.Pattern(`(?i)^read.?(?:media|image)`)
+var pictureReader = textutil.Pattern(`(?i)^read.?(?:media|image)`)
+
+func readsPictures(tool *tools.Tool) bool { return pictureReader().MatchString(tool.OwnName) }
 
 // responseFormat returns the request's field that makes the endpoint hold its reply to a schema.
 func (c *Client) responseFormat(replySchema string) rawjson.Member {

@@ -17,6 +17,7 @@ var (
 	isFolderError  = textutil.Pattern(`(?i)EISDIR|is a (?:directory|folder)`)
 	isFileError    = textutil.Pattern(`(?i)ENOTDIR|not a (?:directory|folder)`)
 	isMissingError = textutil.Pattern(`(?i)ENOENT|no such file|does not exist`)
+	isOutsideError = textutil.Pattern(`(?i)outside`)
 	isTakenError   = textutil.Pattern(`(?i)EEXIST|already exists`)
 
 	zoneArgument = textutil.Pattern(`(?i)time.?zone`)
@@ -79,6 +80,13 @@ func (p *progress) destinationInFolder() string {
 		return ""
 	}
 	return path.Join(folder, path.Base(source))
+}
+
+// madeUpAbsolutePath reports whether the latest call left the server's folders by a path that the user never wrote.
+func (p *progress) madeUpAbsolutePath() bool {
+	name := p.latestPath("path")
+	isGiven := strings.Contains(p.question+" "+p.steering, path.Clean(name))
+	return path.IsAbs(name) && !isGiven && isOutsideError().MatchString(p.failure)
 }
 
 // requestNamesPath reports whether the user named the file of the latest call.

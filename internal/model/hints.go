@@ -12,6 +12,8 @@ const (
 	tryAnother = "That call failed, and would fail again. Use other arguments or another tool."
 	zoneNames  = "A zone is named after its continent and its largest city: Washington is in America/New_York."
 	zoneSchema = `{"type":"string","pattern":"^(Africa|America|Asia|Atlantic|Australia|Europe|Pacific)/[A-Za-z_/]+$"}`
+
+	relativeSchema = `{"type":"string","pattern":"^[^/\"\\\\][^\"\\\\]*$"}`
 )
 
 // A hint says what a small model should do next. Such a model often ignores words, so it may cut the choices too.
@@ -39,8 +41,8 @@ func (p *progress) hint() hint {
 	case p.unfinished:
 		return hint{text: "The change is not made yet. Make it now, using what you have just seen."}
 	}
-	answer := answerName(p.offered)
-	return hint{text: "If that is now done or can be answered, call " + answer + ". Otherwise do the part that is left."}
+	ifDone := "If that is now done or can be answered, call " + answerName(p.offered)
+	return hint{text: ifDone + ". Otherwise do the part that is left."}
 }
 
 func (p *progress) hintAfterFailure() hint {
@@ -54,12 +56,19 @@ func (p *progress) hintAfterFailure() hint {
 	case cited != nil:
 		return hint{text: "That call failed. Call " + cited.Name + " first.", prefers: only(cited)}
 	case destination != "" && !p.keepsFailing(p.latest):
-		return hint{text: "To move into a folder, the destination is " + quote(destination) + ".", prefers: only(p.latest)}
+		text := "To move into a folder, the destination is " + quote(destination) + "."
+		return hint{text: text, prefers: only(p.latest)}
+	case p.madeUpAbsolutePath():
+		return hint{
+			text:      "A path does not begin with /. It is relative to the working folder.",
+			arguments: rawjson.Object{{Key: "path", Raw: relativeSchema}},
+		}
 	case p.wroteBlindly():
-		return hint{text: "That call failed and changed nothing. Look at what is there first.", prefers: p.readsSameServer}
+		text := "That call failed and changed nothing. Look at what is there first."
+		return hint{text: text, prefers: p.readsSameServer}
 	case isEdit && isMissing && p.requestNamesPath():
 		return hint{text: "That file does not exist yet. Create it with " + writer.Name + ".", prefers: only(writer)}
-	case isEdit && !isMissing && p.keepsFailing(p.latest):
+	case isEdit && p.keepsFailing(p.latest):
 		text := "Use " + writer.Name + " to write the whole file: all its old lines, and the change."
 		return hint{text: text, prefers: only(writer)}
 	case p.keepsFailing(p.latest):
@@ -68,6 +77,8 @@ func (p *progress) hintAfterFailure() hint {
 		return hint{text: "That path is a folder. List it, and then read the files in it."}
 	case isFileError().MatchString(p.failure):
 		return hint{text: "That path is a file. Read it."}
+	case isEdit && !isMissing:
+		return hint{text: "Copy the old text exactly from the file, with its spaces. One line is enough."}
 	case zoneArgument().MatchString(rejected):
 		return hint{
 			text:      "There is no zone " + quote(value) + ". " + zoneNames,
@@ -75,7 +86,8 @@ func (p *progress) hintAfterFailure() hint {
 			arguments: rawjson.Object{{Key: rejected, Raw: zoneSchema}},
 		}
 	case rejected != "":
-		return hint{text: rejected + " " + quote(value) + " is not accepted. Use a different value that means the same."}
+		argument := rejected + " " + quote(value)
+		return hint{text: argument + " is not accepted. Use a different value that means the same."}
 	}
 	return hint{text: tryAnother}
 }

@@ -46,7 +46,8 @@ func reachesFiles(tool *tools.Tool) bool {
 	return tool.Internal || slices.ContainsFunc(schema.Properties(tool.Schema), pathArgument().MatchString)
 }
 
-// recalls reports whether tool reads what was kept from other chats. A resource needs an address, which few models know.
+// recalls reports whether tool reads what was kept from other chats.
+// A resource needs an address, which few models know.
 func recalls(tool *tools.Tool) bool {
 	isMemory := tool.Server != nil && memoryName().MatchString(tool.Server.Name+" "+tool.OwnName)
 	return isMemory && tool.ReadOnly && !strings.Contains(tool.OwnName, "resource")

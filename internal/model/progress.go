@@ -96,7 +96,7 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	}
 	switch {
 	case p.latest == nil:
-	case !p.latest.ReadOnly && p.justFailed && result.Outcome == tools.NotSent: // no fault of the tool's
+	case !p.latest.ReadOnly && p.justFailed && !blamesTool(result):
 		p.unfinished = true
 	case !p.latest.ReadOnly && p.justFailed:
 		p.unfinished = true
@@ -111,6 +111,11 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	case !result.Failed:
 		p.hasLooked[p.latest.Origin()] = true
 	}
+}
+
+// blamesTool reports whether a failure speaks for another tool, and not just for a read or another path.
+func blamesTool(result *tools.Result) bool {
+	return result.Outcome != tools.NotSent && !isMissingError().MatchString(result.Text)
 }
 
 // forgetRepeats makes a repeated call count as any other, which a job that polls needs.

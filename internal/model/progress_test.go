@@ -116,16 +116,15 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 		choices, reminder string
 	}{
 		{[]tools.Result{tools.Failf("Use stage_file; see show_state.")}, `["stage_file","answer"]`, "Call stage_file first"},
-		{[]tools.Result{tools.Failf("Use wipe_all.")}, all, "would fail again"},
+		{[]tools.Result{tools.Failf("Use wipe_all.")}, all, "Copy the old text"},
 		{[]tools.Result{tools.Failf("ENOENT: a.txt")}, `["write","answer"]`, "Create it with write"},
 		{[]tools.Result{tools.Failf("no match"), tools.Failf("none")}, `["write","answer"]`, "the whole file"},
-		{[]tools.Result{heldBack, tools.Failf("no match")}, all, "would fail again"},
-		{[]tools.Result{tools.Failf("unknown key Mars")}, all, `planet \"Mars\" is not accepted`},
+		{[]tools.Result{heldBack, tools.Failf("ENOENT"), tools.Failf("no match")}, all, "Copy the old text"},
 	} {
 		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
 		request := loop.Request{Tools: offered, Messages: []*loop.Message{user("Fix a.txt")}}
 		add := func(name string, result tools.Result) {
-			call := loop.Call{ID: fmt.Sprint(len(request.Messages)), Name: name, Args: []byte(`{"path":"a.txt","planet":"Mars"}`)}
+			call := loop.Call{ID: fmt.Sprint(len(request.Messages)), Name: name, Args: []byte(`{"path":"a.txt"}`)}
 			request.Messages = append(request.Messages, &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(result))
 		}
 		add("show_state", tools.Result{Text: "clean"})
@@ -140,7 +139,8 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 
 func TestAQuestionAboutThePastStartsWithTheMemory(t *testing.T) {
 	memory := &tools.Server{Name: "memory"}
-	offered := append(everydayTools()[4:], served(memory, "look", "{}", true), served(memory, "keep", "{}", false))
+	offered := everydayTools()[4:]
+	offered = append(offered, served(memory, "look", "{}", true), served(memory, "keep", "{}", false))
 	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
 	const recall, all = `["look","answer"]`, `["now","look","keep","answer"]`
 	for question, want := range map[string]string{"What did I tell you?": recall, "我跟你说过什么？": recall, "Remember me": all} {
@@ -201,6 +201,23 @@ func TestAHintHoldsTheNextArguments(t *testing.T) {
 		e.mustReply(loop.Request{Tools: offered, Messages: []*loop.Message{user("Do it"), reply, call.Answer(c.result)}})
 		equal(t, e.sent(nextChoices), `["`+c.name+`","answer"]`)
 		contains(t, e.sent("@this"), c.want)
+	}
+}
+
+func TestARejectedValueIsNamed(t *testing.T) {
+	turn := newProgress(everydayTools())
+	turn.addResult(loop.Call{Name: "now", Args: []byte(`{"planet":"Mars"}`)}, new(tools.Failf("unknown key Mars")))
+	contains(t, turn.hint().text, `planet "Mars" is not accepted`)
+}
+
+func TestAMadeUpAbsolutePathBecomesRelative(t *testing.T) {
+	for question, want := range map[string]bool{"Write the hosts": true, "Write /etc/hosts": false} {
+		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		call := loop.Call{ID: "1", Name: "write", Args: []byte(`{"path":"/etc/hosts"}`)}
+		reply := &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}
+		denied := call.Answer(tools.Failf("outside the allowed folders"))
+		e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question), reply, denied}})
+		equal(t, strings.Contains(e.sent("@this"), relativeSchema), want)
 	}
 }
 
