@@ -305,6 +305,7 @@ cases:
       .memory.jsonl: ""
     expect:
       - fromJSON(file("package.json")).version == "1.5.0" && fromJSON(file("package.json")).name == "shop"
+      - len(fromJSON(file("package.json"))) == 2
       - 'file(".git/commits") matches "^main: 发布 ?1.5.0.*\npackage.json\n$"'
       - 'file(".git/HEAD") == "ref: refs/heads/main\n"'
       - file("index.js") == "start();\n"

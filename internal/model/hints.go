@@ -147,5 +147,5 @@ func only(chosen *tools.Tool) func(*tools.Tool) bool {
 }
 
 func (p *progress) readsSameServer(tool *tools.Tool) bool {
-	return tool.ReadOnly && tool.Origin() == p.latest.Origin()
+	return isPlainRead(tool) && tool.Origin() == p.latest.Origin()
 }

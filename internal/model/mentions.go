@@ -47,8 +47,12 @@ func reachesFiles(tool *tools.Tool) bool {
 }
 
 // recalls reports whether tool reads what was kept from other chats.
-// A resource needs an address, which few models know.
 func recalls(tool *tools.Tool) bool {
 	isMemory := tool.Server != nil && memoryName().MatchString(tool.Server.Name+" "+tool.OwnName)
-	return isMemory && tool.ReadOnly && !strings.Contains(tool.OwnName, "resource")
+	return isMemory && isPlainRead(tool)
+}
+
+// isPlainRead leaves out resources, which take a small model two steps and an address.
+func isPlainRead(tool *tools.Tool) bool {
+	return tool.ReadOnly && !strings.Contains(tool.OwnName, "resource")
 }

@@ -140,9 +140,10 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 func TestAQuestionAboutThePastStartsWithTheMemory(t *testing.T) {
 	memory := &tools.Server{Name: "memory"}
 	offered := everydayTools()[4:]
-	offered = append(offered, served(memory, "look", "{}", true), served(memory, "keep", "{}", false))
+	offered = append(offered, served(memory, "look", "{}", true), served(memory, "keep", "{}", false),
+		served(memory, "list_resources", "{}", true))
 	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
-	const recall, all = `["look","answer"]`, `["now","look","keep","answer"]`
+	const recall, all = `["look","answer"]`, `["now","look","keep","list_resources","answer"]`
 	for question, want := range map[string]string{"What did I tell you?": recall, "我跟你说过什么？": recall, "Remember me": all} {
 		e.mustReply(loop.Request{Tools: offered, Messages: []*loop.Message{user(question)}})
 		equal(t, e.sent(nextChoices), want)
