@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -80,20 +79,20 @@ func (c *invocation) budgetFlags(flags *pflag.FlagSet) {
 		"past this size of definitions, tools are searched for; 0 sends all")
 	flags.Var(size{&m.ResultBudget, &m.ResultBudgetGiven}, "result-budget",
 		"past this size a result is held back; 0 sends all")
-	flags.StringSliceVar(&m.PinnedTools, "pin-tool", nil, "keep the tools that match `GLOB` loaded")
+	flags.Var(commaList{&m.PinnedTools}, "pin-tool", "keep the tools that match `GLOB` loaded")
 }
 
 func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	s := &c.options.Servers
 	s.StartTimeout = mcpbridge.DefaultStartTimeout
 	s.ToolTimeout = mcpbridge.DefaultToolTimeout
-	flags.StringArrayVar(&s.MCP, "mcp", nil, "use the server at a URL, or that `COMMAND` starts; repeatable")
+	flags.Var(list{&s.MCP}, "mcp", "use the server at a URL, or that `COMMAND` starts; repeatable")
 	flags.BoolFuncP("workspace", "w", "let the model read, edit and run commands in this folder",
 		setSwitch(&s.Workspace))
-	flags.StringArrayVar(&s.MCPConfig, "mcp-config", nil, "use the servers listed in `FILE`; repeatable")
+	flags.Var(list{&s.MCPConfig}, "mcp-config", "use the servers listed in `FILE`; repeatable")
 	flags.BoolVar(&s.OnlyNamed, "no-mcp-config", false, "leave out the servers of your config file and of .mcp.json")
 	flags.Var(headers{&s.Headers}, "mcp-header", "send a header to the URLs given with --mcp")
-	flags.StringArrayVar(&s.Roots, "root", nil, "tell servers that `DIR` is a folder to work in; repeatable")
+	flags.Var(list{&s.Roots}, "root", "tell servers that `DIR` is a folder to work in; repeatable")
 	flags.BoolFunc("on-demand", "start a server that has been seen before only at its first use",
 		setSwitch(&s.OnDemand))
 	flags.Var(duration{&s.StartTimeout}, "start-timeout", "how long a server may take to start")
@@ -102,18 +101,18 @@ func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Protocol, "protocol", "", "speak only this `REVISION` of MCP, such as 2025-11-25")
 	flags.StringVar(&s.LogLevel, "log-level", "", "ask servers for logs from `LEVEL` up, such as debug (default info)")
 	flags.BoolVar(&s.Sandbox, "sandbox", false, "confine local servers with Landlock")
-	flags.StringArrayVar(&s.Grants.Read, "sandbox-read", nil, "let sandboxed servers read `DIR`")
-	flags.StringArrayVar(&s.Grants.Write, "sandbox-write", nil, "let sandboxed servers read and write `DIR`")
+	flags.Var(list{&s.Grants.Read}, "sandbox-read", "let sandboxed servers read `DIR`")
+	flags.Var(list{&s.Grants.Write}, "sandbox-write", "let sandboxed servers read and write `DIR`")
 	flags.BoolVar(&s.Grants.Net, "sandbox-net", false, "let sandboxed servers use the network")
 }
 
 func (c *invocation) guardFlags(flags *pflag.FlagSet) {
 	g := &c.options.Guard
-	flags.StringSliceVar(&g.Deny, "deny", nil, "neither offer nor run the MCP tools that match `GLOB`")
-	flags.StringSliceVar(&g.Ask, "ask", nil, "ask before running the MCP tools that match `GLOB`")
-	flags.StringSliceVar(&g.Allow, "allow", nil, "run the MCP tools that match `GLOB` without asking")
-	flags.StringSliceVar(&g.AllowCross, "allow-cross", nil, "let calls cross between two servers, as `FROM:TO`")
-	flags.StringSliceVar(&g.AllowSampling, "allow-sampling", nil, "let `SERVER` use the model without asking")
+	flags.Var(commaList{&g.Deny}, "deny", "neither offer nor run the MCP tools that match `GLOB`")
+	flags.Var(commaList{&g.Ask}, "ask", "ask before running the MCP tools that match `GLOB`")
+	flags.Var(commaList{&g.Allow}, "allow", "run the MCP tools that match `GLOB` without asking")
+	flags.Var(commaList{&g.AllowCross}, "allow-cross", "let calls cross between two servers, as `FROM:TO`")
+	flags.Var(commaList{&g.AllowSampling}, "allow-sampling", "let `SERVER` use the model without asking")
 	flags.BoolVarP(&g.Yes, "yes", "y", false, "approve every call that would ask")
 	flags.BoolVar(&g.Mask, "mask", false, "replace personal data in servers' output with placeholders")
 	flags.BoolVar(&g.Strict, "strict", false, "keep a local tool that an MCP tool shares a name with")
@@ -158,66 +157,6 @@ func addBodyField(body *map[string]json.RawMessage, text string) error {
 	return nil
 }
 
-// A count is a whole number with a lower bound.
-type count struct {
-	value *int
-	least int
-}
-
-func (count) Type() string     { return "N" }
-func (c count) String() string { return strconv.Itoa(*c.value) }
-func (c count) Set(text string) (err error) {
-	*c.value, err = strconv.Atoi(text)
-	if err != nil || *c.value < c.least {
-		return fmt.Errorf("it must be a whole number from %d up", c.least)
-	}
-	return nil
-}
-
-// A duration may also be a bare number of seconds.
-type duration struct{ value *time.Duration }
-
-func (duration) Type() string     { return "TIME" }
-func (d duration) String() string { return d.value.String() }
-func (d duration) Set(text string) (err error) {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	*d.value, err = time.ParseDuration(text)
-	if err != nil || *d.value <= 0 {
-		return errors.New("write it like 30s or 5m")
-	}
-	return nil
-}
-
-// A size is in bytes, or in thousands with K or KB.
-type size struct {
-	value *int
-	given *bool
-}
-
-func (size) Type() string     { return "BYTES" }
-func (s size) String() string { return strconv.Itoa(*s.value) }
-func (s size) Set(text string) error {
-	text = strings.TrimSuffix(strings.ToUpper(text), "B")
-	digits, thousands := strings.CutSuffix(text, "K")
-	n, err := strconv.ParseUint(digits, 10, 31)
-	if err != nil {
-		return errors.New("write it like 12000 or 12KB")
-	}
-	*s.given = true
-	*s.value = int(n)
-	if thousands {
-		*s.value *= 1000
-	}
-	return nil
-}
-
-type headers struct{ value *map[string]string }
-
-func (headers) Type() string   { return `"NAME: VALUE"` }
-func (headers) String() string { return "" }
-
 // hideStrayWords keeps the rest of an unquoted --mcp or header out of the errors of cmd and the commands below it.
 func hideStrayWords(cmd *cobra.Command) {
 	for _, below := range cmd.Commands() {
@@ -248,16 +187,4 @@ func withoutHeader(_ *cobra.Command, err error) error {
 		return err
 	}
 	return fmt.Errorf("invalid argument for --%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
-}
-
-func (h headers) Set(text string) error {
-	at := strings.IndexAny(text, ":=")
-	if at <= 0 || strings.ContainsAny(text, "\r\n") || len(strings.Fields(text[:at])) != 1 {
-		return errors.New(`write it as "Name: value"`)
-	}
-	if *h.value == nil {
-		*h.value = map[string]string{}
-	}
-	(*h.value)[strings.TrimSpace(text[:at])] = strings.TrimSpace(text[at+1:])
-	return nil
 }

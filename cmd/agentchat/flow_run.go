@@ -43,12 +43,12 @@ func flowRunCommand(s streams) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVarP(&c.flags.Inputs, "input", "i", nil, "set an input, as `NAME=VALUE`; repeatable")
+	flags.VarP(list{&c.flags.Inputs}, "input", "i", "set an input, as `NAME=VALUE`; repeatable")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the calls that would be made, and make none")
 	flags.Var(count{&c.flags.Parallel, 1}, "parallel", "the most calls at once")
 	flags.BoolVar(&c.flags.Resume, "resume", false, "go on with this file's last unfinished run")
-	flags.StringArrayVar(&c.flags.Rerun, "rerun", nil, "with --resume, send the cut-off write of `STEP` again")
-	flags.StringArrayVar(&c.flags.Skip, "skip", nil, "with --resume, take the cut-off write of `STEP[=RESULT]` as done")
+	flags.Var(list{&c.flags.Rerun}, "rerun", "with --resume, send the cut-off write of `STEP` again")
+	flags.Var(list{&c.flags.Skip}, "skip", "with --resume, take the cut-off write of `STEP[=RESULT]` as done")
 	flags.BoolVar(&c.flags.Undo, "undo", false, "with --resume, give the run up and undo its finished steps")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
 	c.invocation.outputFlags(flags)

@@ -44,7 +44,7 @@ if the server asks to use one.`,
 	})
 	flags := cmd.Flags()
 	flags.BoolVar(&asJSON, "json", false, "print the server's result as it came")
-	flags.StringSliceVar(&c.options.Guard.AllowSampling, "allow-sampling", nil,
+	flags.Var(commaList{&c.options.Guard.AllowSampling}, "allow-sampling",
 		"let `SERVER` use the model without asking")
 	c.watchFlag(flags, "run again when files under `PATH` change; repeatable")
 	c.modelFlags(flags)

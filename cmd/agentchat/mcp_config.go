@@ -67,7 +67,7 @@ func addCommand(s streams) *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringArrayVarP(&variables, "env", "e", nil,
+	cmd.Flags().VarP(list{&variables}, "env", "e",
 		"set the server's variable `KEY=VALUE`; KEY alone passes yours on")
 	cmd.Flags().Var(headers{&entry.Headers}, "header", "send a header to the URL")
 	cmd.Flags().StringVar(&file, "mcp-config", "", "change `FILE` in place of your config file")

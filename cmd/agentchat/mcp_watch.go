@@ -21,7 +21,7 @@ import (
 )
 
 func (c *invocation) watchFlag(flags *pflag.FlagSet, usage string) {
-	flags.StringArrayVar(&c.watched, "watch", nil, usage)
+	flags.Var(list{&c.watched}, "watch", usage)
 }
 
 // newWatcher watches the paths of --watch, apart from outputs and all else that agentchat writes.

@@ -63,7 +63,7 @@ func suiteCommand(s streams) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&c.globs, "run", nil, "run only the cases whose names match `GLOB`; repeatable")
+	flags.Var(list{&c.globs}, "run", "run only the cases whose names match `GLOB`; repeatable")
 	flags.Var(count{&c.runs, 1}, "runs", "how often to run each case")
 	flags.BoolVar(&c.invocation.output.Trace, "trace", false, "print every step on stderr")
 	flags.BoolVar(&c.json, "json", false, "print the report as one JSON object on stdout")

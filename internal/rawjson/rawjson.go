@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 )
 
 // Encode is json.Marshal without the HTML escapes, which cost a model tokens.
@@ -24,7 +25,9 @@ func Encode(v any) json.RawMessage {
 }
 
 // Compact returns raw without its insignificant space.
-func Compact(raw string) json.RawMessage { return Encode(json.RawMessage(raw)) }
+func Compact(raw string) json.RawMessage {
+	return pretty.UglyInPlace([]byte(raw))
+}
 
 // Indent returns raw laid out for a person.
 func Indent(raw []byte) string {
@@ -97,11 +100,35 @@ func (o Object) index(key string) int {
 }
 
 func (o Object) String() string {
-	parts := make([]string, len(o))
-	for i, m := range o {
-		parts[i] = string(Encode(m.Key)) + ":" + m.Raw
+	size := len("{}")
+	for _, m := range o {
+		size += len(m.Key) + len(`"":,`) + len(m.Raw)
 	}
-	return "{" + strings.Join(parts, ",") + "}"
+	var out strings.Builder
+	out.Grow(size)
+	out.WriteByte('{')
+	for i, m := range o {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		writeKey(&out, m.Key)
+		out.WriteByte(':')
+		out.WriteString(m.Raw)
+	}
+	out.WriteByte('}')
+	return out.String()
+}
+
+// writeKey spares the usual key an encoder of its own.
+func writeKey(out *strings.Builder, key string) {
+	mayNeedEscape := func(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }
+	if strings.ContainsFunc(key, mayNeedEscape) {
+		out.Write(Encode(key))
+		return
+	}
+	out.WriteByte('"')
+	out.WriteString(key)
+	out.WriteByte('"')
 }
 
 // MapText passes every key, string and number of raw through change. One that comes back

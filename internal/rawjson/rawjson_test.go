@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -58,4 +59,22 @@ func TestMapText(t *testing.T) {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
+}
+
+// Pins and trust are digests of compact JSON, so it must stay what encoding/json gives.
+func FuzzCompact(f *testing.F) {
+	f.Add(" {\"a b\" : [1 ,\t\"\\\\\" , \"\\\" <\u2028> \"],\r\n\"é\\n\": null} ")
+	f.Fuzz(func(t *testing.T, text string) {
+		var want bytes.Buffer
+		if json.Compact(&want, []byte(text)) != nil {
+			t.Skip("not JSON")
+		}
+		if got := Compact(text); string(got) != want.String() {
+			t.Errorf("got %s, want %s", got, &want)
+		}
+		object := Object{{Key: text, Raw: "1"}, {Key: "plain", Raw: "2"}}
+		if got, want := object.String(), "{"+string(Encode(text))+`:1,"plain":2}`; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
 }
