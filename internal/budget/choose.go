@@ -12,7 +12,7 @@ const (
 	maxOverdraft = 2500 // bytes that a message may load past the budget
 	perMessage   = 40   // tools loaded for a user's message, at most
 	sizePenalty  = 0.25 // for a message, a match's score is divided by its compact size to this power
-	detailShare  = 0.12 // of a message's room, what is kept for sending the best matches in full
+	detailShare  = 0.1  // of a message's room, what is kept for sending the best matches in full
 )
 
 // room is how many bytes one search may load.

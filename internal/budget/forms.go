@@ -9,7 +9,7 @@ import (
 )
 
 // compactDescription is how many bytes of its description a compact tool keeps.
-const compactDescription = 100
+const compactDescription = 60
 
 // cautionStart begins the line that the guard puts before a suspect description.
 const cautionStart = "[agentchat: "
@@ -52,7 +52,7 @@ func (f forms) compact(tool *tools.Tool) *tools.Tool {
 	form := f.of(tool)
 	if form.compact == nil {
 		caution, lead, _ := splitDescription(tool.Description)
-		form.compact = shortened(tool, caution+clipWords(lead, compactDescription), schema.Compact(tool.Schema))
+		form.compact = shortened(tool, caution+clipWords(lead, compactDescription), schema.Outline(tool.Schema))
 	}
 	return form.compact
 }

@@ -15,7 +15,7 @@ import (
 const (
 	longestQuery  = 2000 // bytes; what the user typed comes first, and attachments follow
 	longestField  = 4000 // bytes of a description, or of the parameters, that are searched
-	minScoreShare = 0.2  // a match with less than this share of the best score is none
+	minScoreShare = 0.1  // a match with less than this share of the best score is none
 	namedBonus    = 1e6  // puts a tool that the query names before all others
 )
 
@@ -26,14 +26,14 @@ type searchIndex struct {
 	index   *rank.Index
 }
 
-// How much a word counts in each part of a definition.
-const (
-	inToolName      = 5.0
-	inServerName    = 7.0
-	inLead          = 2.6
-	inRest          = 0.4
-	inParameterName = 2.0
-	inParameterText = 0.7
+// The parts of a definition that are searched.
+var (
+	toolNameField      = rank.Field{Weight: 3.3, LengthCost: 0.15}
+	serverNameField    = rank.Field{Weight: 4, LengthCost: 0.9}
+	leadField          = rank.Field{Weight: 2.3, LengthCost: 0.15}
+	restField          = rank.Field{Weight: 0.4, LengthCost: 0.7}
+	parameterNameField = rank.Field{Weight: 0.8}
+	parameterTextField = rank.Field{Weight: 0.33, LengthCost: 0.7}
 )
 
 func newSearchIndex(list []*tools.Tool) *searchIndex {
@@ -60,7 +60,7 @@ func newSearchIndex(list []*tools.Tool) *searchIndex {
 		docs[i] = []string{tool.OwnName, server, lead, rest, p.names, p.descriptions}
 		servers[i] = numbers[tool.Server]
 	}
-	index := rank.New(docs, inToolName, inServerName, inLead, inRest, inParameterName, inParameterText)
+	index := rank.New(docs, toolNameField, serverNameField, leadField, restField, parameterNameField, parameterTextField)
 	return &searchIndex{tools: list, servers: servers, index: index}
 }
 

@@ -5,7 +5,7 @@ import "slices"
 // Coverage returns the largest share of query, from 0 to 1, that one document has in the same or in close words.
 // A score cannot tell that: it ranks the documents even if all of them are far off.
 func (x *Index) Coverage(query string) float64 {
-	const closeWeight = 0.4 // a weaker expansion is only a cue
+	const closeWeight = 0.135 // a weaker expansion is only a cue
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	covered := make([]float64, x.size)

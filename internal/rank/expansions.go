@@ -7,15 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// What an expansion counts for, beside 1 for the query term itself.
+// What a line of the vocabulary says for a word as an expansion. Where several lines give a word, these add up.
 const (
-	synonymWeight = 0.8  // a word on a line of names alone
-	prefixWeight  = 0.8  // a longer word that begins with the query term
-	nameWeight    = 0.65 // a name on a line with cues
-	cueWeight     = 0.25
-	ambiguity     = 0.25 // those two are divided by the number of the query term's lines to this power
-	agreement     = 0.4  // where two lines give the same word, the weaker adds this share
-	maxWeight     = 0.9
+	synonymWeight = 1.0  // a word on a line of names alone
+	nameWeight    = 0.36 // a name on a line with cues
+	cueWeight     = 0.06 // a cue, for another cue of its line
+	prefixWeight  = 0.19 // a longer word that begins with the query term
 )
 
 // An expansion is a term or phrase that documents use in place of a query term.
@@ -30,8 +27,7 @@ func (x *Index) expand(q queryTerm) (expansions []expansion) {
 	position := map[string]int{}
 	add := func(term string, weight float64) {
 		if i, known := position[term]; known {
-			earlier := expansions[i].weight
-			expansions[i].weight = min(maxWeight, max(earlier, weight)+agreement*min(earlier, weight))
+			expansions[i].weight += weight
 			return
 		}
 		holders := x.holders(term)
@@ -47,12 +43,14 @@ func (x *Index) expand(q queryTerm) (expansions []expansion) {
 			}
 		}
 	}
-	share := math.Pow(float64(len(q.lines)), -ambiguity)
+	share := 1 / math.Sqrt(float64(len(q.lines))) // a term with many senses says less for each
 	for _, l := range q.lines {
 		if l.cues == "" {
-			addAll(l.names, synonymWeight)
+			addAll(l.names, synonymWeight*share)
 		} else {
 			addAll(l.names, nameWeight*share)
+		}
+		if l.foundByCue {
 			addAll(l.cues, cueWeight*share)
 		}
 	}

@@ -9,18 +9,25 @@ import (
 	"sync"
 )
 
-// The usual BM25 constants: how fast repeats stop counting, and how much length is held against a field.
-const (
-	saturation = 1.2
-	lengthCost = 0.75
-)
+// saturation is the usual BM25 constant for how fast repeats stop counting.
+const saturation = 1.2
+
+// UsualLengthCost suits a field of running text.
+const UsualLengthCost = 0.75
+
+// A Field says how one part of each document counts.
+type Field struct {
+	Weight     float64 // of each term in it
+	LengthCost float64 // how much its length is held against it, from 0 to below 1
+}
 
 // An Index is safe for concurrent searches.
 type Index struct {
-	terms    map[string]int32 // each one's place in postings
-	postings [][]posting
-	size     int
-	sorted   func() []string // the terms
+	terms      map[string]int32 // each one's place in postings
+	postings   [][]posting
+	size       int
+	termCounts []int32         // how many different terms each document has
+	sorted     func() []string // the terms
 
 	mu    sync.Mutex
 	stems stemmer // kept for ScoreRelated, since stemming is the slowest part of it
@@ -37,25 +44,27 @@ type Hit struct {
 	Score float64
 }
 
-// New indexes docs. Each document is a list of fields, and a term in field i counts weights[i] times.
-func New(docs [][]string, weights ...float64) *Index {
+// New indexes docs. Each document has one text for each of the fields.
+func New(docs [][]string, fields ...Field) *Index {
 	index := &Index{terms: map[string]int32{}, size: len(docs), stems: stemmer{}}
 	index.sorted = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(index.terms)) })
 	// Bytes stand in for terms as the measure of length, which spares a pass over the text.
 	// Empty fields are left out of the mean, or a field that few documents have would count for nothing.
-	totals := make([]float64, len(weights))
-	filled := make([]float64, len(weights))
+	totals := make([]float64, len(fields))
+	filled := make([]float64, len(fields))
 	for _, doc := range docs {
 		for field, text := range doc {
 			totals[field] += float64(len(text))
 			filled[field] += float64(min(len(text), 1))
 		}
 	}
+	index.termCounts = make([]int32, len(docs))
 	analysed := index.analyse(docs)
 	for i, doc := range docs {
 		for field, text := range doc {
 			relative := float64(len(text)) * filled[field] / (totals[field] + 1)
-			each := float32(weights[field] / (1 - lengthCost + lengthCost*relative))
+			cost := fields[field].LengthCost
+			each := float32(fields[field].Weight / (1 - cost + cost*relative))
 			for _, term := range analysed[text] {
 				index.add(term, int32(i), each)
 			}
@@ -117,6 +126,7 @@ func (x *Index) add(term, doc int32, weight float32) {
 		return
 	}
 	x.postings[term] = append(list, posting{doc, weight})
+	x.termCounts[doc]++
 }
 
 // postingsOf returns the documents that have term, or nil.

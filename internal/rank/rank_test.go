@@ -5,6 +5,8 @@ import (
 	"testing"
 )
 
+var plain = Field{Weight: 1, LengthCost: UsualLengthCost}
+
 func TestSearch(t *testing.T) {
 	index := New([][]string{
 		{"createTicket", "Opens a ticket about an order."},
@@ -12,7 +14,7 @@ func TestSearch(t *testing.T) {
 		{"发票", "电子发票会在发货后发送到邮箱"},
 		{"shipping", "发货时间"},
 		{"", ""},
-	}, 3, 1)
+	}, Field{Weight: 3, LengthCost: UsualLengthCost}, plain)
 	for query, want := range map[string][]int{
 		"orders":         {1, 0}, // stemmed, and the name weighs more
 		"getorderstatus": {1},
@@ -31,7 +33,7 @@ func TestSearch(t *testing.T) {
 			t.Errorf("%q: got %v, want %v", query, got, want)
 		}
 	}
-	if hits := New(nil, 1).Search("order", 5); len(hits) > 0 {
+	if hits := New(nil, plain).Search("order", 5); len(hits) > 0 {
 		t.Errorf("an empty index gave %v", hits)
 	}
 }

@@ -6,16 +6,15 @@ import (
 )
 
 const (
-	// Of a document's matches for one query term, the best counts whole and the others by this much.
-	extraMatchWeight = 0.25
-	// No expansion, however rare, is worth more than this share of the query term's own rarity.
-	maxRarityShare = 0.85
-	// A word that was not asked for must stand out more in a document.
-	expansionSaturation = 2.0
-	// The share of its group's score that a document gets.
-	groupShare = 0.3
-	// A large group matches more by chance, so its score is divided by its size to this power.
-	groupSizePenalty = 0.4
+	// A word that was not asked for must stand out more in a document, and then counts for this much more.
+	expansionSaturation = 6.7
+	expansionScale      = 3.0
+	// A wordy document matches more by chance, so its score is divided by its number of terms to this power.
+	wordinessPenalty = 0.19
+	// So does a large group.
+	groupSizePenalty = 0.36
+	// The share of its group's score that a document gets even if it matches nothing itself.
+	groupShare = 0.02
 )
 
 // maxStems bounds what an index remembers. The whole vocabulary has about a fifth as many words.
@@ -39,12 +38,15 @@ func (x *Index) ScoreRelated(query string, groupOf []int) []float64 {
 	if len(x.stems) > maxStems {
 		clear(x.stems)
 	}
-	m := matcher{index: x, scores: make([]float64, x.size), best: make([]float64, x.size)}
 	scores := make([]float64, x.size)
+	evidence := make([]float64, x.size)
 	groups := make([]group, slices.Max(groupOf)+1)
 	for _, q := range x.parseQuery(query) {
-		for doc, score := range m.match(q) {
-			if score > 0 {
+		x.gatherEvidence(q, evidence)
+		for doc, sum := range evidence {
+			if sum > 0 {
+				// The root makes matching several of the query's terms worth more than matching one in many ways.
+				score := q.weight * math.Sqrt(sum)
 				scores[doc] += score
 				groups[groupOf[doc]].addMatch(score)
 			}
@@ -53,19 +55,40 @@ func (x *Index) ScoreRelated(query string, groupOf []int) []float64 {
 			groups[i].endTerm()
 		}
 	}
-	addGroupScores(scores, groups, groupOf)
+	for doc, score := range scores {
+		if score > 0 {
+			scores[doc] /= math.Pow(float64(x.termCounts[doc]), wordinessPenalty)
+		}
+	}
+	weighByGroup(scores, groups, groupOf)
 	return scores
 }
 
-func addGroupScores(scores []float64, groups []group, groupOf []int) {
+// gatherEvidence sets each document's place in evidence to the sum of its matches for q and for its expansions.
+func (x *Index) gatherEvidence(q queryTerm, evidence []float64) {
+	clear(evidence)
+	add := func(holders []posting, weight, saturation float64) {
+		rarity := x.rarity(holders)
+		for _, p := range holders {
+			evidence[p.doc] += weight * rarity * rarity * p.strength(saturation)
+		}
+	}
+	add(x.holders(q.term), 1, saturation)
+	for _, e := range x.expand(q) {
+		add(e.holders, expansionScale*e.weight/(1+e.weight), expansionSaturation)
+	}
+}
+
+func weighByGroup(scores []float64, groups []group, groupOf []int) {
 	for _, i := range groupOf {
 		groups[i].size++
 	}
 	for i, g := range groups {
-		groups[i].score *= groupShare / math.Pow(max(g.size, 1), groupSizePenalty)
+		groups[i].score /= math.Pow(max(g.size, 1), groupSizePenalty)
 	}
 	for doc, i := range groupOf {
-		scores[doc] += groups[i].score
+		scores[doc] += groupShare * groups[i].score
+		scores[doc] *= math.Sqrt(groups[i].score)
 	}
 }
 
@@ -85,31 +108,4 @@ func (g *group) endTerm() {
 	g.score += math.Sqrt(g.sum * g.best)
 	g.sum = 0
 	g.best = 0
-}
-
-// A matcher scores the terms of one query in turn.
-type matcher struct {
-	index        *Index
-	scores, best []float64
-}
-
-// match returns each document's score for q. It is valid until the next call.
-func (m *matcher) match(q queryTerm) []float64 {
-	clear(m.scores)
-	clear(m.best)
-	exact := expansion{q.term, 1, m.index.holders(q.term)}
-	maxRarity := maxRarityShare * m.index.rarity(exact.holders)
-	add := func(e expansion, saturation float64) {
-		worth := q.weight * e.weight * min(m.index.rarity(e.holders), maxRarity)
-		for _, p := range e.holders {
-			score := worth * p.strength(saturation)
-			m.scores[p.doc] += extraMatchWeight*score + (1-extraMatchWeight)*max(0, score-m.best[p.doc])
-			m.best[p.doc] = max(m.best[p.doc], score)
-		}
-	}
-	add(exact, saturation)
-	for _, e := range m.index.expand(q) {
-		add(e, expansionSaturation)
-	}
-	return m.scores
 }

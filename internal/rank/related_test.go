@@ -15,7 +15,7 @@ func related(query string, names ...string) (found []string) {
 		docs, groupOf = append(docs, []string{name}), append(groupOf, i)
 	}
 	var hits []Hit
-	for doc, score := range New(docs, 1).ScoreRelated(query, groupOf) {
+	for doc, score := range New(docs, plain).ScoreRelated(query, groupOf) {
 		if score > 0 {
 			hits = append(hits, Hit{doc, score})
 		}
@@ -29,13 +29,15 @@ func related(query string, names ...string) (found []string) {
 
 func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 	names := []string{"delete_directory", "remove_directory", "天气预报", "演示文稿", "文稿", "checkout", "kubernetes", "fetch_url",
-		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "geocode_coordinates"}
+		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "geocode_coordinates", "doi", "cve"}
 	for query, want := range map[string]string{
 		"remove the folder":          "remove_directory", // the word itself beats its synonym
 		"删除文件夹":                      "delete_directory",
 		"the weather":                "天气预报",
 		"presentation":               "演示文稿", // a long word must be there whole
 		"CheckOut":                   "checkout",
+		"how do I remove it":         "remove_directory", // no DOI
+		"any CVEs?":                  "cve",
 		"kuber":                      "kubernetes",
 		"帮我截个图":                      "screenshot",
 		"I have a layover":           "book_flight", // a cue
@@ -61,13 +63,13 @@ func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 	if got := related("order 订单"); got != nil {
 		t.Errorf("an empty index gave %v", got)
 	}
-	if hits := New([][]string{{"delete_directory"}}, 1).Search("erase the folder", 5); len(hits) > 0 {
+	if hits := New([][]string{{"delete_directory"}}, plain).Search("erase the folder", 5); len(hits) > 0 {
 		t.Errorf("Search used synonyms: %v", hits)
 	}
 }
 
 func TestAMatchSpeaksForItsFamily(t *testing.T) {
-	scores := New([][]string{{"heron"}, {"xyzzy"}, {"plugh"}}, 1).ScoreRelated("heron", []int{0, 0, 1})
+	scores := New([][]string{{"heron"}, {"xyzzy"}, {"plugh"}}, plain).ScoreRelated("heron", []int{0, 0, 1})
 	if scores[0] <= scores[1] || scores[1] <= 0 || scores[2] != 0 {
 		t.Errorf("got %v", scores)
 	}
@@ -97,7 +99,7 @@ func FuzzScoreRelated(f *testing.F) {
 	for _, query := range []string{"截个图 ~/a/b.txt", "opt-out at 1.25, 2.50", "ſİ ひらがな é-\xff", "个个 RFC1"} {
 		f.Add(query)
 	}
-	index := New([][]string{{"read_file"}, {"截图"}}, 1)
+	index := New([][]string{{"read_file"}, {"截图"}}, plain)
 	f.Fuzz(func(t *testing.T, query string) {
 		for _, score := range index.ScoreRelated(query, []int{0, 0}) {
 			if math.IsNaN(score) || math.IsInf(score, 0) || score < 0 {
@@ -108,7 +110,7 @@ func FuzzScoreRelated(f *testing.F) {
 }
 
 func TestAnIndexForgetsStemsPastItsLimit(t *testing.T) {
-	index := New([][]string{{"herons"}}, 1)
+	index := New([][]string{{"herons"}}, plain)
 	for i := range maxStems {
 		index.stems[fmt.Sprint(i)] = ""
 	}

@@ -11,15 +11,18 @@ import (
 // What a word of a request counts for, beside 1 for an ordinary one.
 const (
 	impliedWeight   = 0.7  // the kind of a value
-	valueWeight     = 0.15 // a word inside a value
+	valueWeight     = 0.33 // a word inside a value
 	quotedWeight    = 0.4  // a word in quotes or after a colon, which is mostly what to work on
-	inPhraseWeight  = 0.75 // the phrase itself counts too
-	lightWeight     = 0.5  // one that says little, such as "need"
-	characterWeight = 0.45 // a Chinese character alone
+	inPhraseWeight  = 0.63 // the phrase itself counts too
+	lightWeight     = 0.36 // one that says little, such as "need"
+	characterWeight = 0.3  // a letter, a digit or a Chinese character alone
 )
 
 // maxQueryTerms bounds the work for a long message, which mostly says what it is after at the start.
 const maxQueryTerms = 80
+
+// minCompound keeps "do I" from being read as DOI.
+const minCompound = 5
 
 // fillers are Chinese characters that only hold a request together.
 const fillers = "的了吗呢吧啊我你他她它们这那个些是有在和与把被给帮请一下么什怎样想要能就都还也"
@@ -91,7 +94,7 @@ func (r *request) addCompounds(words []string, weight float64) {
 	}
 	for size := 2; size <= min(3, len(words)); size++ {
 		joined := strings.Join(words[:size], "")
-		if r.index.postingsOf(r.index.stems.stem(joined)) != nil {
+		if len(joined) >= minCompound && r.index.postingsOf(r.index.stems.stem(joined)) != nil {
 			r.addTerms(joined, weight, nil)
 		}
 	}
@@ -106,7 +109,7 @@ func (r *request) addTerms(text string, weight float64, inPhrase map[string]bool
 			continue
 		case inPhrase[term]:
 			share = inPhraseWeight
-		case chinese && utf8.RuneCountInString(term) == 1:
+		case utf8.RuneCountInString(term) == 1:
 			share = characterWeight
 		}
 		words := strings.Split(term, separator(term))

@@ -20,6 +20,8 @@ func (s stemmer) stem(word string) string {
 	}
 	lower := strings.ToLower(word)
 	switch {
+	case isPluralAcronym(word):
+		stem = s.stem(strings.TrimSuffix(lower, "s"))
 	case lower != word:
 		stem = s.stem(lower)
 	case !english.IsStopWord(word):
@@ -27,6 +29,13 @@ func (s stemmer) stem(word string) string {
 	}
 	s[strings.Clone(word)] = stem // or the word would keep its whole text alive
 	return stem
+}
+
+// isPluralAcronym reports whether word is like "PDFs", whose ending the library leaves on.
+func isPluralAcronym(word string) bool {
+	const shortest = 3
+	acronym, plural := strings.CutSuffix(word, "s")
+	return plural && len(acronym) >= shortest && !strings.ContainsFunc(acronym, unicode.IsLower)
 }
 
 // root returns a word or phrase of the vocabulary as it is matched. Here stop words count.

@@ -2,7 +2,6 @@ package rank
 
 import (
 	_ "embed"
-	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -16,20 +15,19 @@ import (
 //go:embed vocabulary.txt
 var vocabularyText string
 
-type line struct{ names, cues string }
+// A line is one that a word was found on.
+type line struct {
+	names, cues string
+	foundByCue  bool
+}
 
 // A vocabulary keeps its words in buckets, by their beginning.
 // Stemming them all would delay the first request, so a search stems only those of the buckets that it opens.
 // The text stays where it is, in the binary.
 type vocabulary struct {
-	text  string
-	words []entry
-	last  [bucketCount]int32 // each bucket's last word, by its place in words, from 1
-}
-
-type entry struct {
-	start    int32 // in text
-	previous int32 // the word before it in its bucket, or 0
+	text   string
+	starts []int32                // of the words in text, bucket after bucket
+	bounds [bucketCount + 1]int32 // where each bucket begins in starts
 }
 
 const (
@@ -39,24 +37,39 @@ const (
 
 var loadVocabulary = sync.OnceValue(func() *vocabulary { return newVocabulary(vocabularyText) })
 
+// newVocabulary reads text twice, first to count, so that it keeps only four bytes for each word.
 func newVocabulary(text string) *vocabulary {
-	most := strings.Count(text, " ") + strings.Count(text, "\n") + 1
-	v := &vocabulary{text: text, words: make([]entry, 0, most)}
-	for at := 0; at < len(text); at++ {
-		if text[at] == '#' {
-			comment, _, _ := strings.Cut(text[at:], "\n")
+	v := &vocabulary{text: text}
+	for _, word := range v.words {
+		v.bounds[bucketOf(word)+1]++
+	}
+	for i := range bucketCount {
+		v.bounds[i+1] += v.bounds[i]
+	}
+	v.starts = make([]int32, v.bounds[bucketCount])
+	next := v.bounds
+	for start, word := range v.words {
+		bucket := bucketOf(word)
+		v.starts[next[bucket]] = int32(start)
+		next[bucket]++
+	}
+	return v
+}
+
+// words yields each word of the text, and where it starts.
+func (v *vocabulary) words(yield func(start int, word string) bool) {
+	for at := 0; at < len(v.text); at++ {
+		if v.text[at] == '#' {
+			comment, _, _ := strings.Cut(v.text[at:], "\n")
 			at += len(comment)
 			continue
 		}
 		word := v.wordAt(at)
-		if word != "" {
-			bucket := bucketOf(word)
-			v.words = append(v.words, entry{int32(at), v.last[bucket]})
-			v.last[bucket] = int32(len(v.words))
-			at += len(word)
+		if word != "" && !yield(at, word) {
+			return
 		}
+		at += len(word)
 	}
-	return v
 }
 
 func (v *vocabulary) wordAt(start int) string {
@@ -73,7 +86,7 @@ func (v *vocabulary) lineAt(at int) line {
 	start := strings.LastIndexByte(v.text[:at], '\n') + 1
 	text, _, _ := strings.Cut(v.text[start:], "\n")
 	names, cues, _ := strings.Cut(text, ":")
-	return line{names, cues}
+	return line{names: names, cues: cues, foundByCue: at > start+len(names)}
 }
 
 // bucketOf hashes what a word has in common with its stem: two letters, or a Chinese character.
@@ -103,18 +116,15 @@ func stablePrefix(stem string) string {
 func (v *vocabulary) lookUp(words []string, stems stemmer) map[int][]line {
 	found := map[int][]line{}
 	beginning := stablePrefix(words[0])
-	for i := v.last[bucketOf(words[0])]; i > 0; i = v.words[i-1].previous {
-		start := int(v.words[i-1].start)
+	bucket := bucketOf(words[0])
+	for _, start := range v.starts[v.bounds[bucket]:v.bounds[bucket+1]] {
 		if !strings.HasPrefix(v.text[start:], beginning) {
 			continue
 		}
-		size := stems.phraseLength(words, v.wordAt(start))
+		size := stems.phraseLength(words, v.wordAt(int(start)))
 		if size > 0 {
-			found[size] = append(found[size], v.lineAt(start))
+			found[size] = append(found[size], v.lineAt(int(start)))
 		}
-	}
-	for _, lines := range found {
-		slices.Reverse(lines) // into the order of the text
 	}
 	return found
 }

@@ -9,12 +9,15 @@ import (
 
 func TestLookUp(t *testing.T) {
 	const text = "# copy\ncopy clone 复制\n\nchart: x-ray copies-of 截图\n: copying"
-	same, chart, light := line{names: "copy clone 复制"}, line{"chart", " x-ray copies-of 截图"}, line{cues: " copying"}
+	same := line{names: "copy clone 复制"}
+	chart := line{names: "chart", cues: " x-ray copies-of 截图", foundByCue: true}
+	light := line{cues: " copying", foundByCue: true}
 	for words, want := range map[string]map[int][]line{
 		"copi of it": {1: {same, light}, 2: {chart}},
 		"copi":       {1: {same, light}},
 		"x ray":      {2: {chart}},
 		"截 个 图":      {3: {chart}},
+		"chart":      {1: {{names: chart.names, cues: chart.cues}}},
 		"cop":        {},
 		"zebra":      {},
 	} {
@@ -29,12 +32,11 @@ func TestLookUp(t *testing.T) {
 
 func TestEveryWordOfTheVocabularyCanBeFound(t *testing.T) {
 	v, stems := loadVocabulary(), stemmer{}
-	if len(v.words) == 0 {
+	if len(v.starts) == 0 {
 		t.Fatal("there is no vocabulary")
 	}
 	form := regexp.MustCompile(`^([a-z0-9]+(-[a-z0-9]+)*|\p{Han}+)$`)
-	for _, e := range v.words {
-		start := e.start
+	for _, start := range v.starts {
 		word := v.wordAt(int(start))
 		first := strings.Split(stems.root(word), separator(word))[0]
 		if !form.MatchString(word) || bucketOf(first) != bucketOf(word) || !strings.HasPrefix(word, stablePrefix(first)) {

@@ -34,7 +34,7 @@ type compactor struct {
 func (c compactor) schema(schema gjson.Result, depth int) (kept rawjson.Object) {
 	for _, member := range rawjson.Members(schema) {
 		value := gjson.Parse(member.Raw)
-		if slices.Contains(details, member.Key) || member.Key == "additionalProperties" && value.IsBool() {
+		if isDetail(member.Key, value) {
 			continue
 		}
 		switch member.Key {
@@ -48,6 +48,16 @@ func (c compactor) schema(schema gjson.Result, depth int) (kept rawjson.Object) 
 		kept = append(kept, member)
 	}
 	return kept
+}
+
+func isDetail(keyword string, value gjson.Result) bool {
+	switch keyword {
+	case "additionalProperties":
+		return value.IsBool()
+	case "required":
+		return value.Raw == "[]"
+	}
+	return slices.Contains(details, keyword)
 }
 
 // nested compacts a schema or a list of them.

@@ -49,7 +49,9 @@ func newLibrary(stamp string, notes []string) *library {
 		for i, p := range lib.passages {
 			docs[i] = []string{p.Title, p.Section, p.Text}
 		}
-		return rank.New(docs, 2, 2, 1)
+		heading := rank.Field{Weight: 2, LengthCost: rank.UsualLengthCost}
+		body := rank.Field{Weight: 1, LengthCost: rank.UsualLengthCost}
+		return rank.New(docs, heading, heading, body)
 	})
 	return lib
 }
