@@ -9,10 +9,11 @@ import (
 )
 
 const (
-	maxOverdraft = 2500 // bytes that a message may load past the budget
-	perMessage   = 40   // tools loaded for a user's message, at most
-	sizePenalty  = 0.25 // for a message, a match's score is divided by its compact size to this power
-	detailShare  = 0.1  // of a message's room, what is kept for sending the best matches in full
+	maxOverdraft  = 2500 // bytes that a message may load past the budget
+	perMessage    = 40   // tools loaded for a user's message, at most
+	maxCandidates = 60   // the best matches that they are chosen from
+	sizePenalty   = 0.25 // for a message, a match's score is divided by its compact size to this power
+	detailShare   = 0.1  // of a message's room, what is kept for sending the best matches in full
 )
 
 // room is how many bytes one search may load.
@@ -55,7 +56,7 @@ func (l *loadedTools) loadFor(message string) {
 // A tool that the message names is loaded at once and in full, if it fits.
 func (l *loadedTools) choose(matches []match, room int) (chosen []match, left int) {
 	reserve := int(detailShare * float64(room))
-	for _, m := range l.byValue(matches[:min(len(matches), 2*perMessage)]) {
+	for _, m := range l.byValue(matches[:min(len(matches), maxCandidates)]) {
 		switch {
 		case len(chosen) == perMessage:
 			return chosen, room

@@ -2,6 +2,7 @@ package budget
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -41,7 +42,8 @@ func newSearchIndex(list []*tools.Tool) *searchIndex {
 	docs := make([][]string, len(list))
 	servers := make([]int, len(list))
 	numbers := map[*tools.Server]int{}
-	read := map[string]parameterText{} // by schema, since servers and their tools repeat them
+	read := map[uint64]parameterText{} // by the schema's hash, since servers and their tools repeat them
+	seed := maphash.MakeSeed()
 	for i, tool := range list {
 		server := ""
 		if tool.Server != nil {
@@ -51,11 +53,11 @@ func newSearchIndex(list []*tools.Tool) *searchIndex {
 			numbers[tool.Server] = len(numbers)
 		}
 		_, lead, rest := splitDescription(tool.Description)
-		p, known := read[string(tool.Schema)]
+		digest := maphash.Bytes(seed, tool.Schema)
+		p, known := read[digest]
 		if !known {
-			schema := string(tool.Schema)
-			p = parameters(schema)
-			read[schema] = p
+			p = parameters(tool.Schema)
+			read[digest] = p
 		}
 		docs[i] = []string{tool.OwnName, server, lead, rest, p.names, p.descriptions}
 		servers[i] = numbers[tool.Server]
@@ -70,9 +72,9 @@ type parameterText struct {
 	descriptions string
 }
 
-func parameters(schema string) parameterText {
+func parameters(schema []byte) parameterText {
 	var named, described []string
-	gjson.Get(schema, "properties").ForEach(func(name, property gjson.Result) bool {
+	gjson.GetBytes(schema, "properties").ForEach(func(name, property gjson.Result) bool {
 		named = append(named, name.Str, property.Get("enum").Raw)
 		described = append(described, property.Get("description").Str)
 		return true

@@ -47,7 +47,7 @@ func (p *Piped) readStderr(fd uintptr) (int, error) {
 	p.reading.Lock()
 	defer p.reading.Unlock()
 	if p.buffer == nil {
-		p.buffer = make([]byte, 16<<10)
+		p.buffer = make([]byte, 4<<10)
 	}
 	n, err := syscall.Read(int(fd), p.buffer)
 	if n > 0 {

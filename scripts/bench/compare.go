@@ -136,8 +136,8 @@ func playScenes(o options, dir string, ours program, peers []program, catalog []
 	if len(stub) == 0 {
 		stub = []string{filepath.Join(dir, "stub")}
 	}
-	fmt.Println("| Scene | Program | Start, ms | Step, ms | Peak, MiB | First request, KB |")
-	fmt.Println("|---|---|--:|--:|--:|--:|")
+	fmt.Println("| Scene | Program | Start, ms | Step, ms | Peak, MiB | Own, MiB | First request, KB |")
+	fmt.Println("|---|---|--:|--:|--:|--:|--:|")
 	chosen := scenes(catalog)
 	if o.servers != nil {
 		chosen = realScenes(o.servers)
@@ -241,9 +241,9 @@ func (s scene) printRows(programs []program, samples [][]sample, failures []erro
 		if i == 0 {
 			base = sample{}
 		}
-		fmt.Printf("| %s | %s | %s | %s | %s | %.1f |\n", s.name, p.name,
+		fmt.Printf("| %s | %s | %s | %s | %s | %s | %.1f |\n", s.name, p.name,
 			cell("%.1f", got.start, base.start), cell("%.2f", got.step, base.step),
-			cell("%.1f", got.mebibytes, 0), got.kilobytes)
+			cell("%.1f", got.peak, 0), cell("%.1f", got.own, 0), got.kilobytes)
 	}
 }
 
@@ -259,7 +259,8 @@ func medians(samples []sample) sample {
 	return sample{
 		start:     median(func(s sample) float64 { return s.start }),
 		step:      median(func(s sample) float64 { return s.step }),
-		mebibytes: median(func(s sample) float64 { return s.mebibytes }),
+		peak:      median(func(s sample) float64 { return s.peak }),
+		own:       median(func(s sample) float64 { return s.own }),
 		kilobytes: median(func(s sample) float64 { return s.kilobytes }),
 	}
 }

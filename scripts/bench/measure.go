@@ -20,7 +20,7 @@ import (
 const runLimit = 2 * time.Minute
 
 // A sample is one run. Times are in milliseconds.
-type sample struct{ start, step, mebibytes, kilobytes float64 }
+type sample struct{ start, step, peak, own, kilobytes float64 }
 
 // A script is a model with no delay: it calls the echo tool steps times, and then answers.
 type script struct {
@@ -34,7 +34,7 @@ type script struct {
 	requests    int
 	first, last time.Time
 	size        int     // of the first request
-	peak        float64 // MiB
+	peak, own   float64 // MiB
 	echoed      bool    // the last request held the last call's result
 }
 
@@ -61,7 +61,8 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			finish = "tool_calls"
 		} else {
 			s.last = arrived
-			s.peak = peakMemory(s.pid)
+			s.peak = memory(s.pid, "VmHWM")
+			s.own = memory(s.pid, "RssAnon")
 			s.echoed = bytes.Count(body, []byte("echo:{")) == s.steps
 		}
 	}
@@ -70,11 +71,11 @@ func (s *script) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		"data: {\"choices\":[{\"index\":0,\"delta\":{},\"finish_reason\":%q}]}\n\ndata: [DONE]\n\n", delta, finish)
 }
 
-// peakMemory returns the most that the process has had resident, in MiB, or 0 where there is no /proc.
-// The figure that wait gives would count its children, and this process from before the exec.
-func peakMemory(pid int) (mebibytes float64) {
+// memory returns a figure from the process's status, in MiB, or 0 where there is no /proc.
+// The peak that wait gives would count its children, and this process from before the exec.
+func memory(pid int, figure string) (mebibytes float64) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	_, rest, _ := strings.Cut(string(status), figure+":")
 	_, _ = fmt.Sscan(rest, &mebibytes)
 	return mebibytes / 1024
 }
@@ -117,7 +118,12 @@ func measure(p program, j job, steps int) (sample, error) {
 	if err != nil {
 		return sample{}, fmt.Errorf("%s: %w; it said: %s", p.name, err, textutil.Brief(output.String(), 300))
 	}
-	s := sample{start: millis(model.first.Sub(began)), mebibytes: model.peak, kilobytes: float64(model.size) / 1000}
+	s := sample{
+		start:     millis(model.first.Sub(began)),
+		peak:      model.peak,
+		own:       model.own,
+		kilobytes: float64(model.size) / 1000,
+	}
 	if steps > 0 {
 		s.step = millis(model.last.Sub(model.first)) / float64(steps)
 	}
