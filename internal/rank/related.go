@@ -11,7 +11,7 @@ const (
 	expansionScale      = 3.0
 	// A wordy document matches more by chance, so its score is divided by its number of terms to this power.
 	wordinessPenalty = 0.19
-	// So does a large group.
+	// A large group does too, so its score is divided by its size to this power.
 	groupSizePenalty = 0.36
 	// The share of its group's score that a document gets even if it matches nothing itself.
 	groupShare = 0.02
@@ -79,6 +79,7 @@ func (x *Index) gatherEvidence(q queryTerm, evidence []float64) {
 	}
 }
 
+// weighByGroup scales each score by how well its group matches. The root lets a lone good match still come first.
 func weighByGroup(scores []float64, groups []group, groupOf []int) {
 	for _, i := range groupOf {
 		groups[i].size++

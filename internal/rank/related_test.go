@@ -29,7 +29,7 @@ func related(query string, names ...string) (found []string) {
 
 func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 	names := []string{"delete_directory", "remove_directory", "天气预报", "演示文稿", "文稿", "checkout", "kubernetes", "fetch_url",
-		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "geocode_coordinates", "doi", "cve"}
+		"screenshot", "我的一个", "book_flight", "play_music", "read_file", "read_pdf_file", "timezone", "zone", "unsubscribe", "geocode_coordinates", "doi", "cve", "list_skus"}
 	for query, want := range map[string]string{
 		"remove the folder":          "remove_directory", // the word itself beats its synonym
 		"删除文件夹":                      "delete_directory",
@@ -38,6 +38,8 @@ func TestScoreRelatedPutsTheMeantDocumentFirst(t *testing.T) {
 		"CheckOut":                   "checkout",
 		"how do I remove it":         "remove_directory", // no DOI
 		"any CVEs?":                  "cve",
+		"cves":                       "cve",
+		"SKUs":                       "list_skus",
 		"kuber":                      "kubernetes",
 		"帮我截个图":                      "screenshot",
 		"I have a layover":           "book_flight", // a cue

@@ -20,22 +20,26 @@ func (s stemmer) stem(word string) string {
 	}
 	lower := strings.ToLower(word)
 	switch {
-	case isPluralAcronym(word):
-		stem = s.stem(strings.TrimSuffix(lower, "s"))
 	case lower != word:
 		stem = s.stem(lower)
-	case !english.IsStopWord(word):
+	case english.IsStopWord(word):
+	case isPluralAcronym(word):
+		stem = strings.Clone(strings.TrimSuffix(word, "s"))
+	default:
 		stem = english.Stem(word, true)
 	}
 	s[strings.Clone(word)] = stem // or the word would keep its whole text alive
 	return stem
 }
 
-// isPluralAcronym reports whether word is like "PDFs", whose ending the library leaves on.
+// isPluralAcronym reports whether word is like "pdfs" or "skus": too few vowels for the library to stem.
 func isPluralAcronym(word string) bool {
 	const shortest = 3
 	acronym, plural := strings.CutSuffix(word, "s")
-	return plural && len(acronym) >= shortest && !strings.ContainsFunc(acronym, unicode.IsLower)
+	if !plural || len(acronym) < shortest || strings.HasSuffix(acronym, "s") {
+		return false
+	}
+	return !strings.ContainsAny(acronym[:len(acronym)-1], "aeiouy")
 }
 
 // root returns a word or phrase of the vocabulary as it is matched. Here stop words count.

@@ -24,7 +24,7 @@ func Encode(v any) json.RawMessage {
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
 
-// Compact returns raw without its insignificant space.
+// Compact returns raw without its insignificant space. It does not check that raw is valid.
 func Compact(raw string) json.RawMessage {
 	return pretty.UglyInPlace([]byte(raw))
 }
