@@ -62,7 +62,8 @@ func newSearchIndex(list []*tools.Tool) *searchIndex {
 		docs[i] = []string{tool.OwnName, server, lead, rest, p.names, p.descriptions}
 		servers[i] = numbers[tool.Server]
 	}
-	index := rank.New(docs, toolNameField, serverNameField, leadField, restField, parameterNameField, parameterTextField)
+	index := rank.New(docs,
+		toolNameField, serverNameField, leadField, restField, parameterNameField, parameterTextField)
 	return &searchIndex{tools: list, servers: servers, index: index}
 }
 
