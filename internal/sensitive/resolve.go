@@ -1,0 +1,40 @@
+package sensitive
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// maxLinks is how many links to nothing Resolve follows. Linux gives up at the same number.
+const maxLinks = 40
+
+// Resolve returns the file that opening or creating abs would reach. It follows links, also one whose target does
+// not exist yet, and takes ".." after a link as the kernel does.
+func Resolve(abs string) string {
+	links := maxLinks
+	return resolve(abs, &links)
+}
+
+func resolve(name string, links *int) string {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		return target
+	}
+	parent, base := filepath.Split(name)
+	if base == "" && len(parent) <= len(filepath.VolumeName(parent))+1 || parent == "" {
+		return filepath.Clean(name)
+	}
+	if base == "" {
+		return resolve(parent[:len(parent)-1], links)
+	}
+	parent = resolve(parent, links)
+	name = filepath.Join(parent, base)
+	target, err := os.Readlink(name)
+	if err != nil || *links == 0 {
+		return name
+	}
+	*links--
+	if !filepath.IsAbs(target) {
+		target = parent + string(filepath.Separator) + target
+	}
+	return resolve(target, links)
+}
