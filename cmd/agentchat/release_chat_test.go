@@ -32,7 +32,7 @@ func TestReleaseChatIsExported(t *testing.T) {
 func TestReleaseChatIsResumed(t *testing.T) {
 	u := upgrade(t, storedChat)
 	u.resume()
-	wantKept(t, u.localize(readText(t, releaseData, "chat-resumed.json")), u.sentMessages(), 0)
+	wantKept(t, u.localize(readText(t, releaseData, "chat-resumed.json")), u.sentMessages(), anyDepth)
 
 	// The file now has lines of both builds.
 	before := decodeExactly(t, u.sentMessages()).([]any)

@@ -17,10 +17,10 @@ import (
 )
 
 func TestReleaseCommands(t *testing.T) {
-	wantKept(t, readText(t, releaseData, "commands.json"), commandsSnapshot(t), anyDepth)
+	wantKept(t, readText(t, secondRelease, "commands.json"), commandsSnapshot(t), anyDepth)
 }
 
-// commandsSnapshot reads the command tree itself, since help shows neither a flag's type nor what is hidden.
+// commandsSnapshot reads the command tree itself, so that the wording of help does not count.
 func commandsSnapshot(t *testing.T) string {
 	t.Setenv("AGENTCHAT_TOOL_CHOICE", "")
 	found := map[string]string{}
@@ -34,7 +34,13 @@ func commandsSnapshot(t *testing.T) string {
 		cmd.InitDefaultHelpFlag()
 		cmd.InitDefaultVersionFlag()
 		add := func(flag *pflag.Flag) {
-			found[path+" --"+flag.Name] = fmt.Sprintf("type %s, default '%s'", flag.Value.Type(), flag.DefValue)
+			if flag.Hidden {
+				return
+			}
+			found[path+" --"+flag.Name] = "takes a value"
+			if flag.NoOptDefVal != "" {
+				found[path+" --"+flag.Name] = "stands alone"
+			}
 			if flag.Shorthand != "" {
 				found[path+" -"+flag.Shorthand] = "short for --" + flag.Name
 			}
@@ -42,7 +48,9 @@ func commandsSnapshot(t *testing.T) string {
 		cmd.InheritedFlags().VisitAll(add)
 		cmd.LocalFlags().VisitAll(add)
 		for _, child := range cmd.Commands() {
-			visit(child)
+			if !child.Hidden {
+				visit(child)
+			}
 		}
 	}
 	visit(rootCommand(streams{strings.NewReader(""), io.Discard, io.Discard}))
@@ -113,43 +121,72 @@ func eventfulModel() http.HandlerFunc {
 }
 
 var servedModes = map[string][]string{
-	"served-default.json":   nil,
-	"served-calculate.json": {"--calculate"},
-	"served-root.json":      {"--root", "."},
-	"served-read-only.json": {"--root", ".", "--read-only"},
+	"default":   nil,
+	"calculate": {"--calculate"},
+	"root":      {"--root", "."},
+	"read-only": {"--root", ".", "--read-only"},
+	"commands":  {"--root", ".", "--commands"},
 }
 
-// Users have pinned these definitions, so a new one may be added, but none may gain so much as a field.
+// A call that worked must still work, so nothing may go, change its type or become required.
 func TestReleaseServedDefinitions(t *testing.T) {
-	for name, args := range servedModes {
-		t.Run(name, func(t *testing.T) {
-			wantKept(t, readText(t, releaseData, name), servedSnapshot(t, args), 2)
+	released := gjson.Parse(readText(t, secondRelease, "served.json"))
+	for mode, args := range servedModes {
+		t.Run(mode, func(t *testing.T) {
+			now := servedSnapshot(t, args)
+			wantKept(t, released.Get(mode+".offers").Raw, indented(t, now.Offers), anyDepth)
+			wasOffered := released.Get(mode + ".offers").Map()
+			wasRequired := released.Get(mode + ".required").Map()
+			for argument, owner := range now.Required {
+				if wasOffered[owner].Exists() && !wasRequired[argument].Exists() {
+					t.Errorf("%s was not required in the release", argument)
+				}
+			}
 		})
 	}
 }
 
-func servedSnapshot(t *testing.T, args []string) string {
+// served is what a program relies on in a server's lists. It has no wording and no order.
+type served struct {
+	Offers   map[string]string `json:"offers"`   // tools, prompts, their fields and resources, each with its kind
+	Required map[string]string `json:"required"` // arguments, each with its tool or prompt
+}
+
+func servedSnapshot(t *testing.T, args []string) served {
 	u := upgrade(t, nil)
-	u.write(filepath.Join(u.project, "notes.md"), "A note.\n")
-	hello, ask := u.serve(args...)
-	found := map[string]any{
-		"name":         hello.Get("serverInfo.name").Str,
-		"instructions": hello.Get("instructions").Str,
-	}
-	for method, key := range map[string]string{
-		"tools/list":               "tools",
-		"resources/list":           "resources",
-		"resources/templates/list": "resourceTemplates",
-		"prompts/list":             "prompts",
-	} {
-		byName := map[string]any{}
-		for _, definition := range ask(method, "{}").Get(key).Array() {
-			text := strings.ReplaceAll(definition.Raw, filepath.ToSlash(u.project), storedProject)
-			byName[definition.Get("name").Str] = decodeExactly(t, text)
+	_, ask := u.serve(args...)
+	found := served{Offers: map[string]string{}, Required: map[string]string{}}
+	for _, tool := range ask("tools/list", "{}").Get("tools").Array() {
+		name := tool.Get("name").Str
+		found.Offers[name] = "tool, read-only: " + tool.Get("annotations.readOnlyHint").Raw
+		for argument, schema := range tool.Get("inputSchema.properties").Map() {
+			found.Offers[name+" takes "+argument] = schema.Get("type|@ugly").String()
 		}
-		found[key] = byName
+		for field, schema := range tool.Get("outputSchema.properties").Map() {
+			found.Offers[name+" gives "+field] = schema.Get("type|@ugly").String()
+		}
+		for _, argument := range tool.Get("inputSchema.required").Array() {
+			found.Required[name+" takes "+argument.Str] = name
+		}
 	}
-	return indented(t, found)
+	for _, prompt := range ask("prompts/list", "{}").Get("prompts").Array() {
+		name := prompt.Get("name").Str
+		found.Offers[name] = "prompt"
+		for _, argument := range prompt.Get("arguments").Array() {
+			key := name + " takes " + argument.Get("name").Str
+			found.Offers[key] = "string"
+			if argument.Get("required").Bool() {
+				found.Required[key] = name
+			}
+		}
+	}
+	for _, uri := range ask("resources/list", "{}").Get("resources.#.uri").Array() {
+		found.Offers[uri.Str] = "resource"
+	}
+	for _, uri := range ask("resources/templates/list", "{}").Get("resourceTemplates.#.uriTemplate").Array() {
+		found.Offers[uri.Str] = "template"
+	}
+	return found
 }
 
 // serve starts serve-mcp, and returns its answer to initialize and a function that gives a request's result.

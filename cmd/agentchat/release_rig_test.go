@@ -1,6 +1,6 @@
 package main
 
-// The release tests hold agentchat to what its first release stored and offered: see testdata/release-1/README.md.
+// The release tests hold agentchat to what its releases stored and offered: see the READMEs in testdata/release-*.
 // They import no internal package, so that they outlast any change of structure.
 
 import (
@@ -57,13 +57,13 @@ func upgrade(t *testing.T, stored []string, replies ...string) *upgraded {
 	t.Cleanup(model.Close)
 	u.baseURL = model.URL + "/v1"
 	for _, name := range stored {
-		u.restore(name)
+		u.restore(filepath.Join(releaseData, "home"), name)
 	}
 	return u
 }
 
-func (u *upgraded) restore(name string) {
-	from := os.DirFS(filepath.Join(releaseData, "home"))
+func (u *upgraded) restore(home, name string) {
+	from := os.DirFS(home)
 	err := fs.WalkDir(from, name, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err

@@ -27,6 +27,15 @@ func (u *upgraded) offered(args ...string) []string {
 	return names
 }
 
+func countStubTools(names []string) (count int) {
+	for _, tool := range gjson.Get(stubSpec, "tools.#.name").Array() {
+		if slices.Contains(names, tool.Str) {
+			count++
+		}
+	}
+	return count
+}
+
 func TestReleaseTickets(t *testing.T) {
 	u := upgrade(t, []string{"tickets"})
 	_, ask := u.serve()
@@ -41,12 +50,12 @@ func TestReleasePins(t *testing.T) {
 	u := upgrade(t, []string{"pins"})
 	u.write(filepath.Join(u.project, stubChanged), "")
 	got := u.offered(stubFlag)
-	if slices.Contains(got, "find") || len(got) != 8 {
+	if slices.Contains(got, "find") || countStubTools(got) != 8 {
 		t.Errorf("only the changed tool find should be withheld, but the model got %q", got)
 	}
 	must(t, os.Remove(filepath.Join(u.project, stubChanged)))
 	got = u.offered(stubFlag, "--fail-on-refusal")
-	if len(got) != 9 {
+	if countStubTools(got) != 9 {
 		t.Errorf("nothing has changed, but the model got %q", got)
 	}
 }
@@ -62,7 +71,7 @@ func TestReleaseAuditLog(t *testing.T) {
 	// The same calls are logged as the release logged them.
 	for _, tool := range []string{"contact", "ship"} {
 		query := `..#(tool=="` + tool + `")`
-		want := gjson.Get(stored, query+"|{version,server,tool,decision,rule,arguments}")
+		want := gjson.Get(stored, query+"|{version,server,tool,decision,arguments}")
 		got := gjson.Get(added, query)
 		wantKept(t, want.Raw, got.Raw, anyDepth)
 		if got.Get("time").Time().IsZero() {

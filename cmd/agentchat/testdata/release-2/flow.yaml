@@ -1,0 +1,4 @@
+mcpServers:
+  shop: {command: agentchat, args: [release-stub]}
+steps:
+  - {id: a, tool: find}
