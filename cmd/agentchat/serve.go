@@ -17,6 +17,8 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpserve"
 	"agentchat/internal/offer"
+	"agentchat/internal/redact"
+	"agentchat/internal/sensitive"
 	"agentchat/internal/store"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
@@ -30,6 +32,8 @@ const serveTokenVariable = "AGENTCHAT_SERVE_TOKEN"
 type serveFlags struct {
 	kb, root, http, tokenFile, wireLog string
 	readOnly, calculate, commands      bool
+
+	hostKeys redact.Fingerprints
 }
 
 func serveCommand(s streams) *cobra.Command {
@@ -106,17 +110,20 @@ type toolset interface {
 }
 
 func (f serveFlags) run(ctx context.Context, s streams) error {
+	paths, err := config.FindPaths()
+	if err != nil {
+		return err
+	}
+	f.hostKeys = redact.ParseFingerprints(os.Getenv(redact.FingerprintsVariable))
+	_ = os.Unsetenv(redact.FingerprintsVariable) // commands have no use for it
 	if f.root != "" {
-		workspace, err := files.Open(f.root, f.readOnly)
+		options := files.Options{ReadOnly: f.readOnly, Keys: f.hostKeys, Paths: sensitive.New(paths.Written()...)}
+		workspace, err := files.Open(f.root, options)
 		if err != nil {
 			return err
 		}
 		defer workspace.Close()
 		return f.serve(ctx, s, workspace)
-	}
-	paths, err := config.FindPaths()
-	if err != nil {
-		return err
 	}
 	demoTools, err := demo.New(demo.Options{KB: f.kb, Tickets: paths.Tickets()})
 	if err != nil {
@@ -134,7 +141,7 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 		// The settings only say which keys to keep from commands, and a sandbox closes them, so they may be unread.
 		env, _ := app.LoadEnv(version, func(trace.Event) {}, nil)
 		env.Secrets.AddKey(os.Getenv("OPENAI_API_KEY"))
-		list = append(list, shell.Tool(f.root, env.Secrets))
+		list = append(list, shell.Tool(f.root, env.Secrets, f.hostKeys))
 	}
 	server := mcpserve.New(version, list, set.Offer())
 	if f.wireLog != "" {

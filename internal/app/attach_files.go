@@ -89,6 +89,9 @@ func (c *Conversation) attachLocal(m *loop.Message, more []loop.Attachment) {
 		if part.Kind != loop.Skill { // instructions are of no use in part
 			part.Content = c.budget.Hold(nil, part.Content)
 		}
+		if part.Kind == loop.File {
+			part.Content = c.executor.Attached(part.URI, part.Content)
+		}
 		m.Attachments = append(m.Attachments, part)
 		if part.Content.Partial {
 			c.caller.Events.Sayf(trace.Note, "attached %s; it is large, so the model reads it in parts", part.URI)

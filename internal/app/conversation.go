@@ -178,6 +178,9 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		Guard:    c.guard,
 	})
 	c.executor = executor.New(c.caller, c.guard, c.budget)
+	c.executor.ProtectFiles(executor.Files{
+		Folders: c.host.foldersOf, Messages: next.Messages, Secrets: c.host.env.Secrets, Unmask: c.guard.Unmask,
+	})
 	c.fitModel()
 	c.attached = nil
 	c.waiting = slices.Clone(c.namedFiles)

@@ -9,6 +9,7 @@ import (
 
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
+	"agentchat/internal/redact"
 	"agentchat/internal/sandbox"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/trace"
@@ -44,6 +45,10 @@ func existing(paths []string) (absolute []string, err error) {
 // One that cannot be had becomes the Spec's Problem, so that the server does not start.
 func (h *Host) confined(server config.Server) serverspec.Spec {
 	spec := server.Spec
+	if spec.Workspace {
+		keys := redact.FingerprintsVariable + "=" + h.env.Secrets.Fingerprints().String()
+		spec.Environ = append(slices.Clone(spec.Environ), keys)
+	}
 	switch {
 	case spec.Problem != nil || server.Grants == nil && !h.options.Servers.Sandbox:
 	case spec.URL == "":

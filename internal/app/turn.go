@@ -150,9 +150,9 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
 	c.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
-	c.executor.RequireReads("", "")
+	c.executor.Coach("")
 	if isTrue(c.settings.Model.ConstrainedCalls) {
-		c.executor.RequireReads(c.host.env.Folder.Dir, c.lastRequest())
+		c.executor.Coach(c.host.env.Folder.Dir)
 	}
 	l := loop.Loop{
 		Model:      windowWatcher{c},
@@ -168,14 +168,4 @@ func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer s
 		ToolChoice: toolChoice,
 	}
 	return l.Turn(ctx)
-}
-
-// lastRequest returns the text of the user's latest message.
-func (c *Conversation) lastRequest() string {
-	for _, m := range slices.Backward(c.chat.Messages()) {
-		if m.Role == loop.User {
-			return m.Text
-		}
-	}
-	return ""
 }

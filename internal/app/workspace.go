@@ -16,6 +16,7 @@ import (
 	"agentchat/internal/process"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/serverspec"
+	"agentchat/internal/tools"
 	"agentchat/internal/tools/files"
 	"agentchat/internal/tools/shell"
 )
@@ -95,7 +96,7 @@ func servesWorkspace(server config.Server) bool {
 
 // readWorkspaceFile reads a file as the workspace would, so that a write can be shown against it.
 func (h *Host) readWorkspaceFile(path string) (string, error) {
-	workspace, err := files.Open(h.env.Folder.Dir, true)
+	workspace, err := files.Open(h.env.Folder.Dir, files.Options{ReadOnly: true})
 	if err != nil {
 		return "", err
 	}
@@ -105,4 +106,19 @@ func (h *Host) readWorkspaceFile(path string) (string, error) {
 		return "", nil
 	}
 	return text, err
+}
+
+// foldersOf returns where a server may start a relative path.
+func (h *Host) foldersOf(origin *tools.Server) []string {
+	if known, found := h.folders.Load(origin.ID); found {
+		return known.([]string)
+	}
+	for _, server := range h.bridge.Servers() {
+		if server.Spec.ID() == origin.ID {
+			folders := server.Spec.Folders()
+			h.folders.Store(origin.ID, folders)
+			return folders
+		}
+	}
+	return nil
 }

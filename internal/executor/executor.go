@@ -37,7 +37,8 @@ type Executor struct {
 	budget   Budget
 	mayWrite atomic.Bool
 	repeats  repeats
-	unread   unread
+	files    Files
+	coaching coaching
 }
 
 // New returns an Executor whose calls are made for caller.
@@ -48,6 +49,9 @@ func New(caller *tools.Caller, guard Guard, budget Budget) *Executor {
 // Run runs one call through the guard, and reports it.
 func (e *Executor) Run(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
 	e.announce(tool, call)
+	if !call.Author.IsUser() {
+		tool = writeCheck{Files: e.files}.protect(tool)
+	}
 	return e.finish(ctx, tool, call)
 }
 

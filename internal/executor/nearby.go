@@ -23,7 +23,7 @@ const (
 var nameWords = textutil.Pattern(`[\pL\pN]{3,}|\p{Han}{2}`)
 
 // withSimilarPaths adds the files that a read or a search may have meant, since a small model guesses at paths.
-func (u *unread) withSimilarPaths(j job, result tools.Result) tools.Result {
+func (u *coaching) withSimilarPaths(j job, result tools.Result) tools.Result {
 	if u.folder == "" || j.isStandIn || !j.tool.ReadOnly || result.Refused {
 		return result
 	}

@@ -32,7 +32,7 @@ func TestAWrongPathIsAnsweredWithSimilarOnes(t *testing.T) {
 	if got := advice("read", `{"path":"rome.txt"}`); got != "" {
 		t.Errorf("a large model was told %s", got)
 	}
-	r.RequireReads(folder, "")
+	r.Coach(folder)
 	for _, c := range []struct{ name, args, want string }{
 		{"read", `{"path":"trips/rome.txt"}`, `["trips/2025/Rome-hotel.txt"]`},
 		{"read", `{"path":"/trips/"}`, `["trips"]`},

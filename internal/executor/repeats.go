@@ -2,10 +2,15 @@ package executor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
 	"agentchat/internal/locale"
@@ -22,6 +27,9 @@ const DefaultMaxRepeats = 3
 // longestCycle is the most calls in a cycle that counts as a repeat.
 const longestCycle = 4
 
+// shortestWait is how long a command must take to count as a wait. The step limit still ends it.
+const shortestWait = 400 * time.Millisecond
+
 // repeats notices a model that goes round in circles within a turn.
 type repeats struct {
 	max    int // 0 for no limit
@@ -33,9 +41,32 @@ type repeats struct {
 // A pastCall is digests, since arguments and results can be large.
 type pastCall struct{ call, result string }
 
-// digestOf is the same for calls that differ only in the order of their arguments.
+// digestOf is the same for calls that differ only in how their arguments are spelled.
 func digestOf(j job) string {
-	return store.Digest(j.tool.Name + string(rawjson.Encode(rawjson.Decode(j.call.Args))))
+	return store.Digest(j.tool.Name + string(rawjson.Encode(plainValue(rawjson.Decode(j.call.Args)))))
+}
+
+// plainValue gives each number one spelling, and drops the members that are null.
+func plainValue(value any) any {
+	switch value := value.(type) {
+	case json.Number:
+		if !strings.ContainsAny(string(value), ".eE") {
+			return value // exact, however large
+		}
+		if number, err := value.Float64(); err == nil {
+			return number
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = plainValue(item)
+		}
+	case map[string]any:
+		maps.DeleteFunc(value, func(_ string, member any) bool { return member == nil })
+		for key, member := range value {
+			value[key] = plainValue(member)
+		}
+	}
+	return value
 }
 
 // expected returns the past call that j would repeat once too often, if there is one.
@@ -54,6 +85,10 @@ func (r *repeats) add(j job, result tools.Result) bool {
 	if r.max == 0 {
 		return false
 	}
+	if isWait(j, result) {
+		r.recent = nil
+		return false
+	}
 	now := pastCall{digestOf(j), store.Digest(comparableText(result))}
 	past, repeated := r.expected(j)
 	r.recent = append(r.recent, now)
@@ -61,6 +96,11 @@ func (r *repeats) add(j job, result tools.Result) bool {
 		r.recent = r.recent[1:]
 	}
 	return repeated && past == now
+}
+
+// isWait reports whether a call was a command that spent its time waiting. The calls around it are a poll.
+func isWait(j job, result tools.Result) bool {
+	return gjson.GetBytes(j.call.Args, "command").Exists() && result.Took >= shortestWait
 }
 
 // comparableText leaves out the id of a held result, which differs every time.

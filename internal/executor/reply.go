@@ -61,9 +61,8 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 			if declined && !batch[0].tool.ReadOnly { // it may build on the call that did not run
 				batch[0] = batch[0].fail("skipped and not run, since the user declined an earlier call of this reply")
 			}
-			batch[0] = e.limitRepeats(ctx, batch[0]) // a write is alone in its batch
-			for i := range batch {
-				batch[i] = e.unread.check(batch[i])
+			if !batch[0].tool.ReadOnly { // a write is alone in its batch
+				batch[0] = e.checkWrite(ctx, batch[0])
 			}
 			for i, done := range e.start(ctx, batch) {
 				result := <-done
@@ -71,7 +70,8 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 				if !batch[i].isStandIn && e.repeats.add(batch[i], result) {
 					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)
 				}
-				result = e.unread.withSimilarPaths(batch[i], result)
+				result = e.files.withSightings(batch[i], result)
+				result = e.coaching.withSimilarPaths(batch[i], result)
 				if !yield(rest[i], result) {
 					return
 				}
@@ -79,6 +79,22 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 			rest = rest[len(batch):]
 		}
 	}
+}
+
+// checkWrite returns j, or a failure in its place. The check for a loss is made again at the moment of writing;
+// here it spares the user a question in vain.
+func (e *Executor) checkWrite(ctx context.Context, j job) job {
+	j = e.limitRepeats(ctx, j)
+	if j.tool.Hidden {
+		return j
+	}
+	check := e.files.forModel()
+	if loss := check.loss(check.callOf(j.tool, j.call.Args)); loss != "" {
+		return j.holdBack(loss)
+	}
+	j = e.keepText(ctx, j)
+	j.tool = check.protect(j.tool)
+	return j
 }
 
 // start runs the jobs together, and returns where each result will arrive.

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/rawjson"
+	"agentchat/internal/timeout"
 	"agentchat/internal/trace"
 )
 
@@ -37,6 +38,7 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 		if call == nil {
 			return // the call is over
 		}
+		timeout.Renew(call.ctx)
 		report := s.eventsFor(call.caller)
 		if call.caller != nil && call.caller.Progress != nil {
 			report = func(event trace.Event) { call.caller.Progress(call.ctx, event) }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/fault"
+	"agentchat/internal/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -119,7 +120,7 @@ func (t *task) follow(ctx context.Context, state gjson.Result) (gjson.Result, er
 		state, err = t.poll(ctx)
 	}
 	for err == nil {
-		t.report(state)
+		t.report(ctx, state)
 		switch status := state.Get("status").Str; status {
 		case "completed", "failed", "cancelled":
 			t.ended = true
@@ -189,10 +190,11 @@ func (t *task) lost(err error) error {
 	return taskLost("the task was started, but could not be followed: %s", fault.Explain(unwrapTransport(err)))
 }
 
-func (t *task) report(state gjson.Result) {
+func (t *task) report(ctx context.Context, state gjson.Result) {
 	text := cmp.Or(state.Get("statusMessage").Str, "task "+state.Get("status").Str)
 	if text != t.shown {
 		t.shown = text
+		timeout.Renew(ctx)
 		t.events(trace.Event{Type: trace.Progress, Origin: t.conn.server.Name(), Text: text})
 	}
 }

@@ -17,6 +17,11 @@ const (
 	LogMark    = "[REDACTED]" // for a server's credentials
 )
 
+// HasMark reports whether text holds one of the marks.
+func HasMark(text string) bool {
+	return strings.Contains(text, KeyMark) || strings.Contains(text, SecretMark) || strings.Contains(text, LogMark)
+}
+
 // Anything shorter would be found in ordinary text.
 const (
 	shortestSecret = 6
@@ -27,6 +32,7 @@ const (
 type Redactor struct {
 	mu      sync.RWMutex
 	secrets []secret // the longest first, since one may contain another
+	pieces  pieces
 }
 
 type secret struct{ value, mark string }
@@ -39,6 +45,9 @@ func (r *Redactor) Add(mark string, values ...string) {
 		added := secret{value, mark}
 		if len(value) >= shortestSecret && !slices.Contains(r.secrets, added) {
 			r.secrets = append(r.secrets, added)
+			if mark == KeyMark {
+				r.pieces.add(value)
+			}
 		}
 	}
 	slices.SortStableFunc(r.secrets, func(a, b secret) int { return len(b.value) - len(a.value) })
@@ -59,14 +68,15 @@ func (r *Redactor) AddAnyKey(key string) {
 	}
 }
 
-// Text returns text without the secrets. JSON stays JSON, and its escapes hide nothing.
+// Text returns text without the secrets, or any large piece of an API key.
+// JSON stays JSON, and its escapes hide nothing.
 func (r *Redactor) Text(text string) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for _, s := range r.secrets {
 		text = s.removeFrom(text)
 	}
-	return text
+	return r.pieces.removeFrom(text)
 }
 
 // Keys is Text for the API keys alone. It suits a call's arguments, where the user's other secrets belong.
@@ -81,10 +91,13 @@ func (r *Redactor) Keys(text string) string {
 	return text
 }
 
-// MayBeIn reports whether Text could change data. It copies nothing.
+// MayBeIn reports whether Text could change data.
 func (r *Redactor) MayBeIn(data []byte) bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
+	if _, end := r.pieces.find(string(data)); end > 0 {
+		return true
+	}
 	return slices.ContainsFunc(r.secrets, func(s secret) bool {
 		return bytes.Contains(data, []byte(`\u`)) || bytes.Contains(data, []byte(`\/`)) ||
 			strings.ContainsAny(s.value, escaped) || bytes.Contains(data, []byte(s.value))

@@ -13,18 +13,23 @@ type clock struct {
 
 	mu      sync.Mutex
 	timer   *time.Timer
+	limit   time.Duration
+	began   time.Time
 	left    time.Duration // when the clock last started
 	started time.Time
 	pauses  int
 	ended   bool
 }
 
+// renewedFor is how long work can keep its timeout from running out.
+const renewedFor = time.Hour
+
 type clockKey struct{}
 
 // With is context.WithTimeoutCause, except that Pause can stop the clock.
 func With(ctx context.Context, limit time.Duration, cause error) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	c := &clock{outer: clockOf(ctx), left: limit, started: time.Now()}
+	c := &clock{outer: clockOf(ctx), limit: limit, began: time.Now(), left: limit, started: time.Now()}
 	c.timer = time.AfterFunc(limit, func() { cancel(cause) })
 	stop := func() {
 		c.end()
@@ -45,6 +50,19 @@ func Pause(ctx context.Context) (resume func()) {
 			c.resume()
 		}
 	}
+}
+
+// Renew gives the innermost timeout on ctx its whole time again, since the work has shown that it goes on.
+func Renew(ctx context.Context) {
+	c := clockOf(ctx)
+	if c == nil || time.Since(c.began) > renewedFor {
+		return
+	}
+	c.pause()
+	defer c.resume()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.left = c.limit
 }
 
 func clockOf(ctx context.Context) *clock {

@@ -35,3 +35,18 @@ func TestAPauseKeepsTheTimeThatWasLeft(t *testing.T) {
 		}
 	})
 }
+
+func TestRenewingKeepsWorkAliveForAnHour(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		began := time.Now()
+		ctx, stop := With(t.Context(), time.Minute, nil)
+		defer stop()
+		for ctx.Err() == nil {
+			Renew(ctx)
+			time.Sleep(45 * time.Second)
+		}
+		if took := time.Since(began); took < renewedFor || took > renewedFor+2*time.Minute {
+			t.Errorf("it ended after %s", took)
+		}
+	})
+}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -22,15 +23,34 @@ type Result struct {
 	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
 	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
 
+	// Seen says which files it shows the model.
+	Seen []Sighting `json:"seen,omitempty"`
+
 	// Raw is the server's whole result, if the Caller keeps that. Rewrite changes it too, but it is never shortened.
 	Raw json.RawMessage `json:"-"`
 
 	// SimilarPaths are the files that the call may have meant. Advice names them too.
 	SimilarPaths []string `json:"-"`
 
+	// Took is the time that a write's tool took, without any question before it.
+	Took time.Duration `json:"-"`
+
 	Outcome  Outcome `json:"-"` // of a failure
 	Refused  bool    `json:"-"` // the guard stopped the call, and has told the user why
 	Declined bool    `json:"-"` // it was the user who said no
+}
+
+// A Sighting is a part of a file's text that the model was shown, or wrote. See package seen.
+type Sighting struct {
+	Path    string `json:"path"`
+	Digest  string `json:"digest"` // of the whole file at the time
+	From    int    `json:"from,omitempty"`
+	To      int    `json:"to"`
+	Ends    bool   `json:"ends,omitempty"` // To is the end of the text
+	Written bool   `json:"written,omitempty"`
+	Server  string `json:"server,omitempty"` // the identity of the one that can undo the masks in it, if it has any
+	HeldAs  string `json:"heldAs,omitempty"` // the held result that goes on from it
+	Source  string `json:"source,omitempty"` // the identity of that result's server
 }
 
 // An Outcome is what is known about the effect of a call that failed.

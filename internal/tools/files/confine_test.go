@@ -61,7 +61,7 @@ func TestARootGivenByALinkTakesBothSpellings(t *testing.T) {
 	r := setUp(t, "a", "text")
 	alias := filepath.Join(t.TempDir(), "alias")
 	must(t, os.Symlink(r.given, alias))
-	w, err := Open(alias, true)
+	w, err := Open(alias, Options{ReadOnly: true})
 	must(t, err)
 	defer w.Close()
 	for _, dir := range []string{alias, r.real} {
@@ -97,7 +97,7 @@ func TestAReaderNeverSeesHalfAWrite(t *testing.T) {
 	for _, letter := range []string{"b", "c"} {
 		writers.Go(func() {
 			for range 10 {
-				if _, err := r.writeFile(t.Context(), writeArgs{"f", strings.Repeat(letter, size)}); err != nil {
+				if _, err := r.writeFile(t.Context(), writeArgs{Path: "f", Content: strings.Repeat(letter, size)}); err != nil {
 					t.Error(err)
 				}
 			}

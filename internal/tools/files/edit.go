@@ -12,13 +12,12 @@ import (
 // maxWhole is the largest file that is edited or searched.
 const maxWhole = 16 << 20
 
-const byteOrderMark = "\ufeff"
-
 type editArgs struct {
-	Path string `json:"path" jsonschema:"Relative to the root"`
-	Old  string `json:"old" jsonschema:"The exact text to replace, with enough around it to occur only once"`
-	New  string `json:"new" jsonschema:"The text to put in its place"`
-	All  bool   `json:"all,omitempty" jsonschema:"Replace every occurrence"`
+	Path     string `json:"path" jsonschema:"Relative to the root"`
+	Old      string `json:"old" jsonschema:"The exact text to replace, with enough around it to occur only once"`
+	New      string `json:"new" jsonschema:"The text to put in its place"`
+	All      bool   `json:"all,omitempty" jsonschema:"Replace every occurrence"`
+	Encoding string `json:"encoding,omitempty" jsonschema:"For a file that is not UTF-8, such as gbk"`
 }
 
 type editResult struct {
@@ -26,7 +25,7 @@ type editResult struct {
 	Replaced int    `json:"replaced"`
 }
 
-func (w *Workspace) editFile(ctx context.Context, args editArgs) (editResult, error) {
+func (w *Workspace) editFile(_ context.Context, args editArgs) (editResult, error) {
 	name, err := w.locate(args.Path)
 	if err != nil {
 		return editResult{}, err
@@ -35,19 +34,36 @@ func (w *Workspace) editFile(ctx context.Context, args editArgs) (editResult, er
 	if err != nil {
 		return editResult{}, err
 	}
-	if !isText(data) {
-		return editResult{}, fmt.Errorf("%q is not UTF-8 text, so it cannot be edited; write_file can replace it", name)
+	old, err := w.replaceable(name)
+	if err != nil {
+		return editResult{}, err
 	}
-	text, hasMark := strings.CutPrefix(string(data), byteOrderMark)
-	edited, count, err := args.apply(text)
+	edited, count, err := args.applyTo(data)
 	if err != nil {
 		return editResult{}, fmt.Errorf("%q is unchanged: %w", name, err)
 	}
-	if hasMark {
-		edited = byteOrderMark + edited
+	if err := w.replace(w.follow(name), edited, old); err != nil {
+		return editResult{}, explain(name, err)
 	}
-	_, err = w.writeFile(ctx, writeArgs{Path: name, Content: edited})
-	return editResult{Path: name, Replaced: count}, err
+	return editResult{Path: name, Replaced: count}, nil
+}
+
+// applyTo makes the edit in a file's bytes, and keeps their form.
+func (e editArgs) applyTo(data []byte) (edited []byte, count int, err error) {
+	f, err := formOf(data, e.Encoding)
+	if err != nil {
+		return nil, 0, err
+	}
+	text, isDecoded := f.decode(data)
+	if !isDecoded {
+		return nil, 0, errNotUTF8
+	}
+	text, count, err = e.apply(text)
+	if err != nil {
+		return nil, 0, err
+	}
+	edited, err = f.encode(text)
+	return edited, count, err
 }
 
 // readWhole returns the bytes of a file as they are.
@@ -107,8 +123,6 @@ func (e editArgs) apply(text string) (edited string, count int, err error) {
 	}
 	return out.String() + text[copied:], count, nil
 }
-
-func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 // usesCRLF judges by the line that holds offset, or by the one before if that is the last and has no end.
 func usesCRLF(text string, offset int) bool {

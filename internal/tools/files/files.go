@@ -14,25 +14,34 @@ import (
 
 	"agentchat/internal/fault"
 	"agentchat/internal/offer"
+	"agentchat/internal/redact"
+	"agentchat/internal/sensitive"
 	"agentchat/internal/tools"
 )
 
 // A Workspace is the folder. It is safe for concurrent use.
 type Workspace struct {
-	root     *os.Root
-	given    string // its absolute path as the user spelled it
-	real     string // and with links followed
-	readOnly bool
+	root    *os.Root
+	given   string // its absolute path as the user spelled it
+	real    string // and with links followed
+	options Options
+}
+
+// Options say what a Workspace keeps from its clients.
+type Options struct {
+	ReadOnly bool
+	Keys     redact.Fingerprints // hidden in whatever is read
+	Paths    sensitive.Paths     // searches skip the secret ones
 }
 
 // Open opens the folder dir, until Close.
-func Open(dir string, readOnly bool) (*Workspace, error) {
+func Open(dir string, options Options) (*Workspace, error) {
 	w, err := openFolder(dir)
 	if err != nil {
 		return nil, fault.Usage(fmt.Errorf("cannot serve the root: %w", err),
 			"give --root a folder that exists; in a host's config file, write its full path")
 	}
-	w.readOnly = readOnly
+	w.options = options
 	return w, nil
 }
 
@@ -79,7 +88,7 @@ func (w *Workspace) Tools() []*tools.Tool {
 			"Find lines in files, as path:line:text. Skips binary files, .git, node_modules and what .gitignore lists.",
 			reads, w.grepFiles),
 	}
-	if !w.readOnly {
+	if !w.options.ReadOnly {
 		list = append(list, define("write_file", "Create a text file, with its folders, or replace all of one.",
 			tools.Hints{Destructive: true}, w.writeFile))
 		list = append(list, define("edit_file",
@@ -125,6 +134,11 @@ func (w *Workspace) follow(name string) string {
 	if err == nil && info.Mode()&fs.ModeSymlink == 0 {
 		return name
 	}
+	return w.resolve(name)
+}
+
+// resolve returns name with every link in it followed, if that stays inside the root.
+func (w *Workspace) resolve(name string) string {
 	target, err := filepath.EvalSymlinks(filepath.Join(w.real, name))
 	if err != nil {
 		return name

@@ -37,7 +37,7 @@ func must(t *testing.T, err error) {
 func setUp(t *testing.T, pairs ...string) rig {
 	dir := filepath.Join(t.TempDir(), "root")
 	must(t, os.Mkdir(dir, 0o700))
-	w, err := Open(dir, false)
+	w, err := Open(dir, Options{})
 	must(t, err)
 	t.Cleanup(func() { _ = w.Close() })
 	r := rig{t, w}
@@ -89,11 +89,11 @@ func (r rig) fails(name string, a args, want string) {
 
 func TestOpen(t *testing.T) {
 	for _, dir := range []string{"no-such-folder", "files.go"} {
-		if _, err := Open(dir, false); !fault.IsUsage(err) || !strings.Contains(err.Error(), dir) {
+		if _, err := Open(dir, Options{}); !fault.IsUsage(err) || !strings.Contains(err.Error(), dir) {
 			t.Error(err)
 		}
 	}
-	w, err := Open(".", true)
+	w, err := Open(".", Options{ReadOnly: true})
 	must(t, err)
 	defer w.Close()
 	for _, tool := range w.Tools() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"unicode/utf8"
@@ -33,7 +34,8 @@ type grep struct {
 	visited   int
 	matches   []string
 	notes     []string
-	stopped   string // at which limit, if at any
+	secret    []string // the files that were skipped as secret
+	stopped   string   // at which limit, if at any
 }
 
 func (w *Workspace) grepFiles(ctx context.Context, args grepArgs) tools.Result {
@@ -55,6 +57,10 @@ func (w *Workspace) grepFiles(ctx context.Context, args grepArgs) tools.Result {
 	if g.stopped != "" {
 		lines = append(lines, "truncated: stopped at the limit of "+g.stopped+"; narrow the pattern or the path")
 	}
+	if g.secret != nil {
+		names := textutil.Brief(strings.Join(g.secret, ", "), maxMatchLine)
+		lines = append(lines, "not searched, since they hold secrets: "+names+"; read_file asks the user for one")
+	}
 	return tools.Result{Text: strings.Join(append(lines, g.notes...), "\n")}
 }
 
@@ -72,6 +78,7 @@ func (g *grep) search(ctx context.Context, asked string) error {
 	if !info.IsDir() {
 		return g.file(name)
 	}
+	name = w.resolve(name) // so that a link cannot give secret files another name
 	var rules []ignoreRule
 	if name != "." {
 		dir := "."
@@ -110,6 +117,8 @@ func (g *grep) folder(ctx context.Context, dir string, rules []ignoreRule) error
 		case walk{}.skips(entry.Name()), ignores(rules, name, entry.IsDir()):
 		case entry.IsDir():
 			err = g.folder(ctx, name, rules)
+		case g.workspace.options.Paths.IsSecret(filepath.Join(g.workspace.real, name)):
+			g.secret = append(g.secret, name)
 		case entry.Type().IsRegular():
 			err = g.file(name)
 		}
@@ -132,6 +141,7 @@ func (g *grep) file(name string) error {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil
 	}
+	data = g.workspace.options.Keys.Hide(data)
 	number := 0
 	for line := range bytes.Lines(data) {
 		number++

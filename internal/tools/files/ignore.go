@@ -18,11 +18,12 @@ type ignoreRule struct {
 
 // withIgnoreFile returns rules followed by those of the .gitignore in dir, if it has one.
 func (w *Workspace) withIgnoreFile(rules []ignoreRule, dir string) []ignoreRule {
-	text, err := w.ReadText(path.Join(dir, ".gitignore"))
+	data, err := w.readWhole(path.Join(dir, ".gitignore"))
 	if err != nil {
 		return rules
 	}
 	rules = slices.Clone(rules)
+	text := strings.TrimPrefix(string(data), "\ufeff") // to git it is bytes, in whatever encoding
 	for line := range strings.Lines(text) {
 		line = strings.TrimRight(line, " \r\n")
 		if line == "" || line[0] == '#' || len(line) > maxGlob {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"agentchat/internal/redact"
 	"agentchat/internal/tools"
 )
 
@@ -63,7 +64,7 @@ func (w *Workspace) readFile(args readArgs) (readResult, error) {
 		return readResult{}, err
 	}
 	if !p.last {
-		result.NextOffset = args.Offset + int64(used)
+		result.NextOffset = p.end - int64(len(p.data)-used)
 	}
 	return result, nil
 }
@@ -72,6 +73,7 @@ func (w *Workspace) readFile(args readArgs) (readResult, error) {
 type page struct {
 	name string
 	size int64 // of the file
+	end  int64 // of the page in the file; data has another length if a key is hidden in it
 	data []byte
 	head []byte // the file's first bytes, unless data begins with them
 	last bool
@@ -103,7 +105,8 @@ func (w *Workspace) read(path string, offset, limit int64) (page, error) {
 	}
 	limit = max(limit, utf8.UTFMax) // room for one character, so that paging advances
 	p.last = offset+limit >= p.size
-	p.data, err = readAt(file, offset, min(limit, p.size-offset))
+	p.end = min(offset+limit, p.size)
+	p.data, err = w.excerpt(file, offset, p.end)
 	if err == nil && offset > 0 {
 		p.head, err = readAt(file, 0, utf8.UTFMax)
 	}
@@ -111,6 +114,17 @@ func (w *Workspace) read(path string, offset, limit int64) (page, error) {
 		return p, explain(name, err)
 	}
 	return p, nil
+}
+
+// excerpt returns the bytes from start to end. Keys are hidden first, since the cut may split one.
+func (w *Workspace) excerpt(file io.ReaderAt, start, end int64) ([]byte, error) {
+	from := max(start-redact.Margin, 0)
+	data, err := readAt(file, from, end+redact.Margin-from)
+	if err != nil {
+		return nil, err
+	}
+	inData := func(offset int64) int { return min(int(offset-from), len(data)) }
+	return w.options.Keys.Excerpt(data, inData(start), inData(end)), nil
 }
 
 func readAt(file io.ReaderAt, offset, size int64) ([]byte, error) {

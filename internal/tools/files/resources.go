@@ -61,7 +61,7 @@ func (w *Workspace) overview() (offer.Content, error) {
 		Root     string `json:"root"`
 		ReadOnly bool   `json:"readOnly"`
 		listing         // its fields go at the top level of the JSON
-	}{filepath.Base(w.given), w.given, w.readOnly, top})}, err
+	}{filepath.Base(w.given), w.given, w.options.ReadOnly, top})}, err
 }
 
 func (w *Workspace) content(path string) (offer.Content, error) {

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,11 +11,13 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 )
 
 type writeArgs struct {
-	Path    string `json:"path" jsonschema:"Relative to the root"`
-	Content string `json:"content" jsonschema:"The whole text of the file"`
+	Path     string `json:"path" jsonschema:"Relative to the root"`
+	Content  string `json:"content" jsonschema:"The whole text of the file"`
+	Encoding string `json:"encoding,omitempty" jsonschema:"For a file that is not UTF-8, such as gbk"`
 }
 
 type writeResult struct {
@@ -28,25 +31,59 @@ func (w *Workspace) writeFile(_ context.Context, args writeArgs) (writeResult, e
 	if err != nil {
 		return writeResult{}, err
 	}
-	target := w.follow(name)
-	old, err := w.root.Lstat(target)
-	exists := err == nil
-	if !exists && !errors.Is(err, fs.ErrNotExist) {
-		return writeResult{}, explain(name, err)
-	}
-	namesFolder := strings.HasSuffix(filepath.ToSlash(args.Path), "/")
-	if namesFolder || (exists && old.IsDir()) {
+	if strings.HasSuffix(filepath.ToSlash(args.Path), "/") {
 		return writeResult{}, fmt.Errorf("%q names a folder; add a file name", args.Path)
 	}
-	if exists {
-		if err := checkReplaceable(name, old); err != nil {
-			return writeResult{}, err
-		}
+	old, err := w.replaceable(name)
+	if err != nil {
+		return writeResult{}, err
 	}
-	if err := w.replace(target, args.Content, old); err != nil {
+	var before []byte
+	if old != nil && old.Size() <= maxWhole {
+		before, _ = w.readWhole(name) // a file that cannot be read has no form to keep
+	}
+	data, err := args.inFormOf(before)
+	if err != nil {
+		return writeResult{}, fmt.Errorf("%q is unchanged: %w", name, err)
+	}
+	if err := w.replace(w.follow(name), data, old); err != nil {
 		return writeResult{}, explain(name, err)
 	}
-	return writeResult{Path: name, Size: len(args.Content), Created: !exists}, nil
+	return writeResult{Path: name, Size: len(data), Created: old == nil}, nil
+}
+
+// inFormOf returns the content with the encoding, byte order mark and line endings of before.
+func (args writeArgs) inFormOf(before []byte) ([]byte, error) {
+	f, err := formOf(before, args.Encoding)
+	if err != nil {
+		return nil, err
+	}
+	old, isDecoded := f.decode(before)
+	if !isDecoded {
+		// ASCII is the same in nearly every encoding that has no NUL.
+		fitsAny := bytes.IndexByte(before, 0) < 0 && len(args.Content) == utf8.RuneCountInString(args.Content)
+		if args.Encoding == "" && !fitsAny {
+			return nil, errNotUTF8
+		}
+		old = string(before)
+	}
+	return f.encode(withEndingsOf(old, args.Content))
+}
+
+var errNotUTF8 = errors.New("it is not UTF-8 text; give its encoding, such as gbk or latin1")
+
+// replaceable returns what is at name, or nil if that is free. It fails if no file may be put there.
+func (w *Workspace) replaceable(name string) (fs.FileInfo, error) {
+	old, err := w.root.Lstat(w.follow(name))
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, explain(name, err)
+	case old.IsDir():
+		return nil, fmt.Errorf("%q names a folder; add a file name", name)
+	}
+	return old, checkReplaceable(name, old)
 }
 
 func checkReplaceable(name string, old fs.FileInfo) error {
@@ -63,7 +100,7 @@ func checkReplaceable(name string, old fs.FileInfo) error {
 }
 
 // replace puts content at name in one step, with the mode of old if there is an old file.
-func (w *Workspace) replace(name, content string, old fs.FileInfo) error {
+func (w *Workspace) replace(name string, content []byte, old fs.FileInfo) error {
 	if err := w.root.MkdirAll(path.Dir(name), 0o777); err != nil {
 		return err
 	}
@@ -76,7 +113,7 @@ func (w *Workspace) replace(name, content string, old fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteString(content)
+	_, err = file.Write(content)
 	if err == nil && old != nil {
 		err = file.Chmod(mode)
 	}

@@ -35,14 +35,17 @@ type runResult struct {
 type runner struct {
 	dir     string
 	secrets *redact.Redactor
+	keys    redact.Fingerprints
 }
 
 // Tool returns run_command. Its commands start in dir, and neither get secrets nor give them back.
-func Tool(dir string, secrets *redact.Redactor) *tools.Tool {
+// hostKeys are hidden as well.
+func Tool(dir string, secrets *redact.Redactor, hostKeys redact.Fingerprints) *tools.Tool {
 	const description = "Run a shell command in the root, with no stdin. Gives its exit code, and stdout and stderr " +
 		"together. Whatever it starts in the background ends with it."
 	hints := tools.Hints{Destructive: true, OpenWorld: true}
-	return tools.Define("run_command", description, hints, runner{dir, secrets}.call)
+	keys := append(secrets.Fingerprints(), hostKeys...)
+	return tools.Define("run_command", description, hints, runner{dir, secrets, keys}.call)
 }
 
 func (r runner) call(ctx context.Context, args runArgs) tools.Result {
@@ -62,7 +65,7 @@ func (r runner) call(ctx context.Context, args runArgs) tools.Result {
 
 	var output clipped
 	code, err := r.run(ctx, args.Command, &output)
-	result := tools.Data(runResult{ExitCode: code, Output: r.secrets.Text(output.String())})
+	result := tools.Data(runResult{ExitCode: code, Output: r.secrets.Text(output.text(r.keys))})
 	if err != nil {
 		result.Failed = true
 		result.Text = err.Error()
