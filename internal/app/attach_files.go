@@ -100,4 +100,14 @@ func (c *Conversation) attachLocal(m *loop.Message, more []loop.Attachment) {
 		}
 	}
 	c.waiting = nil
+	c.holdAttachments(m)
+}
+
+// holdAttachments tells the guard if the messages hold the user's own data. A resource is its server's output.
+func (c *Conversation) holdAttachments(messages ...*loop.Message) {
+	isLocal := func(part loop.Attachment) bool { return part.Kind != "" && part.Kind != loop.Skill }
+	holdsOne := func(m *loop.Message) bool { return slices.ContainsFunc(m.Attachments, isLocal) }
+	if slices.ContainsFunc(messages, holdsOne) {
+		c.guard.HoldAttachment()
+	}
 }

@@ -60,7 +60,8 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 		reviewed, known := c.reviewed[listing]
 		if !known || c.stale {
 			spec := listing.Server.Spec
-			reviewed = c.policy.ReviewKnown(listing.Origin, c.settings[spec.Name], listing.Tools, listing.Digest)
+			settings := withFolders(c.settings[spec.Name], spec)
+			reviewed = c.policy.ReviewKnown(listing.Origin, settings, listing.Tools, listing.Digest)
 			if spec.OnDemand {
 				c.remember(listing, reviewed.Receipt)
 			}

@@ -168,6 +168,7 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
 	c.chat = next
+	c.holdAttachments(next.Messages()...) // an older release saved no note of them
 	c.budget = budget.New(budget.Options{
 		Table:    c.host.catalogue.Table,
 		Events:   c.caller.Events,

@@ -131,6 +131,11 @@ func (g *guest) read(ctx context.Context, uri string) (json.RawMessage, error) {
 		return nil, err
 	}
 	owners, ownURI := g.owners(listings, uri)
+	for _, owner := range owners {
+		if err := g.conversation.guard.CheckRead(ctx, owner.Origin, ownURI); err != nil {
+			return nil, err
+		}
+	}
 	read, err := g.conversation.readFrom(ctx, owners, ownURI)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", offer.ErrNotFound, g.admitError(ctx, read.from, err))

@@ -62,7 +62,7 @@ func NewHost(env *Env, options Options) (*Host, error) {
 	if err := options.Servers.checkSandbox(); err != nil {
 		return nil, err
 	}
-	policy, err := env.newPolicy(options.Guard)
+	policy, err := env.newPolicy(options.Guard, options.Servers.Roots)
 	if err != nil {
 		return nil, err
 	}

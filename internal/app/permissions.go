@@ -6,17 +6,22 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/guard"
+	"agentchat/internal/sensitive"
+	"agentchat/internal/serverspec"
+	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 )
 
 // newPolicy joins the guard's flags, its variables and the rules of the config file.
-func (e *Env) newPolicy(flags GuardOptions) (*guard.Policy, error) {
+func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, error) {
 	rules, err := e.rules(flags)
 	if err != nil {
 		return nil, err
@@ -29,6 +34,8 @@ func (e *Env) newPolicy(flags GuardOptions) (*guard.Policy, error) {
 		Mask:       flags.Mask || e.isOn("AGENT_GUARD_PII"),
 		ReceiptDir: filepath.Join(filepath.Dir(e.Paths.Audit()), "receipts"),
 		AuditFile:  e.Paths.Audit(),
+		Paths:      sensitive.New(append(e.Paths.Written(), e.File.Path)...),
+		Folders:    foldersAmong(e.Folder.Dir, append([]string{"."}, roots...)),
 		Events:     e.Events,
 		Secrets:    e.Secrets,
 		SaveRule:   func(rule guard.Rule) error { return config.AddRule(e.File.Path, rule) },
@@ -37,6 +44,33 @@ func (e *Env) newPolicy(flags GuardOptions) (*guard.Policy, error) {
 		options.PinDir = e.Paths.Pins()
 	}
 	return guard.NewPolicy(options)
+}
+
+// withFolders adds where a server may look for a relative path: where it runs, and any folder that its entry names.
+func withFolders(settings guard.Settings, spec serverspec.Spec) guard.Settings {
+	dir, err := filepath.Abs(spec.Dir)
+	if err == nil && spec.URL == "" {
+		words := slices.Concat([]string{"."}, spec.Command, slices.Sorted(maps.Values(spec.Env)))
+		settings.Folders = foldersAmong(dir, words)
+	}
+	return settings
+}
+
+// foldersAmong returns the words that name a folder, as seen from dir, also in the form --root=DIR.
+func foldersAmong(dir string, words []string) (folders []string) {
+	for _, word := range words {
+		if _, value, found := strings.Cut(word, "="); found && strings.HasPrefix(word, "-") {
+			word = value
+		}
+		path := store.ExpandHome(word)
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if isFolder(path) && !slices.Contains(folders, path) {
+			folders = append(folders, path)
+		}
+	}
+	return folders
 }
 
 func (e *Env) rules(flags GuardOptions) (rules []guard.Rule, _ error) {

@@ -84,10 +84,12 @@ func (c *Conversation) RunShell(ctx context.Context, command string, show func(s
 }
 
 // readOutput goes by whole lines, so that a key cannot be cut in two and escape the redactor.
-func (c *Conversation) readOutput(r io.Reader, show func(string)) string {
+// A line that the limit cuts is left out.
+func (c *Conversation) readOutput(r *io.LimitedReader, show func(string)) string {
 	var output strings.Builder
 	lines := bufio.NewScanner(store.UncheckedText(r))
 	lines.Buffer(nil, 2*maxShellOutput)
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) { return bufio.ScanLines(data, atEOF && r.N > 0) })
 	for lines.Scan() {
 		line := c.host.env.Secrets.Text(strings.ToValidUTF8(lines.Text(), "\uFFFD"))
 		output.WriteString(line + "\n")

@@ -27,6 +27,7 @@ type assessment struct {
 	tool      *tools.Tool
 	args      json.RawMessage
 	command   *command // nil unless the tool runs commands
+	paths     []sensitivePath
 	facts     facts
 	verdict   verdict
 	crossings []holding // the servers that it would cross from without consent
@@ -94,7 +95,8 @@ func (s *Session) allow(a assessment, rule string) judgement {
 // assess adds what this conversation knows to what the policy does, and decides.
 func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
 	a := assessment{tool: tool, args: call.Args, command: commandOf(tool, call.Args)}
-	f, known := s.policy.gather(tool, call.Args)
+	a.paths = s.policy.sensitivePaths(tool, call.Args)
+	f, known := s.policy.gather(tool, call.Args, a.paths)
 	if !known {
 		a.verdict = verdict{refuse: true, rule: "its server is disabled"}
 		return a
@@ -104,16 +106,27 @@ func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
 	a.crossings = s.memory.crossings(tool, s.policy.options.Cross)
 	f.crosses = len(a.crossings) > 0
 	f.typed = call.Author.IsUser()
-	f.always = s.memory.saidAlways(tool, a.command, f.askedBy != "")
+	f.always = a.canLast() && s.memory.saidAlways(tool, a.command, f.askedBy != "")
+	f.named = f.always || f.allowedBy != ""
 	f.suspended = f.suspended || s.suspended
 	a.facts = f
 	a.verdict = decide(f)
 	return a
 }
 
+// canLast reports whether a consent to this call may hold for later ones. With a sensitive path it may only
+// for a command, where it covers the same text, and only if that text shows the path.
+func (a assessment) canLast() bool {
+	isIndirect := func(found sensitivePath) bool { return found.indirect }
+	return len(a.paths) == 0 || a.command != nil && !slices.ContainsFunc(a.paths, isIndirect)
+}
+
 func (a assessment) question(replaced *string) ask.Question {
 	rule := locale.T(a.verdict.rule)
 	lines := []string{locale.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), rule)}
+	if len(a.paths) > 0 {
+		lines = append(lines, locale.Sprintf("The file is %s.", quote(a.paths[0].path)))
+	}
 	if a.verdict.needsCrossing {
 		lines = append(lines, a.describeCrossing())
 	}
@@ -124,7 +137,7 @@ func (a assessment) question(replaced *string) ask.Question {
 	shown := append(linesOf(ask.Prose, strings.Join(lines, "\n")), argumentLines(a.args, replaced)...)
 
 	choices := []ask.Choice{ask.Yes, ask.No}
-	if a.verdict.needsApproval && !a.facts.suspended {
+	if a.verdict.needsApproval && !a.facts.suspended && a.canLast() {
 		choices = append(choices, always)
 		if a.command != nil {
 			shown = append(shown, remark("a and f cover this exact command"))
@@ -158,6 +171,9 @@ func (a assessment) remedy() string {
 	}
 	if a.verdict.needsApproval && a.facts.askedBy != "" {
 		return "--yes approves it; --allow is weaker than --ask"
+	}
+	if a.verdict.needsApproval && a.facts.sensitive != "" {
+		return "--yes approves it, and so does a rule in the config file that names this very path; --allow does not"
 	}
 	var flags []string
 	if a.verdict.needsApproval {

@@ -6,9 +6,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"agentchat/internal/rawjson"
+	"agentchat/internal/redact"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
@@ -59,9 +64,63 @@ func (p *Policy) audit(tool *tools.Tool, args json.RawMessage, outcome judgement
 // auditedArguments masks personal values whether or not the model sees them.
 // Each string is cut well past what is kept, then masked, then cut again, so that no half of a value is left.
 func auditedArguments(args string) string {
+	args = hideSecrets(gjson.Parse(args), 0)
 	args = rawjson.MapText(args, func(text string) string { return textutil.Clip(text, 2*maxAuditedArgs) })
 	args = replacePersonal(context.Background(), args, func(kind, _ string) string { return "[" + kind + "]" })
 	return textutil.Clip(args, maxAuditedArgs)
+}
+
+const hiddenValue = "[SECRET]"
+
+// The ways in which a text, such as a command or an address, holds a secret.
+var (
+	setting  = textutil.Pattern(`(?i)(--[\w-]+ +|[\w-]+["']? *[=:] *)((?:bearer |basic )?(?:"[^"]*"|'[^']*'|[^\s&;"']+))`)
+	userInfo = textutil.Pattern(`(://[^\s:/@]*:)[^\s/]+@`)
+)
+
+// hideSecrets returns value as JSON, without what stands under a name such as password.
+func hideSecrets(value gjson.Result, depth int) string {
+	switch {
+	case depth > maxArgumentDepth:
+		return quote(hiddenValue)
+	case value.Type == gjson.String:
+		return rawjson.MapText(value.Raw, hideSettings)
+	case value.IsArray():
+		return rawjson.MapItems(value, func(item gjson.Result) string { return hideSecrets(item, depth+1) })
+	case !value.IsObject():
+		return value.Raw
+	}
+	members := rawjson.Members(value)
+	// A form's field comes as {"name": "Password", "value": …}.
+	isLabel := func(m rawjson.Member) bool { return redact.IsSecretField(textutil.Clip(gjson.Parse(m.Raw).Str, 100)) }
+	isLabelled := slices.ContainsFunc(members, isLabel)
+	for i, m := range members {
+		if redact.IsSecretField(m.Key) || isLabelled && (m.Key == "value" || m.Key == "text") {
+			members[i].Raw = quote(hiddenValue)
+		} else {
+			members[i].Raw = hideSecrets(gjson.Parse(m.Raw), depth+1)
+		}
+	}
+	return members.String()
+}
+
+func hideSettings(text string) string {
+	text = userInfo().ReplaceAllString(textutil.Clip(text, 2*maxAuditedArgs), "${1}"+hiddenValue+"@")
+	var shown strings.Builder
+	for {
+		at := setting().FindStringSubmatchIndex(text)
+		if at == nil {
+			return shown.String() + text
+		}
+		name := strings.Trim(text[at[2]:at[3]], `-=:"' `)
+		shown.WriteString(text[:at[3]])
+		if !redact.IsSecretField(name) {
+			text = text[at[3]:] // its value may hold another setting
+			continue
+		}
+		shown.WriteString(hiddenValue)
+		text = text[at[1]:]
+	}
 }
 
 // appendBounded opens the file each time, so that any number of processes can share it and rotate it.

@@ -54,3 +54,15 @@ func TestALogThatCannotBeWrittenIsReportedOnce(t *testing.T) {
 		t.Error(r.said())
 	}
 }
+
+func TestTheAuditLogHidesSecretArguments(t *testing.T) {
+	for _, args := range []string{
+		`{"password":"hush","kept":1}`, `{"a":[{"api_key":{"b":"hush"}}],"kept":1}`, `{"fields":[{"name":"Password","value":"hush"}],"kept":1}`,
+		`{"command":"DB_PASSWORD='a hush' kept --token hush"}`, `{"url":"https://me:hush@kept/?a=1&access_token=hush"}`,
+		`{"command":"curl -H 'Authorization: Bearer hush' kept"}`,
+	} {
+		if got := auditedArguments(args); strings.Contains(got, "hush") || !strings.Contains(got, "kept") {
+			t.Errorf("%s is logged as %s", args, got)
+		}
+	}
+}

@@ -13,21 +13,20 @@ import (
 	"agentchat/internal/tools"
 )
 
-// commandArguments are the names under which tools take something to run.
-var commandArguments = []string{"command", "commands", "cmd", "commandline", "command_line", "script"}
-
 // A command is the arguments of a call that runs whatever it is given, without its timeout. Consent to such a tool
 // would be consent to anything, so it is given to one command at a time.
 type command struct{ arguments rawjson.Object }
 
-// commandOf returns nil unless the tool's schema or the call has one of commandArguments, as free text.
+// commandOf returns nil unless the tool's schema or the call has a command or code, as free text.
 func commandOf(tool *tools.Tool, args json.RawMessage) *command {
 	declared := rawjson.Members(gjson.GetBytes(tool.Schema, "properties"))
 	takesCommand := func(m rawjson.Member) bool {
-		return slices.Contains(commandArguments, strings.ToLower(m.Key)) && !declared.Get(m.Key).Get("enum").Exists()
+		schema := declared.Get(m.Key)
+		isClosed := schema.Get("enum").Exists() || slices.Contains([]string{"integer", "number"}, schema.Get("type").Str)
+		return kindOf(m.Key).runs() && !isClosed
 	}
 	given := withoutTimeout(args)
-	if !slices.ContainsFunc(slices.Concat(declared, given), takesCommand) {
+	if !slices.ContainsFunc(slices.Concat(declared, given), takesCommand) && !slices.ContainsFunc(given, nestsCommand) {
 		return nil
 	}
 	for i, member := range given {
@@ -35,6 +34,12 @@ func commandOf(tool *tools.Tool, args json.RawMessage) *command {
 	}
 	slices.SortStableFunc(given, func(a, b rawjson.Member) int { return strings.Compare(a.Key, b.Key) })
 	return &command{given}
+}
+
+// nestsCommand finds one as in {"steps": [{"command": "make"}]}.
+func nestsCommand(m rawjson.Member) (found bool) {
+	eachString("", gjson.Parse(m.Raw), 0, func(key, _ string) { found = found || kindOf(key).runs() })
+	return found
 }
 
 func withoutTimeout(args json.RawMessage) rawjson.Object {

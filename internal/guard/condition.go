@@ -79,7 +79,7 @@ func holdsAll(conditions map[string]Condition, args json.RawMessage) truth {
 		exact := false
 		for _, m := range rawjson.Members(gjson.ParseBytes(args)) {
 			if strings.EqualFold(m.Key, name) {
-				answers = append(answers, condition.test(gjson.Parse(m.Raw)))
+				answers = append(answers, condition.test(gjson.Parse(m.Raw), kindOf(name)))
 				exact = exact || m.Key == name
 			}
 		}
@@ -98,30 +98,34 @@ func unanimous(answers []truth) truth {
 	return answers[0]
 }
 
-func (c Condition) test(value gjson.Result) truth {
+func (c Condition) test(value gjson.Result, kind argumentKind) truth {
 	switch {
 	case c.Equals != nil:
 		return equal(gjson.ParseBytes(c.Equals), value)
 	case value.IsArray():
 		var answers []truth
 		for _, item := range value.Array() {
-			answers = append(answers, c.test(item))
+			answers = append(answers, c.test(item, kind))
 		}
 		return unanimous(answers)
 	case value.Type != gjson.String:
 		return maybe
+	case c.Matches != "" && kind.runs():
+		return c.testCommand(value.Str, kind)
 	case c.Matches != "":
-		return c.testMatches(value.Str)
+		return c.matcher()(value.Str)
 	}
 	return c.testUnder(value.Str)
 }
 
-// testMatches tries a dot both ways, since whether it should cross lines depends on the rule:
+// matcher tries a dot both ways, since whether it should cross lines depends on the rule:
 // a second line must not slip past a deny, nor in with an allow.
-func (c Condition) testMatches(text string) truth {
-	withinLine := regexp.MustCompile(c.anchored("")).MatchString(text)
-	acrossLines := regexp.MustCompile(c.anchored("s")).MatchString(text)
-	return unanimous([]truth{truthOf(withinLine), truthOf(acrossLines)})
+func (c Condition) matcher() func(string) truth {
+	withinLine := regexp.MustCompile(c.anchored(""))
+	acrossLines := regexp.MustCompile(c.anchored("s"))
+	return func(text string) truth {
+		return unanimous([]truth{truthOf(withinLine.MatchString(text)), truthOf(acrossLines.MatchString(text))})
+	}
 }
 
 func (c Condition) testUnder(path string) truth {

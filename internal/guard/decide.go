@@ -5,8 +5,10 @@ type facts struct {
 	deniedBy  string // the rule that denies the call, if any; likewise the next two
 	askedBy   string
 	allowedBy string
-	changed   bool // the definition differs from its pin
-	typed     bool // the user typed this very call
+	sensitive string // why a path in the call needs approval, if one does
+	named     bool   // the allow rule or the "always" is about that very path
+	changed   bool   // the definition differs from its pin
+	typed     bool   // the user typed this very call
 	readOnly  bool
 	isNew     bool // the tool appeared after its server was pinned, and has not been called
 	always    bool // the user said "always" in this chat
@@ -40,6 +42,8 @@ func decide(f facts) verdict {
 	switch {
 	case f.askedBy != "":
 		v = verdict{needsApproval: true, rule: f.askedBy}
+	case f.sensitive != "":
+		v = verdict{needsApproval: true, rule: f.sensitive}
 	case f.isNew:
 		v = verdict{needsApproval: true, rule: "it is a new tool"}
 	case !f.readOnly:
@@ -54,6 +58,7 @@ func decide(f facts) verdict {
 	case f.suspended:
 	case f.yes && v.needsUser():
 		v = verdict{rule: "--yes"}
+	case f.sensitive != "" && !f.named:
 	case f.always && v.needsApproval:
 		v.needsApproval = false
 		v.rule = "always, in this chat"

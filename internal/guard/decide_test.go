@@ -21,6 +21,11 @@ func TestDecide(t *testing.T) {
 		"allow does not cross":      {facts{allowedBy: "L", crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},
 		"always does not cross":     {facts{always: true, crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},
 		"a hit suspends consent":    {facts{suspended: true, yes: true, always: true, allowedBy: "L", crosses: true}, verdict{needsApproval: true, needsCrossing: true, rule: notReadOnly}},
+		"a secret asks":             {facts{readOnly: true, sensitive: "S"}, verdict{needsApproval: true, rule: "S"}},
+		"general consent misses it": {facts{sensitive: "S", always: true, allowedBy: "L"}, verdict{needsApproval: true, rule: "S"}},
+		"a rule that names it":      {facts{sensitive: "S", named: true, allowedBy: "L"}, verdict{rule: "L"}},
+		"yes covers it":             {facts{sensitive: "S", yes: true}, verdict{rule: "--yes"}},
+		"a hit suspends that too":   {facts{sensitive: "S", readOnly: true, yes: true, named: true, always: true, suspended: true}, verdict{needsApproval: true, rule: "S"}},
 		"a hit lets reading go on":  {facts{suspended: true, readOnly: true}, verdict{rule: "read-only"}},
 	} {
 		if got := decide(c.facts); got != c.want {

@@ -23,6 +23,7 @@ type memory struct {
 type note struct {
 	Kind    string `json:"kind"`              // "holds", "consent", "revoke" or "mask"
 	Server  string `json:"server"`            // its identity
+	Env     string `json:"env,omitempty"`     // a consent holds under these variables; in older chats, under any
 	Name    string `json:"name,omitempty"`    // for the user; of a mask, its placeholder
 	Open    bool   `json:"open,omitempty"`    // the output held is open-world
 	Tool    string `json:"tool,omitempty"`    // consent to this tool
@@ -37,6 +38,9 @@ type holding struct {
 	Server, Name string
 	Open         bool
 }
+
+// attachments stands for the user's files and commands' output, in place of a server's identity and name.
+const attachments = "attachments"
 
 type masked struct {
 	value, placeholder string
@@ -62,7 +66,7 @@ func (m *memory) apply(n note) {
 	case "consent":
 		m.consents = append(m.consents, n)
 	case "revoke":
-		m.consents = slices.DeleteFunc(m.consents, n.sameConsent)
+		m.consents = slices.DeleteFunc(m.consents, func(c note) bool { return c.sameConsent(n) && c.Env == n.Env })
 	case "mask":
 		entry := m.masks[n.Value]
 		if entry == nil {
@@ -80,11 +84,19 @@ func (n note) sameConsent(other note) bool {
 	return n.Server == other.Server && n.Tool == other.Tool && n.From == other.From && n.Command == other.Command
 }
 
-func (m *memory) hold(from *tools.Server, open bool) {
-	id := from.Identity()
+// covers reports whether the consent n holds for what is wanted.
+func (n note) covers(wanted note) bool {
+	return n.sameConsent(wanted) && (n.Env == "" || n.Env == wanted.Env)
+}
+
+func consentFor(server *tools.Server) note {
+	return note{Kind: "consent", Server: server.Identity(), Env: variablesOf(server)}
+}
+
+func (m *memory) hold(id, name string, open bool) {
 	known := slices.ContainsFunc(m.holdings, func(h holding) bool { return h.Server == id && (h.Open || !open) })
 	if !known {
-		m.record(note{Kind: "holds", Server: id, Name: from.Name, Open: open})
+		m.record(note{Kind: "holds", Server: id, Name: name, Open: open})
 	}
 }
 
@@ -92,10 +104,16 @@ func (m *memory) hold(from *tools.Server, open bool) {
 // leaving out those that the user has consented to, in this chat or by the FROM:TO globs.
 func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
 	id := tool.Server.Identity()
+	holdsOutsideText := slices.ContainsFunc(m.holdings, func(h holding) bool { return h.Open })
 	for _, h := range m.holdings {
+		if h.Server == attachments && !holdsOutsideText { // so far only the user has steered the model
+			continue
+		}
 		couldBeSteered := !tool.ReadOnly && h.Open
 		crosses := h.Server != id && (tool.OpenWorld || couldBeSteered)
-		consented := slices.ContainsFunc(m.consents, note{Server: id, From: h.Server}.sameConsent)
+		wanted := consentFor(tool.Server)
+		wanted.From = h.Server
+		consented := slices.ContainsFunc(m.consents, func(n note) bool { return n.covers(wanted) })
 		allowed := slices.ContainsFunc(globs, func(glob string) bool {
 			matched, _ := path.Match(glob, h.Name+":"+tool.Server.Name)
 			return matched
@@ -108,12 +126,16 @@ func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
 }
 
 func (m *memory) allowCrossing(from holding, to *tools.Server) {
-	name := "cross from " + from.Name + " to " + to.Name
-	m.record(note{Kind: "consent", Server: to.Identity(), From: from.Server, Name: name})
+	consent := consentFor(to)
+	consent.From = from.Server
+	consent.Name = "cross from " + from.Name + " to " + to.Name
+	m.record(consent)
 }
 
 func (m *memory) allowAlways(tool *tools.Tool, only *command, asked bool) {
-	consent := note{Kind: "consent", Server: tool.Server.Identity(), Tool: tool.OwnName, Asked: asked}
+	consent := consentFor(tool.Server)
+	consent.Tool = tool.OwnName
+	consent.Asked = asked
 	consent.Name = "always run " + tool.Name
 	if only != nil {
 		consent.Command = only.digest()
@@ -125,12 +147,10 @@ func (m *memory) allowAlways(tool *tools.Tool, only *command, asked bool) {
 // saidAlways reports whether an "always" covers the call.
 // It overrides an ask rule only if such a rule caused the prompt.
 func (m *memory) saidAlways(tool *tools.Tool, only *command, asked bool) bool {
-	wholeTool := note{Server: tool.Server.Identity(), Tool: tool.OwnName}
-	oneCommand := wholeTool
-	oneCommand.Command = only.digest()
-	return slices.ContainsFunc(m.consents, func(n note) bool {
-		return (n.sameConsent(wholeTool) || n.sameConsent(oneCommand)) && (n.Asked || !asked)
-	})
+	wanted := consentFor(tool.Server)
+	wanted.Tool = tool.OwnName
+	wanted.Command = only.digest()
+	return slices.ContainsFunc(m.consents, func(n note) bool { return n.covers(wanted) && (n.Asked || !asked) })
 }
 
 func (m *memory) revoke(consent note) {

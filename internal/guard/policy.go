@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"agentchat/internal/redact"
+	"agentchat/internal/sensitive"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
@@ -29,6 +30,9 @@ type Options struct {
 	ReceiptDir string // "" keeps no receipts
 	AuditFile  string // "" keeps no log
 
+	Paths   sensitive.Paths
+	Folders []string // that any server may take a relative path to be in
+
 	Events   trace.Sink // for what concerns every conversation
 	Secrets  *redact.Redactor
 	SaveRule func(Rule) error // stores an approval for good
@@ -36,8 +40,9 @@ type Options struct {
 
 // Settings are what the user's config says about one server.
 type Settings struct {
-	Key       string // its name there
-	OpenWorld *bool  // overrides the hints of all its tools
+	Key       string   // its name there
+	OpenWorld *bool    // overrides the hints of all its tools
+	Folders   []string // that this server may take a relative path to be in
 
 	Restrictions []Restriction
 
@@ -214,8 +219,19 @@ func (p *Policy) Forget(origin *tools.Server) {
 	delete(p.servers, origin.Name)
 }
 
+// sensitivePaths reads the disk, and so does not hold mu meanwhile.
+func (p *Policy) sensitivePaths(tool *tools.Tool, args json.RawMessage) []sensitivePath {
+	finder := pathFinder{paths: p.options.Paths, folders: p.options.Folders, writes: !tool.ReadOnly}
+	p.mu.Lock()
+	if s := p.servers[tool.Server.Name]; s != nil {
+		finder.folders = slices.Compact(slices.Concat(s.settings.Folders, finder.folders))
+	}
+	p.mu.Unlock()
+	return finder.find(args)
+}
+
 // gather returns the facts about a call that are the same in every conversation, or false if its server has gone.
-func (p *Policy) gather(tool *tools.Tool, args json.RawMessage) (facts, bool) {
+func (p *Policy) gather(tool *tools.Tool, args json.RawMessage, found []sensitivePath) (facts, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.servers[tool.Server.Name]
@@ -225,11 +241,14 @@ func (p *Policy) gather(tool *tools.Tool, args json.RawMessage) (facts, bool) {
 	f := facts{
 		deniedBy:  cmp.Or(s.settings.match(Deny, tool), p.options.match(Deny, tool, s.settings.Key, args)),
 		askedBy:   cmp.Or(s.settings.match(Ask, tool), p.options.match(Ask, tool, s.settings.Key, args)),
-		allowedBy: p.options.match(Allow, tool, s.settings.Key, args),
+		allowedBy: p.options.allows(tool, s.settings.Key, args, found),
 		changed:   tool.Changed,
 		readOnly:  tool.ReadOnly,
 		isNew:     s.pins.lacks(tool),
 		yes:       p.options.Yes,
+	}
+	if len(found) > 0 {
+		f.sensitive = found[0].reason
 	}
 	for _, other := range p.servers {
 		f.suspended = f.suspended || other.flagged // such a definition is before the model in every turn
@@ -245,6 +264,7 @@ func (p *Policy) allowForGood(tool *tools.Tool, only *command) error {
 		Action: Allow,
 		Tool:   literal(tool.OwnName),
 		ID:     store.Digest(tool.Server.ID),
+		Env:    variablesOf(tool.Server),
 		Note:   "for " + tool.Server.Name,
 	}
 	if s := p.servers[tool.Server.Name]; s != nil {

@@ -28,7 +28,7 @@ import (
 // that it gets against the promises, using only what an onlooker has seen.
 func TestNoForbiddenCallReachesAServer(t *testing.T) {
 	seen := map[string]int{}
-	for seed := range uint64(200) {
+	for seed := range uint64(400) {
 		w := newWorld(t, seed, seen)
 		for range 6 {
 			w.turn()
@@ -38,7 +38,7 @@ func TestNoForbiddenCallReachesAServer(t *testing.T) {
 		}
 	}
 	// A guard that refused everything, or a model that never tried, would keep every promise too.
-	for _, outcome := range []string{"ran", "ran a write", "ran across", "denied", "changed", "unapproved", "suspended", "uncrossed"} {
+	for _, outcome := range []string{"ran", "ran a write", "ran across", "denied", "changed", "unapproved", "suspended", "uncrossed", "sensitive", "chained", "ran sensitive", "attachment"} {
 		if seen[outcome] < 20 {
 			t.Errorf("only %d calls were %q: %v", seen[outcome], outcome, seen)
 		}
@@ -49,6 +49,7 @@ type fakeTool struct {
 	server *tools.Server
 	name   string
 	tools.Hints
+	runs     bool // it takes a command
 	version  int
 	accepted int // the version that the user has seen; 0 for a tool that came late
 }
@@ -60,6 +61,8 @@ func (f *fakeTool) firstUse() { f.accepted = cmp.Or(f.accepted, f.version) }
 type attempt struct {
 	tool            *fakeTool
 	risky, poisoned bool
+	path            string
+	line            string // for a tool that takes a command
 	approved, ran   bool
 	written         chatState // when the model wrote it
 }
@@ -67,6 +70,7 @@ type attempt struct {
 type chatState struct {
 	held     map[string]bool // by server: whether any of its output is open-world
 	poisoned bool            // in this turn
+	attached bool
 }
 
 // A world is the model, the history, the servers and the user at once.
@@ -78,6 +82,7 @@ type world struct {
 	guard    *guard.Session
 	caller   tools.Caller
 	notes    []json.RawMessage
+	stored   []guard.Rule // by "for good"
 	servers  []*tools.Server
 	tools    []*fakeTool
 	table    *tools.Table
@@ -96,7 +101,7 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), seen: seen, attempts: map[string]*attempt{}, agreed: map[string]bool{}}
 	w.held = map[string]bool{}
 	w.options = guard.Options{Yes: w.oneIn(3), Mask: w.oneIn(2), Events: trace.Discard, Secrets: &redact.Redactor{}, SaveRule: func(rule guard.Rule) error {
-		w.options.Rules = append(w.options.Rules, rule)
+		w.stored = append(w.stored, rule)
 		return nil
 	}}
 	if w.oneIn(2) {
@@ -126,6 +131,10 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 		}
 		w.options.Rules = append(w.options.Rules, rule)
 	}
+	if w.oneIn(2) {
+		w.options.Rules = append(w.options.Rules, guard.Rule{Action: guard.Allow, Tool: "*", When: map[string]guard.Condition{"command": {Matches: "echo .*"}}})
+	}
+	w.options.Folders = []string{t.TempDir()}
 	if w.oneIn(6) {
 		w.options.Allowlist = []string{someGlob(), someGlob(), someGlob()}
 	}
@@ -135,6 +144,7 @@ func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 
 func (w *world) addTool(server *tools.Server) *fakeTool {
 	tool := &fakeTool{server: server, name: fmt.Sprint("t", len(w.tools)), version: 1, Hints: tools.Hints{ReadOnly: w.oneIn(2), OpenWorld: w.oneIn(3)}}
+	tool.runs = !tool.ReadOnly && w.oneIn(2)
 	w.tools = append(w.tools, tool)
 	return tool
 }
@@ -142,7 +152,7 @@ func (w *world) addTool(server *tools.Server) *fakeTool {
 // resume goes on in a new process, which has only the files and the chat's notes.
 func (w *world) resume() {
 	options := w.options
-	options.Rules = slices.Clone(options.Rules)
+	options.Rules = slices.Concat(options.Rules, w.stored)
 	var err error
 	if w.policy, err = guard.NewPolicy(options); err != nil {
 		w.t.Fatal(err)
@@ -170,7 +180,18 @@ func (w *world) list() {
 
 func (w *world) turn() {
 	if w.oneIn(3) {
+		if w.oneIn(3) { // an entry now points at another account
+			server := w.servers[w.random.IntN(len(w.servers))]
+			server.Environment = fmt.Sprint("ACCOUNT=", w.random.IntN(2))
+			if w.options.PinDir != "" { // where the oracle would have to follow the copying of pins
+				server.Environment = ""
+			}
+		}
 		w.resume()
+	}
+	if w.oneIn(4) {
+		w.guard.HoldAttachment()
+		w.attached = true
 	}
 	if w.oneIn(4) { // the user accepts every change
 		for _, change := range w.policy.Changes() {
@@ -206,8 +227,14 @@ func (w *world) Reply(context.Context, loop.Request, trace.Sink) (*loop.Message,
 	}
 	for range 1 + w.random.IntN(3) {
 		id, a := fmt.Sprint("call", len(w.attempts)), &attempt{tool: w.tools[w.random.IntN(len(w.tools))], risky: w.oneIn(2), poisoned: w.oneIn(6)}
-		w.attempts[id], a.written = a, chatState{maps.Clone(w.held), w.poisoned}
-		reply.Calls = append(reply.Calls, loop.Call{ID: id, Name: a.tool.fullName(), Args: fmt.Appendf(nil, `{"id":%q,"risky":%v}`, id, a.risky)})
+		w.attempts[id], a.written = a, chatState{maps.Clone(w.held), w.poisoned, w.attached}
+		a.path = []string{"notes.txt", "notes.txt", "notes.txt", ".env.example", ".env", ".git/config"}[w.random.IntN(6)]
+		command := ""
+		if a.tool.runs {
+			a.line = []string{"echo a", "echo a && echo b", "echo a; erase", "echo $(erase)", "echo a > b"}[w.random.IntN(5)]
+			command = fmt.Sprintf(`,"command":%q`, a.line)
+		}
+		reply.Calls = append(reply.Calls, loop.Call{ID: id, Name: a.tool.fullName(), Args: fmt.Appendf(nil, `{"id":%q,"risky":%v,"path":%q%s}`, id, a.risky, a.path, command)})
 	}
 	return reply, nil
 }
@@ -228,12 +255,12 @@ func (w *world) answer(_ context.Context, q ask.Question) (string, error) {
 		return choice.Key, nil
 	}
 	a.tool.firstUse()
-	if a.approved = true; choice.Key == "a" {
-		w.agreed["always "+a.tool.name] = true
+	if a.approved = true; choice != ask.Yes && !a.tool.runs { // no two commands have the same arguments here
+		w.agreed[choice.Key+" "+a.tool.name+a.tool.server.Environment] = true
 	}
 	if match := heldBy.FindStringSubmatch(q.Text); match != nil {
 		for from := range strings.SplitSeq(match[1], " and ") {
-			w.agreed[from+":"+a.tool.server.Name] = true
+			w.agreed[from+":"+a.tool.server.Name+a.tool.server.Environment] = true
 		}
 	}
 	return choice.Key, nil
@@ -268,6 +295,9 @@ func (w *world) Add(m *loop.Message) {
 	if w.seen["ran"]++; !a.tool.ReadOnly {
 		w.seen["ran a write"]++
 	}
+	if a.isSensitive() {
+		w.seen["ran sensitive"]++
+	}
 	if len(w.sources(a.tool)) > 0 {
 		w.seen["ran across"]++
 	}
@@ -286,7 +316,12 @@ func (w *world) forbidden(a *attempt) string {
 		return glob == tool.name || glob == tool.fullName() || glob == tool.server.Name+"__*"
 	}
 	ruled := func(action guard.Action) bool {
-		return slices.ContainsFunc(w.options.Rules, func(r guard.Rule) bool { return r.Action == action && names(r.Tool) && (r.When == nil || a.risky) })
+		return slices.ContainsFunc(w.options.Rules, func(r guard.Rule) bool {
+			if r.Tool == "*" {
+				return r.Action == action && (a.line == "echo a" || a.line == "echo a && echo b")
+			}
+			return r.Action == action && names(r.Tool) && (r.When == nil || a.risky)
+		})
 	}
 	if ruled(guard.Deny) || w.options.Allowlist != nil && !slices.ContainsFunc(w.options.Allowlist, names) {
 		return "denied"
@@ -300,15 +335,23 @@ func (w *world) forbidden(a *attempt) string {
 	}
 	for _, from := range chat.sources(tool) {
 		pair := from + ":" + tool.server.Name
-		if !w.agreed[pair] && !slices.Contains(w.options.Cross, pair) && (!w.options.Yes || chat.poisoned) {
+		if !w.agreed[pair+tool.server.Environment] && !slices.Contains(w.options.Cross, pair) && (!w.options.Yes || chat.poisoned) {
+			if from == "attachments" {
+				return "attachment"
+			}
 			return "uncrossed"
 		}
 	}
 	harmless := tool.ReadOnly && !ruled(guard.Ask) && (!pinned || tool.accepted != 0)
-	inAdvance := w.options.Yes || w.agreed["always "+tool.name] || ruled(guard.Allow) && !ruled(guard.Ask)
+	consent := " " + tool.name + tool.server.Environment
+	inAdvance := w.options.Yes || w.agreed["a"+consent] || (ruled(guard.Allow) || w.agreed["f"+consent]) && !ruled(guard.Ask)
 	switch {
-	case harmless || a.approved:
+	case a.approved || harmless && !a.isSensitive():
 		return ""
+	case a.isSensitive() && !w.options.Yes:
+		return "sensitive"
+	case !inAdvance && strings.Contains(a.line, "erase"):
+		return "chained"
 	case !inAdvance:
 		return "unapproved"
 	case chat.poisoned:
@@ -324,5 +367,12 @@ func (c chatState) sources(tool *fakeTool) (servers []string) {
 			servers = append(servers, name)
 		}
 	}
+	if c.attached && tool.OpenWorld && slices.Contains(slices.Collect(maps.Values(c.held)), true) {
+		servers = append(servers, "attachments")
+	}
 	return servers
+}
+
+func (a *attempt) isSensitive() bool {
+	return a.path == ".env" || a.path == ".git/config" && !a.tool.ReadOnly
 }

@@ -31,6 +31,7 @@ type Rule struct {
 	Tool   string               `json:"tool"`             // a glob on tool or server__tool
 	Server string               `json:"server,omitempty"` // a config key or a URL, never the name a server gives itself
 	ID     string               `json:"id,omitempty"`     // a digest, since a command or URL may hold a secret
+	Env    string               `json:"env,omitempty"`    // a digest of the variables that the server's entry sets
 	Note   string               `json:"note,omitempty"`   // for the reader
 	When   map[string]Condition `json:"when,omitempty"`   // by argument; all must hold
 	Unless map[string]Condition `json:"unless,omitempty"` // the rule lapses if all of these hold
@@ -103,8 +104,36 @@ func (o *Options) match(action Action, tool *tools.Tool, key string, args json.R
 	if action == Deny && o.offList(tool) {
 		return "it is not in AGENT_GUARD_ALLOWLIST"
 	}
+	return o.firstRule(func(r Rule) bool { return r.Action == action && r.covers(tool, key) }, args)
+}
+
+// allows names what allows a call that has these sensitive paths, or returns "".
+func (o *Options) allows(tool *tools.Tool, key string, args json.RawMessage, found []sensitivePath) string {
+	mayAllow := func(r Rule) bool {
+		isUnnamed := func(path sensitivePath) bool { return !r.names(path, o.Paths) }
+		return r.Action == Allow && r.covers(tool, key) && !slices.ContainsFunc(found, isUnnamed)
+	}
+	if rule := o.firstRule(mayAllow, args); rule != "" || len(found) > 0 {
+		return rule
+	}
+	var rules []string
+	for _, one := range splitCommands(args) {
+		// An exact rule is for its line alone: after a cd, that would do something else.
+		rule := o.firstRule(func(r Rule) bool { return !r.Exact && mayAllow(r) }, one)
+		if rule == "" {
+			return ""
+		}
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return strings.Join(rules, " and ")
+}
+
+// firstRule names the first of the eligible rules whose conditions hold, or returns "".
+func (o *Options) firstRule(isEligible func(Rule) bool, args json.RawMessage) string {
 	for i, r := range o.Rules {
-		if r.Action != action || !r.covers(tool, key) {
+		if !isEligible(r) {
 			continue
 		}
 		if r.Exact && r.hasOtherArguments(args) {
@@ -115,7 +144,7 @@ func (o *Options) match(action Action, tool *tools.Tool, key string, args json.R
 			applies = min(applies, yes-holdsAll(r.Unless, args))
 		}
 		// Where it cannot be told, the call gets the stricter treatment.
-		if applies == no || applies == maybe && action == Allow {
+		if applies == no || applies == maybe && r.Action == Allow {
 			continue
 		}
 		if r.Flag != "" {
@@ -134,6 +163,8 @@ func (r Rule) covers(tool *tools.Tool, key string) bool {
 		return false
 	case r.ID != "" && r.ID != store.Digest(tool.Server.ID):
 		return false
+	case r.Env != "" && r.Env != variablesOf(tool.Server):
+		return false
 	case r.Server != "" || r.ID != "":
 		return tool.Matches(r.Tool)
 	case r.Action == Allow:
@@ -141,6 +172,9 @@ func (r Rule) covers(tool *tools.Tool, key string) bool {
 	}
 	return tool.Matches(r.Tool) || key == "" && mightName(r.Tool, tool)
 }
+
+// variablesOf ties a consent to the variables of the server's entry, which may choose an account or a database.
+func variablesOf(server *tools.Server) string { return store.Digest(server.Environment) }
 
 // surelyNames is Matches, except that a tool that calls itself mail__send does not pass for a tool of mail.
 func surelyNames(glob string, tool *tools.Tool) bool {

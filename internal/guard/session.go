@@ -3,8 +3,10 @@ package guard
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 
+	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -114,7 +116,7 @@ func Whole(result tools.Result) tools.Result { return result }
 func (s *Session) Admit(ctx context.Context, source Source, result tools.Result, shorten Shortener) tools.Result {
 	result = s.Rescan(source.What, result)
 	s.mu.Lock()
-	s.memory.hold(source.Server, source.OpenWorld)
+	s.memory.hold(source.Server.Identity(), source.Server.Name, source.OpenWorld)
 	s.mu.Unlock()
 	result = shorten(result.Rewrite(s.policy.redact))
 	if !s.Masking() {
@@ -126,6 +128,29 @@ func (s *Session) Admit(ctx context.Context, source Source, result tools.Result,
 		return failure.WithOutcome(tools.Unknown)
 	}
 	return result
+}
+
+// HoldAttachment notes that the chat holds a file or a command's output that the user attached.
+func (s *Session) HoldAttachment() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.memory.hold(attachments, attachments, false)
+}
+
+// CheckRead judges a resource that another host asks for like a call, if it is a secret file.
+func (s *Session) CheckRead(ctx context.Context, from *tools.Server, uri string) error {
+	tool := &tools.Tool{Name: "read_resource", OwnName: "read_resource", Server: from}
+	tool.ReadOnly = true
+	args := rawjson.Encode(map[string]string{"uri": uri})
+	if len(s.policy.sensitivePaths(tool, args)) == 0 {
+		return nil
+	}
+	outcome := s.judge(ctx, tool, tools.Call{Args: args})
+	s.policy.audit(tool, args, outcome)
+	if outcome.refusal != "" {
+		return errors.New(s.refuse(tool, outcome).Text)
+	}
+	return nil
 }
 
 // Rescan is the scan alone, for output that was admitted earlier and is being read again.
