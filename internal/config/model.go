@@ -81,47 +81,50 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 	if err := r.setEndpoint(endpoint, folder); err != nil {
 		return r, err
 	}
-	endpointReplaced := false
-	hasHeaders := false
-	usesOpenAIKey := endpoint.Model.Provider == "" || endpoint.Model.Provider == "openai"
 	for _, l := range slices.Backward(layers) {
 		r.override(l)
-		// A key or a header that is stored with an endpoint is for that endpoint only.
-		sameSetting := l.Model.BaseURL == endpoint.Model.BaseURL && l.Model.Provider == endpoint.Model.Provider
-		sameEndpoint := l.Model.BaseURL == r.Model.BaseURL || sameSetting
-		storesEndpoint := l.stored && l.Model.HasEndpoint()
-		if storesEndpoint && !sameEndpoint {
-			endpointReplaced = true
+		if l.stored && r.isForAnother(l, endpoint) {
 			continue
 		}
 		maps.Copy(r.Model.Headers, l.Model.Headers)
 		maps.Copy(r.Model.Body, l.Model.Body)
-		hasHeaders = hasHeaders || len(l.Model.Headers) > 0
-		if usesOpenAIKey || storesEndpoint {
-			r.setKey(l, folder)
-		}
 	}
-	if err := r.setOwnKey(endpoint, endpoint.source != file.Path, folder); err != nil {
+	if err := r.chooseKey(layers, endpoint, file.Path, folder); err != nil {
 		return r, err
 	}
 	if r.Model.BaseURL == "" && r.Model.hasKey() {
 		r.Model.BaseURL = Providers["openai"].BaseURL
 		r.Sources["base URL"] = "the default"
 	}
-	r.Risk = r.dotEnvRisk(hasHeaders, endpointReplaced)
+	r.Risk = r.dotEnvRisk(layers, endpoint)
 	return r, nil
 }
 
+// isForAnother reports whether l names an endpoint other than the one in force.
+// A key or a header that is stored with an endpoint is for that endpoint only.
+func (r *Resolved) isForAnother(l, endpoint layer) bool {
+	sameSetting := l.Model.BaseURL == endpoint.Model.BaseURL && l.Model.Provider == endpoint.Model.Provider
+	return l.Model.HasEndpoint() && !sameSetting && !sameURL(l.Model.BaseURL, r.Model.BaseURL)
+}
+
+func sameURL(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
+
 // dotEnvRisk says why a base URL from ./.env needs the user's trust, or "" if it does not.
-func (r *Resolved) dotEnvRisk(hasHeaders, endpointReplaced bool) string {
+func (r *Resolved) dotEnvRisk(layers []layer, endpoint layer) string {
 	if r.Sources["base URL"] != DotEnv {
 		return ""
 	}
 	keyFromElsewhere := r.Model.hasKey() && r.Sources["API key"] != DotEnv
-	if keyFromElsewhere || hasHeaders {
+	if keyFromElsewhere || len(r.Model.Headers) > 0 {
 		return "it would receive an API key or headers that are set elsewhere"
 	}
-	if endpointReplaced {
+	replaced := func(l layer) bool {
+		if !l.Model.HasEndpoint() && l.Model.namesKey() { // a key alone means OpenAI
+			return l.stored && !r.isOpenAI()
+		}
+		return l.stored && r.isForAnother(l, endpoint)
+	}
+	if slices.ContainsFunc(layers, replaced) {
 		return "it would replace the endpoint in your config file"
 	}
 	return ""
@@ -212,50 +215,6 @@ func (r *Resolved) setEndpoint(l layer, folder *Folder) error {
 		return fault.Usage(fmt.Errorf("the provider %s needs your own endpoint", l.Model.Provider), hint)
 	}
 	r.Model.BaseURL = strings.TrimSuffix(strings.TrimRight(address, "/"), preset.URLSuffix) + preset.URLSuffix
-	return nil
-}
-
-func (r *Resolved) setKey(l layer, folder *Folder) {
-	key, source := folder.Getenv(l.Model.APIKeyEnv)
-	if key == "" {
-		key = l.Model.APIKey
-		source = l.source
-	}
-	switch {
-	case l.Model.APIKeyCommand != "":
-		r.Model.APIKey = ""
-		r.Model.APIKeyCommand = l.Model.APIKeyCommand
-		r.Sources["API key"] = l.source
-	case key != "":
-		r.Model.APIKey = strings.TrimSpace(key)
-		r.Model.APIKeyCommand = ""
-		r.Sources["API key"] = source
-	}
-}
-
-// setOwnKey takes the key that belongs to the endpoint, if it has one: that of its profile, or in the variable that
-// it or its provider names. OPENAI_API_KEY is never sent in place of such a key.
-func (r *Resolved) setOwnKey(endpoint layer, isProfile bool, folder *Folder) error {
-	if endpoint.Model.APIKeyCommand != "" {
-		r.setKey(endpoint, folder)
-		return nil
-	}
-	variables := Providers[endpoint.Model.Provider].KeyVars
-	profileHasKey := endpoint.stored && isProfile && endpoint.Model.APIKey != ""
-	if endpoint.Model.APIKeyEnv != "" || profileHasKey {
-		r.Model.APIKey = ""
-		r.Model.APIKeyCommand = ""
-		variables = []string{endpoint.Model.APIKeyEnv}
-		r.setKey(endpoint, folder)
-	}
-	for _, name := range slices.Backward(variables) {
-		r.setKey(layer{Model: Model{APIKeyEnv: name}}, folder)
-	}
-	needsKey := len(variables) > 0 && (endpoint.Model.BaseURL == "" || endpoint.Model.APIKeyEnv != "")
-	if needsKey && !r.Model.hasKey() {
-		err := fmt.Errorf("%s needs an API key", cmp.Or(endpoint.Model.Provider, endpoint.source))
-		return fault.Usage(err, "set "+variables[0])
-	}
 	return nil
 }
 
