@@ -82,7 +82,7 @@ func (e *Env) readGuidance(project instructions.Project) guidance {
 	file, skillFolders := e.ownGuidance()
 	var places []skills.Place
 	for _, dir := range skillFolders {
-		places = append(places, skills.Place{Dir: dir})
+		places = append(places, skills.Place{Dir: dir, Own: true})
 	}
 	for _, dir := range project.SkillFolders {
 		places = append(places, skills.Place{Dir: dir, Check: project.Check})

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/fault"
+	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 )
 
@@ -29,16 +31,18 @@ type Skill struct {
 // A Place is a folder of skills.
 type Place struct {
 	Dir   string
+	Own   bool                    // the user's, whose skills no other place may replace
 	Check func(path string) error // if set, it may refuse a skill's folder or its SKILL.md
 }
 
 // A Set is skills in the order of their names.
 type Set []Skill
 
-// Find reads the front matter of the skills in places. Of two with one name, the later wins.
+// Find reads the front matter of the skills in places. Of two with one name, the user's own wins, else the later.
 // A skill that is broken is left out, and gives a problem.
 func Find(places []Place) (set Set, problems []error) {
 	byName := map[string]Skill{}
+	isOwn := map[string]bool{}
 	for _, place := range places {
 		entries, err := os.ReadDir(place.Dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -53,9 +57,13 @@ func Find(places []Place) (set Set, problems []error) {
 				continue
 			}
 			skill, err := place.open(entry.Name())
-			if err == nil {
+			if err == nil && isOwn[skill.Name] && !place.Own {
+				err = checkSame(byName[skill.Name], skill)
+			} else if err == nil {
 				byName[skill.Name] = skill
-			} else if !errors.Is(err, fs.ErrNotExist) {
+				isOwn[skill.Name] = place.Own
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				problems = append(problems, fmt.Errorf("a skill is skipped: %w", err))
 			}
 		}
@@ -64,6 +72,15 @@ func Find(places []Place) (set Set, problems []error) {
 		set = append(set, byName[name])
 	}
 	return set, problems
+}
+
+// checkSame says that other loses to own, unless one is a link to the other.
+func checkSame(own, other Skill) error {
+	if store.SameFile(own.Dir, other.Dir) {
+		return nil
+	}
+	err := fmt.Errorf("%s has the name of your own skill %s", other.Dir, own.Name)
+	return fault.WithHint(err, "to use both, give yours another name in "+filepath.Join(own.Dir, mainFile))
 }
 
 func (p Place) open(folder string) (Skill, error) {

@@ -66,3 +66,17 @@ func TestPromptKeepsToItsBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestOwnSkillIsNotReplaced(t *testing.T) {
+	places := []Place{{Dir: t.TempDir(), Own: true}, {Dir: t.TempDir(), Own: true}, {Dir: t.TempDir()}}
+	for i, place := range places {
+		text := fmt.Appendf(nil, "---\nname: birds\ndescription: number %d\n---", i)
+		if err := store.Write(filepath.Join(place.Dir, fmt.Sprint("folder", i), mainFile), text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	set, problems := Find(places)
+	if len(set) != 1 || set[0].Description != "number 1" || !strings.Contains(fmt.Sprint(problems), "folder2") {
+		t.Errorf("got %v and %v", set, problems)
+	}
+}
