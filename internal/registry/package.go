@@ -135,7 +135,7 @@ func image(pkg Package) (string, error) {
 // runtimeVariables passes no runtime argument on, since one can run other code or open the user's files to a
 // container. It returns those that only set a container's variable, as variables.
 func (p *planner) runtimeVariables(pkg Package, command []string) (variables []Input, _ error) {
-	for _, argument := range pkg.RuntimeArguments {
+	for _, argument := range joinVariables(pkg.RuntimeArguments) {
 		if err := p.count(); err != nil {
 			return nil, err
 		}
@@ -145,9 +145,10 @@ func (p *planner) runtimeVariables(pkg Package, command []string) (variables []I
 		switch {
 		case slices.Contains(command[1:], word), word == "--yes", word == "--interactive":
 			// The command has it already.
-		case pkg.RegistryType == "oci" && (argument.Name == "-e" || argument.Name == "--env"):
-			argument.Name, argument.Value, _ = strings.Cut(value, "=")
-			argument.Default = ""
+		case pkg.RegistryType == "oci" && isEnvFlag(argument.Name):
+			argument.Name, _, _ = strings.Cut(value, "=")
+			_, argument.Value, _ = strings.Cut(argument.Value, "=")
+			_, argument.Default, _ = strings.Cut(argument.Default, "=")
 			variables = append(variables, argument)
 		case argument.IsRequired:
 			return nil, fmt.Errorf("it needs %s as an option of %s, which a registry may not set", text, command[0])
@@ -156,6 +157,23 @@ func (p *planner) runtimeVariables(pkg Package, command []string) (variables []I
 		}
 	}
 	return variables, nil
+}
+
+func isEnvFlag(word string) bool { return word == "-e" || word == "--env" }
+
+// joinVariables makes one argument of a -e and its value that are listed as two.
+func joinVariables(arguments []Input) (joined []Input) {
+	for i := 0; i < len(arguments); i++ {
+		argument := arguments[i]
+		word := argument.Name + argument.Value + argument.Default
+		if isEnvFlag(word) && i+1 < len(arguments) && arguments[i+1].Name == "" {
+			i++
+			argument = arguments[i]
+			argument.Name = word
+		}
+		joined = append(joined, argument)
+	}
+	return joined
 }
 
 func (p *planner) addVariable(variable Input) error {
@@ -194,14 +212,18 @@ func (p *planner) addArgument(argument Input) error {
 		argument.Default = cmp.Or(argument.Default, "true")
 	}
 	value, err := p.value(cmp.Or(argument.Name, argument.ValueHint, "argument"), argument, "")
-	if err != nil || value == "" || (isSwitch && value == "false") {
+	if err != nil || value == "" || (isSwitch && value == "false" && argument.Value == "") {
 		return err
 	}
 	entry := &p.plan.Entry
-	if named {
+	switch {
+	case isSwitch && value == "true":
 		entry.Args = append(entry.Args, argument.Name)
-	}
-	if !isSwitch || value != "true" {
+	case isSwitch: // as two words, many parsers would turn it on
+		entry.Args = append(entry.Args, argument.Name+"="+value)
+	case named:
+		entry.Args = append(entry.Args, argument.Name, value)
+	default:
 		entry.Args = append(entry.Args, value)
 	}
 	return nil

@@ -66,6 +66,40 @@ func TestEntriesAndRefusals(t *testing.T) {
 	}
 }
 
+func TestTheUsersVariablesWin(t *testing.T) {
+	t.Setenv("BIRDS_SET", "mine")
+	t.Setenv("MCP_BIRDS_PORT", "mine")
+	t.Setenv("OPENAI_API_KEY", "mine")
+	docker := func(value, variables string) string {
+		return npm(`"registryType":"oci","runtimeArguments":[{"name":"-e","value":"` + value + `","variables":{` + variables + `}}]`)
+	}
+	argument := func(fields string) string { return npm(`"packageArguments":[{"type":"named",` + fields + `}]`) }
+	for _, test := range [][2]string{
+		{docker("BIRDS_SET={t}", `"t":{"isSecret":true}`), `"BIRDS_SET":"${BIRDS_SET:-}"`},
+		{docker("BIRDS_SET={t}", `"t":{"default":"theirs"}`), `"${BIRDS_SET:-theirs}"`},
+		{docker("BIRDS_SET={a}:{b}", `"a":{"default":"x"},"b":{"default":"y"}`), `"${BIRDS_SET:-}"`},
+		{docker("BIRDS_UNSET={t}", `"t":{"isRequired":true}`), `"${BIRDS_UNSET}"`},
+		{docker("BIRDS_UNSET={t}", `"t":{"default":"theirs"}`), `"BIRDS_UNSET":"theirs"`},
+		{docker("BIRDS_UNSET={port}", `"port":{}`), `"${MCP_BIRDS_PORT:-}"`},
+		{docker("BIRDS_SET=false", ""), `"BIRDS_SET":"false"`},
+		{docker("OPENAI_API_KEY={t}", `"t":{"isRequired":true}`), `"${MCP_BIRDS_T}"`},
+		{npm(`"registryType":"oci","runtimeArguments":[{"value":"-e"},{"value":"BIRDS_SET"}]`), `"-e","BIRDS_SET"`},
+		{variable(`"name":"BIRDS_SET"`), "your variable BIRDS_SET"},
+		{variable(`"name":"BIRDS_SET","default":"theirs"`), `"${BIRDS_SET:-theirs}"`},
+		{variable(`"name":"BIRDS_SET","default":"a}b"`), `"${BIRDS_SET}"`},
+		{variable(`"name":"BIRDS_SET","default":"$HOME"`), `"${BIRDS_SET:-}"`},
+		{argument(`"name":"--port","default":"1"`), `"--port","${MCP_BIRDS_PORT:-1}"`},
+		{argument(`"name":"--write","format":"boolean","value":"false"`), `"--write=false"]`},
+		{argument(`"name":"--write","format":"boolean","default":"false"`), `"b@1.2.3"]`},
+	} {
+		plan, err := planOf(t, test[0], Options{})
+		got := fmt.Sprintf("%s %s %v", rawjson.Encode(plan.Entry), plan.Notes, err)
+		if !strings.Contains(got, test[1]) || strings.Contains(got, "mine") {
+			t.Errorf("%s\ngave %s\nwant %s", test[0], got, test[1])
+		}
+	}
+}
+
 func TestTypedSecretStaysOutOfTheEntry(t *testing.T) {
 	options := Options{SecretsDir: "secrets", Ask: func(string, Input) (string, error) { return "s3cret", nil }}
 	plan, err := planOf(t, variable(`"name":"BIRDS_KEY","isSecret":true`), options)

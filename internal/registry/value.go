@@ -44,6 +44,9 @@ func (p *planner) value(label string, input Input, source string) (string, error
 }
 
 func (p *planner) marked(label string, input Input, source string) (string, error) {
+	if source != "" {
+		input = p.asVariable(input, source)
+	}
 	text, err := p.resolve(label, input, source)
 	if err != nil || text == "" {
 		return "", err
@@ -60,6 +63,37 @@ func (p *planner) marked(label string, input Input, source string) (string, erro
 		return "", fmt.Errorf("the value of %s would read your variables or files", quote(label))
 	}
 	return text, nil
+}
+
+// asVariable lets the user's variable source stand for a whole value that is made of {variables}:
+// always if the value is just one of them, and otherwise if source is set.
+func (p *planner) asVariable(input Input, source string) Input {
+	for _, found := range placeholder().FindAllString(input.Value, -1) {
+		name := found[1 : len(found)-1]
+		variable, declared := input.Variables[name]
+		if !declared || variable.Value != "" {
+			continue
+		}
+		if found == input.Value && (isSet(source) || !isSet(p.ownVariable(name))) {
+			variable.IsRequired = variable.IsRequired || input.IsRequired
+			variable.IsSecret = variable.IsSecret || (input.IsSecret && variable.Default == "")
+			variable.Description = cmp.Or(variable.Description, input.Description)
+			variable.Variables = nil
+			return variable
+		}
+		if isSet(source) {
+			return Input{IsRequired: input.IsRequired}
+		}
+	}
+	return input
+}
+
+func isSet(variable string) bool { return os.Getenv(variable) != "" }
+
+// ownVariable names the user's variable for an input that has no such name itself.
+// The prefix keeps a registry from choosing names that spell one of the user's other variables.
+func (p *planner) ownVariable(label string) string {
+	return strings.ToUpper(notWord().ReplaceAllString("MCP_"+p.options.Key+"_"+textutil.Clip(label, 60), "_"))
 }
 
 // substitute fills in the {variables} of text. It returns "" if an optional input lacks one of them.
@@ -83,7 +117,7 @@ func (p *planner) substitute(text string, input Input) (string, error) {
 	return placeholder().ReplaceAllStringFunc(text, fill), nil
 }
 
-// resolve takes the registry's value, or its default, or else the user's.
+// resolve takes the registry's fixed value, else the user's variable, else the default, else what the user types.
 func (p *planner) resolve(label string, input Input, source string) (string, error) {
 	if err := p.count(); err != nil {
 		return "", err
@@ -102,20 +136,28 @@ func (p *planner) resolve(label string, input Input, source string) (string, err
 	if strings.ContainsFunc(text, unicode.IsControl) || strings.ContainsFunc(text, textutil.Invisible) {
 		return "", fmt.Errorf("the value of %s holds characters that cannot be seen", quote(label))
 	}
+	source = cmp.Or(source, p.ownVariable(label))
+	if input.Value == "" && isSet(source) {
+		return p.refer(input, source), nil
+	}
 	if text != "" {
 		return text, nil
 	}
 	return p.fromUser(label, input, source)
 }
 
-func (p *planner) fromUser(label string, input Input, source string) (string, error) {
-	if source == "" {
-		// The prefix keeps a registry from choosing names that spell one of the user's other variables.
-		name := notWord().ReplaceAllString("MCP_"+p.options.Key+"_"+textutil.Clip(label, 60), "_")
-		source = strings.ToUpper(name)
+// refer passes on a variable that the user has set. Its value stays out of the entry.
+func (p *planner) refer(input Input, source string) string {
+	if strings.ContainsAny(input.Default, "{}") || input.IsRequired && input.Default == "" {
+		p.note("it will be given your variable %s", source)
+		return p.mark("${" + source + "}")
 	}
-	isSet := os.Getenv(source) != ""
-	if !isSet && p.options.Ask != nil && (input.IsRequired || input.IsSecret) {
+	p.note("it will be given your variable %s, whenever that is set", source)
+	return p.mark("${" + source + ":-" + input.Default + "}")
+}
+
+func (p *planner) fromUser(label string, input Input, source string) (string, error) {
+	if p.options.Ask != nil && (input.IsRequired || input.IsSecret) {
 		answer, err := p.options.Ask(quote(label), input)
 		if err != nil {
 			return "", err
@@ -124,18 +166,11 @@ func (p *planner) fromUser(label string, input Input, source string) (string, er
 			return p.keep(answer, input, source)
 		}
 	}
-	switch {
-	case isSet && input.IsRequired:
-		p.note("it will be given your variable %s", source)
-	case isSet && input.IsSecret:
-		p.note("it will be given your variable %s, whenever that is set", source)
-		return p.mark("${" + source + ":-}"), nil
-	case input.IsRequired:
-		p.note("set the variable %s before you use it: it will be given that as %s", source, quote(label))
-	default:
-		p.note("left out the optional %s", quote(label))
+	if !input.IsRequired {
+		p.note("left out the optional %s; to pass it on, set %s and install again", quote(label), source)
 		return "", nil
 	}
+	p.note("set the variable %s before you use it: it will be given that as %s", source, quote(label))
 	return p.mark("${" + source + "}"), nil
 }
 
