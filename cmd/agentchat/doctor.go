@@ -84,6 +84,7 @@ func (d *doctor) showSettings(settings config.Resolved) {
 		password, _ := base.User.Password()
 		d.secrets.Add(hiddenMark, password, base.RawQuery)
 	}
+	d.secrets.Add(hiddenMark, redact.URLSecrets(settings.Model.BaseURL)...)
 	shown := map[string]string{"base URL": settings.Model.BaseURL, "model": settings.Model.Name, "API key": "set"}
 	shown["context window"] = textutil.Count(settings.Model.ContextWindow, "token")
 	for name, on := range map[string]*bool{

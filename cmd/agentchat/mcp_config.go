@@ -45,6 +45,12 @@ func addCommand(s streams) *cobra.Command {
 			if strings.TrimSpace(args[0]) == "" {
 				return fault.Usage(errors.New("the name is empty"), hint)
 			}
+			if spec.URL != "" && len(variables) > 0 {
+				return fault.Usage(errors.New("--env is for a command, not a URL"), "use --header")
+			}
+			if spec.URL == "" && len(entry.Headers) > 0 {
+				return fault.Usage(errors.New("--header is for a URL, not a command"), "use --env")
+			}
 			entry.URL = spec.URL
 			if spec.URL == "" {
 				for _, variable := range variables {

@@ -57,7 +57,7 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 	}
 	c.env, err = app.LoadEnv(version, events, c.terminal.Asker())
 	if err == nil {
-		err = work(ctx)
+		err = c.env.HideURLSecrets(work(ctx))
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -27,11 +25,14 @@ type Env struct {
 	Paths   config.Paths
 	File    *config.File
 	Folder  *config.Folder
+
+	// urlSecrets are those of base URLs. They may be ordinary names, so only our own messages lose them.
+	urlSecrets *redact.Redactor
 }
 
 // LoadEnv reads the config file and the working folder.
 func LoadEnv(version string, events trace.Sink, user ask.Func) (*Env, error) {
-	env := &Env{Version: version, Ask: user, Secrets: &redact.Redactor{}}
+	env := &Env{Version: version, Ask: user, Secrets: &redact.Redactor{}, urlSecrets: &redact.Redactor{}}
 	env.Events = env.redacting(events)
 	return env, env.readFiles()
 }
@@ -54,11 +55,8 @@ func (e *Env) readFiles() (err error) {
 	}
 
 	// Even a command that asks no model keeps the keys out of its output and logs.
-	key, _ := e.Folder.Getenv("OPENAI_API_KEY")
-	e.Secrets.AddKey(key)
-	for _, settings := range append(slices.Collect(maps.Values(e.File.Profiles)), e.File.Model) {
-		e.Secrets.AddKey(settings.APIKey)
-		e.Secrets.AddKey(os.Getenv(settings.APIKeyEnv))
+	for _, key := range config.Keys(e.Folder, e.File) {
+		e.Secrets.AddKey(key)
 	}
 	return nil
 }
@@ -71,9 +69,18 @@ func (e *Env) redacting(show trace.Sink) trace.Sink {
 		if event.Arguments != nil {
 			event.Arguments = json.RawMessage(e.Secrets.Text(string(event.Arguments)))
 		}
+		if event.Failed || slices.Contains(messageTypes, event.Type) {
+			event.Text = e.urlSecrets.Text(event.Text)
+			event.Hint = e.urlSecrets.Text(event.Hint)
+		}
 		show(event)
 	}
 }
+
+var messageTypes = []trace.Kind{trace.Error, trace.Warning, trace.Note, trace.Retry}
+
+// HideURLSecrets takes the credentials of base URLs out of an error that is about to be shown.
+func (e *Env) HideURLSecrets(err error) error { return fault.Reworded(err, e.urlSecrets.Text) }
 
 // trusts reports whether the folder's file is trusted, and asks the user if it is not yet.
 func (e *Env) trusts(ctx context.Context, name, question string) (bool, error) {
@@ -90,12 +97,13 @@ func (e *Env) trusts(ctx context.Context, name, question string) (bool, error) {
 // Settings resolves the model's settings, with the user's trust where ./.env needs it.
 func (e *Env) Settings(ctx context.Context, flags config.Model, profile string) (config.Resolved, error) {
 	settings, err := config.Resolve(flags, profile, e.Folder, e.File)
+	e.urlSecrets.Add(redact.LogMark, redact.URLSecrets(settings.Model.BaseURL)...)
 	if err != nil || settings.Risk == "" {
 		return settings, err
 	}
-	why := fmt.Sprintf("this folder's .env sets the base URL to %s, and %s", settings.Model.BaseURL, settings.Risk)
-	question := locale.Sprintf("this folder's .env sets the base URL to %s, and %s",
-		settings.Model.BaseURL, locale.T(settings.Risk))
+	address := redact.URL(settings.Model.BaseURL)
+	why := fmt.Sprintf("this folder's .env sets the base URL to %s, and %s", address, settings.Risk)
+	question := locale.Sprintf("this folder's .env sets the base URL to %s, and %s", address, locale.T(settings.Risk))
 	trusted, err := e.trusts(ctx, config.DotEnv, question)
 	if trusted || err != nil {
 		return settings, err

@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
+	"agentchat/internal/redact"
 	"agentchat/internal/serverspec"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
@@ -117,12 +118,13 @@ func (h *Host) LoginServer(ctx context.Context, name string) error {
 
 // Login has the user log in to a remote server, which need not be running.
 func (h *Host) Login(ctx context.Context, spec serverspec.Spec) error {
-	return h.bridge.Login(ctx, &tools.Caller{Events: h.env.Events, Ask: h.env.Ask}, spec)
+	return spec.HideError(h.bridge.Login(ctx, &tools.Caller{Events: h.env.Events, Ask: h.env.Ask}, spec))
 }
 
 // Logout forgets and revokes a remote server's login, and reports whether there was one.
 func (h *Host) Logout(ctx context.Context, spec serverspec.Spec) (bool, error) {
-	return h.bridge.Logout(ctx, spec)
+	had, err := h.bridge.Logout(ctx, spec)
+	return had, spec.HideError(err)
 }
 
 // ReloadServers restarts the server called name with its entry as the files have it now.
@@ -188,7 +190,7 @@ func (h *Host) findServer(ctx context.Context, name string) (*mcpbridge.Server, 
 			return server, nil
 		}
 	}
-	return nil, fault.WithHint(fmt.Errorf("there is no server called %q", name), "/mcp lists them")
+	return nil, fault.WithHint(fmt.Errorf("there is no server called %q", redact.URL(name)), "/mcp lists them")
 }
 
 // settle takes a change of the servers into the catalogue, so that its warnings come now.

@@ -206,6 +206,7 @@ func (s *Server) read(entry gjson.Result, x *expander) error {
 		return err
 	}
 	s.Secrets = x.secrets
+	s.Spec.Expanded = x.secrets
 	if err := s.fill(expanded, x); err != nil {
 		return err
 	}

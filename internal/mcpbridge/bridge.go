@@ -104,7 +104,7 @@ func (b *Bridge) newServer(spec serverspec.Spec) *Server {
 		status:     Status{State: Starting},
 	}
 	s.secrets.Add(redact.LogMark, spec.Secrets()...)
-	s.pathTokens.Add(redact.LogMark, spec.PathTokens()...)
+	s.urlSecrets.Add(redact.LogMark, spec.URLSecrets()...)
 	s.useLogin(b.options.TokenDir)
 	if spec.Disabled {
 		s.status.State = Disabled

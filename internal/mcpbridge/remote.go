@@ -180,8 +180,8 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	s := r.conn.server
 	read, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	_ = response.Body.Close()
-	s.logReceived(read)
-	body := s.secrets.Text(string(read))
+	body := s.urlSecrets.Text(s.secrets.Text(string(read))) // a web server's 404 quotes the path
+	s.logReceived([]byte(body))
 	response.Body = io.NopCloser(strings.NewReader(body))
 	refusal := errors.New(strings.TrimSpace("HTTP " + textutil.Brief(response.Status+" "+body, 300)))
 	r.conn.refusal.Store(&refusal)

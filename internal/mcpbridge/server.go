@@ -45,7 +45,7 @@ type Server struct {
 
 	questions  *questionQueue // the bridge's
 	secrets    redact.Redactor
-	pathTokens redact.Redactor // hidden only where the wire log has the URL
+	urlSecrets redact.Redactor // hidden in errors and logs, but not in data
 	login      *oauth.Client
 
 	mu      sync.Mutex
@@ -129,6 +129,7 @@ func (s *Server) start(ctx context.Context) error {
 	defer cancel()
 	began := time.Now()
 	c, lists, err := s.openOrLogIn(ctx)
+	err = s.Spec.HideError(err)
 	s.mu.Lock()
 	s.conn = c
 	if err == nil {

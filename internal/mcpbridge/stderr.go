@@ -119,7 +119,8 @@ func (r *stderrRelay) showHeld() {
 
 func (r *stderrRelay) show(line string) {
 	s := r.server
-	s.options.Events(trace.Event{Type: trace.Stderr, Origin: s.Name(), Text: s.secrets.Text(validText(line))})
+	text := s.urlSecrets.Text(s.secrets.Text(validText(line)))
+	s.options.Events(trace.Event{Type: trace.Stderr, Origin: s.Name(), Text: text})
 }
 
 // flushStderr shows what the server wrote before its reply, which may have overtaken it.

@@ -33,9 +33,10 @@ func (s *Server) logWire(entry wireEntry) {
 		return
 	}
 	entry.Time = time.Now()
-	label := s.pathTokens.Text(s.Spec.Label())
-	entry.Server = cmp.Or(s.Spec.Name, label) // the name that it gives itself is known too late
-	entry.URL = s.pathTokens.Text(entry.URL)
+	entry.Server = cmp.Or(s.Spec.Name, s.Spec.Label()) // the name that it gives itself is known too late
+	entry.URL = s.urlSecrets.Text(entry.URL)
+	entry.Raw = s.urlSecrets.Text(entry.Raw)
+	entry.Error = s.urlSecrets.Text(entry.Error)
 	s.options.Wire(s.secrets.Text(string(rawjson.Encode(entry))))
 }
 

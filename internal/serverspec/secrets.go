@@ -1,10 +1,12 @@
 package serverspec
 
 import (
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
 
+	"agentchat/internal/fault"
 	"agentchat/internal/redact"
 )
 
@@ -41,21 +43,35 @@ func anySecretWord(words []string) bool {
 	return false
 }
 
-// PathTokens returns the parts of the URL's path that look like a key, both decoded and escaped.
-// They may be ordinary names too, so they are not among Secrets.
-func (s Spec) PathTokens() (tokens []string) {
-	address, err := url.Parse(s.URL)
-	if err != nil {
-		return nil
-	}
-	for _, path := range []string{address.Path, address.EscapedPath()} {
-		for part := range strings.SplitSeq(path, "/") {
-			if looksLikeToken(part) {
-				tokens = append(tokens, part)
+// URLSecrets returns what looks like a credential in the server's URL, or in a URL that its command is given.
+// These may be ordinary names too, so they are not among Secrets.
+func (s Spec) URLSecrets() []string {
+	secrets := slices.Clone(s.Expanded)
+	for _, word := range slices.Concat([]string{s.URL}, s.Command, slices.Collect(maps.Values(s.Env))) {
+		for field := range strings.FieldsSeq(word) {
+			if strings.Contains(field, "://") {
+				secrets = append(secrets, redact.URLSecrets(field)...)
 			}
 		}
 	}
-	return tokens
+	return secrets
+}
+
+// Hide takes all that may be one of the server's credentials out of a message about it.
+func (s Spec) Hide(message string) string { return s.redactor().Text(message) }
+
+// HideError is Hide for an error and its hint.
+func (s Spec) HideError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.Reworded(err, s.redactor().Text)
+}
+
+func (s Spec) redactor() *redact.Redactor {
+	var r redact.Redactor
+	r.Add(redact.LogMark, slices.Concat(s.Secrets(), s.URLSecrets())...)
+	return &r
 }
 
 // isSecretURL looks at the path too, where hosted servers often put the key.
@@ -66,5 +82,5 @@ func isSecretURL(address *url.URL) bool {
 			return true
 		}
 	}
-	return address.User != nil || slices.ContainsFunc(strings.Split(address.Path, "/"), looksLikeToken)
+	return address.User != nil || len(redact.URLSecrets(address.String())) > 0
 }

@@ -28,6 +28,8 @@ type Spec struct {
 	Required bool  // it was named on the command line, so a script cannot go on without it
 	OnDemand bool  // if it has been seen before, it starts only at its first use
 
+	Expanded []string // the secrets that files, inputs and variables have put into its entry
+
 	// Timeouts that replace the general ones, unless they are 0.
 	StartTimeout time.Duration
 	ToolTimeout  time.Duration
@@ -164,11 +166,17 @@ func (s Spec) ID() string {
 // Label describes the server to the user, without the parts that usually hold secrets.
 func (s Spec) Label() string {
 	if parsed, err := url.Parse(s.URL); s.URL != "" && err == nil {
-		return parsed.Scheme + "://" + parsed.Host + parsed.Path
+		return parsed.Scheme + "://" + parsed.Host + s.Hide(parsed.Path)
 	}
 	words := slices.Clone(s.Command)
 	for i, word := range s.Command {
 		words[i] = withoutSecret(word)
+		if name, value, _ := strings.Cut(words[i], "="); looksLikeToken(value) {
+			words[i] = name + "=…"
+		}
+		if strings.Contains(word, "://") {
+			words[i] = s.Hide(words[i])
+		}
 		if i > 0 && announcesSecret(s.Command[i-1]) && !strings.HasPrefix(word, "-") {
 			words[i] = "…"
 		}
