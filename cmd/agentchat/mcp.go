@@ -58,6 +58,11 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 			return err
 		}
 		defer host.Close()
+		if slices.Contains(surveys, cmd.Name()) {
+			if err := c.env.NeedFolderServers(c.options.Servers); err != nil {
+				return err
+			}
+		}
 		if err := c.ready(ctx, host); err != nil {
 			return err
 		}
@@ -73,9 +78,28 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 	return cmd
 }
 
+// surveys are the commands whose answer is about all the servers, and is wrong if some are left out.
+var surveys = []string{"list", "diff", "check", "trust"}
+
+// allStarted fails if a server is missing from a survey.
+func allStarted(servers []app.ServerInfo) error {
+	var failed []string
+	for _, server := range servers {
+		if server.Err != nil {
+			failed = append(failed, server.Name)
+		}
+	}
+	if len(failed) == 0 {
+		return nil
+	}
+	return fault.WithHint(fmt.Errorf("this does not cover %s, which did not start", strings.Join(failed, ", ")),
+		"mend or disable the entry, or name the servers with --mcp or --mcp-config")
+}
+
 // needServers fails if command has nothing to work on. list can show no servers, and check shows the failed ones.
 func needServers(command string, servers []app.ServerInfo) error {
-	if len(servers) == 0 && command != "list" {
+	isEnabled := func(server app.ServerInfo) bool { return server.InUse || server.Err != nil }
+	if !slices.ContainsFunc(servers, isEnabled) && command != "list" {
 		hint := `give --mcp "COMMAND", or add one with ` + "`agentchat mcp add`"
 		return fault.Usage(errors.New("there are no servers"), hint)
 	}
@@ -115,7 +139,7 @@ func listCommand(s streams) *cobra.Command {
 		} else if len(servers) == 0 {
 			c.env.Events.Sayf(trace.Note, "there are no servers; give --mcp, or add one with `agentchat mcp add`")
 		}
-		return nil
+		return allStarted(servers)
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each tool's whole definition")
 	return cmd
@@ -188,7 +212,7 @@ func pinsCommand(s streams) *cobra.Command {
 			return fault.WithHint(err, "answer in a terminal, or accept all with --yes")
 		}
 		c.terminal.Screen.Print("accepted %s", changes)
-		return nil
+		return allStarted(host.Servers())
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "accept every change without asking")
 	return cmd

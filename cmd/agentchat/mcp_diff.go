@@ -33,9 +33,12 @@ func diffCommand(s streams) *cobra.Command {
 				c.terminal.Screen.Print("  %s  %s", mark, textutil.Brief(c.env.Secrets.Text(change.String()), 400))
 			}
 		}
+		missing := allStarted(host.Servers())
 		switch {
 		case breaks > 0:
 			return fmt.Errorf("%s would break callers", textutil.Count(breaks, "change"))
+		case missing != nil:
+			return missing
 		case changes > 0:
 			c.terminal.Screen.Print("%s, and none breaks callers", textutil.Count(changes, "change"))
 		default:

@@ -107,6 +107,9 @@ func (c *suiteRun) run(ctx context.Context, path string) error {
 	env := c.invocation.env
 	s, baseline, err := c.load(path)
 	if err != nil {
+		return errors.Join(err, c.outdateJUnit(path))
+	}
+	if err := c.writeJUnit(suite.Unfinished(path)); err != nil { // it is what a kill leaves
 		return err
 	}
 	tester, err := app.OpenTester(ctx, env, c.invocation.options, s, c.models)
@@ -114,9 +117,6 @@ func (c *suiteRun) run(ctx context.Context, path string) error {
 		return err
 	}
 	defer tester.Close()
-	if err := c.writeJUnit(&suite.Report{File: path}); err != nil { // better now than after an hour of runs
-		return err
-	}
 
 	screen := c.invocation.terminal.Screen
 	c.view = suiteView{page: screen.Page(c.json), manyModels: len(c.models) > 1, runs: c.runs}
@@ -162,6 +162,15 @@ func (c *suiteRun) load(path string) (s *suite.Suite, baseline *suite.Report, er
 		baseline, err = suite.LoadBaseline(c.baseline)
 	}
 	return s, baseline, cmp.Or(err, s.Select(c.globs))
+}
+
+// outdateJUnit replaces an earlier run's report, which would pass for this one's. It leaves any other file alone,
+// since the arguments may be mixed up.
+func (c *suiteRun) outdateJUnit(path string) error {
+	if text, _ := store.ReadText(c.junit); !suite.IsJUnit(text) || store.SameFile(c.junit, path) {
+		return nil
+	}
+	return c.writeJUnit(suite.Unfinished(path))
 }
 
 func (c *suiteRun) writeJUnit(report *suite.Report) error {

@@ -29,8 +29,14 @@ func LoadListing(path string) ([]ServerInfo, error) {
 	if _, wrongShape := errors.AsType[*json.UnmarshalTypeError](err); wrongShape {
 		err = errors.New("its JSON has another form")
 	}
+	for _, server := range listing.Servers {
+		if err == nil && server.State == mcpbridge.Failed { // all that it has now would count as added
+			err := fmt.Errorf("%s was saved when the server %s did not start", path, server.Name)
+			return nil, fault.Usage(err, hint)
+		}
+	}
 	servers := slices.DeleteFunc(listing.Servers, func(server ServerInfo) bool {
-		return server.Definitions == nil || server.State == mcpbridge.Failed || server.State == mcpbridge.Disabled
+		return server.Definitions == nil || server.State == mcpbridge.Disabled
 	})
 	if err == nil && len(servers) == 0 {
 		err = errors.New("it holds no running server")

@@ -15,7 +15,6 @@ import (
 	"agentchat/internal/loop"
 	"agentchat/internal/redact"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
 // A FlowRunner runs one flow, as a conversation whose calls come from the flow's steps.
@@ -29,9 +28,9 @@ type FlowRunner struct {
 
 // FlowOptions are the flags of `flow run`.
 type FlowOptions struct {
-	Inputs, Rerun, Skip []string
-	Parallel            int
-	Resume, Undo        bool
+	Inputs, Rerun, Skip   []string
+	Parallel              int
+	Resume, Restart, Undo bool
 }
 
 // OpenFlow starts the servers in the background.
@@ -40,6 +39,7 @@ func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (*Fl
 	// The flow times its own calls, and a step may allow more than the flag does.
 	options.Servers.ToolTimeout = max(timeout, f.LongestTimeout())
 	options.Servers.Quiet = true
+	options.Model.clients = &sharedClients{}
 	host, err := StartHost(ctx, env, options)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (r *FlowRunner) Run(ctx context.Context, flags FlowOptions) (string, error)
 	if err := r.resolveModel(ctx); err != nil {
 		return "", err
 	}
-	journal, err := r.openJournal(ctx, inputs, flags.Resume)
+	journal, err := r.openJournal(ctx, inputs, flags)
 	if err != nil {
 		return "", err
 	}
@@ -143,9 +143,9 @@ func (r *FlowRunner) resolveModel(ctx context.Context) (err error) {
 }
 
 // openJournal completes inputs, and opens the journal of a new run or of the last unfinished one.
-func (r *FlowRunner) openJournal(ctx context.Context, inputs flow.Inputs, resume bool) (*flow.Journal, error) {
+func (r *FlowRunner) openJournal(ctx context.Context, inputs flow.Inputs, flags FlowOptions) (*flow.Journal, error) {
 	env := r.host.env
-	if resume {
+	if flags.Resume {
 		journal, err := r.flow.Resume(env.Paths.Flows(), inputs, env.Secrets.Text)
 		if err != nil {
 			return nil, err
@@ -159,12 +159,12 @@ func (r *FlowRunner) openJournal(ctx context.Context, inputs flow.Inputs, resume
 	if err := r.complete(ctx, inputs); err != nil {
 		return nil, err
 	}
-	journal, unfinished, err := r.flow.Begin(env.Paths.Flows(), inputs, env.Secrets.Text)
-	if unfinished {
-		env.Events.Sayf(trace.Note,
-			"an earlier run of this file has not finished; without --resume, this one starts from the first step")
+	if flags.Restart {
+		if err := r.flow.Abandon(env.Paths.Flows(), inputs); err != nil {
+			return nil, err
+		}
 	}
-	return journal, err
+	return r.flow.Begin(env.Paths.Flows(), inputs, env.Secrets.Text)
 }
 
 // complete adds to inputs the defaults and the user's answers, and has the secrets among them redacted.

@@ -186,7 +186,7 @@ func (h *Host) startFlowServers(ctx context.Context, f *flow.Flow) error {
 			if server.Spec.Disabled || slices.ContainsFunc(h.bridge.Servers(), sameID) {
 				continue
 			}
-			if err := h.trustFlowServer(ctx, f.Path, member); err != nil {
+			if err := h.env.trustListed(ctx, f.Path, member, h.options.Guard.Yes); err != nil {
 				return err
 			}
 			server.Spec.Required = true
@@ -197,18 +197,19 @@ func (h *Host) startFlowServers(ctx context.Context, f *flow.Flow) error {
 	return nil
 }
 
-// trustFlowServer needs the user's word, because an entry runs a command before the guard sees any call.
-func (h *Host) trustFlowServer(ctx context.Context, path string, member rawjson.Member) error {
+// trustListed needs the user's word for a server that a flow or a test file lists, because an entry runs a command,
+// or sends variables to a URL, before the guard sees any call.
+func (e *Env) trustListed(ctx context.Context, path string, member rawjson.Member, yes bool) error {
 	entry := json.RawMessage(member.Raw)
-	trusted, err := h.env.Folder.TrustsEntry(entry)
-	if trusted || err != nil || h.options.Guard.Yes {
+	trusted, err := e.Folder.TrustsEntry(entry)
+	if trusted || err != nil || yes {
 		return err
 	}
 	question := locale.Sprintf("%s would start the server %s, with your rights:\n%s",
 		path, member.Key, rawjson.Indent(entry))
-	if h.env.Ask.Confirm(ctx, question, "Trust it in this folder?") {
-		return h.env.Folder.TrustEntry(h.env.Folder.Dir, entry)
+	if e.Ask.Confirm(ctx, question, "Trust it in this folder?") {
+		return e.Folder.TrustEntry(e.Folder.Dir, entry)
 	}
 	return fault.Usage(fmt.Errorf("%s lists the server %s, which is not trusted in this folder", path, member.Key),
-		"read its entry, then run the flow in a terminal or with --yes; or give the server with --mcp")
+		"read its entry, then run the file in a terminal, or with --yes")
 }

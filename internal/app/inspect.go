@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/rawjson"
@@ -149,4 +150,18 @@ func (h *Host) RestartServers(ctx context.Context) error {
 	}
 	restarting.Wait()
 	return h.settle(ctx)
+}
+
+// NeedFolderServers fails if the folder's servers were left out for want of trust. It is for a command whose
+// verdict would otherwise seem to cover them.
+func (e *Env) NeedFolderServers(options ServerOptions) error {
+	if options.OnlyNamed || e.Folder.Text(config.DotMCP) == nil {
+		return nil
+	}
+	trusted, err := e.Folder.Trusted(config.DotMCP)
+	if trusted || err != nil {
+		return err
+	}
+	return fault.Usage(errors.New("the servers of this folder's .mcp.json were left out"),
+		"run `agentchat trust`, or name the servers with --mcp or --mcp-config")
 }

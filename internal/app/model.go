@@ -60,7 +60,7 @@ func (c *Conversation) useModel(settings config.Resolved) error {
 		c.client.Close()
 	}
 	c.settings = settings
-	c.client = client
+	c.client = c.host.options.Model.clients.share(client, settings)
 	c.told = toldWindow{}
 	c.askWindow()
 

@@ -60,6 +60,8 @@ type ModelOptions struct {
 
 	// A budget that the user has not given scales down to the model's window.
 	ToolBudgetGiven, ResultBudgetGiven bool
+
+	clients *sharedClients // of a flow or a test run; nil in a chat
 }
 
 // ChatOptions say which chat to continue.

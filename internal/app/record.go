@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"agentchat/internal/budget"
 	"agentchat/internal/chat"
@@ -18,6 +19,10 @@ import (
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
 func (e *Env) SavedFlow(id string, expect bool) (string, error) {
+	saved, err := chat.Read(e.Paths.Chats(), id)
+	if err != nil {
+		return "", err
+	}
 	messages, notes, err := chat.KeptMessages(e.Paths.Chats(), id)
 	if err != nil {
 		return "", err
@@ -27,7 +32,7 @@ func (e *Env) SavedFlow(id string, expect bool) (string, error) {
 		return "", err
 	}
 	folder := filepath.Join(e.Paths.Chats(), id)
-	return e.recordFlow(recording{messages, servers, workDir, folder, guard.MaskAsIn(notes)}, expect)
+	return e.recordFlow(recording{messages, servers, workDir, folder, guard.MaskAsIn(notes), saved.Created}, expect)
 }
 
 // A recording is what a flow is made of.
@@ -37,6 +42,7 @@ type recording struct {
 	workDir  string
 	folder   string // has the results that were held back
 	mask     func(string) string
+	day      time.Time
 }
 
 // SaveFlow writes the calls so far as a flow. It asks before it replaces a file.
@@ -58,7 +64,8 @@ func (c *Conversation) flow(expect bool) (string, error) {
 	}
 	mask := func(text string) string { return c.guard.Mask(context.Background(), &tools.Server{}, text) }
 	env := c.host.env
-	return env.recordFlow(recording{c.chat.Messages(), c.chat.Servers(), env.Folder.Dir, folder, mask}, expect)
+	from := recording{c.chat.Messages(), c.chat.Servers(), env.Folder.Dir, folder, mask, time.Now()}
+	return env.recordFlow(from, expect)
 }
 
 // recordFlow records the user's words and the calls that succeeded.
@@ -88,6 +95,8 @@ func (e *Env) recordFlow(from recording, expect bool) (string, error) {
 		Expect:     expect,
 		HoldsToken: guard.HoldsToken,
 		Servers:    e.flowServers(called, from.servers, from.workDir),
+		Day:        from.day,
+		Note:       func(text string) { e.Events.Sayf(trace.Note, "%s", text) },
 		Warn:       func(text string) { e.Events.Sayf(trace.Warning, "%s", text) },
 	})
 }

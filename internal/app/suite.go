@@ -19,6 +19,7 @@ type Tester struct {
 	env      *Env // with nobody to ask
 	options  Options
 	servers  []config.Server
+	given    map[string]bool            // the keys of the servers that were given for this test, whose calls need no consent
 	settings map[string]config.Resolved // by the name given to --model
 	shared   *Host                      // for the cases that have no files; it starts with the first of them
 	started  bool
@@ -28,16 +29,16 @@ type Tester struct {
 func OpenTester(ctx context.Context, env *Env, options Options, s *suite.Suite, models []string) (*Tester, error) {
 	options.Servers.suite = s
 	options.Servers.Quiet = true
+	options.Model.clients = &sharedClients{}
 	options.Servers.Sampling = true
 	unattended := *env
 	unattended.Ask = nil
 	t := &Tester{env: &unattended, options: options, settings: map[string]config.Resolved{}}
-	var err error
-	t.servers, err = env.Servers(ctx, options.Servers)
+	err := t.chooseServers(ctx, env, s)
 	if err != nil {
 		return nil, err
 	}
-	t.shared, err = NewHost(t.env, options)
+	t.shared, err = NewHost(t.env, t.options)
 	if err != nil {
 		return nil, err
 	}
@@ -54,19 +55,6 @@ func OpenTester(ctx context.Context, env *Env, options Options, s *suite.Suite, 
 		}
 	}
 	return t, nil
-}
-
-// suiteServers returns the servers that the test file lists, if there is one.
-func (e *Env) suiteServers(reader config.ServerReader, options ServerOptions) ([]config.Server, error) {
-	s := options.suite
-	if s == nil || s.Servers == nil {
-		return nil, nil
-	}
-	servers, err := e.readOwnList(reader, s.Path, s.Servers, options)
-	for i := range servers {
-		servers[i].Spec.Required = true
-	}
-	return servers, err
 }
 
 func (t *Tester) resolveModel(ctx context.Context, env *Env, name string) error {
@@ -135,11 +123,12 @@ func (t *Tester) observe(ctx context.Context, host *Host, trial suite.Trial) sui
 	if trial.Case.Tool == "" {
 		err = c.sendPrompts(ctx, trial.Case, o)
 	} else {
-		err = c.callTested(ctx, trial.Case, o)
+		err = t.callTested(ctx, c, trial.Case, o)
 	}
 	if c.Outcome(nil) != nil {
 		o.mistake("the guard refused a call or withheld a tool (--fail-on-refusal)")
 	}
+	o.checkAnswersUsed()
 	seen := o.observation()
 	seen.Elapsed = time.Since(began)
 	seen.Err = err
@@ -149,7 +138,7 @@ func (t *Tester) observe(ctx context.Context, host *Host, trial suite.Trial) sui
 	return seen
 }
 
-func (c *Conversation) callTested(ctx context.Context, tested *suite.Case, o *observer) error {
+func (t *Tester) callTested(ctx context.Context, c *Conversation, tested *suite.Case, o *observer) error {
 	table, err := c.host.catalogue.Table(ctx)
 	if err != nil {
 		return err
@@ -159,7 +148,7 @@ func (c *Conversation) callTested(ctx context.Context, tested *suite.Case, o *ob
 		o.mistake(err.Error() + "; `agentchat mcp list` shows the names")
 		return nil
 	}
-	c.executor.Run(ctx, tool, tools.Call{ID: "test", Args: tested.Args, Author: tools.ByTest})
+	c.executor.Run(ctx, tool, tools.Call{ID: "test", Args: tested.Args, Author: t.authorFor(c.host, tool)})
 	return nil
 }
 

@@ -97,6 +97,16 @@ func (o *observer) nextAnswer() (answer suite.Answer, found bool) {
 	return answer, true
 }
 
+// checkAnswersUsed fails a run in which a server never asked what the case answers, such as "Are you sure?".
+func (o *observer) checkAnswersUsed() {
+	o.mu.Lock()
+	left := len(o.answers)
+	o.mu.Unlock()
+	if left > 0 {
+		o.mistake("a question was never asked: the case has " + textutil.Count(left, "answer") + " left")
+	}
+}
+
 func (o *observer) mistake(text string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -161,7 +161,8 @@ func (f *Flow) Plan(inputs Inputs, options Options) string {
 		return rawjson.Encode(t.source), nil
 	}
 	var out strings.Builder
-	for _, s := range f.sorted() {
+	order, _ := f.schedule(options.Table)
+	for _, s := range order {
 		effect := "asks the model"
 		if s.action.tool != nil {
 			if tool, err := options.Table.Find(s.action.tool.Text); err == nil {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io/fs"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 
 const (
 	journalVersion = 1
-	maxJournals    = 100 // of one file; the oldest go
+	maxJournals    = 100 // of one file; the oldest go, unless a write of theirs stands
 )
 
 // The types of record. The last four are also the states of a call.
@@ -43,6 +44,7 @@ type record struct {
 	Flagged bool            `json:"flagged,omitempty"` // the guard's scan had a hit in Result
 
 	sequence int
+	writes   bool // the call has been in the state started, as only a write is
 }
 
 // A Journal is the file of one run. It is locked while the run lasts, and removed when nothing is left to resume.
@@ -94,6 +96,7 @@ func (j *Journal) apply(r record) {
 	default:
 		j.count++
 		r.sequence = j.count
+		r.writes = r.Type == started || j.calls[r.Call].writes
 		j.calls[r.Call] = r
 	}
 }
@@ -121,6 +124,16 @@ func (j *Journal) state(call string) record {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return j.calls[call]
+}
+
+// begunSteps returns the ids of the steps of which a call is on record.
+func (j *Journal) begunSteps() map[string]bool {
+	ids := map[string]bool{}
+	for _, r := range j.inState(started, done, rejected) {
+		id, _, _ := strings.Cut(r.Call, "[")
+		ids[id] = true
+	}
+	return ids
 }
 
 // inState returns the calls that are in one of states, in the order that they got there.

@@ -74,7 +74,7 @@ func (w *world) start(ctx context.Context, f *Flow, resume bool, options Options
 		}
 	}
 	if err == nil && !resume {
-		w.journal, _, err = f.Begin(w.dir, inputs, withoutKey)
+		w.journal, err = f.Begin(w.dir, inputs, withoutKey)
 	}
 	if err != nil {
 		return "", err

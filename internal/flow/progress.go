@@ -8,6 +8,25 @@ import (
 	"agentchat/internal/textutil"
 )
 
+// link notes what each step waits for.
+func (r *run) link() {
+	_, after := r.flow.schedule(r.options.Table)
+	begun := r.journal.begunSteps()
+	for i, s := range r.flow.steps {
+		if begun[s.id] { // it has had its turn, and must be found if it is to be undone
+			after[i] = nil
+		}
+		for _, earlier := range after[i] {
+			p := r.progressOf(earlier)
+			p.followers = append(p.followers, s)
+		}
+		r.progressOf(s).waiting = len(s.needs) + len(after[i])
+		if r.progressOf(s).waiting == 0 {
+			r.unlocked = append(r.unlocked, s)
+		}
+	}
+}
+
 // take returns the next task of the ready step that is first in the file.
 func (r *run) take() *task {
 	s := r.ready[len(r.ready)-1]
@@ -23,7 +42,7 @@ func (r *run) take() *task {
 
 // offer marks s as ready if it has a task to start.
 func (r *run) offer(s *step) {
-	at, there := slices.BinarySearchFunc(r.ready, s, func(a, b *step) int { return b.position - a.position })
+	at, there := slices.BinarySearchFunc(r.ready, s, laterFirst)
 	if !there && len(r.progressOf(s).queue) > 0 {
 		r.ready = slices.Insert(r.ready, at, s)
 	}
@@ -127,7 +146,7 @@ func (r *run) finish(s *step) {
 	}
 	r.finished++
 	r.announce(s.id, status)
-	for _, next := range s.dependents {
+	for _, next := range slices.Concat(s.dependents, p.followers) {
 		r.progressOf(next).waiting--
 		if r.progressOf(next).waiting == 0 {
 			r.unlocked = append(r.unlocked, next)

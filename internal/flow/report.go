@@ -37,7 +37,7 @@ func (r *run) report(ctx context.Context) error {
 			undone = append(undone, kept.Call)
 		case s.undo != nil && r.journal.undoing:
 			notUndone = append(notUndone, kept.Call)
-		case s.undo == nil && r.writes(s):
+		case s.undo == nil && accessOf(s, r.options.Table).writes:
 			standing = append(standing, kept.Call)
 		}
 	}
@@ -59,14 +59,6 @@ func (r *run) report(ctx context.Context) error {
 		section("still in effect, with no undo", standing) + section("cut off, outcome unknown", unknown) +
 		section("skipped", skipped) + section("not run", notRun)
 	return fault.WithHint(fmt.Errorf("%w%s", cause, text), r.nextStep(len(finished) > 0))
-}
-
-func (r *run) writes(s *step) bool {
-	if s.action.tool == nil {
-		return true
-	}
-	tool, err := r.options.Table.Find(s.action.tool.Text)
-	return err != nil || !tool.ReadOnly
 }
 
 func section(title string, names []string) string {

@@ -39,18 +39,21 @@ func (f *Flow) journals(dir string) (folder string, paths []string, err error) {
 	return folder, paths, err
 }
 
-// Begin starts the journal of a new run, and reports whether another run of f is unfinished.
+// Begin starts the journal of a new run, unless that would repeat the writes of one that stopped.
 // Every line goes through redact, which must keep JSON valid, as the Text of a redact.Redactor does.
-func (f *Flow) Begin(dir string, inputs Inputs, redact func(string) string) (_ *Journal, others bool, err error) {
+func (f *Flow) Begin(dir string, inputs Inputs, redact func(string) string) (*Journal, error) {
 	folder, paths, err := f.journals(dir)
 	if err != nil {
-		return nil, false, journalError(err)
+		return nil, journalError(err)
+	}
+	if err := f.refuseRepeat(paths, inputs); err != nil {
+		return nil, err
 	}
 	now := time.Now()
 	name := now.UTC().Format("20060102-150405.000000-") + strings.ToLower(rand.Text()[:5]) + ".jsonl"
 	j, err := openJournal(filepath.Join(folder, name), redact)
 	if err != nil {
-		return nil, false, journalError(err)
+		return nil, journalError(err)
 	}
 	j.inputs = inputs
 	kept := maps.Clone(inputs)
@@ -60,17 +63,15 @@ func (f *Flow) Begin(dir string, inputs Inputs, redact func(string) string) (_ *
 	header := record{Type: typeRun, Version: journalVersion, File: f.Path, Digest: f.digest, Time: now, Inputs: kept}
 	if err := j.write(header, false); err != nil {
 		j.Close()
-		return nil, false, err
+		return nil, err
 	}
 	// The file's name must survive a power cut too, where the system can see to that.
 	if entry, err := os.Open(folder); err == nil {
 		_ = entry.Sync()
 		_ = entry.Close()
 	}
-	for _, old := range paths[min(len(paths), maxJournals-1):] {
-		_ = store.RemoveLog(old)
-	}
-	return j, len(paths) > 0, nil
+	prune(paths[min(len(paths), maxJournals-1):])
+	return j, nil
 }
 
 func journalError(err error) error {
@@ -108,7 +109,7 @@ func (f *Flow) Resume(dir string, given Inputs, redact func(string) string) (*Jo
 		case j.header.Digest != f.digest:
 			j.Close()
 			return nil, fault.Usage(fmt.Errorf("%s has changed since its unfinished run began", f.Path),
-				"put the file back as it was, or leave out --resume to run every step afresh; "+
+				"put the file back as it was, or give --restart in place of --resume to run every step again; "+
 					path+" says what was done")
 		}
 		maps.Copy(given, j.header.Inputs)

@@ -41,10 +41,11 @@ type task struct {
 
 // progress is how far a step has got.
 type progress struct {
-	waiting  int // steps that it needs and that have not finished
-	skipped  bool
-	finished bool
-	value    any
+	waiting   int     // steps that it needs or follows, and that have not finished
+	followers []*step // steps that wait for it only because of their place in the file
+	skipped   bool
+	finished  bool
+	value     any
 
 	tasks   []*task
 	results []any
@@ -95,12 +96,7 @@ func (f *Flow) Run(ctx context.Context, journal *Journal, options Options) (json
 	if err := r.applyDecisions(); err != nil {
 		return nil, err
 	}
-	for _, s := range f.steps {
-		r.progressOf(s).waiting = len(s.needs)
-		if len(s.needs) == 0 {
-			r.unlocked = append(r.unlocked, s)
-		}
-	}
+	r.link()
 	r.unlock() // a resumed run gets back to where it was here, with no call
 	if r.needsDecision() {
 		return nil, r.report(ctx)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/tidwall/gjson"
@@ -32,7 +33,8 @@ type Options struct {
 	Expect     bool
 	HoldsToken func(string) bool
 	Servers    rawjson.Object // the flow's mcpServers
-	Warn       func(string)   // nil for nobody
+	Day        time.Time      // when the chat began
+	Warn, Note func(string)   // nil for nobody
 }
 
 // A recorder writes the flow of one chat.
@@ -49,6 +51,7 @@ type recorder struct {
 	used     map[string]bool // the steps that it names
 
 	frozen []string // its arguments in which the model's prose surrounds a result's value
+	fixed  []string // its arguments that are the same in every run
 
 	secretsByValue, fromUserByValue        map[string][]*variable
 	secretValues, userValues, sourceValues dictionary  // the ids are places in secrets, fromUser and sources
@@ -96,12 +99,14 @@ func Record(entries []Entry, options Options) (string, error) {
 		r.now = i
 		r.used = map[string]bool{}
 		r.frozen = nil
+		r.fixed = nil
 		_, own, _ := strings.Cut(entry.Tool, "__")
 		id := r.newName("steps.", cmp.Or(own, entry.Tool))
 		step := mapNode("").Add(textNode("id", id), textNode("tool", entry.Tool))
 		// Never one reference for all: a result that later has more fields would send them along.
 		args := r.object("args", gjson.ParseBytes(entry.Args))
 		step.Add(r.frozenNote(id)...)
+		r.fixedNote(id)
 		// A chat does not record which tools write, so every call waits for the one before it.
 		if last != "" && !r.used[last] {
 			step.Add(listNode("needs").Add(textNode("", last)))
@@ -256,7 +261,8 @@ func (r *recorder) argument(key string, v gjson.Result) *rawjson.Node {
 	case v.Type == gjson.String:
 		n.Kind = rawjson.String
 		n.Text = ""
-		pieces := r.pieces(key, v.Str)
+		pieces := r.bindDate(r.pieces(key, v.Str))
+		r.noteFixed(key, pieces...)
 		alone := len(pieces) == 2 && pieces[0].text == "" && pieces[1].text == ""
 		if alone && !pieces[0].isText && !r.isSecret(v.Str) { // it would keep its own type
 			pieces[0].from = "string(" + pieces[0].from + ")"
@@ -277,6 +283,8 @@ func (r *recorder) argument(key string, v gjson.Result) *rawjson.Node {
 		}
 	case v.IsObject():
 		return r.object(key, v)
+	default:
+		r.fixed = append(r.fixed, key+" "+v.Raw)
 	}
 	return n
 }

@@ -37,7 +37,7 @@ func replay(t *testing.T, text string, results map[string]string, words ...strin
 	if err := f.Complete(inputs, nil); err != nil {
 		return "", err
 	}
-	journal, _, err := f.Begin(t.TempDir(), inputs, func(text string) string { return text })
+	journal, err := f.Begin(t.TempDir(), inputs, func(text string) string { return text })
 	if err != nil {
 		return "", err
 	}

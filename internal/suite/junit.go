@@ -3,6 +3,7 @@ package suite
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	"agentchat/internal/textutil"
@@ -24,7 +25,6 @@ type junitCase struct {
 	Seconds string     `xml:"time,attr"`
 	Failure *junitNote `xml:"failure"`
 	Error   *junitNote `xml:"error"`
-	Skipped *junitNote `xml:"skipped"`
 }
 
 type junitNote struct {
@@ -32,11 +32,23 @@ type junitNote struct {
 	Text    string `xml:",chardata"`
 }
 
+// Unfinished returns the report that stands for a run of the file at path until the run has its own.
+func Unfinished(path string) *Report {
+	return &Report{File: path, unstarted: []Trial{{Case: &Case{Name: "the whole file"}}}}
+}
+
+// IsJUnit reports whether text starts as JUnit writes it.
+func IsJUnit(text []byte) bool { return strings.HasPrefix(string(text), xml.Header+"<testsuites>") }
+
 // JUnit returns r in the XML that CI systems read. A case's model is part of its class.
 func (r *Report) JUnit() ([]byte, error) {
-	all := junitSuite{Name: textutil.Safe(r.File), Tests: len(r.Cases)}
+	results := slices.Clone(r.Cases)
+	for _, trial := range r.unstarted {
+		results = append(results, &Result{Name: trial.Case.Name, Model: trial.Model})
+	}
+	all := junitSuite{Name: textutil.Safe(r.File), Tests: len(results)}
 	var millis int64
-	for _, result := range r.Cases {
+	for _, result := range results {
 		c := junitCase{Name: textutil.Safe(result.Name), Class: all.Name, Seconds: seconds(result.Millis)}
 		if result.Model != "" {
 			c.Class += " (" + textutil.Safe(result.Model) + ")"
@@ -46,8 +58,9 @@ func (r *Report) JUnit() ([]byte, error) {
 		case result.Errors > 0:
 			c.Error = result.junitNote()
 			all.Errors++
-		case len(result.Failures) == 0:
-			c.Skipped = &junitNote{Message: "interrupted"}
+		case len(result.Failures) == 0: // CI systems show a skipped case as green
+			c.Error = &junitNote{Message: "the run stopped before this case had finished"}
+			all.Errors++
 		default:
 			c.Failure = result.junitNote()
 			all.Failures++

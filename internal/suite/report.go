@@ -23,6 +23,8 @@ type Report struct {
 	OK          bool      `json:"ok"`
 	Interrupted bool      `json:"interrupted,omitempty"`
 	Cases       []*Result `json:"cases"`
+
+	unstarted []Trial // after an interrupt
 }
 
 // A Result is how one case went with one model. Tokens and Millis are for all its runs together.

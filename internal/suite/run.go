@@ -56,6 +56,7 @@ func (r *Runner) Run(ctx context.Context, s *Suite) *Report {
 		report.OK = report.OK && result.OK
 		if result.Runs < r.Runs {
 			report.Interrupted = true
+			report.unstarted = trials[len(report.Cases):]
 			break
 		}
 	}

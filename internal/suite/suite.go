@@ -97,25 +97,31 @@ func Parse(path, text string) (*Suite, error) {
 	return p.suite, nil
 }
 
-// Select keeps the cases whose names match one of globs, if there are any.
+// Select keeps the cases whose names match one of globs, if there are any. Each glob must match a case.
 func (s *Suite) Select(globs []string) error {
 	if len(globs) == 0 {
 		return nil
 	}
 	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".") // unlike in a path, * also matches a slash
-	var choices []string
+	chosen := map[*Case]bool{}
 	for _, glob := range globs {
-		choices = append(choices, wildcards.Replace(regexp.QuoteMeta(glob)))
+		pattern, err := regexp.Compile(`^(?s:` + wildcards.Replace(regexp.QuoteMeta(glob)) + `)$`)
+		if err != nil {
+			return fault.Usage(fmt.Errorf("--run cannot be read: %w", err), "give a case's name")
+		}
+		found := false
+		for _, c := range s.Cases {
+			if pattern.MatchString(c.Name) {
+				chosen[c] = true
+				found = true
+			}
+		}
+		if !found {
+			return fault.Usage(fmt.Errorf("no case of %s matches %s", s.Path, glob),
+				`--run matches whole names; write "*port*" for a part of one`)
+		}
 	}
-	pattern, err := regexp.Compile(`^(?s:` + strings.Join(choices, "|") + `)$`)
-	if err != nil {
-		return fault.Usage(fmt.Errorf("--run cannot be read: %w", err), "give a case's name")
-	}
-	s.Cases = slices.DeleteFunc(s.Cases, func(c *Case) bool { return !pattern.MatchString(c.Name) })
-	if len(s.Cases) == 0 {
-		return fault.Usage(fmt.Errorf("no case of %s matches %s", s.Path, strings.Join(globs, " or ")),
-			`--run matches whole names; write "*port*" for a part of one`)
-	}
+	s.Cases = slices.DeleteFunc(s.Cases, func(c *Case) bool { return !chosen[c] })
 	return nil
 }
 

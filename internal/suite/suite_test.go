@@ -189,6 +189,10 @@ func TestAnInterruptKeepsTheRunsThatFinished(t *testing.T) {
 	if !report.Interrupted || report.OK || len(report.Cases) != 2 || !report.Cases[0].OK || report.Cases[1].OK || report.Cases[1].Runs != 1 {
 		t.Errorf("got %s", rawjson.Encode(report))
 	}
+	text, _ := report.JUnit()
+	if !strings.Contains(string(text), `tests="3" failures="0" errors="2"`) {
+		t.Errorf("the cases that did not finish are not errors in %s", text)
+	}
 }
 
 func TestWilson(t *testing.T) {
