@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -161,6 +162,12 @@ func (c *changeList) compareTools(place string, old, now gjson.Result) {
 	} else if !schema.SameValue(old.Get("execution"), now.Get("execution")) {
 		c.add(place, "its execution changed", false)
 	}
+	for _, key := range []string{"inputSchema", "outputSchema"} {
+		isInBoth := old.Get(key).IsObject() && now.Get(key).IsObject()
+		if isInBoth && !slices.EqualFunc(conditions(old.Get(key)), conditions(now.Get(key)), schema.SameValue) {
+			c.add(place, "a condition of its "+key+" changed, and cannot be shown to be harmless", true)
+		}
+	}
 	c.addWithin(place, "argument", schema.CompareInput(old.Get("inputSchema").Raw, now.Get("inputSchema").Raw))
 	before := old.Get("outputSchema")
 	after := now.Get("outputSchema")
@@ -170,6 +177,35 @@ func (c *changeList) compareTools(place string, old, now gjson.Result) {
 	if c.isInBoth(place+", outputSchema", before.IsObject(), after.IsObject(), true) {
 		c.addWithin(place, "result", schema.CompareOutput(before.Raw, after.Raw))
 	}
+}
+
+// conditions returns the parts of a schema that are not compared by their meaning, in the order of their keys.
+func conditions(v gjson.Result) []gjson.Result {
+	type part struct {
+		v       gjson.Result
+		isNames bool // its keys are names, not keywords
+	}
+	var found []gjson.Result
+	for queue := []part{{v: v}}; len(queue) > 0; queue = queue[1:] {
+		p := queue[0]
+		if p.v.IsArray() {
+			for _, item := range p.v.Array() {
+				queue = append(queue, part{v: item})
+			}
+		}
+		members := p.v.Map()
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			switch {
+			case p.isNames:
+				queue = append(queue, part{v: members[key]})
+			case slices.Contains([]string{"not", "if", "then", "else", "patternProperties"}, key):
+				found = append(found, members[key])
+			default:
+				queue = append(queue, part{members[key], key == "properties" || key == "$defs"})
+			}
+		}
+	}
+	return found
 }
 
 func (c *changeList) addWithin(place, part string, changes []schema.Change) {

@@ -20,3 +20,16 @@ func TestATaskThatBecomesRequiredBreaksCallers(t *testing.T) {
 		}
 	}
 }
+
+func TestAChangedConditionIsNotPassedOver(t *testing.T) {
+	tool := func(property string) gjson.Result {
+		return gjson.Parse(`{"inputSchema":{"type":"object","properties":{` + property + `}}}`)
+	}
+	for now, want := range map[string]bool{`"a":{"not":{"const":1}}`: true, `"a":{},"if":{}`: false} {
+		var c changeList
+		c.compareTools("tool t", tool(`"a":{}`), tool(now))
+		if len(c) == 0 || c.breakingFirst()[0].Breaks != want {
+			t.Errorf("%s: got %v", now, c)
+		}
+	}
+}

@@ -64,7 +64,27 @@ func (r *FlowRunner) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.flow.Check(table, r.host.env.Events)
+	if err := r.flow.Check(table, r.host.env.Events); err != nil {
+		return err
+	}
+	return r.refuseStandIns(table)
+}
+
+// refuseStandIns fails if a step would call a demo tool while a server, which may have one of that name, is missing.
+func (r *FlowRunner) refuseStandIns(table *tools.Table) error {
+	for _, name := range r.flow.ToolNames() {
+		if tool, err := table.Find(name); err != nil || !tool.Sample {
+			continue
+		}
+		for _, server := range r.host.Servers() {
+			if server.Err != nil {
+				err := fmt.Errorf("the demo tool %s could stand in for one of %s, which did not start", name, server.Name)
+				return fault.Usage(err, "mend the server, or leave it out with --no-mcp-config")
+			}
+		}
+		return r.host.env.NeedFolderServers(r.host.options.Servers)
+	}
+	return nil
 }
 
 // Plan describes the calls that Run would make.

@@ -163,5 +163,5 @@ func (e *Env) NeedFolderServers(options ServerOptions) error {
 		return err
 	}
 	return fault.Usage(errors.New("the servers of this folder's .mcp.json were left out"),
-		"run `agentchat trust`, or name the servers with --mcp or --mcp-config")
+		"run `agentchat trust`, or leave them out with --no-mcp-config")
 }

@@ -48,6 +48,41 @@ func NewAssertion(source string, known []string) (*Assertion, error) {
 	return &Assertion{expression: e, known: known}, nil
 }
 
+// ComparedWith returns the literal texts that a tests a field of this name against, with ==, != or in.
+func (a *Assertion) ComparedWith(field string) (texts []string) {
+	tree, err := parser.Parse(a.expression.source)
+	if err != nil {
+		return nil
+	}
+	isField := func(n ast.Node) bool {
+		member, ok := n.(*ast.MemberNode)
+		return ok && slices.Equal(literalTexts(member.Property), []string{field})
+	}
+	ast.Walk(&tree.Node, visitor(func(n *ast.Node) {
+		test, ok := (*n).(*ast.BinaryNode)
+		switch {
+		case !ok || !slices.Contains([]string{"==", "!=", "in"}, test.Operator):
+		case isField(test.Left):
+			texts = append(texts, literalTexts(test.Right)...)
+		case isField(test.Right) && test.Operator != "in":
+			texts = append(texts, literalTexts(test.Left)...)
+		}
+	}))
+	return texts
+}
+
+func literalTexts(n ast.Node) (texts []string) {
+	switch n := n.(type) {
+	case *ast.StringNode:
+		return []string{n.Value}
+	case *ast.ArrayNode:
+		for _, item := range n.Nodes {
+			texts = append(texts, literalTexts(item)...)
+		}
+	}
+	return texts
+}
+
 func freeNames(root *ast.Node) (names []string) {
 	bound := []string{"capture"}
 	ast.Walk(root, visitor(func(n *ast.Node) {

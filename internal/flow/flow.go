@@ -149,6 +149,14 @@ func (f *Flow) LongestTimeout() (longest time.Duration) {
 	return longest
 }
 
+// ToolNames returns the names of the tools that the steps and their undos call.
+func (f *Flow) ToolNames() (names []string) {
+	for _, a := range f.calls() {
+		names = append(names, a.tool.Text)
+	}
+	return names
+}
+
 // calls returns the actions that name a tool.
 func (f *Flow) calls() (calls []*action) {
 	for _, s := range f.steps {

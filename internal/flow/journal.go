@@ -35,6 +35,7 @@ type record struct {
 	Type    string          `json:"type"`
 	Version int             `json:"version,omitempty"`
 	File    string          `json:"file,omitempty"`
+	Folder  string          `json:"folder,omitempty"` // the working one
 	Digest  string          `json:"digest,omitempty"`
 	Time    time.Time       `json:"time,omitzero"`
 	Inputs  Inputs          `json:"inputs,omitempty"`

@@ -61,6 +61,7 @@ func (f *Flow) Begin(dir string, inputs Inputs, redact func(string) string) (*Jo
 		return f.input(name).secret || redact(string(raw)) != string(raw)
 	})
 	header := record{Type: typeRun, Version: journalVersion, File: f.Path, Digest: f.digest, Time: now, Inputs: kept}
+	header.Folder, _ = os.Getwd() // without it, the run can be resumed anywhere
 	if err := j.write(header, false); err != nil {
 		j.Close()
 		return nil, err
@@ -106,6 +107,10 @@ func (f *Flow) Resume(dir string, given Inputs, redact func(string) string) (*Jo
 		case j.ended || j.header.Type == "":
 			j.end()
 			continue
+		case isElsewhere(j.header.Folder):
+			j.Close()
+			return nil, fault.Usage(fmt.Errorf("the unfinished run of %s began in another folder", f.Path),
+				"resume it in "+j.header.Folder+", since its paths may start there")
 		case j.header.Digest != f.digest:
 			j.Close()
 			return nil, fault.Usage(fmt.Errorf("%s has changed since its unfinished run began", f.Path),
@@ -117,6 +122,12 @@ func (f *Flow) Resume(dir string, given Inputs, redact func(string) string) (*Jo
 		return j, nil
 	}
 	return nil, notFound
+}
+
+// isElsewhere reports whether folder is still there, and is not the working one.
+func isElsewhere(folder string) bool {
+	_, err := os.Stat(folder)
+	return err == nil && !store.SameFile(folder, ".")
 }
 
 func sameInputs(kept, given Inputs) bool {

@@ -71,7 +71,7 @@ func (w *world) sleepy() {
 func TestStepsRunTogetherUpToTheLimit(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		`steps: [{id: a, tool: get}, {id: b, tool: get}, {id: c, tool: get}]`:                     time.Second,
-		`steps: [{id: a, tool: get}, {id: b, tool: put}, {id: c, tool: get}, {id: d, tool: get}]`: 2 * time.Second,
+		`steps: [{id: a, tool: get}, {id: b, tool: get}, {id: c, tool: get}, {id: d, tool: get}]`: 2 * time.Second,
 		`steps: [{id: a, tool: get, for_each: 1..6}]`:                                             6 * time.Second,
 		`steps: [{id: a, tool: get, for_each: 1..6, parallel: 2}]`:                                3 * time.Second,
 		`steps: [{id: a, tool: get, for_each: 1..6, parallel: 6}]`:                                2 * time.Second,

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"agentchat/internal/flow"
@@ -81,6 +82,11 @@ func (c *Case) judge(seen Observation, in *folder) (reasons []Reason) {
 		return append(reasons, Reason{Text: err.Error()})
 	}
 	for _, e := range c.expect {
+		if name := e.misnamed(seen.Calls); name != "" {
+			problem := "the tool is called " + name + " here; write that, or use endsWith"
+			reasons = append(reasons, Reason{Text: e.assertion.String(), Line: e.line, Error: problem})
+			continue
+		}
 		holds, terms, err := e.assertion.Check(facts)
 		if holds {
 			continue
@@ -97,6 +103,19 @@ func (c *Case) judge(seen Observation, in *folder) (reasons []Reason) {
 		reasons = append(reasons, reason)
 	}
 	return reasons
+}
+
+// misnamed returns the tool of a call that e compares with its name less the prefix. That never matches,
+// so none(calls, .tool == "erase") would hold even though files__erase was called.
+func (e expectation) misnamed(calls []Call) string {
+	names := e.assertion.ComparedWith("tool")
+	for _, call := range calls {
+		_, own, hasPrefix := strings.Cut(call.Tool, "__")
+		if hasPrefix && slices.Contains(names, own) && !slices.Contains(names, call.Tool) {
+			return call.Tool
+		}
+	}
+	return ""
 }
 
 // wrongOutcome takes only the tool's own error for `fails`: a refusal, a timeout or a crash is not one.

@@ -202,3 +202,20 @@ func TestWilson(t *testing.T) {
 		}
 	}
 }
+
+func TestANameWithoutItsServerDoesNotHideACall(t *testing.T) {
+	for expression, want := range map[string]bool{
+		`none(calls, .tool == "erase")`:                  false,
+		`all(calls, .tool not in ["erase"])`:             false,
+		`none(calls, .tool == "other")`:                  true,
+		`any(calls, .tool endsWith "erase")`:             true,
+		`any(calls, .tool in ["erase", "files__erase"])`: true,
+	} {
+		report := run(t.Context(), t, "cases:\n- name: a\n  prompt: p\n  expect: "+expression, 1, func(Trial) Observation {
+			return Observation{Calls: []Call{NewCall("files__erase", []byte("{}"))}}
+		})
+		if report.OK != want {
+			t.Errorf("%s: ok is %v", expression, report.OK)
+		}
+	}
+}
