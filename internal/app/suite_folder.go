@@ -110,6 +110,7 @@ func (r relocation) program(word string) string {
 // argument returns a later word as the run's folder needs it. Only code is taken from the user's folder:
 // a server may write to any other file or folder that it is given.
 func (r relocation) argument(word string) (_ string, isFresh bool) {
+	const separator = string(filepath.Separator)
 	if word == "" || r.isInRun(word) {
 		return word, true
 	}
@@ -118,8 +119,8 @@ func (r relocation) argument(word string) (_ string, isFresh bool) {
 		path = filepath.Join(r.home, word)
 	}
 	info, err := os.Stat(path)
-	relative, _ := filepath.Rel(r.home, path)
-	isAtHome := filepath.IsLocal(relative)
+	// Not filepath.IsLocal, which on Windows refuses any word with a colon, such as a URL.
+	isAtHome := strings.HasPrefix(filepath.Clean(path)+separator, strings.TrimSuffix(r.home, separator)+separator)
 	switch {
 	case err == nil && isCode(info):
 		return path, true

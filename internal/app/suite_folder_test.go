@@ -27,8 +27,8 @@ func newRelocation(t *testing.T) (move relocation, home func(string) string) {
 
 func TestAMovedServerStillFindsItsCode(t *testing.T) {
 	move, home := newRelocation(t)
-	spec := serverspec.Spec{Command: []string{"./bin/server", "main.py", "--with=main.py", home("main.py"), "build", ".", "./", "app.ini", "new.db"}}
-	want := []string{home("bin/server"), home("main.py"), "--with=" + home("main.py"), home("main.py"), "build", ".", "./", "app.ini", "new.db"}
+	spec := serverspec.Spec{Command: []string{"./bin/server", "main.py", "--with=main.py", home("main.py"), "build", ".", "./", "app.ini", "new.db", "https://example.com/a", `F="$(pwd)/f" exec s`}}
+	want := []string{home("bin/server"), home("main.py"), "--with=" + home("main.py"), home("main.py"), "build", ".", "./", "app.ini", "new.db", "https://example.com/a", `F="$(pwd)/f" exec s`}
 	moved, err := move.server(config.Server{Spec: spec}, false)
 	if err != nil || !slices.Equal(moved.Spec.Command, want) || moved.Spec.Dir != move.dir || moved.Spec.ID() != spec.ID() {
 		t.Errorf("got %+v, %v", moved.Spec, err)
