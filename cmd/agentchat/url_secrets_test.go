@@ -19,6 +19,7 @@ func TestNoMessageShowsATokenOfAURLOrAVariable(t *testing.T) {
 		{"-p", "Go.", "--base-url", "example.com/" + token},
 		{"mcp", "list", "--mcp", "KEY=" + token},
 		{"mcp", "list", "--mcp", "KEY=" + token + " server 'open"},
+		{"mcp", "list", "--mcp", "no-such-program A=" + token + "/x"},
 		{"mcp", "list", "--mcp", "MY-KEY=" + token + " server"},
 		{"mcp", "list", "--mcp", "no-such-program A=" + token + " " + site.URL + "/" + token},
 	}

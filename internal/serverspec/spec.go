@@ -171,7 +171,9 @@ func (s Spec) Label() string {
 	words := slices.Clone(s.Command)
 	for i, word := range s.Command {
 		words[i] = withoutSecret(word)
-		if name, value, _ := strings.Cut(words[i], "="); looksLikeToken(value) {
+		name, value, isSetting := strings.Cut(words[i], "=")
+		isVariable := isSetting && isVariableName(name) && name == strings.ToUpper(name) // as after env or docker's -e
+		if isVariable || looksLikeToken(value) {
 			words[i] = name + "=…"
 		}
 		if strings.Contains(word, "://") {
