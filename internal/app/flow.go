@@ -78,7 +78,7 @@ func (r *FlowRunner) refuseStandIns(table *tools.Table) error {
 		}
 		for _, server := range r.host.Servers() {
 			if server.Err != nil {
-				err := fmt.Errorf("the demo tool %s could stand in for one of %s, which did not start", name, server.Name)
+				err := fmt.Errorf("the demo tool %s may stand in for %s, which did not start", name, server.Name)
 				return fault.Usage(err, "mend the server, or leave it out with --no-mcp-config")
 			}
 		}

@@ -19,7 +19,7 @@ type Tester struct {
 	env      *Env // with nobody to ask
 	options  Options
 	servers  []config.Server
-	given    map[string]bool            // the keys of the servers that were given for this test, whose calls need no consent
+	given    map[string]bool            // the keys of the servers whose calls need no consent
 	settings map[string]config.Resolved // by the name given to --model
 	shared   *Host                      // for the cases that have no files; it starts with the first of them
 	started  bool
