@@ -67,6 +67,7 @@ func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (
 		}
 	}
 	input.Typed = prompt
+	input.HasData = prompt != "" && input.Text != ""
 	input.Text = strings.Trim(prompt+"\n\n"+input.Text, "\n")
 	if strings.TrimSpace(input.Text) == "" && input.Image == nil {
 		return app.Input{}, fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")

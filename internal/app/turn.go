@@ -23,6 +23,8 @@ type Input struct {
 	Image []byte // a picture's file, or nil
 	// FromTerminal lets Typed attach files too. A script's text may be a stranger's.
 	FromTerminal bool
+	// HasData says that a document was piped in beside the prompt. The guard treats it as an attachment.
+	HasData bool
 
 	attachments []loop.Attachment
 }
@@ -106,6 +108,9 @@ func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.M
 	last := messages[len(messages)-1]
 	if err := c.attach(ctx, input.Typed, last); err != nil {
 		return err
+	}
+	if input.HasData {
+		c.guard.HoldAttachment()
 	}
 	c.attachLocal(last, slices.Concat(input.attachments, c.mentionedFiles(input)))
 	for _, m := range messages {

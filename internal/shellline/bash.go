@@ -10,7 +10,8 @@ import (
 type reader struct {
 	Line
 	source   string
-	depth    int
+	depth    int // of lines within lines
+	level    int // in the tree
 	programs map[*syntax.Word]bool
 }
 
@@ -28,9 +29,18 @@ func parseBash(source string, depth int) (Line, error) {
 
 // visit lists what is plain, so that syntax which it does not know is not.
 func (r *reader) visit(node syntax.Node) bool {
+	if node == nil { // the walk leaves a node
+		r.level--
+		return true
+	}
+	if r.level == maxDepth {
+		r.Opaque = true
+		return false
+	}
+	r.level++
 	isPlain := true
 	switch node := node.(type) {
-	case nil, *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.Comment:
+	case *syntax.File, *syntax.Stmt, *syntax.BinaryCmd, *syntax.Subshell, *syntax.Block, *syntax.Comment:
 	case *syntax.Lit, *syntax.Assign:
 	case *syntax.SglQuoted:
 		isPlain = !node.Dollar // sh and bash end $'…' at different quotes

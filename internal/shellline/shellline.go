@@ -10,6 +10,7 @@ import (
 // Limits, far above what anyone writes. The parser recurses, so its input must be bounded.
 const (
 	maxLine    = 256 << 10 // bytes
+	maxDepth   = 500       // of the syntax tree, in which each operator is a level
 	maxNesting = 8         // of lines within lines, as in sh -c
 )
 

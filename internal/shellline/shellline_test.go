@@ -60,6 +60,14 @@ func TestHiddenCommandsAreFound(t *testing.T) {
 	}
 }
 
+func TestDepthIsLimitedAndLengthIsNot(t *testing.T) {
+	deep, _ := ParseBash(strings.Repeat("a $(", 200) + "b" + strings.Repeat(")", 200))
+	long, _ := ParseBash(strings.Repeat("a 'b' ${c} 2>&1 && d # e\n", 5000))
+	if !deep.Opaque || !long.Plain || len(long.Commands) != 10000 {
+		t.Errorf("deep is opaque: %v; long is plain: %v", deep.Opaque, long.Plain)
+	}
+}
+
 func TestOperands(t *testing.T) {
 	line, _ := ParseBash(`F=a cat .e"n"v b\ c >d`)
 	if want := []string{"a", ".env", "b c", "d"}; !slices.Equal(line.Operands, want) {
