@@ -22,7 +22,8 @@ const (
 var (
 	shellNames = []string{"command", "commands", "cmd", "commandline", "cmdline", "shellcommand", "bashcommand"}
 	codeNames  = []string{
-		"script", "code", "sourcecode", "pythoncode", "jscode", "javascript", "function", "expression", "program", "sql",
+		"script", "code", "sourcecode", "pythoncode", "jscode", "javascript", "function", "expression", "program",
+		"sql",
 	}
 	textNames = []string{
 		"content", "contents", "text", "body", "message", "title", "description", "query", "pattern",

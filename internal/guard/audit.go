@@ -74,7 +74,8 @@ const hiddenValue = "[SECRET]"
 
 // The ways in which a text, such as a command or an address, holds a secret.
 var (
-	setting  = textutil.Pattern(`(?i)(--[\w-]+ +|[\w-]+["']? *[=:] *)((?:bearer |basic )?(?:"[^"]*"|'[^']*'|[^\s&;"']+))`)
+	setting = textutil.Pattern(`(?i)(--[\w-]+ +|[\w-]+["']? *[=:] *)` +
+		`((?:bearer |basic )?(?:"[^"]*"|'[^']*'|[^\s&;"']+))`)
 	userInfo = textutil.Pattern(`(://[^\s:/@]*:)[^\s/]+@`)
 )
 

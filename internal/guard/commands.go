@@ -22,8 +22,8 @@ func commandOf(tool *tools.Tool, args json.RawMessage) *command {
 	declared := rawjson.Members(gjson.GetBytes(tool.Schema, "properties"))
 	takesCommand := func(m rawjson.Member) bool {
 		schema := declared.Get(m.Key)
-		isClosed := schema.Get("enum").Exists() || slices.Contains([]string{"integer", "number"}, schema.Get("type").Str)
-		return kindOf(m.Key).runs() && !isClosed
+		isNumber := slices.Contains([]string{"integer", "number"}, schema.Get("type").Str)
+		return kindOf(m.Key).runs() && !schema.Get("enum").Exists() && !isNumber
 	}
 	given := withoutTimeout(args)
 	if !slices.ContainsFunc(slices.Concat(declared, given), takesCommand) && !slices.ContainsFunc(given, nestsCommand) {
