@@ -85,7 +85,11 @@ func (c *invocation) savedChat(args []string) (chat.Saved, error) {
 	if err != nil {
 		return chat.Saved{}, err
 	}
-	return chat.Read(c.env.Paths.Chats(), id)
+	saved, err := chat.Read(c.env.Paths.Chats(), id, c.env.Unhold)
+	for _, loss := range saved.Losses {
+		c.env.Events.Report(trace.Warning, loss)
+	}
+	return saved, err
 }
 
 func (c *invocation) listChats(asJSON bool) error {
@@ -117,7 +121,8 @@ func (c *invocation) searchChats(query string, asJSON bool) error {
 	if strings.TrimSpace(query) == "" {
 		return fault.Usage(errors.New("there are no words to search for"), "`agentchat chats list` shows all chats")
 	}
-	matches, err := chat.Search(c.env.Paths.Chats(), query, func(err error) { c.env.Events.Report(trace.Warning, err) })
+	warn := func(err error) { c.env.Events.Report(trace.Warning, err) }
+	matches, err := chat.Search(c.env.Paths.Chats(), query, c.env.Unhold, warn)
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,35 @@
 package app
 
 import (
+	"context"
+	"encoding/json"
 	"slices"
 
+	"agentchat/internal/budget"
 	"agentchat/internal/chat"
+	"agentchat/internal/guard"
+	"agentchat/internal/tools"
 )
+
+// Unhold is a chat.Unhold. What the chat masked stays masked, since an export is made to be passed on.
+func (e *Env) Unhold(folder string, notes []json.RawMessage) func(tools.Result) tools.Result {
+	return e.heldIn(folder, guard.MaskAsIn(notes))
+}
+
+func (e *Env) heldIn(folder string, mask func(string) string) func(tools.Result) tools.Result {
+	return func(shown tools.Result) tools.Result {
+		return budget.Whole(shown, folder, mask).Rewrite(e.Secrets.Text)
+	}
+}
+
+// unhold is Unhold for the present chat, which has no notes if it is not saved.
+func (c *Conversation) unhold(folder string, notes []json.RawMessage) func(tools.Result) tools.Result {
+	if c.chat.ID() != "" {
+		return c.host.env.Unhold(folder, notes)
+	}
+	mask := func(text string) string { return c.guard.Mask(context.Background(), &tools.Server{}, text) }
+	return c.host.env.heldIn(folder, mask)
+}
 
 // Name returns the name that the user gave the chat, or "".
 func (c *Conversation) Name() string { return c.chat.Name() }

@@ -137,6 +137,9 @@ func (e *Env) ProbeModel(ctx context.Context, settings config.Resolved, flags Mo
 		Tools:    []*tools.Tool{weather},
 		Messages: []*loop.Message{{Role: loop.User, Text: "What is the weather in Paris? Use the tool."}},
 	}, trace.Discard)
+	if err == nil {
+		err = reply.Ending.Err()
+	}
 	if err != nil {
 		return Probe{}, err
 	}

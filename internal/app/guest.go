@@ -233,5 +233,8 @@ func (g *guest) sample(
 	for _, block := range reply.Get("content").Array() {
 		text += block.Get("text").Str
 	}
+	if err == nil && reply.Get("stopReason").Str == "maxTokens" {
+		err = tools.ErrMaxTokens
+	}
 	return g.host.env.Secrets.Keys(text), reply.Get("model").Str, err
 }

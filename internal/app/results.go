@@ -107,12 +107,15 @@ func (c *Conversation) LastAnswer() (string, error) {
 
 // Export writes the whole chat as Markdown or, if path ends in .json, as JSON. It asks before it replaces a file.
 func (c *Conversation) Export(ctx context.Context, path string) error {
-	saved, err := c.chat.Export()
+	saved, err := c.chat.Export(c.unhold)
 	if err != nil {
 		return err
 	}
 	if len(saved.Messages) == 0 {
 		return errors.New("there is nothing to export")
+	}
+	for _, loss := range saved.Losses {
+		c.caller.Events.Report(trace.Warning, loss)
 	}
 	text := saved.Markdown()
 	if strings.EqualFold(filepath.Ext(path), ".json") {

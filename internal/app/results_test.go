@@ -65,7 +65,8 @@ func TestResultsCanBeSeenAndTaken(t *testing.T) {
 			}
 		}
 		written, _ := os.ReadFile(path)
-		if !strings.Contains(string(written), "A-1024") || strings.Count(u.questions.String(), "Replace it?") != 1 {
+		isWhole := strings.Contains(string(written), "A-1024") && strings.Contains(string(written), large)
+		if !isWhole || strings.Count(u.questions.String(), "Replace it?") != 1 {
 			t.Errorf("wrote %q after %q", written, u.questions.String())
 		}
 	}

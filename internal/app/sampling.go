@@ -42,12 +42,18 @@ func (c *Conversation) sample(
 		return "", "", err
 	}
 	defer client.Close()
-	text, err = c.askAside(ctx, client, request)
+	reply, err := c.askAside(ctx, client, request)
+	if err == nil && reply.Ending == loop.TooLong {
+		return reply.Text, client.Name(), tools.ErrMaxTokens
+	}
+	if err == nil {
+		err = reply.Ending.Err()
+	}
 	if err != nil {
 		c.caller.Events.Report(trace.Warning, err)
 		return "", "", errors.New("the model did not answer") // the details are the user's, not the server's
 	}
-	return text, client.Name(), nil
+	return reply.Text, client.Name(), nil
 }
 
 // samplingRequest passes what the server wrote through the guard, as a result would be.

@@ -39,6 +39,7 @@ type Chat struct {
 	notes      []json.RawMessage
 	servers    map[string]json.RawMessage // by tool
 	beforeUndo snapshot
+	trial      *trial          // nil unless a request is being fitted
 	unsaved    []*loop.Message // all there have been, if there is no file
 	began      time.Time
 
@@ -147,8 +148,9 @@ func (c *Chat) turns() (starts []int) {
 // Close releases the chat for other processes.
 func (c *Chat) Close() { c.file.close() }
 
-// commit is the only way in which the view changes, so that replaying the file gives the same view.
+// commit and try are the only ways in which the view changes, so that replaying the file gives the same view.
 func (c *Chat) commit(r record) {
+	c.keepTrial()
 	c.apply(r)
 	c.file.write(r)
 }

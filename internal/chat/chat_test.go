@@ -181,7 +181,7 @@ func TestFitGivesUpTheLeastUsefulFirst(t *testing.T) {
 			if !strings.Contains(view, test.want) || strings.Contains(view, test.gone) || !strings.Contains(view, "the latest") {
 				t.Errorf("the view is %q", textutil.Brief(view, 500))
 			}
-			if saved, err := Read(options.Dir, c.ID()); err != nil || len(saved.Messages) != 21 || len(saved.Messages[2].Content) != test.result {
+			if saved, err := Read(options.Dir, c.ID(), keepHeld); err != nil || len(saved.Messages) != 21 || len(saved.Messages[2].Content) != test.result {
 				t.Errorf("the saved chat lost something: %v", err)
 			}
 		})
@@ -207,7 +207,7 @@ func TestASecondProcessGoesOnInACopy(t *testing.T) {
 	first.Add(said(loop.User, "only first"))
 	second.Add(said(loop.User, "only second"))
 	for id, want := range map[string]string{first.ID(): "only first", second.ID(): "only second"} {
-		saved, err := Read(options.Dir, id)
+		saved, err := Read(options.Dir, id, keepHeld)
 		if err != nil || len(saved.Messages) != 5 || saved.Messages[4].Content != want {
 			t.Errorf("%s: %+v, %v", id, saved, err)
 		}
@@ -231,7 +231,7 @@ func TestAChatThatCannotBeSavedGoesOnAndCatchesUp(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.Add(said(loop.User, "later"))
-	saved, err := Read(options.Dir, c.ID())
+	saved, err := Read(options.Dir, c.ID(), keepHeld)
 	if err != nil || len(saved.Messages) != 5 || warnings != 1 || saved.Title != "my key is [API_KEY]" {
 		t.Errorf("%+v, %d warnings, %v", saved, warnings, err)
 	}
@@ -251,7 +251,7 @@ func TestFormat1Opens(t *testing.T) {
 	if view := c.Transcript(); !strings.HasPrefix(view, want) || len(c.Notes()) != 1 || c.Usage().Cached != 64 {
 		t.Errorf("view %q, notes %s, usage %v", view, c.Notes(), c.Usage())
 	}
-	saved, err := Read("testdata", id)
+	saved, err := Read("testdata", id, keepHeld)
 	if markdown := saved.Markdown(); err != nil || len(saved.Messages) != 7 || !strings.Contains(markdown, "````\na ``` fence\n````") {
 		t.Errorf("%v\n%s", err, markdown)
 	}

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/rawjson"
@@ -37,6 +40,9 @@ const (
 	typeClip     = "clip"      // results and arguments before At are cut to Keep bytes
 	typeSummary  = "summary"   // Text replaces the view before At
 )
+
+// typeDamaged is never written. It stands for the line At, which could not be read.
+const typeDamaged = "damaged"
 
 // A record is a line of a chat's file.
 type record struct {
@@ -136,19 +142,39 @@ func (c *Chat) Folder() (string, error) {
 // records yields the records of the chat at path, in today's format.
 func records(path string) iter.Seq2[record, error] {
 	return func(yield func(record, error) bool) {
-		for r, err := range store.ReadLog[record](path) {
-			if err == nil {
-				err = store.CheckVersion(path, r.Version, version)
+		number := 0
+		for line, err := range store.ReadLines(path) {
+			number++
+			if err == nil && len(bytes.TrimSpace(line)) == 0 {
+				continue
 			}
-			if r.Flat != nil {
-				r.Message = r.Flat.migrate()
-				r.Flat = nil
+			var r record
+			if err == nil {
+				r = decode(line, number)
+				err = store.CheckVersion(path, r.Version, version)
 			}
 			if !yield(r, err) {
 				return
 			}
 		}
 	}
+}
+
+// decode reads the line of that number.
+func decode(line []byte, number int) (r record) {
+	err := json.Unmarshal(bytes.TrimPrefix(line, []byte("\ufeff")), &r)
+	if r.Flat != nil {
+		r.Message = r.Flat.migrate()
+		r.Flat = nil
+	}
+	if err != nil || r.Type == "" || r.Type == typeMessage && r.Message == nil {
+		return record{Type: typeDamaged, At: number, Version: r.Version}
+	}
+	// A cancelled reply was once marked in this way.
+	if r.Message != nil && r.Message.Role == loop.Assistant && gjson.GetBytes(line, "parts.cut").Bool() {
+		r.Message.Ending = loop.Cancelled
+	}
+	return r
 }
 
 // Resume opens a saved chat. If another process has it open, this one goes on in a copy.
@@ -168,16 +194,24 @@ func Resume(options Options, id string) (*Chat, error) {
 	}
 	copied := c.file.log == nil
 	format := 0
+	var damaged []int
 	for r, err := range records(path) {
 		if err != nil {
 			c.Close()
 			return nil, err
 		}
 		format = max(format, r.Version)
+		if r.Type == typeDamaged {
+			damaged = append(damaged, r.At)
+			continue
+		}
 		c.apply(r)
 		if copied && r.Type != typeHeader {
 			c.file.write(r)
 		}
+	}
+	if damaged != nil {
+		options.Events.Report(trace.Warning, damage(options.Dir, id, damaged))
 	}
 	if !copied && format < version {
 		c.file.waiting = []record{{Type: typeVersion, Version: version}} // written before the next record

@@ -43,7 +43,7 @@ func (c *Chat) dropImages() {
 		at = withImages[len(withImages)-1]
 		what = "the earlier images"
 	}
-	c.commit(record{Type: typeNoImages, At: at})
+	c.try(record{Type: typeNoImages, At: at})
 	c.options.Events.Sayf(trace.Warning, "left out %s, to fit the context window", what)
 }
 

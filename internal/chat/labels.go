@@ -93,7 +93,7 @@ func LatestTyped(dir, folder string) (string, error) {
 		if !labelsOf(dir, saved.ID).Typed {
 			continue
 		}
-		_ = saved.read(dir, false) // opening it reports the trouble
+		_ = saved.read(dir, nil) // opening it reports the trouble
 		if saved.Folder == folder {
 			return saved.ID, nil
 		}

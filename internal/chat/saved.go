@@ -31,6 +31,7 @@ type Saved struct {
 	Updated  time.Time     `json:"updated"`
 	Title    string        `json:"title"`
 	Messages []flatMessage `json:"messages,omitempty"` // all of them, even those undone or summarised
+	Losses   []error       `json:"-"`                  // what is missing from Messages, to be told to the user
 }
 
 // newestFirst returns the ids and times of the saved chats, the most recently changed first.
@@ -58,7 +59,7 @@ func newestFirst(dir string) ([]Saved, error) {
 func List(dir string) ([]Saved, error) {
 	chats, err := newestFirst(dir)
 	for i := range chats {
-		if err := chats[i].read(dir, false); err != nil {
+		if err := chats[i].read(dir, nil); err != nil {
 			chats[i].Title = "(" + err.Error() + ")"
 		}
 	}
@@ -72,7 +73,7 @@ func Latest(dir, folder string) (string, error) {
 		return "", err
 	}
 	for _, saved := range chats {
-		_ = saved.read(dir, false) // opening it reports the trouble
+		_ = saved.read(dir, nil) // opening it reports the trouble
 		if saved.Folder == folder {
 			return saved.ID, nil
 		}
@@ -101,13 +102,17 @@ func Find(dir, part string) (string, error) {
 }
 
 // Read returns a chat with all its messages.
-func Read(dir, id string) (Saved, error) {
+func Read(dir, id string, unhold Unhold) (Saved, error) {
 	saved := Saved{ID: id}
-	err := saved.read(dir, true)
+	err := saved.read(dir, unhold)
 	return saved, err
 }
 
-func (s *Saved) read(dir string, whole bool) error {
+// read fills in s. Without unhold, it stops at the title.
+func (s *Saved) read(dir string, unhold Unhold) error {
+	var damaged []int
+	var messages []*loop.Message
+	var notes []json.RawMessage
 	s.Version = exportVersion
 	s.Name = labelsOf(dir, s.ID).Name
 	for r, err := range records(pathOf(dir, s.ID)) {
@@ -118,17 +123,32 @@ func (s *Saved) read(dir string, whole bool) error {
 		if err != nil {
 			return err
 		}
+		if r.Type == typeDamaged {
+			damaged = append(damaged, r.At)
+		}
+		if r.Type == typeGuard {
+			notes = append(notes, r.Note)
+		}
 		if r.Message == nil {
 			continue
 		}
-		if s.Messages == nil {
+		if messages == nil {
 			s.Title = textutil.Brief(r.Message.Text, 60)
 		}
-		if !whole {
+		if unhold == nil {
 			break
 		}
-		s.Messages = append(s.Messages, flatten(r.Message))
+		messages = append(messages, r.Message)
 		s.Updated = r.Time
+	}
+	if messages != nil {
+		wholeOf := unhold(filepath.Join(dir, s.ID), notes)
+		for _, m := range messages {
+			s.add(m, wholeOf)
+		}
+	}
+	if damaged != nil {
+		s.Losses = append(s.Losses, damage(dir, s.ID, damaged))
 	}
 	return nil
 }
@@ -175,12 +195,12 @@ func (s Saved) Markdown() string {
 		case m.Role == loop.User:
 			fmt.Fprintf(&out, "\n## User\n\n%s\n", m.Content)
 		case m.Role == loop.Tool:
-			fmt.Fprintf(&out, "\nResult:\n\n%s", fenced(m.Content))
+			fmt.Fprintf(&out, "\nResult:\n\n%s", fenced(readable(m.Content)))
 		case m.Content != "":
 			fmt.Fprintf(&out, "\n## Assistant\n\n%s\n", m.Content)
 		}
 		for _, call := range m.Calls {
-			fmt.Fprintf(&out, "\n### Call\n\n%s", fenced(call.Name+" "+rawjson.Indent(call.Args)))
+			fmt.Fprintf(&out, "\n### Call\n\n%s", fenced(call.Name+" "+readable(rawjson.Indent(call.Args))))
 		}
 	}
 	return out.String()

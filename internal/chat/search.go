@@ -15,15 +15,18 @@ type Match struct {
 }
 
 // Search returns the chats that hold every word of query, in any case, the most recently changed first.
-// A word may be part of a longer one, since Chinese has no spaces. A chat that cannot be read is passed to skipped.
-func Search(dir, query string, skipped func(error)) ([]Match, error) {
+// A word may be part of a longer one, since Chinese has no spaces. What cannot be read is passed to skipped.
+func Search(dir, query string, unhold Unhold, skipped func(error)) ([]Match, error) {
 	words := strings.Fields(strings.ToLower(query))
 	chats, err := newestFirst(dir)
 	var matches []Match
 	for _, saved := range chats {
-		if err := saved.read(dir, true); err != nil {
+		if err := saved.read(dir, unhold); err != nil {
 			skipped(err)
 			continue
+		}
+		for _, loss := range saved.Losses {
+			skipped(loss)
 		}
 		line, found := bestLine(saved.texts(), words)
 		if found {
@@ -36,12 +39,26 @@ func Search(dir, query string, skipped func(error)) ([]Match, error) {
 
 func (s Saved) texts() (texts []string) {
 	for _, m := range s.Messages {
-		texts = append(texts, m.Content)
+		texts = append(texts, readings(m.Content)...)
 		for _, call := range m.Calls {
-			texts = append(texts, call.Name+" "+string(call.Args))
+			texts = append(texts, readings(call.Name+" "+string(call.Args))...)
 		}
 	}
 	return append(texts, s.Name)
+}
+
+// readings returns text without JSON's escapes, and then as it is: a backslash may be only a backslash.
+func readings(text string) []string {
+	const deepest = 3 // JSON in a string in JSON
+	found := []string{text}
+	for len(found) <= deepest && strings.Contains(found[0], `\`) {
+		plain := unescaped(found[0])
+		if plain == found[0] {
+			break
+		}
+		found = slices.Insert(found, 0, plain)
+	}
+	return found
 }
 
 // bestLine returns the first line that has the most of words, and whether each word is somewhere in texts.

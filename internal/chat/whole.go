@@ -59,15 +59,20 @@ func (c *Chat) AllMessages() (messages []*loop.Message, _ error) {
 }
 
 // Export returns what Read does, even for a chat that is not saved.
-func (c *Chat) Export() (Saved, error) {
+func (c *Chat) Export(unhold Unhold) (Saved, error) {
 	if c.ID() != "" {
-		return Read(c.options.Dir, c.ID())
+		return Read(c.options.Dir, c.ID(), unhold)
 	}
 	saved := Saved{Version: exportVersion, ID: c.file.id, Folder: c.options.Folder, Created: c.began}
 	saved.Updated = time.Now()
+	folder, err := c.Folder()
+	if err != nil {
+		return saved, err
+	}
+	wholeOf := unhold(folder, nil)
 	messages, err := c.AllMessages()
 	for _, m := range messages {
-		saved.Messages = append(saved.Messages, flatten(m))
+		saved.add(m, wholeOf)
 	}
 	return saved, err
 }

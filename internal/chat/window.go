@@ -66,6 +66,7 @@ func (c *Chat) Tokens(bytes int) int {
 
 // Fit implements loop.History. After an overflow, images go first if they outweigh the text, and otherwise last.
 func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
+	c.beginTrial()
 	defer func() { c.window.lastRequest = reserved + c.size }()
 	if !overflowed {
 		return c.fitText(ctx, reserved, false)
@@ -155,7 +156,7 @@ func (c *Chat) longestResult() int {
 
 func (c *Chat) clip(at, keep int, what string) {
 	if slices.ContainsFunc(c.view[:at], func(m *loop.Message) bool { return clipped(m, keep) != m }) {
-		c.commit(record{Type: typeClip, At: at, Keep: keep})
+		c.try(record{Type: typeClip, At: at, Keep: keep})
 		c.options.Events.Sayf(trace.Note, "shortened %s to fit the context window", what)
 	}
 }
@@ -195,6 +196,7 @@ func (c *Chat) Compact(ctx context.Context) error {
 	if len(c.turns()) == 0 {
 		return errors.New("there is nothing to compact")
 	}
+	defer c.keepTrial()
 	return c.summarise(ctx, len(c.view))
 }
 
@@ -211,8 +213,10 @@ func (c *Chat) summarise(ctx context.Context, at int) error {
 	if strings.TrimSpace(summary) == "" {
 		return errors.New("the model wrote no summary")
 	}
-	summary = textutil.Clip(summary, max(room/3, shortResult))
-	c.commit(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + summary})
+	if len(summary) > max(room, sizeOf(c.view[:at])) {
+		return errors.New("the model's summary is longer than what it would replace")
+	}
+	c.try(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + summary})
 	c.options.Events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", textutil.Count(at, "message"))
 	return nil
 }

@@ -26,6 +26,9 @@ var ErrNoAnswer = errors.New("no answer")
 // maxShrinks is how often one request is cut down and sent again.
 const maxShrinks = 8
 
+// maxCutCalls is how many replies of a turn may run out of tokens in their calls, and be asked for again.
+const maxCutCalls = 2
+
 // A Request is what a Model replies to.
 type Request struct {
 	System     string
@@ -37,6 +40,7 @@ type Request struct {
 }
 
 // A Model writes the next assistant message, and sends its text to events as it arrives.
+// A message that did not end normally is no error of Reply's: it has an Ending, and each of its calls a Problem.
 type Model interface {
 	Reply(ctx context.Context, request Request, events trace.Sink) (*Message, error)
 }
@@ -65,6 +69,8 @@ type History interface {
 	// Fit shortens the conversation if, with reserved bytes of other content, it nears the end of the
 	// window, or if the endpoint said that it overflowed. It reports whether anything changed.
 	Fit(ctx context.Context, reserved int, overflowed bool) bool
+	// Unfit takes back what Fit has done since the last Add, because the request got no reply.
+	Unfit()
 }
 
 // A Loop runs turns, one at a time.
@@ -95,6 +101,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		end.Millis = time.Since(began).Milliseconds()
 		l.Events(end)
 	}()
+	cutCalls := 0
 	for end.Step < l.MaxSteps {
 		if end.Step > 0 {
 			l.steer(ctx)
@@ -102,12 +109,13 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		end.Step++
 		reply, err := l.ask(ctx, end.Step)
 		if err != nil {
+			l.History.Unfit()
 			return "", err
 		}
 		end.Usage = end.Usage.Plus(reply.Usage)
 		l.Executor.Repair(ctx, reply.Calls) // first, so that the chat holds the calls as they ran
 		l.History.Add(reply)
-		if len(reply.Calls) == 0 {
+		if len(reply.Calls) == 0 && reply.Ending == Complete {
 			return reply.Text, nil
 		}
 		for call, result := range l.Executor.RunAll(ctx, reply.Calls) {
@@ -115,6 +123,12 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		}
 		if err := cmp.Or(ctx.Err(), l.Executor.Err()); err != nil {
 			return "", err
+		}
+		if reply.Ending == TooLong && len(reply.Calls) > 0 && cutCalls < maxCutCalls {
+			cutCalls++
+			l.Events.Report(trace.Warning, reply.Ending.Err())
+		} else if reply.Ending != Complete {
+			return "", reply.Ending.Err()
 		}
 	}
 	err = fmt.Errorf("%w after %s", ErrNoAnswer, textutil.Count(l.MaxSteps, "model request"))
@@ -171,7 +185,7 @@ func (l *Loop) reply(ctx context.Context, request Request) (*Message, error) {
 		l.Events(e)
 	})
 	if err != nil && ctx.Err() != nil && strings.TrimSpace(text.String()) != "" {
-		l.History.Add(&Message{Role: Assistant, Text: text.String(), Cut: true})
+		l.History.Add(&Message{Role: Assistant, Text: text.String(), Ending: Cancelled})
 	}
 	return reply, err
 }

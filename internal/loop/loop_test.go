@@ -20,12 +20,14 @@ type script struct {
 	messages []*Message
 	running  func() // called in each tool call
 	end      trace.Event
+	ending   Ending // of every reply
+	unfits   int
 }
 
 func (s *script) Reply(_ context.Context, request Request, _ trace.Sink) (*Message, error) {
 	next := s.replies[min(len(s.requests), len(s.replies)-1)]
 	s.requests = append(s.requests, request)
-	reply := &Message{Role: Assistant, Text: next, Usage: trace.Usage{Input: 10, Output: 1}}
+	reply := &Message{Role: Assistant, Text: next, Ending: s.ending, Usage: trace.Usage{Input: 10, Output: 1}}
 	switch next {
 	case "overflow":
 		return nil, fmt.Errorf("too long: %w", ErrOverflow)
@@ -59,6 +61,8 @@ func (s *script) RunAll(ctx context.Context, calls []Call) iter.Seq2[Call, tools
 
 func (s *script) Add(m *Message)       { s.messages = append(s.messages, m) }
 func (s *script) Messages() []*Message { return s.messages }
+
+func (s *script) Unfit() { s.unfits++ }
 
 func (s *script) Fit(_ context.Context, _ int, overflowed bool) bool {
 	if !overflowed || len(s.messages) == 1 {

@@ -1,7 +1,9 @@
 package loop
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"agentchat/internal/tools"
@@ -18,9 +20,6 @@ const (
 	Tool      Role = "tool"
 )
 
-// CutMark follows the text of a reply that was cancelled, wherever that is made one string.
-const CutMark = "\n\n[cut off: the user cancelled this reply]"
-
 // A Message is one entry of a conversation, in typed parts. It becomes a provider's string only in package model.
 // It is not changed once added, so its address can key a cache. Its JSON form is part of the format of saved chats.
 type Message struct {
@@ -32,9 +31,9 @@ type Message struct {
 	Steering bool `json:"steering,omitempty"`
 
 	// The parts of an assistant's message.
-	Cut   bool        `json:"cut,omitempty"` // the user cancelled the reply, and Text is what had come
-	Calls []Call      `json:"calls,omitempty"`
-	Usage trace.Usage `json:"usage,omitzero"`
+	Ending Ending      `json:"ending,omitempty"` // unless it is Complete, Text is what had come
+	Calls  []Call      `json:"calls,omitempty"`
+	Usage  trace.Usage `json:"usage,omitzero"`
 	// Extra holds fields, such as reasoning, that the endpoint called Source wants back and others refuse.
 	Extra  json.RawMessage `json:"extra,omitempty"`
 	Source string          `json:"source,omitempty"`
@@ -57,6 +56,20 @@ type Attachment struct {
 	Kind    string       `json:"kind,omitempty"` // "" for a resource
 	URI     string       `json:"uri"`            // or the path, the command line or the skill's name
 	Content tools.Result `json:"content"`
+}
+
+// Wrap puts text, which stands for a's content, in tags that say what a is.
+func (a Attachment) Wrap(text string) string {
+	label := "path"
+	switch a.Kind {
+	case "":
+		label = "uri"
+	case Command:
+		label = "line"
+	case Skill:
+		label = "name"
+	}
+	return fmt.Sprintf("<%s %s=%q>\n%s\n</%[1]s>", cmp.Or(a.Kind, "resource"), label, a.URI, text)
 }
 
 // A Call is the model's request to run a tool.

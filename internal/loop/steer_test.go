@@ -24,7 +24,7 @@ func TestACancelledReplyKeepsItsText(t *testing.T) {
 	l := Loop{Model: cancelledModel{cancel}, Budget: s, Executor: s, History: s, MaxSteps: 1,
 		System: func() string { return "" }, Events: trace.Discard}
 	_, err := l.Turn(ctx)
-	if err == nil || len(s.messages) != 1 || s.messages[0].Text != "It has shi" || !s.messages[0].Cut {
+	if err == nil || len(s.messages) != 1 || s.messages[0].Text != "It has shi" || s.messages[0].Ending != Cancelled {
 		t.Errorf("got %v and %q", err, s.transcript())
 	}
 }

@@ -67,6 +67,10 @@ func (r requestHandler) CreateMessage(
 		text, model, err := caller.Sample(ctx, listing.Origin, r.server.options.sampling(request))
 		result.SamplingMessage = mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(text)}
 		result.Model = model
+		if errors.Is(err, tools.ErrMaxTokens) {
+			result.StopReason = "maxTokens"
+			return nil
+		}
 		return err
 	})
 	if err != nil {

@@ -91,6 +91,8 @@ func TestSampling(t *testing.T) {
 			return from.Name + " " + s.System + " " + s.Messages[0].Role + " " + s.Messages[0].Content.Text, "tiny", refusal
 		}
 		contains(t, h.call("a", `{}`).Text, `"text":"stub Be kind. user hello"`, `"model":"tiny"`)
+		refusal = tools.ErrMaxTokens
+		contains(t, h.call("a", `{}`).Text, "user hello", `"stopReason":"maxTokens"`)
 		refusal = errors.New("the user said no")
 		contains(t, h.call("a", `{}`).Text, "the user said no")
 	})

@@ -86,6 +86,7 @@ func (c *chat) Offer(context.Context, []*loop.Message) ([]*tools.Tool, error) { 
 func (c *chat) Add(m *loop.Message)                                           { c.messages = append(c.messages, m) }
 func (c *chat) Messages() []*loop.Message                                     { return c.messages }
 func (c *chat) Fit(context.Context, int, bool) bool                           { return false }
+func (*chat) Unfit()                                                          {}
 
 func TestTheLoopCannotTellAnMCPToolFromALocalOne(t *testing.T) {
 	t.Parallel()

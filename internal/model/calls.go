@@ -33,6 +33,8 @@ type partialCall struct {
 	name  string   // the best reading of them without knowing the tools
 	args  []byte
 	extra json.RawMessage
+
+	ambiguous bool // it was written as text that can be read in more than one way
 }
 
 // hasWholeArguments reports whether the arguments are an object, other than the {} that some send ahead of them.
@@ -123,9 +125,9 @@ func (c *partialCall) toolName(names *nameTable) string {
 	return c.name // it may be a tool that is not loaded
 }
 
-func finishCalls(partials []*partialCall, request loop.Request, names *nameTable, cutShort bool) []loop.Call {
+func finishCalls(partials []*partialCall, request loop.Request, names *nameTable, ending loop.Ending) []loop.Call {
 	var calls []loop.Call
-	for i, partial := range partials {
+	for _, partial := range partials {
 		if partial.name == "" && len(partial.args) == 0 {
 			continue
 		}
@@ -135,8 +137,15 @@ func finishCalls(partials []*partialCall, request loop.Request, names *nameTable
 		}
 		var ok bool
 		call.Args, ok = parseArguments(string(partial.args))
-		cutBeforeArguments := cutShort && i == len(partials)-1 && len(partial.args) == 0
-		if !ok || cutBeforeArguments {
+		switch {
+		case ending != loop.Complete: // valid JSON proves nothing, since some servers close what was cut
+			cause, _ := ending.Explain()
+			call.Problem = "the reply was cut off (" + cause + "), so none of its calls was run; " +
+				"send them again with complete arguments, fewer or shorter at a time"
+		case partial.ambiguous:
+			call.Problem = "it is unclear where a value ends, so the call was not run; use only the tool's own " +
+				`parameters, once each, and send it as JSON: <tool_call>{"name": …, "arguments": {…}}</tool_call>`
+		case !ok:
 			call.Problem = "the arguments were cut off or are not a JSON object, so the call was not run; " +
 				"send it again with complete arguments"
 		}

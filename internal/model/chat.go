@@ -95,10 +95,11 @@ func (chatAPI) read(chunk []byte, reply *replyBuilder) error {
 		delta = choice.Get("message")
 	}
 	readDelta(delta, reply)
-	reply.finishReason = cmp.Or(choice.Get("finish_reason").Str, reply.finishReason)
-	switch reply.finishReason {
+	reason := choice.Get("finish_reason").Str
+	reply.end(reason)
+	switch reason {
 	case "error", "network_error", "insufficient_system_resource", "model_context_window_exceeded":
-		return newFailure("the model stopped with the reason "+reply.finishReason, "")
+		return newFailure("the model stopped with the reason "+reason, "")
 	}
 	return reply.checkLimits()
 }

@@ -161,6 +161,7 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 			request.Tools = nil
 		}
 		reply := newReplyBuilder(events)
+		reply.maxTokens = c.settings.MaxTokens
 		message, err := c.attempt(ctx, request, reply)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"fmt"
 
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
@@ -18,22 +17,9 @@ func content(m *loop.Message) string {
 	}
 	text := m.Text
 	for _, attachment := range m.Attachments {
-		text += "\n\n" + attachmentContent(attachment)
+		text += "\n\n" + attachment.Wrap(attachment.Content.Unwrapped().String())
 	}
 	return text
-}
-
-func attachmentContent(a loop.Attachment) string {
-	label := "path"
-	switch a.Kind {
-	case "":
-		label = "uri"
-	case loop.Command:
-		label = "line"
-	case loop.Skill:
-		label = "name"
-	}
-	return fmt.Sprintf("<%s %s=%q>\n%s\n</%[1]s>", cmp.Or(a.Kind, "resource"), label, a.URI, a.Content.Unwrapped())
 }
 
 func resultContent(result tools.Result) string {

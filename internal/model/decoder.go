@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/schema"
 	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
@@ -21,6 +22,8 @@ type callDecoder struct {
 	state      decoderState
 	held       strings.Builder
 	hasThought bool // it has been shown, as reasoning
+	reader     answerReader
+	malformed  bool // finish found that a constrained reply broke its form
 }
 
 type decoderState int
@@ -29,20 +32,16 @@ const (
 	undecided decoderState = iota
 	inProse                // it is no call, so everything is shown
 	inAnswer               // inside the text of a constrained answer
-	pastAnswer
 )
 
 const (
-	literal       = `"(?:[^"\\]|\\.)*"`
-	thoughtField  = `(?:"thought"\s*:\s*(` + literal + `)\s*,\s*)?`
-	unicodeEscape = `\\u[dD][89abAB]\w\w\\u\w{4}|\\u[dD][^89abAB]\w\w|\\u[^dD]\w{3}`
+	literal      = `"(?:[^"\\]|\\.)*"`
+	thoughtField = `(?:"thought"\s*:\s*(` + literal + `)\s*,\s*)?`
 )
 
 var (
 	constrainedStart = textutil.Pattern(`^\s*\{\s*` + thoughtField + `"tool"\s*:\s*(` + literal + `)`)
 	answerStart      = textutil.Pattern(`^\s*,\s*"arguments"\s*:\s*\{\s*"text"\s*:\s*"`)
-	// A string's content up to its end, or to an escape or a surrogate pair that has not all arrived.
-	wholeCharacters = textutil.Pattern(`^(?:[^"\\]|\\[^u]|` + unicodeEscape + `)*`)
 )
 
 func (d *callDecoder) write(text string) {
@@ -50,7 +49,7 @@ func (d *callDecoder) write(text string) {
 	case inProse:
 		d.show(text)
 	case inAnswer:
-		d.writeAnswer(d.take() + text)
+		d.reader.write(text)
 	case undecided:
 		d.held.WriteString(text)
 		d.decide()
@@ -83,33 +82,15 @@ func (d *callDecoder) decide() {
 	}
 	if opening := answerStart().FindString(start[len(name[0]):]); opening != "" {
 		d.state = inAnswer
-		d.writeAnswer(d.take()[len(name[0])+len(opening):])
-	}
-}
-
-// writeAnswer shows more of a JSON string's content.
-func (d *callDecoder) writeAnswer(escaped string) {
-	whole := wholeCharacters().FindString(escaped)
-	if whole != "" {
-		content := strings.NewReplacer("\n", `\n`, "\t", `\t`, "\r", `\r`).Replace(whole) // some grammars let these in
-		d.show(gjson.Parse(`"` + content + `"`).Str)
-	}
-	rest := escaped[len(whole):]
-	const longestEscape = len(`\ud83d\ude00`)
-	switch {
-	case strings.HasPrefix(rest, `"`):
-		d.state = pastAnswer
-	case len(rest) >= longestEscape: // a broken escape
-		d.show("\ufffd")
-		d.writeAnswer(rest[len(`\ud83d`):])
-	default:
-		d.held.WriteString(rest)
+		d.reader = answerReader{show: d.show, opening: name[0] + opening}
+		d.reader.write(d.take()[len(d.reader.opening):])
 	}
 }
 
 // finish returns the calls that the reply consisted of. If it was anything else, that has now been shown.
 func (d *callDecoder) finish() []writtenCall {
 	if d.state != undecided {
+		d.malformed = d.state == inAnswer && !d.reader.isWhole()
 		return nil
 	}
 	text := d.take()
@@ -124,10 +105,23 @@ func (d *callDecoder) finish() []writtenCall {
 	}
 	isUnknown := func(call writtenCall) bool { return !d.knows(call.name) }
 	if calls == nil || slices.ContainsFunc(calls, isUnknown) {
+		d.malformed = d.answer != "" && strings.HasPrefix(strings.TrimSpace(text), "{") && !gjson.Valid(text)
 		d.show(text)
 		return nil
 	}
 	return calls
+}
+
+// isAmbiguous reports whether a value of call may have been ended by a tag that was part of it.
+func (d *callDecoder) isAmbiguous(call writtenCall) bool {
+	table, _ := tools.Merge(nil, d.request.Tools, false)
+	tool := table.Intended(call.name)
+	if call.ambiguous || tool == nil {
+		return call.ambiguous
+	}
+	known := schema.Properties(tool.Schema)
+	isForeign := func(key string) bool { return !slices.Contains(known, key) }
+	return len(known) > 0 && slices.ContainsFunc(call.laterKeys, isForeign)
 }
 
 // knows reports whether name is a tool's, offered or not, give or take the slips that the executor repairs.

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
@@ -52,9 +53,10 @@ type doer func(*http.Request) (*http.Response, error)
 
 func (d doer) Do(request *http.Request) (*http.Response, error) { return d(request) }
 
-// send makes request, with the base URL's query, our headers and body. Any answer but a success is a *failure.
-func (c *Client) send(request *http.Request, body *requestBody) (*http.Response, error) {
-	request.URL.RawQuery = c.base.RawQuery
+// send makes request, with the base URL's query and then query, our headers and body.
+// Any answer but a success is a *failure.
+func (c *Client) send(request *http.Request, query string, body *requestBody) (*http.Response, error) {
+	request.URL.RawQuery = strings.Trim(c.base.RawQuery+"&"+query, "&")
 	request.Header.Set("User-Agent", "agentchat")
 	// llama.cpp may close a connection just as it is used again. This header is not sent;
 	// it lets net/http try such a request again on a new connection, at once.
@@ -175,7 +177,7 @@ func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBui
 		case err == nil:
 		case isFailure:
 			return failed
-		case events.done || reply.finishReason != "":
+		case events.done || reply.ended:
 			watch.setDeadline(drainWait)
 			_, _ = io.Copy(io.Discard, watch)
 			return nil
@@ -184,7 +186,7 @@ func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBui
 		default:
 			return &failure{cause: fmt.Errorf("the stream broke: %w", err), started: true}
 		}
-		if reply.finishReason != "" {
+		if reply.ended {
 			watch.setDeadline(usageWait)
 		}
 	}

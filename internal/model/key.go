@@ -8,11 +8,11 @@ import (
 // sendWithKey is send for a key that has to be fetched. Such keys expire, so one that is refused is fetched once more.
 func (c *Client) sendWithKey(request *http.Request, body *requestBody) (*http.Response, error) {
 	if c.settings.FetchKey == nil {
-		return c.send(request, body)
+		return c.send(request, "", body)
 	}
 	if key := c.fetchedKey.Load(); key != nil {
 		setKey(request, *key)
-		response, err := c.send(request.Clone(request.Context()), body)
+		response, err := c.send(request.Clone(request.Context()), "", body)
 		failed, isFailure := errors.AsType[*failure](err)
 		if !isFailure || failed.api.HTTPStatusCode != http.StatusUnauthorized {
 			return response, err
@@ -26,7 +26,7 @@ func (c *Client) sendWithKey(request *http.Request, body *requestBody) (*http.Re
 	c.secrets.AddAnyKey(key)
 	c.fetchedKey.Store(&key)
 	setKey(request, key)
-	return c.send(request, body)
+	return c.send(request, "", body)
 }
 
 func setKey(request *http.Request, key string) {

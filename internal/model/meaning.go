@@ -29,6 +29,9 @@ const (
 	callIDWords = `(call|use|tool)s?(\[\d+\]|\.\d+)?[ _.]?ids?\b`
 	rateWords   = `rate.?limit|too.many.requests|throttl|quota|per.(min|hour|day)|\b[tr]p[md]\b|` +
 		`please wait|限流|频率`
+	// allowanceWords name what an account has used up.
+	allowanceWords = `allowance|allotment|credit|balance|billing|spend|subscription|\bplan\b|\btrial\b|usage.(limit|cap)|` +
+		`(month|week|dai|hour)ly|(this|per|the).(month|week)|today|额度|余额|配额|欠费|用量|套餐`
 	overloadWords = `overload|capacity|unavailable|\bbusy\b|server.?error|server had an error|exhausted|high demand|` +
 		`try again|slow.down|network_error|insufficient_system_resource|繁忙`
 	badCallWords = `tool_use_failed|failed_generation|output_parse_failed|malformed.(function|tool).call|` +
@@ -84,6 +87,8 @@ func (f *failure) overflow() bool {
 		return false
 	case f.matches(windowWords, excessWords):
 		return true
+	case status == http.StatusForbidden || f.matches(allowanceWords):
+		return false
 	}
 	return f.matches(inputWords, excessWords) && !f.matches(otherLimitWords)
 }

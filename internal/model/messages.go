@@ -91,8 +91,8 @@ func plainID(id string) string {
 
 func (c *Client) outgoing(message *loop.Message) outgoing {
 	m := outgoing{Role: message.Role, Content: content(message), CallID: message.CallID}
-	if message.Cut {
-		m.Content += loop.CutMark
+	if message.Text != "" {
+		m.Content += message.Ending.Mark()
 	}
 	keepExtra := message.Source == c.source && !c.workarounds.has(noReasoning)
 	if keepExtra {

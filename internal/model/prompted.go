@@ -126,11 +126,12 @@ func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message
 // writeReply writes an earlier reply as the model is to write the next.
 func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string {
 	var lines []string
+	text := m.Text + m.Ending.Mark()
 	switch {
 	case style == constrainedCalls && len(m.Calls) == 0:
-		return writeConstrained(answerName(offered), rawjson.Encode(map[string]string{"text": m.Text}))
+		return writeConstrained(answerName(offered), rawjson.Encode(map[string]string{"text": text}))
 	case style == taggedCalls && m.Text != "":
-		lines = append(lines, m.Text)
+		lines = append(lines, text)
 	}
 	for _, call := range m.Calls {
 		line := writeConstrained(call.Name, call.Args)

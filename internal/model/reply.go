@@ -16,16 +16,19 @@ import (
 
 // A replyBuilder is a reply while it streams in.
 type replyBuilder struct {
-	events       trace.Sink
-	tags         thinkTags
-	decoder      *callDecoder    // nil unless calls may be written as text
-	text         strings.Builder // what the user has been shown
-	hasText      bool
-	calls        []*partialCall
-	extras       []*extraField
-	usage        trace.Usage
-	finishReason string
-	size         int // bytes that are held
+	events     trace.Sink
+	tags       thinkTags
+	decoder    *callDecoder    // nil unless calls may be written as text
+	text       strings.Builder // what the user has been shown
+	hasText    bool
+	calls      []*partialCall
+	extras     []*extraField
+	usage      trace.Usage
+	maxTokens  int  // as asked for, or 0
+	ended      bool // the endpoint has said why it stopped
+	ending     loop.Ending
+	hasCutItem bool // the Responses API has called a part of it incomplete
+	size       int  // bytes that are held
 }
 
 // An extraField is part of a reply that the endpoint may want back. Pieces of text or of a list are joined.
@@ -65,8 +68,12 @@ func (b *replyBuilder) addWrittenCalls() {
 	if len(b.calls) > 0 {
 		return
 	}
+	if b.decoder.malformed {
+		b.end(string(loop.Malformed))
+	}
+	ambiguous := slices.ContainsFunc(written, b.decoder.isAmbiguous) // one call's value may hold the others
 	for _, call := range written {
-		b.calls = append(b.calls, &partialCall{name: call.name, args: []byte(call.args)})
+		b.calls = append(b.calls, &partialCall{name: call.name, args: []byte(call.args), ambiguous: ambiguous})
 	}
 }
 
@@ -129,17 +136,14 @@ func (b *replyBuilder) finish(request loop.Request, names *nameTable) (*loop.Mes
 		b.addWrittenCalls()
 	}
 	message := &loop.Message{Role: loop.Assistant, Text: b.text.String(), Usage: b.usage, Extra: b.extra()}
-	cutShort := b.finishReason == "length" || b.finishReason == "max_output_tokens"
-	message.Calls = finishCalls(b.calls, request, names, cutShort)
+	message.Ending = b.ending
+	message.Calls = finishCalls(b.calls, request, names, b.ending)
 	switch {
 	case len(message.Calls) == 0 && isBlank(message.Text):
-		return nil, b.emptyFailure(cutShort)
-	case cutShort:
-		b.events(trace.Event{Type: trace.Warning, Text: "the reply was cut off at the length limit",
-			Hint: "raise --max-tokens, or ask the model to go on"})
-	case b.finishReason == "content_filter":
-		b.events.Sayf(trace.Warning, "the provider's content filter stopped the reply")
+		return nil, b.emptyFailure()
 	case len(message.Calls) > 0: // it needs no text
+	case b.decoder != nil && startsLikeCall(message.Text):
+		b.events.Sayf(trace.Warning, "the reply begins like a tool call but is not wholly one, so nothing was run")
 	case b.decoder == nil && looksLikeCall(message.Text, request.Tools, names):
 		b.events(trace.Event{Type: trace.Warning, Text: "the model wrote a tool call as text, which is not run",
 			Hint: "--text-calls runs such calls; or turn the server's tool parser on " +
@@ -149,15 +153,13 @@ func (b *replyBuilder) finish(request loop.Request, names *nameTable) (*loop.Mes
 }
 
 // emptyFailure explains a reply that has neither text nor calls, though it may have reasoning.
-func (b *replyBuilder) emptyFailure(cutShort bool) *failure {
-	if b.finishReason == "content_filter" {
-		return ownFailure("the model's answer is empty: the provider's content filter stopped it", "reword the request")
-	}
+func (b *replyBuilder) emptyFailure() *failure {
 	f := ownFailure("the model's answer is empty", "try again, reword the request, or use another model")
-	if cutShort {
-		f = ownFailure("the model's answer is empty: it was cut off at the length limit", "raise --max-tokens")
+	if b.ending != loop.Complete {
+		cause, hint := b.ending.Explain()
+		f = ownFailure("the model's answer is empty: "+cause, hint)
 	}
-	f.empty = true
+	f.empty = b.ending != loop.Filtered // a filter would stop the next try too
 	return f
 }
 
@@ -184,6 +186,11 @@ func (b *replyBuilder) extra() json.RawMessage {
 // callMarkers are how the models' templates begin a tool call.
 var callMarkers = []string{
 	"<tool_call>", "<function=", "<function_call", "[TOOL_CALLS]", "<|tool_call", "<｜tool▁call", "<|python_tag|>",
+}
+
+func startsLikeCall(text string) bool {
+	text = strings.TrimSpace(text)
+	return slices.ContainsFunc(callMarkers, func(marker string) bool { return strings.HasPrefix(text, marker) })
 }
 
 func looksLikeCall(text string, offered []*tools.Tool, names *nameTable) bool {

@@ -124,8 +124,11 @@ func (responsesAPI) read(chunk []byte, reply *replyBuilder) error {
 		readItem(event.Get("item"), reply)
 	case openai.ResponseStreamEventFailed:
 		return parseFailure([]byte(cmp.Or(event.Get("response.error").Raw, "the response failed")))
-	case openai.ResponseStreamEventCompleted, openai.ResponseStreamEventIncomplete:
+	case openai.ResponseStreamEventCompleted:
 		readResponse(event.Get("response"), reply)
+	case openai.ResponseStreamEventIncomplete, "response.cancelled":
+		readResponse(event.Get("response"), reply)
+		reply.end("incomplete") // even if it gives no reason
 	case "":
 		if event.Get("output").IsArray() {
 			readResponse(event, reply)
@@ -135,6 +138,7 @@ func (responsesAPI) read(chunk []byte, reply *replyBuilder) error {
 }
 
 func readItem(item gjson.Result, reply *replyBuilder) {
+	reply.hasCutItem = reply.hasCutItem || item.Get("status").Str == "incomplete"
 	switch item.Get("type").Str {
 	case "function_call":
 		reply.addCallDelta(callDelta{
@@ -177,5 +181,13 @@ func readResponse(response gjson.Result, reply *replyBuilder) {
 		Cached: int(usage.Get("input_tokens_details.cached_tokens").Int()),
 		Cost:   reportedCost(usage),
 	}
-	reply.finishReason = cmp.Or(response.Get("incomplete_details.reason").Str, "stop")
+	reply.end(response.Get("incomplete_details.reason").Str)
+	reply.end(cmp.Or(response.Get("status").Str, "completed"))
+	// llama.cpp calls a reply completed when it has used up its tokens.
+	if reply.maxTokens > 0 && reply.usage.Output == reply.maxTokens {
+		reply.end("length")
+	}
+	if reply.hasCutItem {
+		reply.end("incomplete")
+	}
 }

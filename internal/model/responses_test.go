@@ -72,8 +72,9 @@ func TestResponsesFailures(t *testing.T) {
 func TestResponsesCutShort(t *testing.T) {
 	e := serve(t, Settings{API: "responses"}, streamOf(itemDone(`{"type":"function_call","call_id":"a","name":"add","arguments":"{\"x"}`),
 		typed("response.incomplete", `"response":{"incomplete_details":{"reason":"max_output_tokens"}}`)))
-	equal(t, callsOf(e.mustReply(loop.Request{})), "a add{}!")
-	contains(t, e.said(trace.Warning), "--max-tokens")
+	reply := e.mustReply(loop.Request{})
+	equal(t, callsOf(reply), "a add{}!")
+	equal(t, reply.Ending, loop.TooLong)
 }
 
 func TestResponsesLeaveOutReasoningThatWouldBeRefused(t *testing.T) {

@@ -223,7 +223,6 @@ func TestWarnings(t *testing.T) {
 		"call as JSON":      {text("```json\n{\"name\": \"add\", \"arguments\": {}}\n```"), "tool parser"},
 		"call as Python":    {text(`[add(x=1)]`), "tool parser"},
 		"other JSON":        {text(`{"name": "Ann", "arguments": 2} does not add up`), ""},
-		"length":            {text("The") + finish("length"), "--max-tokens"},
 		"prompt cut":        {usage(4096), "truncated"},
 		"prompt read whole": {usage(8000), ""},
 	} {

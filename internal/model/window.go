@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"strings"
 	"time"
 
@@ -109,6 +110,10 @@ func (c *Client) askWindow(ctx context.Context, api *windowAPI) int {
 	defer cancel()
 	address := c.url("")
 	address.Path = strings.TrimSuffix(address.Path, "/v1") + api.path
+	query := ""
+	if api == llamaCppWindow && c.Name() != "" { // a router has several models, and would load one to answer
+		query = url.Values{"model": {c.Name()}, "autoload": {"false"}}.Encode()
+	}
 	request := &http.Request{Method: http.MethodGet, URL: address, Header: http.Header{}}
 	// A key command may prompt the user, so it is not run for this.
 	if fetched := c.fetchedKey.Load(); fetched != nil {
@@ -116,7 +121,7 @@ func (c *Client) askWindow(ctx context.Context, api *windowAPI) int {
 	} else if c.settings.Key != "" {
 		setKey(request, c.settings.Key)
 	}
-	response, err := c.send(request.WithContext(ctx), nil)
+	response, err := c.send(request.WithContext(ctx), query, nil)
 	if err != nil {
 		return 0
 	}

@@ -11,15 +11,17 @@ import (
 )
 
 // A writtenCall is a call that a model wrote as text.
-type writtenCall struct{ name, args string }
+type writtenCall struct {
+	name, args string
+	ambiguous  bool     // its tags can be read in more than one way
+	laterKeys  []string // of the parameter tags after the first, which could be part of a value
+}
 
 // What models' templates put around calls. Each may be missing.
 var (
 	callOpening = textutil.Pattern(`^(?:\s*(?:<tool_calls?>|<\|tool_call\|>|<\|python_tag\|>|<function_call>|` +
 		"\\[TOOL_CALLS\\]|```(?:json|xml|tool_call|tool_code)?))*\\s*")
-	callClosing  = textutil.Pattern("^(?:\\s*(?:</tool_calls?>|</function_call>|<\\|eom_id\\|>|[,;]))*\\s*(?:```)?\\s*")
-	functionTag  = textutil.Pattern(`(?s)^<function=([^>\s{]+)>?(.*?)</function>`)
-	parameterTag = textutil.Pattern(`(?s)<parameter=([^>\s]+)>\n?(.*?)\n?</parameter>`)
+	callClosing = textutil.Pattern("^(?:\\s*(?:</tool_calls?>|</function_call>|<\\|eom_id\\|>|[,;]))*\\s*(?:```)?\\s*")
 )
 
 // parseWritten returns the calls that text consists of. If it holds anything else, as when it quotes a call, there
@@ -40,8 +42,8 @@ func parseWritten(text string) (calls []writtenCall) {
 
 // firstWritten reads the call, or list of calls, that text starts with, and says how long that is.
 func firstWritten(text string) (calls []writtenCall, length int) {
-	if match := functionTag().FindStringSubmatch(text); match != nil {
-		return []writtenCall{{match[1], taggedArguments(match[2])}}, len(match[0])
+	if call, length := taggedCall(text); length > 0 {
+		return []writtenCall{call}, length
 	}
 	value := gjson.Parse(text)
 	if value.Type != gjson.JSON {
@@ -59,19 +61,6 @@ func firstWritten(text string) (calls []writtenCall, length int) {
 		calls = append(calls, call)
 	}
 	return calls, len(raw)
-}
-
-// taggedArguments reads what stands inside <function=…>: JSON, or <parameter=…> tags, whose types the executor repairs.
-func taggedArguments(inside string) string {
-	matches := parameterTag().FindAllStringSubmatch(inside, -1)
-	if matches == nil {
-		return inside
-	}
-	var args rawjson.Object
-	for _, match := range matches {
-		args = append(args, rawjson.Member{Key: match[1], Raw: quote(match[2])})
-	}
-	return args.String()
 }
 
 // callIn reads an object that has a name, arguments and nothing else. Data that merely has a "name" is no call.

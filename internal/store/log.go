@@ -101,27 +101,37 @@ func RemoveLog(path string) error {
 // ReadLog yields the records of the log at path. It passes over torn lines, and ends after an error.
 func ReadLog[T any](path string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		var none T
+		for line, err := range ReadLines(path) {
+			var record T
+			if err == nil && json.Unmarshal(line, &record) != nil {
+				continue
+			}
+			if !yield(record, err) {
+				return
+			}
+		}
+	}
+}
+
+// ReadLines yields every line of the log at path, torn or not. It ends after an error.
+func ReadLines(path string) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
 		file, err := os.Open(path)
 		if err != nil {
-			yield(none, err)
+			yield(nil, err)
 			return
 		}
 		defer file.Close()
 		lines := bufio.NewReader(file)
 		for err == nil {
 			var line []byte
-			var record T
 			line, err = lines.ReadBytes('\n')
-			if json.Unmarshal(line, &record) != nil {
-				continue
-			}
-			if !yield(record, nil) {
+			if len(line) > 0 && !yield(line, nil) {
 				return
 			}
 		}
 		if !errors.Is(err, io.EOF) {
-			yield(none, err)
+			yield(nil, err)
 		}
 	}
 }
