@@ -19,7 +19,7 @@ import (
 
 // SavedFlow returns the flow of the saved chat id, as YAML.
 func (e *Env) SavedFlow(id string, expect bool) (string, error) {
-	saved, err := chat.Read(e.Paths.Chats(), id)
+	saved, err := chat.Read(e.Paths.Chats(), id, e.Unhold)
 	if err != nil {
 		return "", err
 	}

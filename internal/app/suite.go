@@ -159,7 +159,8 @@ func (c *Conversation) sendPrompts(ctx context.Context, tested *suite.Case, o *o
 			return c.add(ctx, Input{}, &loop.Message{Role: loop.User, Text: prompt})
 		})
 		o.answered(answer)
-		if err != nil && (errors.Is(err, loop.ErrNoAnswer) || c.executor.Err() != nil) {
+		noAnswer := errors.Is(err, loop.ErrNoAnswer) || errors.Is(err, loop.ErrIncomplete)
+		if noAnswer || err != nil && c.executor.Err() != nil {
 			o.mistake(err.Error())
 			return nil
 		}
