@@ -8,6 +8,7 @@ import (
 	"image/jpeg"
 	"image/png"
 
+	"github.com/disintegration/imaging"
 	"golang.org/x/image/draw"
 	_ "golang.org/x/image/webp" // registers the format
 )
@@ -31,11 +32,13 @@ func scaleDown(data []byte) ([]byte, error) {
 	if int64(size.Width)*int64(size.Height) > maxPixels {
 		return nil, fmt.Errorf("%d×%d is over the limit of %d megapixels", size.Width, size.Height, maxPixels/1_000_000)
 	}
-	large, _, err := image.Decode(bytes.NewReader(data))
+	// A phone stores a photo on its side, and says so in EXIF data, which the smaller file will not have.
+	large, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(format == "jpeg"))
 	if err != nil {
 		return nil, err
 	}
-	small := image.NewRGBA(image.Rect(0, 0, max(1, size.Width*maxSide/side), max(1, size.Height*maxSide/side)))
+	width, height := large.Bounds().Dx(), large.Bounds().Dy()
+	small := image.NewRGBA(image.Rect(0, 0, max(1, width*maxSide/side), max(1, height*maxSide/side)))
 	draw.Draw(small, small.Bounds(), image.White, image.Point{}, draw.Src) // JPEG has no transparency
 	draw.BiLinear.Scale(small, small.Bounds(), large, large.Bounds(), draw.Over, nil)
 
