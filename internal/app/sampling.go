@@ -1,10 +1,8 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"math"
 	"path"
 	"strings"
 
@@ -32,12 +30,7 @@ func (c *Conversation) sample(
 		return "", "", errors.New("the user did not allow sampling")
 	}
 
-	settings := c.settings
-	settings.Model.Name = c.client.Name()
-	if sampling.MaxTokens > 0 {
-		settings.Model.MaxTokens = min(sampling.MaxTokens, cmp.Or(settings.Model.MaxTokens, math.MaxInt))
-	}
-	client, err := c.host.env.newClient(settings, c.host.options.Model)
+	client, err := c.client.Limited(sampling.MaxTokens)
 	if err != nil {
 		return "", "", err
 	}

@@ -37,8 +37,8 @@ func scaleDown(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	width, height := large.Bounds().Dx(), large.Bounds().Dy()
-	small := image.NewRGBA(image.Rect(0, 0, max(1, width*maxSide/side), max(1, height*maxSide/side)))
+	upright := large.Bounds().Size()
+	small := image.NewRGBA(image.Rect(0, 0, max(1, upright.X*maxSide/side), max(1, upright.Y*maxSide/side)))
 	draw.Draw(small, small.Bounds(), image.White, image.Point{}, draw.Src) // JPEG has no transparency
 	draw.BiLinear.Scale(small, small.Bounds(), large, large.Bounds(), draw.Over, nil)
 

@@ -27,7 +27,7 @@ var ErrIncomplete = errors.New("the reply is incomplete")
 func (e Ending) Explain() (cause, hint string) {
 	switch e {
 	case TooLong:
-		return "it was cut off at the length limit", "raise --max-tokens, or ask the model to go on"
+		return "it reached the length limit", "raise --max-tokens, or ask the model to go on"
 	case Filtered:
 		return "the provider's content filter stopped it", "reword the request"
 	case Malformed:

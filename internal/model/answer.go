@@ -14,11 +14,12 @@ const (
 	highSurrogate = `\\u[dD][89abAB]` + hex + `{2}`
 	otherUnit     = `\\u(?:[dD][0-7c-fC-F]|[0-9a-ce-fA-CE-F]` + hex + `)` + hex + `{2}`
 	lowSurrogate  = `\\u[dD][c-fC-F]` + hex + `{2}`
+	wholeEscape   = `\\["\\/bfnrt]|` + otherUnit + `|` + highSurrogate + lowSurrogate
 )
 
 var (
 	// A string's content up to its end, or to an escape that is wrong or has not all arrived.
-	wholeCharacters  = textutil.Pattern(`^(?:[^"\\]|\\["\\/bfnrt]|` + otherUnit + `|` + highSurrogate + lowSurrogate + `)*`)
+	wholeCharacters  = textutil.Pattern(`^(?:[^"\\]|` + wholeEscape + `)*`)
 	unfinishedEscape = textutil.Pattern(`^(?:` + highSurrogate + `)?(?:\\(?:u` + hex + `{0,3})?)?$`)
 	loneSurrogate    = textutil.Pattern(`^` + highSurrogate)
 	controlCharacter = textutil.Pattern(`[\x00-\x1f]`) // some grammars let these in

@@ -110,6 +110,21 @@ func New(settings Settings) (*Client, error) {
 	return c, nil
 }
 
+// Limited returns another client for the same model and key, whose replies have at most maxTokens unless that is 0.
+func (c *Client) Limited(maxTokens int) (*Client, error) {
+	settings := c.settings
+	settings.Model = c.Name()
+	if maxTokens > 0 {
+		settings.MaxTokens = min(maxTokens, cmp.Or(settings.MaxTokens, math.MaxInt))
+	}
+	limited, err := New(settings)
+	if key := c.fetchedKey.Load(); key != nil && err == nil { // fetching it again may prompt the user
+		limited.secrets.AddAnyKey(*key)
+		limited.fetchedKey.Store(key)
+	}
+	return limited, err
+}
+
 // parseBaseURL also takes the full URL of either API.
 func parseBaseURL(text string) (*url.URL, error) {
 	base, err := url.Parse(strings.TrimSpace(text))

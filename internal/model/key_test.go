@@ -34,3 +34,17 @@ func TestAFetchedKeyIsRenewedOnceItExpires(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitedClientKeepsTheKey(t *testing.T) {
+	fetches := 0
+	e := serve(t, Settings{MaxTokens: 50, FetchKey: func(context.Context) (string, error) {
+		fetches++
+		return "sk-fetched", nil
+	}}, say("ok"))
+	e.mustReply(loop.Request{})
+	e.client, _ = e.client.Limited(9)
+	defer e.client.Close()
+	e.mustReply(loop.Request{})
+	equal(t, fetches, 1)
+	equal(t, e.sent("max_tokens"), "9")
+}

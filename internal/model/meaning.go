@@ -30,8 +30,8 @@ const (
 	rateWords   = `rate.?limit|too.many.requests|throttl|quota|per.(min|hour|day)|\b[tr]p[md]\b|` +
 		`please wait|限流|频率`
 	// allowanceWords name what an account has used up.
-	allowanceWords = `allowance|allotment|credit|balance|billing|spend|subscription|\bplan\b|\btrial\b|usage.(limit|cap)|` +
-		`(month|week|dai|hour)ly|(this|per|the).(month|week)|today|额度|余额|配额|欠费|用量|套餐`
+	allowanceWords = `allowance|allotment|credit|balance|billing|spend|subscription|\bplan\b|\btrial\b|` +
+		`usage.(limit|cap)|(month|week|dai|hour)ly|(this|per|the).(month|week)|today|额度|余额|配额|欠费|用量|套餐`
 	overloadWords = `overload|capacity|unavailable|\bbusy\b|server.?error|server had an error|exhausted|high demand|` +
 		`try again|slow.down|network_error|insufficient_system_resource|繁忙`
 	badCallWords = `tool_use_failed|failed_generation|output_parse_failed|malformed.(function|tool).call|` +
