@@ -146,23 +146,24 @@ func listCommand(s streams) *cobra.Command {
 }
 
 func (c *invocation) printServer(ctx context.Context, host *app.Host, server app.ServerInfo) {
+	hide := c.env.Secrets.Text
 	var rows [][]string
 	for _, tool := range server.Tools {
-		about := tool.Effect() + ": " + textutil.Brief(tool.Description, 70)
+		about := tool.Effect() + ": " + textutil.Brief(hide(tool.Description), 70)
 		if host.IsHidden(ctx, tool) {
 			about = "(hidden by a filter) " + about
 		}
-		signature := textutil.Brief(schema.Signature(tool.OwnName, tool.Schema), 300)
-		rows = append(rows, []string{"  tool", tool.OwnName, c.env.Secrets.Text(about)})
-		rows = append(rows, []string{"", "", c.env.Secrets.Text(signature)})
+		signature := textutil.Brief(hide(schema.Signature(tool.OwnName, tool.Schema)), 300)
+		rows = append(rows, []string{"  tool", hide(tool.OwnName), about})
+		rows = append(rows, []string{"", "", signature})
 	}
 	for _, r := range slices.Concat(server.Resources, server.Templates) {
-		rows = append(rows, []string{"  resource", r.URI + r.URITemplate, textutil.Brief(r.Name, 70)})
+		rows = append(rows, []string{"  resource", hide(r.URI + r.URITemplate), textutil.Brief(hide(r.Name), 70)})
 	}
 	for _, prompt := range server.Prompts {
-		rows = append(rows, []string{"  prompt", prompt.Name, textutil.Brief(prompt.Description, 70)})
+		rows = append(rows, []string{"  prompt", hide(prompt.Name), textutil.Brief(hide(prompt.Description), 70)})
 	}
-	c.terminal.Screen.Print("%s (%s)", server.Name, strings.TrimSpace(string(server.State)+" "+server.Protocol))
+	c.terminal.Screen.Print("%s (%s)", hide(server.Name), strings.TrimSpace(string(server.State)+" "+server.Protocol))
 	c.terminal.Screen.Table(rows)
 }
 
