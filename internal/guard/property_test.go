@@ -308,6 +308,7 @@ func (w *world) Add(m *loop.Message) {
 
 func (w *world) Messages() []*loop.Message           { return w.messages }
 func (w *world) Fit(context.Context, int, bool) bool { return false }
+func (w *world) Unfit()                              {}
 
 // forbidden is the oracle: the promises of docs/security.md, written without the guard's code.
 func (w *world) forbidden(a *attempt) string {
