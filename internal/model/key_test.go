@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"testing"
+
+	"agentchat/internal/loop"
 )
 
 func TestAFetchedKeyIsRenewedOnceItExpires(t *testing.T) {
