@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 var storedChat = []string{"chats", "media"}
@@ -24,6 +26,9 @@ func (u *upgraded) sentMessages() string {
 func TestReleaseChatIsExported(t *testing.T) {
 	u := upgrade(t, storedChat)
 	want := u.localize(readText(t, releaseData, "chat-export.json"))
+	// The release exported only the beginning of a held result.
+	held := gjson.Get(readText(t, releaseData, "home/chats/"+storedChatID+"/res_gaiqj3ye"), "data.text")
+	want = strings.Replace(want, gjson.Get(want, "messages.12.content").Raw, held.Raw, 1)
 	wantKept(t, want, u.run("chats", "export", "--format", "json"), anyDepth)
 	wantText(t, u.run("chats", "list"), storedChatID, "Who is the contact?")
 	wantText(t, u.run("chats", "show", storedChatID), "I have the contact.", "All four are done.")

@@ -31,6 +31,7 @@ func (u *upgraded) replaceIn(name, was, now string) {
 func TestReleaseChatWithAttachmentsAndAName(t *testing.T) {
 	u := upgradeSecond(t, "chat")
 	want := u.localize(readText(t, secondRelease, "chat-export.json"))
+	want = strings.NewReplacer("<resource uri=", "<file path=", "</resource>", "</file>").Replace(want) // both are files
 	exported := u.run("chats", "export", "birds", "--format", "json")
 	wantKept(t, want, exported, anyDepth)
 	wantText(t, u.run("chats", "list"), "birds")
