@@ -20,6 +20,7 @@ type catalogue struct {
 	strict   bool            // a local tool wins over a server's of the same name
 	sayOnce  trace.Sink
 	remember func(*mcpbridge.Listing, *guard.Receipt)
+	folders  sync.Map // those of each server's Spec, by its ID
 
 	mu       sync.Mutex
 	settings map[string]guard.Settings // by config key
@@ -60,7 +61,10 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 		reviewed, known := c.reviewed[listing]
 		if !known || c.stale {
 			spec := listing.Server.Spec
-			settings := withFolders(c.settings[spec.Name], spec)
+			settings := c.settings[spec.Name]
+			settings.Folders = spec.Folders()
+			settings.IsOwn = spec.IsOwnServer()
+			c.folders.Store(listing.Origin.ID, settings.Folders)
 			reviewed = c.policy.ReviewKnown(listing.Origin, settings, listing.Tools, listing.Digest)
 			if spec.OnDemand {
 				c.remember(listing, reviewed.Receipt)
@@ -134,4 +138,11 @@ func (c *catalogue) instructions() (all []instruction) {
 		}
 	}
 	return all
+}
+
+// foldersOf returns where a server may start a relative path.
+func (c *catalogue) foldersOf(server *tools.Server) []string {
+	stored, _ := c.folders.Load(server.ID)
+	folders, _ := stored.([]string)
+	return folders
 }

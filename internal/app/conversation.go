@@ -180,7 +180,10 @@ func (c *Conversation) useChat(next *chat.Chat) {
 	})
 	c.executor = executor.New(c.caller, c.guard, c.budget)
 	c.executor.ProtectFiles(executor.Files{
-		Folders: c.host.foldersOf, Messages: next.Messages, Secrets: c.host.env.Secrets, Unmask: c.guard.Unmask,
+		Folders:  c.host.catalogue.foldersOf,
+		Messages: next.Messages,
+		Secrets:  c.host.env.Secrets,
+		Unmask:   c.guard.Unmask,
 	})
 	c.fitModel()
 	c.attached = nil

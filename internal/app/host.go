@@ -34,7 +34,6 @@ type Host struct {
 	sayOnce   trace.Sink // for what holds for many servers
 	wireLog   *os.File
 	entries   sync.Map // the config.Server of each key
-	folders   sync.Map // the result of foldersOf for each server's ID
 
 	turns         sync.RWMutex // each turn holds it for reading, so that RestartServers cuts no call short
 	lacksRequired atomic.Bool  // a server that --mcp named did not start

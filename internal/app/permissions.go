@@ -6,17 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agentchat/internal/config"
 	"agentchat/internal/fault"
 	"agentchat/internal/guard"
 	"agentchat/internal/sensitive"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 )
 
@@ -35,7 +31,7 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 		ReceiptDir: filepath.Join(filepath.Dir(e.Paths.Audit()), "receipts"),
 		AuditFile:  e.Paths.Audit(),
 		Paths:      sensitive.New(append(e.Paths.Written(), e.File.Path)...),
-		Folders:    foldersAmong(e.Folder.Dir, append([]string{"."}, roots...)),
+		Folders:    e.rootFolders(roots),
 		Events:     e.Events,
 		Secrets:    e.Secrets,
 		SaveRule:   func(rule guard.Rule) error { return config.AddRule(e.File.Path, rule) },
@@ -46,28 +42,12 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 	return guard.NewPolicy(options)
 }
 
-// withFolders adds where a server may look for a relative path: where it runs, and any folder that its entry names.
-func withFolders(settings guard.Settings, spec serverspec.Spec) guard.Settings {
-	dir, err := filepath.Abs(spec.Dir)
-	if err == nil && spec.URL == "" {
-		words := slices.Concat([]string{"."}, spec.Command, slices.Sorted(maps.Values(spec.Env)))
-		settings.Folders = foldersAmong(dir, words)
-	}
-	return settings
-}
-
-// foldersAmong returns the words that name a folder, as seen from dir, also in the form --root=DIR.
-func foldersAmong(dir string, words []string) (folders []string) {
-	for _, word := range words {
-		if _, value, found := strings.Cut(word, "="); found && strings.HasPrefix(word, "-") {
-			word = value
-		}
-		path := store.ExpandHome(word)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		if isFolder(path) && !slices.Contains(folders, path) {
-			folders = append(folders, path)
+// rootFolders returns the working folder and those of --root.
+func (e *Env) rootFolders(roots []string) []string {
+	folders := []string{e.Folder.Dir}
+	for _, root := range roots {
+		if absolute, err := filepath.Abs(root); err == nil {
+			folders = append(folders, absolute)
 		}
 	}
 	return folders

@@ -16,7 +16,6 @@ import (
 	"agentchat/internal/process"
 	"agentchat/internal/rawjson"
 	"agentchat/internal/serverspec"
-	"agentchat/internal/tools"
 	"agentchat/internal/tools/files"
 	"agentchat/internal/tools/shell"
 )
@@ -106,19 +105,4 @@ func (h *Host) readWorkspaceFile(path string) (string, error) {
 		return "", nil
 	}
 	return text, err
-}
-
-// foldersOf returns where a server may start a relative path.
-func (h *Host) foldersOf(origin *tools.Server) []string {
-	if known, found := h.folders.Load(origin.ID); found {
-		return known.([]string)
-	}
-	for _, server := range h.bridge.Servers() {
-		if server.Spec.ID() == origin.ID {
-			folders := server.Spec.Folders()
-			h.folders.Store(origin.ID, folders)
-			return folders
-		}
-	}
-	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"agentchat/internal/fault"
 	"agentchat/internal/locale"
 	"agentchat/internal/rawjson"
+	"agentchat/internal/shellline"
 	"agentchat/internal/store"
 	"agentchat/internal/textutil"
 	"agentchat/internal/timeout"
@@ -28,7 +29,7 @@ const DefaultMaxRepeats = 3
 const longestCycle = 4
 
 // shortestWait is how long a command must take to count as a wait. The step limit still ends it.
-const shortestWait = 400 * time.Millisecond
+const shortestWait = 2 * time.Second
 
 // repeats notices a model that goes round in circles within a turn.
 type repeats struct {
@@ -98,9 +99,16 @@ func (r *repeats) add(j job, result tools.Result) bool {
 	return repeated && past == now
 }
 
-// isWait reports whether a call was a command that spent its time waiting. The calls around it are a poll.
+// isWait reports whether a call was a command that sleeps, or that took long. The calls around it are a poll.
 func isWait(j job, result tools.Result) bool {
-	return gjson.GetBytes(j.call.Args, "command").Exists() && result.Took >= shortestWait
+	command := gjson.GetBytes(j.call.Args, "command").Str
+	if command == "" {
+		return false
+	}
+	line, _ := shellline.Parse(command) // one that cannot be parsed is judged by its time
+	return result.Took >= shortestWait || slices.ContainsFunc(line.Commands, func(c shellline.Command) bool {
+		return slices.Index(c.Words, "sleep") == 0
+	})
 }
 
 // comparableText leaves out the id of a held result, which differs every time.

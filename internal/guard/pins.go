@@ -70,6 +70,11 @@ func (p pins) lacks(tool *tools.Tool) bool {
 	return p.Tools != nil && tool.Definition != nil && p.Tools[tool.OwnName] == nil
 }
 
+func (p pins) equal(other pins) bool {
+	isSame := func(a, b json.RawMessage) bool { return sameJSON(a, b) }
+	return p.Name == other.Name && p.Instructions == other.Instructions && maps.EqualFunc(p.Tools, other.Tools, isSame)
+}
+
 // withheld is what of a server the model may not see until the user accepts its changes.
 type withheld struct {
 	all, instructions bool
@@ -103,7 +108,7 @@ func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
 			now.Tools[tool.OwnName] = p.definition(tool)
 		}
 	}
-	if s.pins.Tools == nil {
+	if s.pins.Tools == nil || s.settings.IsOwn && !s.pins.equal(now) {
 		p.pinnedNow[p.pinFile(s)] = true
 		p.savePins(s, func(stored *pins) { *stored = now })
 		return withheld{}

@@ -43,6 +43,7 @@ type Settings struct {
 	Key       string   // its name there
 	OpenWorld *bool    // overrides the hints of all its tools
 	Folders   []string // that this server may take a relative path to be in
+	IsOwn     bool     // it is this very program, so the user has accepted its definitions by running it
 
 	Restrictions []Restriction
 

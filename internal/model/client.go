@@ -103,6 +103,7 @@ func New(settings Settings) (*Client, error) {
 	c := &Client{settings: settings, base: base, backoff: firstBackoff, http: newHTTPClient()}
 	c.name.Store(settings.Model)
 	c.secrets.AddAnyKey(settings.Key)
+	c.secrets.Add(redact.LogMark, redact.URLSecrets(settings.BaseURL)...)
 	if !slices.Contains([]string{"", "chat", "responses"}, settings.API) {
 		return nil, fault.Usage(fmt.Errorf("unknown API %q", settings.API), "use --api chat or --api responses")
 	}
