@@ -27,63 +27,58 @@ linters:
         - name: unreachable-code
         - name: indent-error-flow
         - name: superfluous-else
-    # The architecture: see docs/architecture.md. A package that is not listed under "upper" is one that any may import.
+    # The architecture: see docs/architecture.md. Each layer may import those below it.
     depguard:
       rules:
+        base:
+          list-mode: lax
+          files: ["!$test", "**/internal/base/**"]
+          deny: [{pkg: agentchat/internal, desc: the layers do not allow this import}]
+          allow: [agentchat/internal/base]
+        core:
+          list-mode: lax
+          files: ["!$test", "**/internal/{trace,tools,loop,guard,config,model,mcpbridge,mcpserve,term}/**"]
+          deny:
+            - {pkg: agentchat/internal/agent, desc: only front ends use the agent}
+            - {pkg: agentchat/internal/front, desc: only cmd uses a front end}
+        apart:
+          list-mode: lax
+          files: ["!$test", "**/internal/{trace,tools,loop,guard,config}/**"]
+          deny:
+            - {pkg: agentchat/internal/model, desc: &wire only the agent joins the wires to the rest}
+            - {pkg: agentchat/internal/mcpbridge, desc: *wire}
+            - {pkg: agentchat/internal/mcpserve, desc: *wire}
+            - {pkg: agentchat/internal/term, desc: only front ends draw}
+        agent:
+          list-mode: lax
+          files: ["!$test", "**/internal/agent/**"]
+          deny:
+            - {pkg: agentchat/internal/front, desc: the agent knows no front end}
+            - {pkg: agentchat/internal/term, desc: only front ends draw}
+        front:
+          list-mode: lax
+          files: ["!$test", "**/internal/front/**"]
+          deny:
+            - {pkg: agentchat/internal/agent/executor, desc: &insides a front end uses only what agent exports}
+            - {pkg: agentchat/internal/agent/budget, desc: *insides}
+            - {pkg: agentchat/internal/agent/coach, desc: *insides}
+            - {pkg: agentchat/internal/guard, desc: *insides}
+            - {pkg: agentchat/internal/mcpbridge, desc: *insides}
+            - {pkg: agentchat/internal/model, desc: *insides}
         mcp:
-          files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/mcpbridge/**", "!**/internal/mcpserve/**",
-            "!**/internal/oauth/**"]
-          deny: [{pkg: github.com/mark3labs/mcp-go, desc: "only mcpbridge, mcpserve and oauth speak MCP"}]
+          files: ["!$test", "**/cmd/**", "**/internal/**", "!**/internal/{mcpbridge,mcpserve}/**"]
+          deny: [{pkg: github.com/mark3labs/mcp-go, desc: only mcpbridge and mcpserve speak MCP}]
         openai:
-          files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/model/**"]
+          files: ["!$test", "**/cmd/**", "**/internal/**", "!**/internal/model/**"]
           deny: [{pkg: github.com/sashabaranov/go-openai, desc: only model speaks to endpoints}]
         schema:
-          files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/schema/**"]
+          files: ["!$test", "**/cmd/**", "**/internal/**", "!**/internal/base/schema/**"]
           deny:
             - {pkg: github.com/santhosh-tekuri/jsonschema, desc: only schema validates}
             - {pkg: github.com/google/jsonschema-go, desc: only schema validates}
         readline:
-          files: ["**/cmd/**", "**/internal/**", "!$test", "!**/internal/repl/**"]
-          deny: [{pkg: github.com/chzyer/readline, desc: only repl reads the terminal}]
-        base:
-          list-mode: lax
-          files: ["!$test", "**/internal/**", "!**/internal/{app,repl,mcpbridge,recorder,suite,model,chat,budget,executor}/**"]
-          deny: &upper
-            - {pkg: agentchat/internal/app, desc: &no the architecture does not allow this import}
-            - {pkg: agentchat/internal/budget, desc: *no}
-            - {pkg: agentchat/internal/chat, desc: *no}
-            - {pkg: agentchat/internal/config, desc: *no}
-            - {pkg: agentchat/internal/executor, desc: *no}
-            - {pkg: agentchat/internal/flow, desc: *no}
-            - {pkg: agentchat/internal/guard, desc: *no}
-            - {pkg: agentchat/internal/loop, desc: *no}
-            - {pkg: agentchat/internal/mcpbridge, desc: *no}
-            - {pkg: agentchat/internal/mcpserve, desc: *no}
-            - {pkg: agentchat/internal/model, desc: *no}
-            - {pkg: agentchat/internal/oauth, desc: *no}
-            - {pkg: agentchat/internal/recorder, desc: *no}
-            - {pkg: agentchat/internal/repl, desc: *no}
-            - {pkg: agentchat/internal/suite, desc: *no}
-        bridge:
-          list-mode: lax
-          files: ["!$test", "**/internal/mcpbridge/**"]
-          deny: *upper
-          allow: [agentchat/internal/oauth$]
-        recorder:
-          list-mode: lax
-          files: ["!$test", "**/internal/{recorder,suite}/**"]
-          deny: *upper
-          allow: [agentchat/internal/flow$]
-        conversation:
-          list-mode: lax
-          files: ["!$test", "**/internal/{model,chat,budget,executor}/**"]
-          deny: *upper
-          allow: [agentchat/internal/loop$]
-        front-end:
-          list-mode: lax
-          files: ["!$test", "**/internal/repl/**"]
-          deny: *upper
-          allow: [agentchat/internal/app$]
+          files: ["!$test", "**/cmd/**", "**/internal/**", "!**/internal/term/**"]
+          deny: [{pkg: github.com/chzyer/readline, desc: only term reads the terminal}]
   exclusions:
     presets: [std-error-handling]
     rules:

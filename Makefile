@@ -38,7 +38,7 @@ fuzz: ## each fuzz target for FUZZTIME
 		go test "./$$(dirname "$$file")" -run '^$$' -fuzz "^$${name#func }\$$" -fuzztime $(or $(FUZZTIME),30s) || exit 1; done
 
 soak: ## 10,000 turns under failures, and 200 kills
-	SOAK=full go test ./internal/app ./cmd/agentchat -run 'TestSoak|TestKills' -v -count 1 -timeout 30m
+	SOAK=full go test ./internal/agent ./cmd/agentchat -run 'TestSoak|TestKills' -v -count 1 -timeout 30m
 
 smoke: build ## the dogfood question against the configured endpoint
 	@scripts/smoke.sh $(BIN)

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"strings"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/repl"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/front/repl"
 	"agentchat/internal/trace"
 )
 
@@ -17,7 +17,7 @@ func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) erro
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
-	host, conversation, err := app.Open(ctx, c.env, c.options)
+	host, conversation, err := agent.Open(ctx, c.env, c.options)
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
@@ -42,35 +42,35 @@ func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) erro
 }
 
 // answerSchema returns the schema of --schema, or nil.
-func (c *invocation) answerSchema() (*app.AnswerSchema, error) {
+func (c *invocation) answerSchema() (*agent.AnswerSchema, error) {
 	if c.schema == "" {
 		return nil, nil
 	}
-	return app.LoadAnswerSchema(c.schema)
+	return agent.LoadAnswerSchema(c.schema)
 }
 
 // failBeforeTurn ends the events with a failed result, as a turn would have.
 func (c *invocation) failBeforeTurn(ctx context.Context, err error) error {
-	if ctx.Err() == nil && !errors.Is(err, app.ErrReported) {
+	if ctx.Err() == nil && !errors.Is(err, agent.ErrReported) {
 		c.env.Events.Report(trace.Error, err)
 	}
 	c.env.Events(trace.Event{Type: trace.Result, Failed: true})
-	return errors.Join(app.ErrReported, err)
+	return errors.Join(agent.ErrReported, err)
 }
 
 // message joins the text of -p and what is piped in.
-func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (input app.Input, err error) {
+func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (input agent.Input, err error) {
 	if !noStdin {
 		input, err = c.terminal.Piped(ctx)
 		if err != nil {
-			return app.Input{}, err
+			return agent.Input{}, err
 		}
 	}
 	input.Typed = prompt
 	input.HasData = prompt != "" && input.Text != ""
 	input.Text = strings.Trim(prompt+"\n\n"+input.Text, "\n")
 	if strings.TrimSpace(input.Text) == "" && input.Image == nil {
-		return app.Input{}, fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
+		return agent.Input{}, fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
 	}
 	return input, nil
 }
@@ -81,7 +81,7 @@ func (c *invocation) chat(ctx context.Context, given []givenFlag) error {
 	c.options.Servers.Background = true
 	c.options.Servers.Watched = len(c.watched) > 0
 	c.options.Guard.NoPin = c.options.Guard.NoPin || c.options.Servers.Watched
-	host, conversation, err := app.Open(ctx, c.env, c.options)
+	host, conversation, err := agent.Open(ctx, c.env, c.options)
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/chat"
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/agent/chat"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/trace"
 )
 

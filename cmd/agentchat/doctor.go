@@ -13,13 +13,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/config"
-	"agentchat/internal/fault"
+	"agentchat/internal/guard/sandbox"
 	"agentchat/internal/mcpbridge"
-	"agentchat/internal/redact"
-	"agentchat/internal/sandbox"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -56,7 +56,7 @@ func (d *doctor) examine(ctx context.Context, _ []string) error {
 	settings, err := d.invocation.env.Settings(ctx, given.Settings, given.Profile)
 	d.showSettings(settings)
 	if err == nil && settings.Model.BaseURL == "" {
-		err = app.ErrNoModel
+		err = agent.ErrNoModel
 	}
 	if err != nil {
 		d.report("settings", "", err)
@@ -131,7 +131,7 @@ func (d *doctor) checkServers(ctx context.Context) {
 	quiet.Events = trace.Discard
 	d.invocation.options.NoDemoTools = true
 	d.invocation.options.Guard.NoPin = true
-	host, err := app.NewHost(&quiet, d.invocation.options)
+	host, err := agent.NewHost(&quiet, d.invocation.options)
 	if err != nil {
 		d.report("servers", "", err)
 		return

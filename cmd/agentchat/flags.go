@@ -13,12 +13,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentchat/internal/budget"
-	"agentchat/internal/executor"
-	"agentchat/internal/fault"
+	"agentchat/internal/agent/budget"
+	"agentchat/internal/agent/executor"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/model"
-	"agentchat/internal/rawjson"
 )
 
 func (c *invocation) outputFlags(flags *pflag.FlagSet) {

@@ -7,22 +7,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/flow"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/front/flow"
 	"agentchat/internal/trace"
 )
 
 // A flowRun is one use of `flow run`.
 type flowRun struct {
 	invocation *invocation
-	flags      app.FlowOptions
+	flags      agent.FlowOptions
 	dryRun     bool
 }
 
 func flowRunCommand(s streams) *cobra.Command {
-	c := &flowRun{invocation: &invocation{streams: s}, flags: app.FlowOptions{Parallel: flow.DefaultParallel}}
+	c := &flowRun{invocation: &invocation{streams: s}, flags: agent.FlowOptions{Parallel: flow.DefaultParallel}}
 	c.invocation.filter = c.showSteps
 	cmd := &cobra.Command{
 		Use: "run FILE", Short: "Check a flow, run it, and print its outputs as JSON", Args: cobra.ExactArgs(1),
@@ -73,7 +73,7 @@ func (c *flowRun) start(ctx context.Context, path string, end func(text string, 
 	if err != nil {
 		return err
 	}
-	return c.invocation.withFlow(ctx, f, func(runner *app.FlowRunner) error {
+	return c.invocation.withFlow(ctx, f, func(runner *agent.FlowRunner) error {
 		if c.dryRun {
 			return end(runner.Plan(ctx, c.flags))
 		}
@@ -92,7 +92,7 @@ func (c *flowRun) start(ctx context.Context, path string, end func(text string, 
 // end reports err itself, so that the result is always the last event, even of an interrupted run.
 func (c *flowRun) end(text string, err error) error {
 	defer c.invocation.terminal.Close()
-	if err != nil && !errors.Is(err, app.ErrReported) && !errors.Is(err, context.Canceled) {
+	if err != nil && !errors.Is(err, agent.ErrReported) && !errors.Is(err, context.Canceled) {
 		c.invocation.env.Events.Report(trace.Error, err)
 	}
 	c.invocation.env.Events(trace.Event{Type: trace.Result, Text: text, Failed: err != nil})
@@ -100,7 +100,7 @@ func (c *flowRun) end(text string, err error) error {
 		c.invocation.terminal.Screen.Print("%s", text)
 	}
 	if err != nil {
-		return errors.Join(app.ErrReported, err)
+		return errors.Join(agent.ErrReported, err)
 	}
 	return nil
 }

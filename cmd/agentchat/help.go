@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentchat/internal/locale"
-	"agentchat/internal/repl"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/front/repl"
 )
 
 const (

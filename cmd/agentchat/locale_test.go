@@ -16,8 +16,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentchat/internal/locale"
-	"agentchat/internal/repl"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/front/repl"
 )
 
 // translatedArgument says which argument of a function or a method is translated.
@@ -43,12 +43,12 @@ func TestCatalogueIsCompleteAndCurrent(t *testing.T) {
 	}
 	for english := range w.needed {
 		if english != "" && english != "%s" && catalogue[english] == "" {
-			t.Errorf("internal/locale/zh lacks: %s", strings.ReplaceAll(english, "\n", `\n`))
+			t.Errorf("internal/base/locale/zh lacks: %s", strings.ReplaceAll(english, "\n", `\n`))
 		}
 	}
 	for english := range catalogue {
 		if !w.needed[english] && !w.present[english] {
-			t.Errorf("internal/locale/zh has a stale entry: %s", english)
+			t.Errorf("internal/base/locale/zh has a stale entry: %s", english)
 		}
 	}
 }

@@ -12,11 +12,11 @@ import (
 	"syscall"
 	"time"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/locale"
-	"agentchat/internal/repl"
-	"agentchat/internal/sandbox"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/front/repl"
+	"agentchat/internal/guard/sandbox"
 )
 
 // version is set by the Makefile.
@@ -64,7 +64,7 @@ func run(args []string, s streams) int {
 		return 0
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case !errors.Is(err, app.ErrReported):
+	case !errors.Is(err, agent.ErrReported):
 		repl.Complain(s.err, err)
 	}
 	if fault.IsUsage(err) {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
-	"agentchat/internal/textutil"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -31,7 +31,7 @@ func mcpCommand(s streams) *cobra.Command {
 }
 
 // An inspection is a command that works on running servers.
-type inspection func(ctx context.Context, c *invocation, host *app.Host, args []string) error
+type inspection func(ctx context.Context, c *invocation, host *agent.Host, args []string) error
 
 // inspect gives cmd the server flags, and has it run work once the servers have settled.
 // What the user types needs no pins, and must not create them.
@@ -53,7 +53,7 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 	}
 	once := func(ctx context.Context, args []string) error {
 		c.preferNamedServers()
-		host, err := app.StartHost(ctx, c.env, c.options)
+		host, err := agent.StartHost(ctx, c.env, c.options)
 		if err != nil {
 			return err
 		}
@@ -82,7 +82,7 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 var surveys = []string{"list", "diff", "check", "trust"}
 
 // allStarted fails if a server is missing from a survey.
-func allStarted(servers []app.ServerInfo) error {
+func allStarted(servers []agent.ServerInfo) error {
 	var failed []string
 	for _, server := range servers {
 		if server.Err != nil {
@@ -97,14 +97,14 @@ func allStarted(servers []app.ServerInfo) error {
 }
 
 // needServers fails if command has nothing to work on. list can show no servers, and check shows the failed ones.
-func needServers(command string, servers []app.ServerInfo) error {
-	isEnabled := func(server app.ServerInfo) bool { return server.InUse || server.Err != nil }
+func needServers(command string, servers []agent.ServerInfo) error {
+	isEnabled := func(server agent.ServerInfo) bool { return server.InUse || server.Err != nil }
 	if !slices.ContainsFunc(servers, isEnabled) && command != "list" {
 		hint := `give --mcp "COMMAND", or add one with ` + "`agentchat mcp add`"
 		return fault.Usage(errors.New("there are no servers"), hint)
 	}
-	anyFailed := slices.ContainsFunc(servers, func(server app.ServerInfo) bool { return server.Err != nil })
-	anyInUse := slices.ContainsFunc(servers, func(server app.ServerInfo) bool { return server.InUse })
+	anyFailed := slices.ContainsFunc(servers, func(server agent.ServerInfo) bool { return server.Err != nil })
+	anyInUse := slices.ContainsFunc(servers, func(server agent.ServerInfo) bool { return server.InUse })
 	if anyFailed && !anyInUse && command != "check" {
 		return errors.New("no server started")
 	}
@@ -123,7 +123,7 @@ func listCommand(s streams) *cobra.Command {
 	cmd := inspect(s, &cobra.Command{
 		Use: "list", Short: "List the servers' tools, resources and prompts", Args: cobra.NoArgs,
 		Example: `  agentchat mcp list --mcp "agentchat serve-mcp" --json`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, _ []string) error {
 		if _, err := host.Tools(ctx); err != nil { // it warns of the tools that are skipped
 			return err
 		}
@@ -145,7 +145,7 @@ func listCommand(s streams) *cobra.Command {
 	return cmd
 }
 
-func (c *invocation) printServer(ctx context.Context, host *app.Host, server app.ServerInfo) {
+func (c *invocation) printServer(ctx context.Context, host *agent.Host, server agent.ServerInfo) {
 	hide := c.env.Secrets.Text
 	var rows [][]string
 	for _, tool := range server.Tools {
@@ -171,7 +171,7 @@ func readCommand(s streams) *cobra.Command {
 	return inspect(s, &cobra.Command{
 		Use: "read URI", Short: "Print a resource", Args: cobra.ExactArgs(1),
 		Example: `  agentchat mcp read tickets://open --mcp "agentchat serve-mcp"`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, args []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
 		result, err := host.Unsaved().ReadResource(ctx, args[0])
 		if err == nil {
 			c.terminal.Screen.Data(result.String())
@@ -184,7 +184,7 @@ func promptCommand(s streams) *cobra.Command {
 	return inspect(s, &cobra.Command{
 		Use: "prompt NAME [KEY=VALUE...]", Short: "Print a prompt's messages", Args: cobra.MinimumNArgs(1),
 		Example: `  agentchat mcp prompt code-review filepath=go.mod --mcp "agentchat serve-mcp --root ."`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, args []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
 		prompt, err := host.FindPrompt(ctx, args[0])
 		if err != nil {
 			return err
@@ -202,7 +202,7 @@ func pinsCommand(s streams) *cobra.Command {
 	cmd := inspect(s, &cobra.Command{
 		Use: "trust", Short: "Show how the servers' definitions have changed, and accept that", Args: cobra.NoArgs,
 		Example: "  agentchat mcp trust\n  agentchat mcp trust --mcp \"agentchat serve-mcp\" --yes",
-	}, true, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
+	}, true, func(ctx context.Context, c *invocation, host *agent.Host, _ []string) error {
 		found, accepted, err := host.ReviewChanges(ctx, yes, func(diff string) { c.terminal.Screen.Print("%s", diff) })
 		if err != nil {
 			return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
+	"agentchat/internal/agent"
 )
 
 func callCommand(s streams) *cobra.Command {
@@ -23,7 +23,7 @@ if the server asks to use one.`,
 		Example: `  agentchat mcp call getOrderStatus orderId=A-1024 --mcp "agentchat serve-mcp"
   agentchat mcp call post count=3 'tags:=["a"]' body=@draft.md --json
   agentchat mcp call add a=1 b=2 --mcp "python server.py" --watch server.py`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, args []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
 		result, err := host.CallTool(ctx, args[0], args[1:])
 		switch {
 		case err != nil:

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/textutil"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/textutil"
 )
 
 func checkCommand(s streams) *cobra.Command {
@@ -21,7 +21,7 @@ an invalid schema, a name that is listed twice, a declared list that fails, or n
 when its input ends. A note is something that agentchat
 works around and other hosts or providers may not.`,
 		Example: `  agentchat mcp check --mcp "agentchat serve-mcp"`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, _ []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, _ []string) error {
 		checkups := host.CheckServers(ctx)
 		if ctx.Err() != nil { // some checks may have been skipped
 			return ctx.Err()
@@ -39,7 +39,7 @@ works around and other hosts or providers may not.`,
 	})
 }
 
-func (c *invocation) printCheckup(checkup app.Checkup) {
+func (c *invocation) printCheckup(checkup agent.Checkup) {
 	server := checkup.Server
 	var rows [][]string
 	size := 0

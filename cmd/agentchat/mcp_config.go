@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/serverspec"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/trace"
 )
 
@@ -120,7 +120,7 @@ func loginCommand(s streams) *cobra.Command {
 	return onRemote(s, &cobra.Command{
 		Use: "login [NAME|URL]", Short: "Sign in to a remote server with OAuth",
 		Example: "  agentchat mcp login tracker\n  agentchat mcp login https://example.com/mcp",
-	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
+	}, func(ctx context.Context, c *invocation, host *agent.Host, spec serverspec.Spec) error {
 		if err := host.Login(ctx, spec); err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func logoutCommand(s streams) *cobra.Command {
 	return onRemote(s, &cobra.Command{
 		Use: "logout [NAME|URL]", Short: "Revoke and forget a remote server's tokens",
 		Example: "  agentchat mcp logout tracker",
-	}, func(ctx context.Context, c *invocation, host *app.Host, spec serverspec.Spec) error {
+	}, func(ctx context.Context, c *invocation, host *agent.Host, spec serverspec.Spec) error {
 		had, err := host.Logout(ctx, spec)
 		if err != nil {
 			return err
@@ -148,7 +148,7 @@ func logoutCommand(s streams) *cobra.Command {
 }
 
 // A remoteWork is a command about one remote server.
-type remoteWork func(context.Context, *invocation, *app.Host, serverspec.Spec) error
+type remoteWork func(context.Context, *invocation, *agent.Host, serverspec.Spec) error
 
 // onRemote has cmd run work on the one remote server that its argument or its flags name.
 func onRemote(s streams, cmd *cobra.Command, work remoteWork) *cobra.Command {
@@ -159,7 +159,7 @@ func onRemote(s streams, cmd *cobra.Command, work remoteWork) *cobra.Command {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = c.runE(func(ctx context.Context, args []string) error {
 		c.preferNamedServers()
-		host, err := app.NewHost(c.env, c.options)
+		host, err := agent.NewHost(c.env, c.options)
 		if err != nil {
 			return err
 		}

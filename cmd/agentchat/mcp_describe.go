@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/app"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
 	"agentchat/internal/tools"
 )
 
@@ -19,7 +19,7 @@ func describeCommand(s streams) *cobra.Command {
 	cmd := inspect(s, &cobra.Command{
 		Use: "describe TOOL", Short: "Show one tool in full", Args: cobra.ExactArgs(1),
 		Example: `  agentchat mcp describe getOrderStatus --mcp "agentchat serve-mcp"`,
-	}, false, func(ctx context.Context, c *invocation, host *app.Host, args []string) error {
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
 		tool, err := host.FindTool(ctx, args[0])
 		if err != nil {
 			return err

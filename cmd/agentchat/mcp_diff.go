@@ -6,19 +6,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/textutil"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/textutil"
 )
 
 func diffCommand(s streams) *cobra.Command {
-	var saved []app.ServerInfo
+	var saved []agent.ServerInfo
 	cmd := inspect(s, &cobra.Command{
 		Use: "diff OLD.json", Short: "Compare the servers with a saved `mcp list --json`", Args: cobra.ExactArgs(1),
 		Long: "Compare the servers with a saved `mcp list --json`.\n\n" +
 			"A change that would break callers is exit 1. Additions and rewordings are shown, and are exit 0.",
 		Example: `  agentchat mcp list --json --mcp "python server.py" > v1.json
   agentchat mcp diff v1.json --mcp "python server.py"`,
-	}, false, func(_ context.Context, c *invocation, host *app.Host, args []string) error {
+	}, false, func(_ context.Context, c *invocation, host *agent.Host, args []string) error {
 		breaks := 0
 		changes := 0
 		for _, server := range host.Compare(saved) {
@@ -48,7 +48,7 @@ func diffCommand(s streams) *cobra.Command {
 	})
 	compare := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		saved, err = app.LoadListing(args[0]) // before any server starts
+		saved, err = agent.LoadListing(args[0]) // before any server starts
 		if err != nil {
 			return err
 		}

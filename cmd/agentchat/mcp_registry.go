@@ -14,13 +14,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/ask"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/config"
-	"agentchat/internal/fault"
-	"agentchat/internal/registry"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
+	"agentchat/internal/config/registry"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/trace"
 )
 

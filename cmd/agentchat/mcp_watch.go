@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/repl"
-	"agentchat/internal/textutil"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/base/watch"
+	"agentchat/internal/front/repl"
 	"agentchat/internal/trace"
-	"agentchat/internal/watch"
 )
 
 func (c *invocation) watchFlag(flags *pflag.FlagSet, usage string) {
@@ -75,7 +75,7 @@ func (c *invocation) rerunning(ctx context.Context, work func() error, outputs .
 		if ctx.Err() != nil || screen.Lost() != nil {
 			return ctx.Err()
 		}
-		if err != nil && !errors.Is(err, app.ErrReported) {
+		if err != nil && !errors.Is(err, agent.ErrReported) {
 			repl.Complain(c.streams.err, c.env.Secrets.Error(err))
 		}
 		events.Sayf(trace.Note, "watching %s; Ctrl-C stops", strings.Join(c.watched, ", "))
@@ -86,7 +86,7 @@ func (c *invocation) rerunning(ctx context.Context, work func() error, outputs .
 }
 
 // restartOnChange restarts a chat's servers after each change, until stop is called.
-func (c *invocation) restartOnChange(ctx context.Context, host *app.Host) (stop func(), _ error) {
+func (c *invocation) restartOnChange(ctx context.Context, host *agent.Host) (stop func(), _ error) {
 	if len(c.watched) == 0 {
 		return func() {}, nil
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"agentchat/internal/app"
-	"agentchat/internal/textutil"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/trace"
 )
 
@@ -41,7 +41,7 @@ func givenFlags(flags *pflag.FlagSet) (given []givenFlag) {
 }
 
 // sayHowToResume prints the command that goes on with the chat, with its model and its servers.
-func (c *invocation) sayHowToResume(conversation *app.Conversation, given []givenFlag) {
+func (c *invocation) sayHowToResume(conversation *agent.Conversation, given []givenFlag) {
 	id := conversation.Status().ChatID
 	if id == "" {
 		return
@@ -56,7 +56,7 @@ func (c *invocation) sayHowToResume(conversation *app.Conversation, given []give
 }
 
 func resumeLine(
-	goos, chat string, given []givenFlag, setup app.Setup, isSecret func(before, word string) bool,
+	goos, chat string, given []givenFlag, setup agent.Setup, isSecret func(before, word string) bool,
 ) (line string, leftOut []string) {
 	words := []string{"agentchat", "--resume", shellQuote(goos, chat)}
 	for _, flag := range currentFlags(given, setup) {
@@ -91,7 +91,7 @@ func resumeLine(
 }
 
 // currentFlags returns given with what /model has changed.
-func currentFlags(given []givenFlag, setup app.Setup) []givenFlag {
+func currentFlags(given []givenFlag, setup agent.Setup) []givenFlag {
 	flags := slices.DeleteFunc(slices.Clone(given), func(flag givenFlag) bool {
 		return slices.Contains(notRepeated, flag.name) || setup.NewEndpoint && slices.Contains(endpointFlags, flag.name)
 	})

@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"agentchat/internal/app"
-	"agentchat/internal/serverspec"
+	"agentchat/internal/agent"
+	"agentchat/internal/config/serverspec"
 )
 
 func TestResumeLine(t *testing.T) {
@@ -15,12 +15,12 @@ func TestResumeLine(t *testing.T) {
 	servers := [][]string{{"serve", "my dir"}, {"serve", "--token", "hush"}}
 	for _, c := range []struct {
 		goos  string
-		setup app.Setup
+		setup agent.Setup
 		want  string
 	}{
-		{"linux", app.Setup{Model: "m", Servers: servers},
+		{"linux", agent.Setup{Model: "m", Servers: servers},
 			`agentchat --resume 'my chat' --mask --deny 'write_*' --base-url http://localhost/v1 --model m --mcp 'serve '\''my dir'\'''`},
-		{"windows", app.Setup{Profile: "work", NewEndpoint: true, Servers: servers},
+		{"windows", agent.Setup{Profile: "work", NewEndpoint: true, Servers: servers},
 			`agentchat --resume "my chat" --mask --deny "write_*" --profile work --mcp "serve 'my dir'"`},
 	} {
 		line, leftOut := resumeLine(c.goos, "my chat", given, c.setup, serverspec.IsSecretWord)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 func rootCommand(s streams) *cobra.Command {

@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/repl"
+	"agentchat/internal/agent"
+	"agentchat/internal/front/repl"
 	"agentchat/internal/trace"
 )
 
 // An invocation is one command's flags, and the surroundings that run gives it.
 type invocation struct {
 	streams streams
-	options app.Options
+	options agent.Options
 	output  repl.Options
 	schema  string   // the file of --schema
 	watched []string // the paths of --watch
@@ -25,7 +25,7 @@ type invocation struct {
 	filter func(trace.Sink) trace.Sink
 
 	terminal         *repl.Terminal
-	env              *app.Env
+	env              *agent.Env
 	releaseInterrupt func() // stops Ctrl-C from ending the command
 }
 
@@ -55,7 +55,7 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 	if c.filter != nil {
 		events = c.filter(events)
 	}
-	c.env, err = app.LoadEnv(version, events, c.terminal.Asker())
+	c.env, err = agent.LoadEnv(version, events, c.terminal.Asker())
 	if err == nil {
 		err = c.env.HideURLSecrets(work(ctx))
 	}
@@ -73,7 +73,7 @@ func (c *invocation) runE(work func(context.Context, []string) error) func(*cobr
 }
 
 // ready waits for the servers.
-func (c *invocation) ready(ctx context.Context, host *app.Host) error {
+func (c *invocation) ready(ctx context.Context, host *agent.Host) error {
 	defer c.terminal.Screen.Busy("starting servers")()
 	return host.Ready(ctx)
 }

@@ -12,17 +12,17 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"agentchat/internal/app"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/store"
 	"agentchat/internal/config"
-	"agentchat/internal/fault"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/mcpserve"
-	"agentchat/internal/offer"
-	"agentchat/internal/redact"
-	"agentchat/internal/sensitive"
-	"agentchat/internal/store"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/tools/files"
+	"agentchat/internal/tools/offer"
 	"agentchat/internal/tools/shell"
 	"agentchat/internal/trace"
 )
@@ -139,13 +139,13 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 	}
 	if f.commands {
 		// The settings only say which keys to keep from commands, and a sandbox closes them, so they may be unread.
-		env, _ := app.LoadEnv(version, func(trace.Event) {}, nil)
+		env, _ := agent.LoadEnv(version, func(trace.Event) {}, nil)
 		env.Secrets.AddKey(os.Getenv("OPENAI_API_KEY"))
 		list = append(list, shell.Tool(f.root, env.Secrets, f.hostKeys))
 	}
 	server := mcpserve.New(version, list, set.Offer())
 	if f.wireLog != "" {
-		log, err := app.OpenWireLog(f.wireLog)
+		log, err := agent.OpenWireLog(f.wireLog)
 		if err != nil {
 			return err
 		}

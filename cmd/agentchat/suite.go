@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
-	"agentchat/internal/suite"
+	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
+	"agentchat/internal/front/suite"
 	"agentchat/internal/trace"
 )
 
@@ -112,7 +112,7 @@ func (c *suiteRun) run(ctx context.Context, path string) error {
 	if err := c.writeJUnit(suite.Unfinished(path)); err != nil { // it is what a kill leaves
 		return err
 	}
-	tester, err := app.OpenTester(ctx, env, c.invocation.options, s, c.models)
+	tester, err := agent.OpenTester(ctx, env, c.invocation.options, s, c.models)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (c *suiteRun) run(ctx context.Context, path string) error {
 	}
 	err = cmp.Or(c.writeJUnit(report), ctx.Err(), screen.Lost())
 	if err == nil && !report.OK {
-		return app.ErrReported
+		return agent.ErrReported
 	}
 	return err
 }

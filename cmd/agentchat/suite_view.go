@@ -8,9 +8,9 @@ import (
 
 	"github.com/fatih/color"
 
-	"agentchat/internal/repl"
-	"agentchat/internal/suite"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/front/repl"
+	"agentchat/internal/front/suite"
 )
 
 // How much of a failure the terminal shows. --json has the rest.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/app"
+	"agentchat/internal/agent"
 	"agentchat/internal/config"
 )
 
@@ -60,7 +60,7 @@ func configuredCommand(s streams) *cobra.Command {
 		RunE: c.runE(func(context.Context, []string) error {
 			settings, err := config.Resolve(config.Model{}, "", c.env.Folder, c.env.File)
 			if err == nil && settings.Model.BaseURL == "" {
-				return app.ErrReported
+				return agent.ErrReported
 			}
 			return err
 		}),

@@ -14,8 +14,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 )
 
 const (

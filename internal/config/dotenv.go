@@ -10,8 +10,8 @@ import (
 
 	"github.com/joho/godotenv"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
 )
 
 // parseDotEnv reads NAME=value lines. A line that cannot be read is an error only if it matters,

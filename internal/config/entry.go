@@ -12,10 +12,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/config/serverspec"
 )
 
 // fill reads one entry of a server list, whose variables are already expanded.

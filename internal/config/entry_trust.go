@@ -3,8 +3,8 @@ package config
 import (
 	"encoding/json"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 )
 
 // entryKey includes the folder, since the same command may run another program elsewhere.

@@ -12,10 +12,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/store"
 )
 
 // An expander fills in the ${…} of one file.

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
 )
 
 // The files of a folder that need the user's trust.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 )
 
 // verdict says what becomes of the server a, and of its tools keep and drop.

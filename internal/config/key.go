@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 // namesKey reports whether m has a key or says where to find one.

@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/process"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/process"
+	"agentchat/internal/base/textutil"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 const (

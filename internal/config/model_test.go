@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
 )
 
 // workIn makes a working folder with these files, and an environment with only these settings.

@@ -3,7 +3,7 @@ package config
 import (
 	"errors"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 // A Price is what a model charges for a million tokens.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 )
 
 // ProfileServers returns the keys of the servers that a profile lists. It is nil if the profile has no list.

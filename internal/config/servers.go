@@ -11,10 +11,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
+	"agentchat/internal/config/serverspec"
 )
 
 // A Server is an entry of a server list.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 )
 
 func TestTheFormsOfOtherHosts(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 // The parser has no limits of its own, and takes some hundred bytes for each value.

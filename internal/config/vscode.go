@@ -6,8 +6,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 )
 
 func isVSCodeSandbox(sandbox gjson.Result) bool {

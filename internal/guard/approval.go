@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/locale"
-	"agentchat/internal/timeout"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/base/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 

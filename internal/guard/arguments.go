@@ -7,10 +7,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/locale"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 )
 
 // maxUnfolded is how deep in the arguments a text is still shown as lines. Below that it stays JSON.

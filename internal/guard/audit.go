@@ -12,9 +12,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

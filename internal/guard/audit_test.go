@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/redact"
+	"agentchat/internal/base/redact"
 )
 
 func TestTheAuditLogHasTheFormatOfTheSample(t *testing.T) {

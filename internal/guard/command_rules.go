@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/shellline"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/shellline"
 )
 
 // isExact reports whether the condition holds for just one value.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/locale"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/locale"
 )
 
 // contextLines is how many unchanged lines of a file are shown on each side of a change.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

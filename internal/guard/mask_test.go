@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/redact"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/tools"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 

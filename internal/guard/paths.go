@@ -10,10 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/sensitive"
-	"agentchat/internal/shellline"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/shellline"
+	"agentchat/internal/base/store"
+	"agentchat/internal/guard/sensitive"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/sensitive"
+	"agentchat/internal/guard/sensitive"
 )
 
 // newProject returns options for a folder that has a secret, a link to it and a link into .git.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 )
 
 // A detector finds one kind of personal value.

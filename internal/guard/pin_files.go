@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 )
 
 // pinFile is COMMAND.json, or COMMAND-ENTRY-ENVIRONMENT.json if the entry sets variables. Each part is a digest.

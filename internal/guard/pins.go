@@ -10,9 +10,9 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

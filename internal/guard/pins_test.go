@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"sync"
 
-	"agentchat/internal/redact"
-	"agentchat/internal/sensitive"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -13,12 +13,12 @@ import (
 	"sync"
 	"testing"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/budget"
-	"agentchat/internal/executor"
+	"agentchat/internal/agent/budget"
+	"agentchat/internal/agent/executor"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
-	"agentchat/internal/redact"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"testing"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 

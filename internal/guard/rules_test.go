@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"sync"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 // An Ending is how a reply ended. Only Complete is a success.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // inspectBody has each message of an HTTP response inspected, and takes apart the batches

@@ -11,10 +11,10 @@ import (
 	"time"
 	"unicode"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/redact"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

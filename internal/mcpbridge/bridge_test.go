@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"agentchat/internal/serverspec"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -13,9 +13,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/oauth"
-	"agentchat/internal/timeout"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/timeout"
+	"agentchat/internal/mcpbridge/oauth"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

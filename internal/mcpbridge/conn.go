@@ -17,9 +17,9 @@ import (
 	"github.com/mark3labs/mcp-go/client/transport"
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"agentchat/internal/oauth"
-	"agentchat/internal/process"
-	"agentchat/internal/store"
+	"agentchat/internal/base/process"
+	"agentchat/internal/base/store"
+	"agentchat/internal/mcpbridge/oauth"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 

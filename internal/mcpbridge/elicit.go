@@ -7,9 +7,9 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/locale"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -12,10 +12,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/locale"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
 	"agentchat/internal/tools"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 const (

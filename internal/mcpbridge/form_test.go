@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"testing"
 
-	"agentchat/internal/ask"
+	"agentchat/internal/base/ask"
 )
 
 const titledSchema = `{"type":"object","properties":{"zone":{"type":"string","title":"Time zone"},` +

@@ -14,8 +14,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/store"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/store"
 )
 
 // An issuer is an authorization server. Each refresh token is good for one use.

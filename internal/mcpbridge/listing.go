@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

@@ -10,9 +10,9 @@ import (
 	"regexp"
 	"runtime"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/process"
-	"agentchat/internal/serverspec"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/process"
+	"agentchat/internal/config/serverspec"
 )
 
 // startProcess runs a local server, in its sandbox if it has one.

@@ -8,11 +8,11 @@ import (
 	"net/url"
 	"strings"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/locale"
-	"agentchat/internal/oauth"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/timeout"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/base/timeout"
+	"agentchat/internal/config/serverspec"
+	"agentchat/internal/mcpbridge/oauth"
 	"agentchat/internal/tools"
 )
 

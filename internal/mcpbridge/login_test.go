@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/fault"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/store"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/trace"
 )
 

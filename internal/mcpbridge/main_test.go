@@ -16,11 +16,11 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

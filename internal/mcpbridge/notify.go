@@ -8,8 +8,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/timeout"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/timeout"
 	"agentchat/internal/trace"
 )
 

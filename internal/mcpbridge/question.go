@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"agentchat/internal/timeout"
+	"agentchat/internal/base/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

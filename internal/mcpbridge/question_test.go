@@ -13,8 +13,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/timeout"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/timeout"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

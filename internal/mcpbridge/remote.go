@@ -16,8 +16,8 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/textutil"
 )
 
 const maxErrorBody = 64 << 10

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // A valueIndex is the hash of every value in a result's structured content. It finds the text

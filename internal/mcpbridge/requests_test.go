@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"agentchat/internal/ask"
+	"agentchat/internal/base/ask"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

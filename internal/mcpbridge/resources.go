@@ -12,7 +12,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/tools"
 )
 

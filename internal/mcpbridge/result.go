@@ -12,9 +12,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

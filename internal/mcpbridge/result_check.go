@@ -7,9 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

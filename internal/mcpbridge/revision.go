@@ -11,7 +11,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 const revisionHint = "give --protocol a revision that the server speaks, or leave it out"

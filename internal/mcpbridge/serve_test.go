@@ -15,13 +15,13 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/loop"
 	"agentchat/internal/mcpserve"
-	offering "agentchat/internal/offer"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
+	offering "agentchat/internal/tools/offer"
 	"agentchat/internal/trace"
 )
 

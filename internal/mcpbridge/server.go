@@ -11,11 +11,11 @@ import (
 
 	"github.com/mark3labs/mcp-go/client/transport"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/oauth"
-	"agentchat/internal/redact"
-	"agentchat/internal/serverspec"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/config/serverspec"
+	"agentchat/internal/mcpbridge/oauth"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

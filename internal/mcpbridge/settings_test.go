@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/serverspec"
+	"agentchat/internal/config/serverspec"
 )
 
 func TestIssuerAndResourceHoldOnRenewal(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"io"
 	"os"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 

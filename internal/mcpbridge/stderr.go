@@ -7,7 +7,7 @@ import (
 	"time"
 	"unicode"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/trace"
 )
 

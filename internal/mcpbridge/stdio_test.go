@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"agentchat/internal/serverspec"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/trace"
 )
 

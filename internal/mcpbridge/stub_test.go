@@ -17,7 +17,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // A script is what a stub server offers and how it misbehaves. JSON is kept as text, so that it arrives as written.

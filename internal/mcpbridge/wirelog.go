@@ -10,9 +10,9 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"agentchat/internal/oauth"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/mcpbridge/oauth"
 )
 
 // A wireEntry is one line of the wire log: a message, text that is none, or an HTTP exchange.

@@ -21,7 +21,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 )
 
 type site struct {

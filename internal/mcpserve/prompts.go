@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"agentchat/internal/offer"
+	"agentchat/internal/tools/offer"
 )
 
 func (s *Server) addPrompt(prompt offer.Prompt) {

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/sync/semaphore"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/offer"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/tools/offer"
 )
 
 // maxOpen is how many requests one client of a Relay may have unanswered.

@@ -8,7 +8,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // succeed answers r with result, which may have come from a server of any revision, in the form of r's.

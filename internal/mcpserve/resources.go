@@ -10,7 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"agentchat/internal/offer"
+	"agentchat/internal/tools/offer"
 )
 
 func (s *Server) addResources(hooks *server.Hooks) {

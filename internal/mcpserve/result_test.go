@@ -11,7 +11,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 

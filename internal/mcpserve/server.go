@@ -11,9 +11,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/offer"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 // maxMessage is the most that a client may send at once, on either transport.

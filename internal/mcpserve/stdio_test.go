@@ -17,8 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 	"go.uber.org/goleak"
 
-	"agentchat/internal/offer"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

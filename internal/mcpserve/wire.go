@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // LogTo appends every message to w, in the form of the client's wire log. It is called before serving.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
 	"agentchat/internal/tools"
 )
 

@@ -12,10 +12,10 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
 )
 
 const (

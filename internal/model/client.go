@@ -28,10 +28,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
 	"agentchat/internal/trace"
 )
 

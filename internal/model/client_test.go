@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/base/schema"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/schema"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 

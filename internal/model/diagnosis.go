@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/schema"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/schema"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

@@ -3,8 +3,8 @@ package model
 import (
 	"strings"
 
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/textutil"
 )
 
 // end notes an endpoint's reason for stopping. A normal one never replaces an earlier one that was not.

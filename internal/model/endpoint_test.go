@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"

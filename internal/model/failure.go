@@ -19,9 +19,9 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/textutil"
 )
 
 // A failure is a request that went wrong: in the network (cause), or in the endpoint's own words (api).

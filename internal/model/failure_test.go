@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/trace"
 )

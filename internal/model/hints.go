@@ -3,8 +3,8 @@ package model
 import (
 	"slices"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

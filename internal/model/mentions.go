@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/schema"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/schema"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

@@ -6,8 +6,8 @@ import (
 	"os"
 	"strings"
 
+	"agentchat/internal/base/store"
 	"agentchat/internal/loop"
-	"agentchat/internal/store"
 	"agentchat/internal/tools"
 )
 

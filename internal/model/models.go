@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/trace"
 )
 

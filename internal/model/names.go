@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
 	"agentchat/internal/trace"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 )
 

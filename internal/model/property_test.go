@@ -15,8 +15,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // A reasoningBlock is one item of reasoning_details while its pieces are joined.

@@ -3,7 +3,7 @@ package model
 import (
 	"strings"
 
-	"agentchat/internal/schema"
+	"agentchat/internal/base/schema"
 	"agentchat/internal/tools"
 )
 

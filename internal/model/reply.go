@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

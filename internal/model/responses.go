@@ -10,8 +10,8 @@ import (
 	openai "github.com/sashabaranov/go-openai"
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
 	"agentchat/internal/trace"
 )
 

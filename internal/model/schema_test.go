@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/base/schema"
 	"agentchat/internal/loop"
-	"agentchat/internal/schema"
 	"agentchat/internal/tools"
 )
 

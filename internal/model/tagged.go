@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"strings"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 )
 
 // The form <function=NAME><parameter=KEY>VALUE</parameter></function> has no escapes, so a value may hold its tags.

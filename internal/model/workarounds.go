@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

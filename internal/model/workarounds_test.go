@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
-	"agentchat/internal/rawjson"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/json"
 
-	"agentchat/internal/ask"
+	"agentchat/internal/base/ask"
 	"agentchat/internal/trace"
 )
 

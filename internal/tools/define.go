@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/schema"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/schema"
 )
 
 // Define makes a local Tool whose schema comes from its argument struct A: a field is required unless

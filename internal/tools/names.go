@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 )
 
 // genericPrefixes are what models put before a tool's name out of habit.

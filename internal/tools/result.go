@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 // A Result is what a call gave. Its JSON form is part of the format of saved chats.

@@ -1,6 +1,6 @@
 package tools
 
-import "agentchat/internal/textutil"
+import "agentchat/internal/base/textutil"
 
 var (
 	searchName = textutil.Pattern(`(?i)search|find|grep`)

@@ -7,8 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 )
 
 // A Tool is something to call. It is not changed once it is in use, so its address can key a cache.

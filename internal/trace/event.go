@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
 )
 
 // Version is the format of the JSON events. New types and fields do not change it.

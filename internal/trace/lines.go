@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 
 	"github.com/fatih/color"
 )

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 )
 
 const allowedList = 4000 // bytes

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 )
 
 // A rig is the gateway, and a folder for its helpers and its state.

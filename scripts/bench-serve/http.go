@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 )
 
 // A server is a name and its answer to tools/list. Its JSON form is the file that a stub is given.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 )
 
 // isolatedVariable tells a run inside the network namespace where its helpers are built.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 
 	"github.com/tidwall/gjson"
 )

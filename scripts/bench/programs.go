@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 )
 
 // A program is a client to measure.

@@ -13,12 +13,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/budget"
+	"agentchat/internal/agent/budget"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
 	"agentchat/internal/model"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/store"
-	"agentchat/internal/textutil"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/demo"
 	"agentchat/internal/trace"

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"agentchat/internal/budget"
+	"agentchat/internal/agent/budget"
 )
 
 // repeated returns servers over and over, under new names, until they have count tools.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
 )
 
 // installSkills writes skills of a usual size into home. One in five has a folded description.

@@ -13,11 +13,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/ask"
-	"agentchat/internal/fault"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/mcpbridge"
-	"agentchat/internal/rawjson"
-	"agentchat/internal/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 

@@ -3,8 +3,8 @@
 package demo
 
 import (
-	"agentchat/internal/offer"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 // Options say where the help desk keeps things.

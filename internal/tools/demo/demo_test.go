@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/text/encoding/unicode"
 
-	"agentchat/internal/fault"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/tools"
 )
 

@@ -13,9 +13,9 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/offer"
-	"agentchat/internal/store"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
+	"agentchat/internal/tools/offer"
 )
 
 //go:embed kb

@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"agentchat/internal/rank"
+	"agentchat/internal/base/rank"
 	"agentchat/internal/tools"
 )
 

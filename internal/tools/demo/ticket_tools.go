@@ -7,10 +7,10 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/offer"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 const (

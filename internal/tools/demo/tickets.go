@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
-	"agentchat/internal/offer"
-	"agentchat/internal/store"
+	"agentchat/internal/base/store"
+	"agentchat/internal/tools/offer"
 )
 
 const (

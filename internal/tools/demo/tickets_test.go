@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"agentchat/internal/offer"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 const aTicket = `{"subject":"s","description":"d"}`

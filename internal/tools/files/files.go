@@ -12,11 +12,11 @@ import (
 	"strings"
 	"syscall"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/offer"
-	"agentchat/internal/redact"
-	"agentchat/internal/sensitive"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 // A Workspace is the folder. It is safe for concurrent use.

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/unicode"
 
-	"agentchat/internal/fault"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 

@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
-	"agentchat/internal/sensitive"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/tools"
 )
 

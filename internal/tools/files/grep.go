@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"agentchat/internal/textutil"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"agentchat/internal/redact"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/tools"
 )
 

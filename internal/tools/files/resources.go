@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"agentchat/internal/offer"
-	"agentchat/internal/rawjson"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/tools/offer"
 )
 
 const jsonType = "application/json"

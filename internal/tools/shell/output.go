@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"agentchat/internal/redact"
+	"agentchat/internal/base/redact"
 )
 
 // The end gets more room, since a build or a test run sums up there.

@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
-	"agentchat/internal/process"
-	"agentchat/internal/redact"
+	"agentchat/internal/base/process"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/tools"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/rawjson"
-	"agentchat/internal/redact"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/redact"
 	"agentchat/internal/tools"
 )
 

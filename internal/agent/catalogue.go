@@ -1,0 +1,148 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"agentchat/internal/guard"
+	"agentchat/internal/mcpbridge"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// A catalogue is every tool that there is: the servers', as the guard's policy has reviewed them, and the local ones.
+type catalogue struct {
+	bridge   *mcpbridge.Bridge
+	policy   *guard.Policy
+	local    []*tools.Tool
+	guidance func() guidance // waits until it has been read
+	strict   bool            // a local tool wins over a server's of the same name
+	sayOnce  trace.Sink
+	remember func(*mcpbridge.Listing, *guard.Receipt)
+	folders  sync.Map // those of each server's Spec, by its ID
+
+	mu       sync.Mutex
+	settings map[string]guard.Settings // by config key
+	listings []*mcpbridge.Listing      // what table was made from
+	reviewed map[*mcpbridge.Listing]guard.Reviewed
+	table    *tools.Table
+	stale    bool // the rules or the pins have changed since it was made
+}
+
+// Table waits for the servers, and returns the tools as they are now. It is the same Table until something changes.
+func (c *catalogue) Table(ctx context.Context) (*tools.Table, error) {
+	if _, err := c.bridge.Listings(ctx); err != nil {
+		return nil, err
+	}
+	return c.current(), nil
+}
+
+// current is Table without the wait.
+func (c *catalogue) current() *tools.Table {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	listings := c.bridge.Current() // under the lock, so that a slow caller cannot bring older ones back
+	if c.table == nil || c.stale || !slices.Equal(listings, c.listings) {
+		c.rebuild(listings)
+	}
+	return c.table
+}
+
+func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
+	for _, old := range c.listings {
+		if old.Server.Listing() == nil {
+			c.policy.Forget(old.Origin)
+		}
+	}
+	var remote []*tools.Tool
+	all := map[*mcpbridge.Listing]guard.Reviewed{}
+	for _, listing := range listings {
+		reviewed, known := c.reviewed[listing]
+		if !known || c.stale {
+			spec := listing.Server.Spec
+			settings := c.settings[spec.Name]
+			settings.Folders = spec.Folders()
+			settings.IsOwn = spec.IsOwnServer()
+			c.folders.Store(listing.Origin.ID, settings.Folders)
+			reviewed = c.policy.ReviewKnown(listing.Origin, settings, listing.Tools, listing.Digest)
+			if spec.OnDemand {
+				c.remember(listing, reviewed.Receipt)
+			}
+		}
+		all[listing] = reviewed
+		remote = append(remote, reviewed.Tools...)
+		for _, skipped := range listing.Skipped {
+			c.sayOnce.Sayf(trace.Warning, "%s: %s", listing.Origin.Name, skipped)
+		}
+	}
+	table, clashes := tools.Merge(slices.Concat(c.local, c.guidance().tools), remote, c.strict)
+	for _, clash := range clashes {
+		c.sayOnce.Sayf(trace.Warning, "%s", clash)
+	}
+	c.listings = listings
+	c.reviewed = all
+	c.table = table
+	c.stale = false
+}
+
+// invalidate makes the next Table take in a change of the guard's rules or pins.
+func (c *catalogue) invalidate() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stale = true
+}
+
+// configure notes what the user's config says about a server.
+func (c *catalogue) configure(settings guard.Settings) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.settings[settings.Key] = settings
+}
+
+// isOpenWorld reports whether a server's resources and prompts may hold outside text.
+func (c *catalogue) isOpenWorld(listing *mcpbridge.Listing) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if override := c.settings[listing.Server.Spec.Name].OpenWorld; override != nil {
+		return *override
+	}
+	return listing.OpenWorld()
+}
+
+func (c *catalogue) names() (names []string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.table == nil {
+		return nil
+	}
+	for _, tool := range c.table.Visible {
+		names = append(names, tool.Name)
+	}
+	return names
+}
+
+// An instruction is what one server tells the model.
+type instruction struct {
+	from *tools.Server
+	text string
+}
+
+// instructions returns those of the servers in the last Table.
+func (c *catalogue) instructions() (all []instruction) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, listing := range c.listings {
+		if text := c.reviewed[listing].Instructions; text != "" {
+			all = append(all, instruction{listing.Origin, text})
+		}
+	}
+	return all
+}
+
+// foldersOf returns where a server may start a relative path.
+func (c *catalogue) foldersOf(server *tools.Server) []string {
+	stored, _ := c.folders.Load(server.ID)
+	folders, _ := stored.([]string)
+	return folders
+}

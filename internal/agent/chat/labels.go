@@ -1,0 +1,102 @@
+package chat
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
+)
+
+const (
+	labelsVersion = 1
+	longestName   = 60 // characters
+)
+
+// labels are kept in a small file beside the chat, so that finding one does not read every chat to its end.
+type labels struct {
+	Name  string `json:"name,omitempty"`
+	Typed bool   `json:"typed,omitempty"` // a message of it was typed in a terminal
+}
+
+func labelsPath(dir, id string) string { return filepath.Join(dir, id+".labels") }
+
+// labelsOf returns none if the file is missing or damaged: the chat still opens by its id.
+func labelsOf(dir, id string) labels {
+	found, _ := store.Load[labels](labelsPath(dir, id), labelsVersion)
+	return found
+}
+
+// Name returns the name that the user gave the chat, or "".
+func (c *Chat) Name() string { return labelsOf(c.options.Dir, c.file.id).Name }
+
+// SetName gives the chat a name that no other has.
+func (c *Chat) SetName(name string) error {
+	name = strings.Join(strings.Fields(c.options.Redact(name)), " ")
+	if c.options.NoSave {
+		return fault.WithHint(errors.New("a chat that is not saved cannot have a name"), "start without --no-save")
+	}
+	isPlain := textutil.Safe(name) == name && !strings.HasPrefix(name, "-")
+	if name == "" || !isPlain || utf8.RuneCountInString(name) > longestName {
+		return fault.WithHint(errors.New("that cannot be a chat's name"),
+			fmt.Sprintf("use up to %d printable characters, and do not start with -", longestName))
+	}
+	chats, err := newestFirst(c.options.Dir)
+	if err != nil {
+		return err
+	}
+	other := called(c.options.Dir, chats, name)
+	if other != "" && other != c.file.id {
+		return fault.WithHint(fmt.Errorf("the chat %s is already called %q", other, name),
+			"choose another name, or rename or remove that chat")
+	}
+	if c.ID() == "" {
+		c.file.write(record{Type: typeVersion, Version: version}) // any record makes the file
+	}
+	next := labelsOf(c.options.Dir, c.file.id)
+	next.Name = name
+	return store.Save(labelsPath(c.options.Dir, c.file.id), labelsVersion, next)
+}
+
+// called returns the id of the chat whose id or name is name, in any case; or "".
+func called(dir string, chats []Saved, name string) string {
+	for _, saved := range chats {
+		if name != "" && (saved.ID == name || strings.EqualFold(labelsOf(dir, saved.ID).Name, name)) {
+			return saved.ID
+		}
+	}
+	return ""
+}
+
+func (c *Chat) markTyped() {
+	if !c.options.Typed || c.options.NoSave {
+		return
+	}
+	next := labelsOf(c.options.Dir, c.file.id)
+	if !next.Typed {
+		next.Typed = true
+		_ = store.Save(labelsPath(c.options.Dir, c.file.id), labelsVersion, next) // saving the chat reports a full disk
+	}
+}
+
+// LatestTyped is Latest, but prefers a chat that was typed in a terminal to those of scripts.
+func LatestTyped(dir, folder string) (string, error) {
+	chats, err := newestFirst(dir)
+	if err != nil {
+		return "", err
+	}
+	for _, saved := range chats {
+		if !labelsOf(dir, saved.ID).Typed {
+			continue
+		}
+		_ = saved.read(dir, nil) // opening it reports the trouble
+		if saved.Folder == folder {
+			return saved.ID, nil
+		}
+	}
+	return Latest(dir, folder)
+}

@@ -1,0 +1,246 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/loop"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// Shares of the window, in percent.
+const (
+	nearlyFull  = 85
+	roomy       = 60 // no need to cut further
+	negligible  = 5
+	recentShare = 30 // of what tools leave: the latest turns, which stay word for word
+)
+
+const (
+	assumedBytesPerToken = 3
+	shortResult          = 200 // bytes that are left of an old result
+	unknownWindow        = 200_000
+)
+
+// window is what is known of the model's context. Sizes are in bytes, which need no tokenizer.
+type window struct {
+	tokens        int // as the user gave it
+	overflowAt    int // the smallest request that did not fit
+	lastRequest   int
+	bytesPerToken float64
+}
+
+// calibrate learns from the last request, which the endpoint took and counted as so many tokens.
+func (w *window) calibrate(tokens int) {
+	if w.lastRequest*100 > w.overflowAt*nearlyFull {
+		w.overflowAt = 0 // it could not be cut, and did not need to be
+	}
+	if tokens > 0 && w.lastRequest > 0 {
+		w.bytesPerToken = min(max(float64(w.lastRequest)/float64(tokens), 1), 6)
+	}
+}
+
+// limit returns the size of the window, or 0 if nothing is known.
+func (w *window) limit() int {
+	given := int(float64(w.tokens) * cmp.Or(w.bytesPerToken, assumedBytesPerToken))
+	if given == 0 || w.overflowAt == 0 {
+		return given + w.overflowAt
+	}
+	return min(given, w.overflowAt)
+}
+
+// SetWindow says that a new model is in use, with a window of so many tokens, or 0 if unknown.
+func (c *Chat) SetWindow(tokens int) { c.window = window{tokens: tokens} }
+
+// Tokens estimates how many tokens so many bytes of this chat are.
+func (c *Chat) Tokens(bytes int) int {
+	return int(float64(bytes) / cmp.Or(c.window.bytesPerToken, assumedBytesPerToken))
+}
+
+// Fit implements loop.History. After an overflow, images go first if they outweigh the text, and otherwise last.
+func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
+	c.beginTrial()
+	defer func() { c.window.lastRequest = reserved + c.size }()
+	if !overflowed {
+		return c.fitText(ctx, reserved, false)
+	}
+	images := c.imageBytes()
+	if images <= reserved+c.size {
+		c.window.overflowAt = reserved + c.size
+		if c.fitText(ctx, reserved, true) {
+			return true
+		}
+	}
+	if images == 0 || ctx.Err() != nil {
+		return false
+	}
+	c.dropImages()
+	return true
+}
+
+// fitText gives up the least useful first: old results, then old turns, then the end of new results.
+func (c *Chat) fitText(ctx context.Context, reserved int, overflowed bool) bool {
+	before := c.size
+	limit := c.window.limit()
+	over := func(percent int) bool { return (reserved+c.size)*100 > limit*percent }
+	if limit == 0 || !over(nearlyFull) {
+		return false
+	}
+
+	latest := len(c.view)
+	for latest > 0 && c.view[latest-1].Role == loop.Tool {
+		latest--
+	}
+	c.clip(latest, shortResult, "old tool results")
+
+	turns := c.turns()
+	if over(roomy) && len(turns) > 1 {
+		earlier := sizeOf(c.view[:turns[len(turns)-1]])
+		// Earlier turns that are a small part of the request are not the trouble, and stay.
+		isTrouble := earlier*100 > (reserved+c.size)*negligible
+		room := (limit - reserved) * recentShare / 100
+		if isTrouble && !c.summariseEarlyTurns(ctx, turns, room) && earlier > c.size/2 {
+			return c.size != before // cutting the latest results would lose them, and not help
+		}
+	}
+
+	if over(nearlyFull) && overflowed {
+		c.clip(len(c.view), max(c.longestResult()/3, shortResult), "the latest tool results")
+	}
+	return c.size != before
+}
+
+// summariseEarlyTurns keeps the last turn, and as many before it as fit in room bytes, and summarises the rest.
+// If that fails, every turn stays, and the next turn tries again.
+func (c *Chat) summariseEarlyTurns(ctx context.Context, turns []int, room int) bool {
+	if c.cannotSummarise {
+		return false
+	}
+	first := len(turns) - 1
+	kept := sizeOf(c.view[turns[first]:])
+	for first > 1 {
+		kept += sizeOf(c.view[turns[first-1]:turns[first]])
+		if kept > room {
+			break
+		}
+		first--
+	}
+	err := c.summarise(ctx, turns[first])
+	if err != nil && ctx.Err() == nil {
+		c.cannotSummarise = true
+		c.options.Events(trace.Event{
+			Type: trace.Warning,
+			Text: "the early turns could not be summarised, so they all stay: " + err.Error(),
+			Hint: "the next message or /retry tries again; /model changes the model, and /new starts afresh",
+		})
+	}
+	return err == nil
+}
+
+func (c *Chat) longestResult() int {
+	longest := 0
+	for _, m := range c.view {
+		if m.Role == loop.Tool {
+			longest = max(longest, m.Result.Size())
+		}
+	}
+	return longest
+}
+
+func (c *Chat) clip(at, keep int, what string) {
+	if slices.ContainsFunc(c.view[:at], func(m *loop.Message) bool { return clipped(m, keep) != m }) {
+		c.try(record{Type: typeClip, At: at, Keep: keep})
+		c.options.Events.Sayf(trace.Note, "shortened %s to fit the context window", what)
+	}
+}
+
+const clipMark = "… [the rest was removed to fit the context window]"
+
+// clipped returns m itself unless it has a result or an argument that is worth cutting to keep bytes.
+func clipped(m *loop.Message, keep int) *loop.Message {
+	cut := func(text string) string {
+		if len(text) <= keep+len(clipMark) {
+			return text
+		}
+		return textutil.Clip(text, keep) + clipMark
+	}
+	short := *m
+	if m.Role == loop.Tool {
+		result := *m.Result
+		result.Images = nil
+		text := result.Unwrapped().String()
+		if cut(text) != text {
+			result = tools.Result{Text: cut(text), Failed: result.Failed, Partial: true, HeldAs: result.HeldAs}
+		}
+		short.Result = &result
+	}
+	short.Calls = slices.Clone(m.Calls)
+	for i, call := range m.Calls {
+		short.Calls[i].Args = []byte(rawjson.MapText(string(call.Args), cut))
+	}
+	if short.Size() == m.Size() && len(short.AllImages()) == len(m.AllImages()) {
+		return m
+	}
+	return &short
+}
+
+// Compact replaces the whole conversation with a summary. If that fails, nothing changes.
+func (c *Chat) Compact(ctx context.Context) error {
+	if len(c.turns()) == 0 {
+		return errors.New("there is nothing to compact")
+	}
+	defer c.keepTrial()
+	return c.summarise(ctx, len(c.view))
+}
+
+func (c *Chat) summarise(ctx context.Context, at int) error {
+	room := cmp.Or(c.window.limit(), unknownWindow) / 2
+	summary, err := c.options.Summarise(ctx, transcript(c.view[:at], room))
+	for tries := 0; tries < 2 && errors.Is(err, loop.ErrOverflow); tries++ {
+		room /= 3
+		summary, err = c.options.Summarise(ctx, transcript(c.view[:at], room))
+	}
+	if err != nil {
+		return err
+	}
+	if strings.TrimSpace(summary) == "" {
+		return errors.New("the model wrote no summary")
+	}
+	if len(summary) > max(room, sizeOf(c.view[:at])) {
+		return errors.New("the model's summary is longer than what it would replace")
+	}
+	c.try(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + summary})
+	c.options.Events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", textutil.Count(at, "message"))
+	return nil
+}
+
+// Transcript returns the conversation as the model sees it, in plain text.
+func (c *Chat) Transcript() string { return transcript(c.view, 2*c.size) }
+
+// transcript fits messages into about room bytes by cutting the longest ones.
+func transcript(messages []*loop.Message, room int) string {
+	lines := make([]string, len(messages))
+	for i, m := range messages {
+		lines[i] = fmt.Sprintf("%s: %s", m.Role, flatten(m).Content)
+		for _, call := range m.Calls {
+			lines[i] += fmt.Sprintf(" [calls %s %s]", call.Name, call.Args)
+		}
+	}
+	for each := room; ; each = each * 3 / 4 {
+		total := 0
+		for i, line := range lines {
+			lines[i] = textutil.Clip(line, each)
+			total += len(lines[i]) + 1
+		}
+		if total <= room || each < 40 {
+			return textutil.Clip(strings.Join(lines, "\n"), room)
+		}
+	}
+}

@@ -1,0 +1,85 @@
+// Package agent wires the other packages together, and is all that a front end sees of them.
+//
+// A Host is shared by the process: the servers, the guard's policy and the catalogue of tools.
+// A Conversation has everything that belongs to one chat. Any number of them can use one Host at once.
+package agent
+
+import (
+	"time"
+
+	"agentchat/internal/config"
+	"agentchat/internal/front/suite"
+)
+
+// ServerOptions say which servers to use, and how.
+type ServerOptions struct {
+	MCP          []string // commands and URLs
+	Profile      string   // the profile whose list of servers applies, if it has one
+	Workspace    *bool    // nil leaves it to the config file
+	OnDemand     *bool    // known servers start at their first use; nil leaves it to the config file, and an entry wins
+	Live         bool     // every server starts at once, whatever OnDemand and its entry say
+	MCPConfig    []string
+	OnlyNamed    bool // leave out the user's and the folder's servers
+	Headers      map[string]string
+	Roots        []string
+	Sandbox      bool
+	Grants       config.Grants
+	StartTimeout time.Duration
+	ToolTimeout  time.Duration
+	WireLog      string
+	Protocol     string
+	LogLevel     string
+	Quiet        bool // do not announce the servers that start
+	Background   bool // they start while the user types, so a start must ask nothing
+	Watched      bool // they restart when files change, so a chat outlives one that does not start
+	CheckResults bool // warn of a result that breaks the protocol or its schema
+	Sampling     bool // there is a model that they could be allowed to use
+
+	gateway string       // the version by which a gateway knows its own connections; "" for any other host
+	suite   *suite.Suite // the test file, which may list servers and answer their sampling requests
+}
+
+// GuardOptions are the guard's flags.
+type GuardOptions struct {
+	Deny, Ask, Allow, AllowCross, AllowSampling []string
+	Yes, Mask, NoPin, Strict, FailOnRefusal     bool
+}
+
+// ModelOptions say which model to use, and how a turn runs.
+type ModelOptions struct {
+	Settings     config.Model
+	Profile      string
+	IdleTimeout  time.Duration
+	System       string
+	MaxSteps     int
+	MaxRepeats   int
+	ToolChoice   string
+	ToolBudget   int
+	ResultBudget int
+	PinnedTools  []string
+
+	// A budget that the user has not given scales down to the model's window.
+	ToolBudgetGiven, ResultBudgetGiven bool
+
+	clients *sharedClients // of a flow or a test run; nil in a chat
+}
+
+// ChatOptions say which chat to continue.
+type ChatOptions struct {
+	Continue, NoSave bool
+	Typed            bool // the messages are typed in a terminal
+	Resume           string
+	Resources        []string
+	Files            []string
+}
+
+// Options are all the flags.
+type Options struct {
+	Servers        ServerOptions
+	Guard          GuardOptions
+	Model          ModelOptions
+	Chat           ChatOptions
+	NoInstructions bool // nor skills
+	NoDemoTools    bool
+	KB             string
+}

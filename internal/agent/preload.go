@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"context"
+
+	"agentchat/internal/loop"
+)
+
+// Preload has a small local model read its tools in the background, while the user types. No other method may be
+// called until stop has returned.
+func (c *Conversation) Preload(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c.preload(ctx)
+	}()
+	return func() {
+		cancel()
+		<-done
+	}
+}
+
+func (c *Conversation) preload(ctx context.Context) {
+	if c.client == nil || !c.client.GainsByPreload(ctx) {
+		return
+	}
+	c.askWindow()
+	c.learnWindow(ctx)
+	messages := c.chat.Messages()
+	offered, err := c.budget.Offer(ctx, messages)
+	if err != nil || c.budget.SearchTool() != "" { // past the budget, the question decides which tools are sent
+		return
+	}
+	c.client.Preload(ctx, loop.Request{System: c.system(), Tools: offered, Messages: messages})
+}

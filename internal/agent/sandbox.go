@@ -1,0 +1,113 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/redact"
+	"agentchat/internal/config"
+	"agentchat/internal/config/serverspec"
+	"agentchat/internal/guard/sandbox"
+	"agentchat/internal/trace"
+)
+
+// checkSandbox refuses grants that would do nothing.
+func (o ServerOptions) checkSandbox() error {
+	if !o.Sandbox && (o.Grants.Net || len(o.Grants.Read)+len(o.Grants.Write) > 0) {
+		err := errors.New("--sandbox-read, --sandbox-write and --sandbox-net confine nothing by themselves")
+		return fault.Usage(err, "add --sandbox")
+	}
+	_, err := existing(slices.Concat(o.Grants.Read, o.Grants.Write))
+	return err
+}
+
+// existing returns paths as absolute ones. The kernel can only grant what exists.
+func existing(paths []string) (absolute []string, err error) {
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fault.Usage(fmt.Errorf("the sandbox cannot grant %s: %w", path, errors.Unwrap(err)),
+				"create it first, or correct the path")
+		}
+		path, err = filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		absolute = append(absolute, path)
+	}
+	return absolute, nil
+}
+
+// confined returns the server's Spec with the sandbox that the flags or its entry ask for.
+// One that cannot be had becomes the Spec's Problem, so that the server does not start.
+func (h *Host) confined(server config.Server) serverspec.Spec {
+	spec := server.Spec
+	if spec.Workspace {
+		keys := redact.FingerprintsVariable + "=" + h.env.Secrets.Fingerprints().String()
+		spec.Environ = append(slices.Clone(spec.Environ), keys)
+	}
+	switch {
+	case spec.Problem != nil || server.Grants == nil && !h.options.Servers.Sandbox:
+	case spec.URL == "":
+		spec.Sandbox, spec.Problem = h.sandboxPolicy(server)
+	case server.Grants != nil:
+		spec.Problem = fault.WithHint(errors.New("a server that is reached by URL cannot be sandboxed"),
+			`remove "sandbox" or "sandboxEnabled" from its entry`)
+	case !spec.Disabled:
+		h.sayOnce.Sayf(trace.Warning, "--sandbox does not confine %s, which agentchat does not run", spec.Label())
+	}
+	return spec
+}
+
+func (h *Host) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
+	enforces, err := sandbox.Describe()
+	if err != nil {
+		return sandbox.Policy{}, err
+	}
+	flags := h.options.Servers.Grants
+	own := config.Grants{}
+	if server.Grants != nil {
+		own = *server.Grants
+	}
+	if server.Spec.Workspace {
+		own.Write = slices.Concat(own.Write, []string{server.Spec.Dir})
+	}
+	policy := sandbox.Policy{Net: flags.Net || own.Net}
+	policy.Read, err = existing(slices.Concat(flags.Read, own.Read))
+	if err != nil {
+		return policy, err
+	}
+	policy.Write, err = existing(slices.Concat(flags.Write, own.Write))
+	if err != nil {
+		return policy, err
+	}
+	for _, file := range []string{h.env.Paths.Config(), h.env.Paths.Trust(), h.env.Paths.Audit()} {
+		policy.Closed = append(policy.Closed, filepath.Dir(file))
+	}
+	if !server.Spec.Disabled {
+		h.sayOnce.Sayf(trace.Note, "sandbox: %s", enforces)
+		h.warnOfGrants(policy)
+	}
+	return policy, nil
+}
+
+// warnOfGrants speaks where a grant gives more, or less, than the user is likely to think.
+func (h *Host) warnOfGrants(policy sandbox.Policy) {
+	folder := h.env.Folder
+	for _, dir := range slices.Concat(policy.Read, policy.Write) {
+		if folder.Text(config.DotEnv) != nil && sandbox.Contains(dir, filepath.Join(folder.Dir, config.DotEnv)) {
+			const warning = "the sandbox grants %s, and with it this folder's .env and any key in that"
+			h.sayOnce.Sayf(trace.Warning, warning, dir)
+		}
+	}
+	for _, dir := range policy.Write {
+		isBelow := func(own string) bool { return sandbox.Contains(dir, own) && !sandbox.Contains(own, dir) }
+		if slices.ContainsFunc(policy.Closed, isBelow) {
+			h.sayOnce.Sayf(trace.Warning, "agentchat's own files stay closed, so a sandboxed server cannot add or "+
+				"remove entries directly in %s; grant a folder below it", dir)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+// Package skills finds Agent Skills, lists them for a model, and reads their files.
+package skills
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
+)
+
+const (
+	mainFile  = "SKILL.md"
+	maxSkills = 1000 // in one place
+)
+
+// A Skill is a folder with a SKILL.md.
+type Skill struct {
+	Name        string
+	Description string // one line
+	Dir         string
+}
+
+// A Place is a folder of skills.
+type Place struct {
+	Dir   string
+	Own   bool                    // the user's, whose skills no other place may replace
+	Check func(path string) error // if set, it may refuse a skill's folder or its SKILL.md
+}
+
+// A Set is skills in the order of their names.
+type Set []Skill
+
+// Find reads the front matter of the skills in places. Of two with one name, the user's own wins, else the later.
+// A skill that is broken is left out, and gives a problem.
+func Find(places []Place) (set Set, problems []error) {
+	byName := map[string]Skill{}
+	isOwn := map[string]bool{}
+	for _, place := range places {
+		entries, err := os.ReadDir(place.Dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			problems = append(problems, fmt.Errorf("skills are skipped: %w", err))
+		}
+		if len(entries) > maxSkills {
+			problems = append(problems, fmt.Errorf("only the first %d entries of %s are read", maxSkills, place.Dir))
+			entries = entries[:maxSkills]
+		}
+		for _, entry := range entries {
+			if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
+				continue
+			}
+			skill, err := place.open(entry.Name())
+			if err == nil && isOwn[skill.Name] && !place.Own {
+				err = checkSame(byName[skill.Name], skill)
+			} else if err == nil {
+				byName[skill.Name] = skill
+				isOwn[skill.Name] = place.Own
+			}
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				problems = append(problems, fmt.Errorf("a skill is skipped: %w", err))
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		set = append(set, byName[name])
+	}
+	return set, problems
+}
+
+// checkSame says that other loses to own, unless one is a link to the other.
+func checkSame(own, other Skill) error {
+	if store.SameFile(own.Dir, other.Dir) {
+		return nil
+	}
+	err := fmt.Errorf("%s has the name of your own skill %s", other.Dir, own.Name)
+	return fault.WithHint(err, "to use both, give yours another name in "+filepath.Join(own.Dir, mainFile))
+}
+
+func (p Place) open(folder string) (Skill, error) {
+	dir := filepath.Join(p.Dir, folder)
+	path := filepath.Join(dir, mainFile)
+	if p.Check != nil {
+		if err := p.Check(dir); err != nil {
+			return Skill{}, err
+		}
+		if err := p.Check(path); err != nil {
+			return Skill{}, err
+		}
+	}
+	return readFrontMatter(path)
+}
+
+// Get returns the skill called name.
+func (s Set) Get(name string) (Skill, bool) {
+	i := slices.IndexFunc(s, func(skill Skill) bool { return skill.Name == name })
+	if i < 0 {
+		return Skill{}, false
+	}
+	return s[i], true
+}
+
+// Prompt lists the skills in about budget bytes, or whole if that is 0. Descriptions are shortened first.
+func (s Set) Prompt(budget int) string {
+	if len(s) == 0 {
+		return ""
+	}
+	const heading = "\n\nSkills. When one fits the task, first load it with " + ToolName + ", then follow it:"
+	const framing = len("\n- : …")
+	room := budget - len(heading)
+	longest := s.longestDescription(room, framing)
+	var out strings.Builder
+	out.WriteString(heading)
+	for i, skill := range s {
+		line := "\n- " + skill.Name
+		switch {
+		case budget == 0 || len(skill.Description) <= longest:
+			line += ": " + skill.Description
+		case longest > 0:
+			line += ": " + textutil.Clip(skill.Description, longest) + "…"
+		}
+		if budget > 0 && out.Len()+len(line) > budget {
+			fmt.Fprintf(&out, "\nand %d more; the name \"?\" lists all", len(s)-i)
+			break
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
+// longestDescription returns the length to which descriptions must be cut for the list to fit in room.
+func (s Set) longestDescription(room, framing int) int {
+	const useful = 20 // bytes
+	var lengths []int
+	for _, skill := range s {
+		room -= len(skill.Name) + framing
+		lengths = append(lengths, len(skill.Description))
+	}
+	slices.Sort(lengths)
+	for i, length := range lengths {
+		share := room / (len(lengths) - i)
+		if length > share && share < useful {
+			return 0
+		}
+		if length > share {
+			return share
+		}
+		room -= length
+	}
+	return lengths[len(lengths)-1]
+}

@@ -1,0 +1,82 @@
+package skills
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agentchat/internal/base/store"
+)
+
+func find(t *testing.T, text string) (Set, []error) {
+	dir := t.TempDir()
+	if err := store.Write(filepath.Join(dir, "birds", mainFile), []byte(text)); err != nil {
+		t.Fatal(err)
+	}
+	return Find([]Place{{Dir: dir}})
+}
+
+func TestFrontMatter(t *testing.T) {
+	for _, text := range []string{
+		"---\nname: birds\ndescription: Use when: counting\n---\n",
+		"\ufeff---\r\n# a comment\r\nname: birds # another\r\ndescription: 'Use when: counting'\r\n---",
+		"---\nname: \"birds\"\ndescription: >\n  Use when:\n  counting\nmetadata:\n  name: other\n---\n",
+	} {
+		set, problems := find(t, text)
+		if len(set) != 1 || set[0].Name != "birds" || set[0].Description != "Use when: counting" || problems != nil {
+			t.Errorf("%q: got %v and %v", text, set, problems)
+		}
+	}
+	for _, text := range []string{
+		"", "# Birds", "---\n---", "---\nname: birds\n", "---\nname: birds\n---", "---\nname: [a\ndescription: b\n---",
+		"---\nname: a/b\ndescription: c\n---", "---\nname: a\ndescription: caf\xe9\n---", "---\n- a\n---",
+	} {
+		if set, problems := find(t, text); len(set) > 0 || !strings.Contains(fmt.Sprint(problems), mainFile) {
+			t.Errorf("%q: got %v and %v", text, set, problems)
+		}
+	}
+}
+
+func TestReadStaysInsideTheSkill(t *testing.T) {
+	set, _ := find(t, "---\nname: birds\ndescription: d\n---\nCount.")
+	outside := filepath.Join(set[0].Dir, "..", "other")
+	if err := store.Write(outside, []byte("private")); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Symlink(outside, filepath.Join(set[0].Dir, "link")); err != nil {
+		t.Skip(err)
+	}
+	for _, file := range []string{"../other", outside, "link"} {
+		if text, err := set[0].Read(file); err == nil || !strings.Contains(err.Error(), "outside") {
+			t.Errorf("%s: got %q and %v", file, text, err)
+		}
+	}
+}
+
+func TestPromptKeepsToItsBudget(t *testing.T) {
+	var set Set
+	for i := range 50 {
+		set = append(set, Skill{Name: fmt.Sprint("skill-", i), Description: strings.Repeat("鹭", 300)})
+	}
+	for budget, want := range map[int]string{6000: "skill-49: 鹭", 1000: "skill-49", 300: "more"} {
+		if got := set.Prompt(budget); len(got) > budget+50 || !strings.Contains(got, want) {
+			t.Errorf("in %d bytes: %s", budget, got)
+		}
+	}
+}
+
+func TestOwnSkillIsNotReplaced(t *testing.T) {
+	places := []Place{{Dir: t.TempDir(), Own: true}, {Dir: t.TempDir(), Own: true}, {Dir: t.TempDir()}}
+	for i, place := range places {
+		text := fmt.Appendf(nil, "---\nname: birds\ndescription: number %d\n---", i)
+		if err := store.Write(filepath.Join(place.Dir, fmt.Sprint("folder", i), mainFile), text); err != nil {
+			t.Fatal(err)
+		}
+	}
+	set, problems := Find(places)
+	if len(set) != 1 || set[0].Description != "number 1" || !strings.Contains(fmt.Sprint(problems), "folder2") {
+		t.Errorf("got %v and %v", set, problems)
+	}
+}

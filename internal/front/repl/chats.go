@@ -1,0 +1,90 @@
+package repl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/textutil"
+)
+
+// maxListedChats is how many chats /resume offers.
+const maxListedChats = 15
+
+func (c *Chat) name(_ context.Context, name string) error {
+	if name != "" {
+		if err := c.Conversation.SetName(unquoted(name)); err != nil {
+			return err
+		}
+	}
+	if c.Conversation.Name() == "" {
+		c.note("this chat has no name; /name NAME gives it one")
+		return nil
+	}
+	c.note("this chat is called %s", c.Conversation.Name())
+	return nil
+}
+
+// unquoted takes off the quotes that a shell would need around a name with spaces.
+func unquoted(name string) string {
+	words, err := textutil.SplitWords(name)
+	if err == nil && len(words) == 1 {
+		return words[0]
+	}
+	return name
+}
+
+func (c *Chat) resume(ctx context.Context, name string) (err error) {
+	if name == "" {
+		name, err = c.pickChat(ctx)
+	}
+	if err != nil || name == "" {
+		return err
+	}
+	if err := c.Conversation.Resume(unquoted(name)); err != nil {
+		return err
+	}
+	status := c.Conversation.Status()
+	count := c.counted(status.Messages, "message")
+	c.note("resumed after %s; the last: %s", count, textutil.Brief(status.LastText, 200))
+	return nil
+}
+
+// pickChat lists the chats, and returns the name or id of the one that the user picks, or "".
+func (c *Chat) pickChat(ctx context.Context) (string, error) {
+	chats, err := c.Conversation.OtherChats()
+	if err != nil {
+		return "", err
+	}
+	chats = chats[:min(len(chats), maxListedChats)]
+	user := c.Terminal.Asker()
+	var rows [][]string
+	for i, saved := range chats {
+		key := strconv.Itoa(i + 1)
+		if user == nil {
+			key = saved.ID
+		}
+		rows = append(rows, []string{key, saved.Updated.Format("01-02 15:04"), cmp.Or(saved.Name, saved.Title)})
+	}
+	c.list(rows, "there are no other chats")
+	if len(chats) == 0 || user == nil {
+		return "", nil
+	}
+	answer, err := user(ctx, ask.Question{Prompt: "Number or name (Enter to stay):"})
+	if err != nil {
+		return "", err
+	}
+	answer = strings.TrimSpace(answer)
+	number, err := strconv.Atoi(answer)
+	if err != nil {
+		return answer, nil //nolint:nilerr // it is a name
+	}
+	if number < 1 || number > len(chats) {
+		return "", fault.WithHint(errors.New("the list has no number "+answer), "/resume shows it again")
+	}
+	return chats[number-1].ID, nil
+}

@@ -1,0 +1,138 @@
+package repl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/tools"
+)
+
+// This file holds the commands about servers, their tools and their guard.
+
+// list draws rows, or says why there are none.
+func (c *Chat) list(rows [][]string, none string) {
+	if len(rows) == 0 {
+		c.Terminal.Screen.Print("%s", c.translate(none))
+		return
+	}
+	c.Terminal.Screen.Table(rows)
+}
+
+func (c *Chat) tools(ctx context.Context, _ string) error {
+	all, err := c.Host.Tools(ctx)
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	for _, tool := range all {
+		rows = append(rows, []string{tool.Name, tool.Origin(), tool.Effect(), textutil.Brief(tool.Description, 60)})
+	}
+	c.list(rows, "there are no tools; add a server with /mcp add COMMAND")
+	return nil
+}
+
+func (c *Chat) call(ctx context.Context, line string) error {
+	name, args, _ := strings.Cut(line, " ")
+	if name == "" {
+		return errors.New(`name a tool: /call TOOL {"name": "value"}`)
+	}
+	result, err := c.Conversation.Call(ctx, name, args)
+	if err != nil {
+		return err
+	}
+	if result.Failed {
+		return errors.New(result.String())
+	}
+	c.Terminal.Screen.Print("%s", strings.TrimSpace(rawjson.Indent(result.Structured)+"\n"+result.Text))
+	return nil
+}
+
+func (c *Chat) resources(ctx context.Context, _ string) error {
+	all, err := c.Host.Resources(ctx)
+	if err != nil {
+		return err
+	}
+	var rows [][]string
+	for _, resource := range all {
+		rows = append(rows, []string{"@" + resource.URI, resource.Server, textutil.Brief(resource.Name, 60)})
+	}
+	c.list(rows, "no server has resources")
+	return nil
+}
+
+var mcpActions = []string{"add", "disable", "enable", "login", "reload"}
+
+func (c *Chat) mcp(ctx context.Context, line string) error {
+	action, name, _ := strings.Cut(line, " ")
+	name = strings.TrimSpace(name)
+	switch action {
+	case "":
+		return c.listServers(ctx)
+	case "add":
+		return c.Host.AddServer(ctx, name)
+	case "enable":
+		return c.Host.EnableServer(ctx, name)
+	case "login":
+		return c.Host.LoginServer(ctx, name)
+	case "reload":
+		return c.Host.ReloadServers(ctx, name)
+	case "disable":
+		if err := c.Host.DisableServer(ctx, name); err != nil {
+			return err
+		}
+		c.note("%s is disabled", name)
+		return nil
+	}
+	return fault.WithHint(fmt.Errorf("unknown action %s", action),
+		"use /mcp reload|enable|disable|login NAME, or /mcp add COMMAND")
+}
+
+func (c *Chat) listServers(ctx context.Context) error {
+	if _, err := c.Host.Tools(ctx); err != nil { // it waits for those that are starting
+		return err
+	}
+	var rows [][]string
+	for _, server := range c.Host.Servers() {
+		detail := textutil.Brief(server.Error, 100)
+		if detail == "" && server.InUse {
+			detail = tools.Summary(server.Tools, 100)
+		}
+		rows = append(rows, []string{server.Name, string(server.State), server.Protocol, detail})
+	}
+	c.list(rows, "there are no servers; add one with /mcp add COMMAND")
+	return nil
+}
+
+func (c *Chat) guard(_ context.Context, args string) error {
+	if args != "" {
+		number, isRevoke := strings.CutPrefix(args, "revoke")
+		n, err := strconv.Atoi(strings.TrimSpace(number))
+		if err != nil || !isRevoke {
+			return errors.New("use /guard, or /guard revoke N")
+		}
+		if err := c.Conversation.Revoke(n); err != nil {
+			return err
+		}
+	}
+	var rows [][]string
+	for i, entry := range c.Conversation.Permissions() {
+		rows = append(rows, []string{strconv.Itoa(i + 1), entry})
+	}
+	c.list(rows, "no rules and no approvals: read-only tools run, and the others ask")
+	return nil
+}
+
+func (c *Chat) trust(ctx context.Context, _ string) error {
+	found, accepted, err := c.Host.ReviewChanges(ctx, false, func(diff string) { c.Terminal.Screen.Print("%s", diff) })
+	if err != nil {
+		return err
+	}
+	c.note("%s, %d accepted", c.counted(found, "change"), accepted)
+	return nil
+}
