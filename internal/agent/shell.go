@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
@@ -28,51 +27,28 @@ func (c *Conversation) RunShell(ctx context.Context, command string, show func(s
 		err := fmt.Errorf("%d attachments are waiting already", len(c.waiting))
 		return "", fault.WithHint(err, "send a message, or drop them with /new")
 	}
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return "", err
-	}
-	defer reader.Close()
-	cmd := process.Shell(command)
-	cmd.Stdout = writer
-	cmd.Stderr = writer
-	tree, err := process.Start(cmd)
-	_ = writer.Close() // the command has its own
-	if err != nil {
-		return "", fmt.Errorf("cannot start the shell: %w", err)
-	}
-
+	limited, stop := context.WithTimeout(ctx, shellLimit)
+	defer stop()
 	var output string
-	drained := make(chan struct{})
-	overflowed := make(chan struct{})
-	go func() {
-		defer close(drained)
-		limited := &io.LimitedReader{R: reader, N: maxShellOutput}
-		output = c.readOutput(limited, show)
-		if limited.N == 0 {
-			close(overflowed)
+	cmd := process.Shell(command)
+	capped := &io.LimitedReader{N: maxShellOutput}
+	exited, err := process.Run(limited, cmd, func(from io.Reader) {
+		capped.R = from
+		output = c.readOutput(capped, show)
+		if capped.N == 0 {
+			stop()
 		}
-	}()
-	select {
-	case <-tree.Exited():
-	case <-overflowed:
-	case <-time.After(shellLimit):
-		ending = fmt.Sprintf("stopped after %.0f minutes", shellLimit.Minutes())
-	case <-ctx.Done():
-	}
-	tree.Stop(drained)
-	_ = reader.Close() // a descendant that has left the tree may hold the other end
-	<-drained
-	if ctx.Err() != nil {
+	})
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("cannot start the shell: %w", err)
+	case ctx.Err() != nil:
 		return "", ctx.Err()
-	}
-
-	select {
-	case <-overflowed:
+	case capped.N == 0:
 		ending = fmt.Sprintf("stopped after %d MiB of output", maxShellOutput>>20)
-	default:
-	}
-	if ending == "" && !cmd.ProcessState.Success() {
+	case !exited:
+		ending = fmt.Sprintf("stopped after %.0f minutes", shellLimit.Minutes())
+	case !cmd.ProcessState.Success():
 		ending = cmd.ProcessState.String()
 	}
 	if ending != "" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"agentchat/internal/base/process"
@@ -18,8 +17,6 @@ const (
 	defaultTimeout = 100 * time.Second
 	// MaxTimeout is the longest that a call may ask for.
 	MaxTimeout = time.Hour
-	// drainWait is how long output may take to arrive once its writers should be gone.
-	drainWait = 200 * time.Millisecond
 )
 
 type runArgs struct {
@@ -75,45 +72,15 @@ func (r runner) call(ctx context.Context, args runArgs) tools.Result {
 
 // run returns once the command's whole tree has ended. The code is -1 unless the command exited by itself.
 func (r runner) run(ctx context.Context, line string, output io.Writer) (code int, err error) {
-	reader, writer, err := os.Pipe()
-	if err != nil {
-		return -1, fmt.Errorf("the command could not start: %w", err)
-	}
-	defer reader.Close()
 	cmd := process.Shell(line)
 	cmd.Dir = r.dir
 	cmd.Env = process.WithoutSecrets(cmd.Environ(), r.secrets)
-	cmd.Stdout = writer
-	cmd.Stderr = writer
-	tree, err := process.Start(cmd)
-	_ = writer.Close()
+	exited, err := process.Run(ctx, cmd, func(from io.Reader) { _, _ = io.Copy(output, from) })
 	if err != nil {
 		return -1, fmt.Errorf("the command could not start: %w", err)
 	}
-	drained := make(chan struct{})
-	go func() {
-		_, _ = io.Copy(output, reader)
-		close(drained)
-	}()
-
-	code = -1
-	select {
-	case <-tree.Exited():
-		code = cmd.ProcessState.ExitCode()
-		waitBriefly(drained)
-	case <-ctx.Done():
-		err = context.Cause(ctx)
+	if !exited {
+		return -1, context.Cause(ctx)
 	}
-	tree.Stop(drained)
-	waitBriefly(drained)
-	_ = reader.Close() // a process that has left the tree may still hold the other end
-	<-drained
-	return code, err
-}
-
-func waitBriefly(done <-chan struct{}) {
-	select {
-	case <-done:
-	case <-time.After(drainWait):
-	}
+	return cmd.ProcessState.ExitCode(), nil
 }
