@@ -126,13 +126,7 @@ func (c *Conversation) Export(ctx context.Context, path string) error {
 
 // writeFile writes a file that the user named in a command. It asks before it replaces one.
 func (c *Conversation) writeFile(ctx context.Context, path, text string) error {
-	if rest, inHome := strings.CutPrefix(filepath.ToSlash(path), "~/"); inHome {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return err
-		}
-		path = filepath.Join(home, rest)
-	}
+	path = store.ExpandHome(path)
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
 		return fault.WithHint(fmt.Errorf("%s is not an ordinary file", path), "choose another name")

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"agentchat/internal/agent/seen"
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
 )
 
@@ -129,10 +129,7 @@ func (c fileCall) open(name string) (seen.File, bool) {
 }
 
 func locate(folder, name string) string {
-	if rest, inHome := strings.CutPrefix(filepath.ToSlash(name), "~/"); inHome {
-		folder, _ = os.UserHomeDir()
-		name = rest
-	}
+	name = store.ExpandHome(name)
 	if filepath.IsAbs(name) {
 		return name
 	}
