@@ -61,10 +61,11 @@ func (c *invocation) failBeforeTurn(ctx context.Context, err error) error {
 // message joins the text of -p and what is piped in.
 func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (input agent.Input, err error) {
 	if !noStdin {
-		input, err = c.terminal.Piped(ctx)
+		piped, err := c.terminal.Piped(ctx)
 		if err != nil {
 			return agent.Input{}, err
 		}
+		input = agent.Input{Text: piped.Text, Image: piped.Image}
 	}
 	input.Typed = prompt
 	input.HasData = prompt != "" && input.Text != ""

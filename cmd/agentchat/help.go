@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentchat/internal/base/locale"
-	"agentchat/internal/front/repl"
+	"agentchat/internal/term"
 )
 
 const (
@@ -67,7 +67,7 @@ func about(cmd *cobra.Command) string {
 		text := locale.T(english)
 		tooWide := func(line string) bool { return len(line) > helpWidth }
 		if text != english || slices.ContainsFunc(strings.Split(paragraph, "\n"), tooWide) {
-			paragraphs[i] = strings.Join(repl.Wrap(text, helpWidth), "\n")
+			paragraphs[i] = strings.Join(term.Wrap(text, helpWidth), "\n")
 		}
 	}
 	return strings.Join(paragraphs, "\n\n")
@@ -214,7 +214,7 @@ func writeSections(out io.Writer, sections []helpSection) {
 			if len(label) > column {
 				label = "  " + row.label + newline
 			}
-			fmt.Fprintln(out, label+strings.Join(repl.Wrap(row.description, helpWidth-column), newline))
+			fmt.Fprintln(out, label+strings.Join(term.Wrap(row.description, helpWidth-column), newline))
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
-	"go/types"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -17,7 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"agentchat/internal/base/locale"
-	"agentchat/internal/front/repl"
+	"agentchat/internal/term"
 )
 
 // translatedArgument says which argument of a function or a method is translated.
@@ -107,7 +106,7 @@ func translatedPart(node ast.Node) ast.Node {
 		}
 	case *ast.KeyValueExpr:
 		key := names(node.Key)
-		if slices.Contains(key, "Prompt") {
+		if slices.Contains(key, "Prompt") || slices.Contains(key, "help") {
 			return node.Value
 		}
 	case *ast.CompositeLit:
@@ -117,16 +116,8 @@ func translatedPart(node ast.Node) ast.Node {
 			}
 			return node.Elts[1]
 		}
-		if len(node.Elts) == 4 && isChatMethod(node.Elts[3]) { // a slash command
-			return node.Elts[2]
-		}
 	}
 	return nil
-}
-
-func isChatMethod(node ast.Expr) bool {
-	method, isSelector := node.(*ast.SelectorExpr)
-	return isSelector && types.ExprString(method.X) == "(*Chat)"
 }
 
 // names returns b and a.b for a.b.
@@ -169,7 +160,7 @@ func TestChineseHelpFitsAndKeepsItsPunctuation(t *testing.T) {
 			t.Errorf("%s is not in Chinese", cmd.CommandPath())
 		}
 		for line := range strings.SplitSeq(help, "\n") {
-			tooWide := len(repl.Wrap(line, helpWidth)) > 1 && !strings.Contains(cmd.Long, line)
+			tooWide := len(term.Wrap(line, helpWidth)) > 1 && !strings.Contains(cmd.Long, line)
 			if tooWide || strings.IndexAny(strings.TrimSpace(line), "，。、；：）") == 0 {
 				t.Errorf("%s is badly wrapped: %s", cmd.CommandPath(), line)
 			}

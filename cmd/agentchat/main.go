@@ -15,8 +15,8 @@ import (
 	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
-	"agentchat/internal/front/repl"
 	"agentchat/internal/guard/sandbox"
+	"agentchat/internal/term"
 )
 
 // version is set by the Makefile.
@@ -44,7 +44,7 @@ func main() {
 
 func run(args []string, s streams) int {
 	if err := sandbox.Launch(args); err != nil {
-		repl.Complain(s.err, err)
+		term.Complain(s.err, err)
 		return exitFailed
 	}
 	slog.SetDefault(slog.New(slog.DiscardHandler)) // libraries log there, and stderr is the user's
@@ -65,7 +65,7 @@ func run(args []string, s streams) int {
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
 	case !errors.Is(err, agent.ErrReported):
-		repl.Complain(s.err, err)
+		term.Complain(s.err, err)
 	}
 	if fault.IsUsage(err) {
 		return exitUsage
@@ -81,7 +81,7 @@ func endAnyway(ctx context.Context) (disarm func()) {
 		select {
 		case <-ended:
 		case <-time.After(stopLimit):
-			repl.Rescue()
+			term.Rescue()
 			os.Exit(exitInterrupted)
 		}
 	})

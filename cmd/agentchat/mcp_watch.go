@@ -16,7 +16,7 @@ import (
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/base/watch"
-	"agentchat/internal/front/repl"
+	"agentchat/internal/term"
 	"agentchat/internal/trace"
 )
 
@@ -76,7 +76,7 @@ func (c *invocation) rerunning(ctx context.Context, work func() error, outputs .
 			return ctx.Err()
 		}
 		if err != nil && !errors.Is(err, agent.ErrReported) {
-			repl.Complain(c.streams.err, c.env.Secrets.Error(err))
+			term.Complain(c.streams.err, c.env.Secrets.Error(err))
 		}
 		events.Sayf(trace.Note, "watching %s; Ctrl-C stops", strings.Join(c.watched, ", "))
 		if err := awaitChange(ctx, watcher, events, "running again"); err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentchat/internal/agent"
-	"agentchat/internal/front/repl"
+	"agentchat/internal/term"
 	"agentchat/internal/trace"
 )
 
@@ -18,13 +18,13 @@ import (
 type invocation struct {
 	streams streams
 	options agent.Options
-	output  repl.Options
+	output  term.Options
 	schema  string   // the file of --schema
 	watched []string // the paths of --watch
 	// filter, if set, stands between the events and the terminal.
 	filter func(trace.Sink) trace.Sink
 
-	terminal         *repl.Terminal
+	terminal         *term.Terminal
 	env              *agent.Env
 	releaseInterrupt func() // stops Ctrl-C from ending the command
 }
@@ -49,7 +49,7 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 
 	c.options.Servers.Profile = c.options.Model.Profile
 	c.options.Servers.CheckResults = c.output.Trace
-	c.terminal = repl.Open(c.streams.in, c.streams.out, c.streams.err, c.output, cancel)
+	c.terminal = term.Open(c.streams.in, c.streams.out, c.streams.err, c.output, cancel)
 	defer c.terminal.Close()
 	events := trace.Sink(c.terminal.Screen.Show)
 	if c.filter != nil {

@@ -9,8 +9,8 @@ import (
 	"github.com/fatih/color"
 
 	"agentchat/internal/base/textutil"
-	"agentchat/internal/front/repl"
 	"agentchat/internal/front/suite"
+	"agentchat/internal/term"
 )
 
 // How much of a failure the terminal shows. --json has the rest.
@@ -21,7 +21,7 @@ const (
 
 // A suiteView shows a test run to a person.
 type suiteView struct {
-	page       *repl.Page
+	page       *term.Page
 	manyModels bool
 	runs       int
 }

@@ -1,16 +1,18 @@
+// Package repl is the chat: it reads messages and slash commands until the user leaves.
 package repl
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
-	"os"
-	"os/signal"
 	"strings"
 
 	"agentchat/internal/agent"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/term"
 	"agentchat/internal/trace"
 )
 
@@ -21,13 +23,21 @@ var (
 
 // A Chat reads messages and commands until the user leaves. What each does is up to the host and the conversation.
 type Chat struct {
-	Terminal     *Terminal
+	Terminal     *term.Terminal
 	Host         *agent.Host
 	Conversation *agent.Conversation
 	Events       trace.Sink
 	Version      string
 	HistoryFile  string              // "" keeps no typed lines
 	Redact       func(string) string // keeps secrets out of that file
+
+	voice
+	menu *menu
+}
+
+func (c *Chat) open() {
+	c.voice = voice{c.Terminal.Screen, c.Events}
+	c.menu = newMenu(c)
 }
 
 // RunPiped runs the piped lines. It goes on after a turn that fails, and returns the first such failure.
@@ -35,7 +45,8 @@ func (c *Chat) RunPiped(ctx context.Context) (failure error) {
 	if err := c.Host.Ready(ctx); err != nil {
 		return err
 	}
-	next := c.Terminal.pipedLines()
+	c.open()
+	next := c.Terminal.PipedLines()
 	for {
 		l, err := next(ctx)
 		if err == nil {
@@ -56,25 +67,34 @@ func (c *Chat) RunPiped(ctx context.Context) (failure error) {
 
 // Run runs the interactive chat. Ctrl-C or Esc cancels only the turn in progress.
 func (c *Chat) Run(ctx context.Context) error {
-	interrupts := make(chan os.Signal, 1)
-	signal.Notify(interrupts, os.Interrupt)
-	defer signal.Stop(interrupts)
-	past := history{c.HistoryFile, c.Terminal.editor(), c.Redact}
-	past.load()
-	c.Conversation.SteerWith(c.steering(past))
-	c.Terminal.Screen.numberCalls()
+	c.open()
+	prompt := c.Terminal.Prompt(term.PromptOptions{
+		HistoryFile: c.HistoryFile,
+		Redact:      c.Redact,
+		Complete:    c.menu.complete,
+		Attaches:    attaches,
+		OnlyLooks:   c.menu.onlyLooks,
+	})
+	defer prompt.Close()
+	c.Conversation.SteerWith(func(ctx context.Context) (inputs []agent.Input) {
+		for _, l := range prompt.Steering(ctx) {
+			inputs = append(inputs, c.input(l))
+		}
+		return inputs
+	})
+	c.screen.NumberCalls()
 	c.greet()
 	stopPreload := c.Conversation.Preload(ctx)
 	for {
-		l, err := c.nextMessage(ctx, past)
+		l, err := prompt.Next(ctx)
 		stopPreload()
 		if err == nil {
-			err = c.handleInterruptibly(ctx, interrupts, l)
+			err = c.handleInterruptibly(ctx, prompt, l)
 		}
 		switch {
 		case errors.Is(err, agent.ErrReported):
-		case errors.Is(err, errInterrupt):
-			if l.typed == "" {
+		case errors.Is(err, term.ErrInterrupt):
+			if l.Typed == "" {
 				c.note("Ctrl-D or /exit leaves")
 			}
 		case errors.Is(err, io.EOF), errors.Is(err, errExit):
@@ -103,68 +123,21 @@ func (c *Chat) greet() {
 	}
 }
 
-// readMessage reads lines until one does not end in a backslash.
-func (c *Chat) readMessage(ctx context.Context, past history) (message line, _ error) {
-	request := lineRequest{
-		prompt:   c.Terminal.Screen.prompt(),
-		draft:    c.Terminal.editor().ahead.takeDraft(),
-		message:  true,
-		complete: func(typed string) (string, []string) { return c.complete(ctx, typed) },
-	}
-	for {
-		l, err := c.Terminal.editor().read(ctx, request)
-		if err != nil {
-			return l, err
-		}
-		if !continues(l.typed) {
-			message.typed += l.typed
-			message.text += l.text
-			break
-		}
-		message.typed += strings.TrimRight(l.typed[:len(l.typed)-1], " ") + string(newlineMark)
-		message.text += strings.TrimRight(l.text[:len(l.text)-1], " ") + "\n"
-		request.prompt = "… "
-		request.draft = ""
-	}
-	if strings.TrimSpace(message.typed) != "" {
-		past.add(message)
-	}
-	return message, nil
-}
-
-func (c *Chat) handleInterruptibly(ctx context.Context, interrupts <-chan os.Signal, l line) error {
-	turn, cancel := context.WithCancel(ctx)
-	defer cancel()
-	c.Terminal.setInterrupt(cancel)
-	select {
-	case <-interrupts: // from before this turn
-	default:
-	}
-	go func() {
-		select {
-		case <-interrupts:
-			cancel()
-		case <-turn.Done():
-		}
-	}()
-	ahead := c.Terminal.editor().ahead
-	stop := ahead.listen(turn, cancel)
-	err := c.handle(turn, l)
-	stop()
-	if turn.Err() != nil {
-		ahead.unsend() // the user said stop, so no message goes out by itself
+func (c *Chat) handleInterruptibly(ctx context.Context, prompt *term.Prompt, l term.Line) error {
+	cancelled, err := prompt.During(ctx, func(turn context.Context) error { return c.handle(turn, l) })
+	if cancelled {
 		c.note("cancelled")
 	}
 	return err
 }
 
 // handle runs one message or command. Its error is errExit or wraps agent.ErrReported.
-func (c *Chat) handle(ctx context.Context, l line) error {
-	if strings.TrimSpace(l.text) == "" {
+func (c *Chat) handle(ctx context.Context, l term.Line) error {
+	if strings.TrimSpace(l.Text) == "" {
 		return nil
 	}
-	defer c.Terminal.Screen.Busy("working")()
-	name, args, isCommand := l.command()
+	defer c.screen.Busy("working")()
+	name, args, isCommand := l.Command()
 	var err error
 	switch shell := c.shellCommand(l); {
 	case shell != "":
@@ -184,4 +157,28 @@ func (c *Chat) handle(ctx context.Context, l line) error {
 		return nil
 	}
 	return errors.Join(agent.ErrReported, err)
+}
+
+// runLine runs a line that begins with /name: one of our commands or, failing that, a server's prompt or a skill.
+func (c *Chat) runLine(ctx context.Context, name, args string, l term.Line) error {
+	if command, found := c.menu.find(name); found {
+		return command.run(ctx, args)
+	}
+	prompt, err := c.Host.FindPrompt(ctx, name)
+	if skill, found := c.menu.skillCommands().Get(name); found && err != nil {
+		input := c.input(l)
+		input.Text = args
+		return c.Conversation.SendSkill(ctx, skill, input)
+	}
+	if errors.Is(err, agent.ErrNoPrompt) {
+		return fault.WithHint(fmt.Errorf("%w /%s", errUnknownCommand, name), "/help lists the commands")
+	}
+	if err != nil {
+		return err
+	}
+	words, err := textutil.SplitWords(args)
+	if err != nil { // the quote is an apostrophe
+		words = strings.Fields(args)
+	}
+	return c.Conversation.SendPrompt(ctx, prompt, words)
 }

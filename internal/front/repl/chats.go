@@ -7,15 +7,24 @@ import (
 	"strconv"
 	"strings"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/term"
 )
 
 // maxListedChats is how many chats /resume offers.
 const maxListedChats = 15
 
-func (c *Chat) name(_ context.Context, name string) error {
+// chatCommands choose a chat, and change its turns.
+type chatCommands struct {
+	voice
+	Terminal     *term.Terminal
+	Conversation *agent.Conversation
+}
+
+func (c chatCommands) name(_ context.Context, name string) error {
 	if name != "" {
 		if err := c.Conversation.SetName(unquoted(name)); err != nil {
 			return err
@@ -38,7 +47,7 @@ func unquoted(name string) string {
 	return name
 }
 
-func (c *Chat) resume(ctx context.Context, name string) (err error) {
+func (c chatCommands) resume(ctx context.Context, name string) (err error) {
 	if name == "" {
 		name, err = c.pickChat(ctx)
 	}
@@ -55,7 +64,7 @@ func (c *Chat) resume(ctx context.Context, name string) (err error) {
 }
 
 // pickChat lists the chats, and returns the name or id of the one that the user picks, or "".
-func (c *Chat) pickChat(ctx context.Context) (string, error) {
+func (c chatCommands) pickChat(ctx context.Context) (string, error) {
 	chats, err := c.Conversation.OtherChats()
 	if err != nil {
 		return "", err
@@ -87,4 +96,33 @@ func (c *Chat) pickChat(ctx context.Context) (string, error) {
 		return "", fault.WithHint(errors.New("the list has no number "+answer), "/resume shows it again")
 	}
 	return chats[number-1].ID, nil
+}
+
+func (c chatCommands) retry(ctx context.Context, _ string) error { return c.Conversation.Retry(ctx) }
+
+func (c chatCommands) compact(ctx context.Context, _ string) error {
+	return c.Conversation.Compact(ctx)
+}
+
+func (c chatCommands) newChat(context.Context, string) error {
+	c.Conversation.NewChat()
+	c.note("started a new conversation")
+	return nil
+}
+
+func (c chatCommands) undo(context.Context, string) error {
+	if err := c.Conversation.Undo(); err != nil {
+		return err
+	}
+	c.note("took back the last turn; what its tools did stays done")
+	return nil
+}
+
+func (c chatCommands) edit(ctx context.Context, draft string) error {
+	message, err := c.Terminal.Compose(draft)
+	if err != nil {
+		return err
+	}
+	c.screen.Print("%s", message)
+	return c.Conversation.Send(ctx, agent.Input{Text: message, Typed: message, FromTerminal: true})
 }

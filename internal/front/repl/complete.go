@@ -10,8 +10,8 @@ import (
 )
 
 // complete returns the word before the cursor and what it could become. It never waits for a server to start.
-func (c *Chat) complete(ctx context.Context, typed string) (word string, candidates []string) {
-	lines := strings.Split(typed, string(newlineMark))
+func (c *menu) complete(ctx context.Context, typed string) (word string, candidates []string) {
+	lines := strings.Split(typed, "\n")
 	last := lines[len(lines)-1]
 	word = last[strings.LastIndexByte(last, ' ')+1:]
 	before := strings.Fields(strings.TrimSuffix(typed, word))
@@ -34,8 +34,8 @@ func (c *Chat) complete(ctx context.Context, typed string) (word string, candida
 	})
 }
 
-func (c *Chat) commandNames() (names []string) {
-	for _, command := range commands() {
+func (c *menu) commandNames() (names []string) {
+	for _, command := range c.commands {
 		names = append(names, "/"+command.name+" ")
 	}
 	for _, skill := range c.skillCommands() {
@@ -48,23 +48,10 @@ func (c *Chat) commandNames() (names []string) {
 }
 
 // arguments completes word, which follows a command and perhaps other arguments.
-func (c *Chat) arguments(ctx context.Context, before []string, word string) (candidates []string) {
+func (c *menu) arguments(ctx context.Context, before []string, word string) (candidates []string) {
 	name := before[0][1:]
-	if name == "servers" {
-		name = "mcp"
-	}
-	switch {
-	case name == "mcp" && len(before) == 1:
-		return slices.Clone(mcpActions)
-	case name == "mcp" && len(before) == 2:
-		for _, server := range c.Host.Servers() {
-			candidates = append(candidates, server.Name)
-		}
-		return candidates
-	case name == "model" && len(before) == 1:
-		return c.Host.Profiles()
-	case name == "call" && len(before) == 1:
-		return c.Host.ToolNames()
+	if command, _ := c.find(name); command.complete != nil {
+		return command.complete(before[1:])
 	}
 	argument, value, hasValue := strings.Cut(word, "=")
 	for _, prompt := range c.Host.Prompts() {
@@ -79,6 +66,16 @@ func (c *Chat) arguments(ctx context.Context, before []string, word string) (can
 		}
 	}
 	return candidates
+}
+
+// first completes a command's first argument, and no other.
+func first(candidates func() []string) func([]string) []string {
+	return func(earlier []string) []string {
+		if len(earlier) > 0 {
+			return nil
+		}
+		return candidates()
+	}
 }
 
 func prefixed(prefix string, list []string) []string {

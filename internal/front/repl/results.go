@@ -3,19 +3,23 @@ package repl
 import (
 	"context"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
 	"agentchat/internal/agent"
-	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 )
 
-// This file holds the commands that show the chat's results, or take them elsewhere.
+// resultCommands show the chat's steps and results, or take them elsewhere.
+type resultCommands struct {
+	voice
+	Conversation *agent.Conversation
+}
 
-func (c *Chat) show(_ context.Context, args string) error {
+func (c resultCommands) show(_ context.Context, args string) error {
 	number, err := strconv.Atoi(strings.TrimPrefix(args, "#"))
 	if args != "" && (err != nil || number < 1) {
 		return fault.WithHint(errors.New("write it as /show or /show N"), "N is the number that ends a call's line")
@@ -24,7 +28,6 @@ func (c *Chat) show(_ context.Context, args string) error {
 	if err != nil {
 		return err
 	}
-	screen := c.Terminal.Screen
 	c.say("call %d of %d: %s\n%s", call.Number, call.Total, call.Tool, c.legible(call.Args))
 	heading := "result"
 	switch {
@@ -35,45 +38,42 @@ func (c *Chat) show(_ context.Context, args string) error {
 	}
 	c.say("%s:", c.translate(heading))
 	if len(call.Result.Structured) > 0 {
-		screen.Print("%s", c.legible(call.Result.Structured))
+		c.screen.Print("%s", c.legible(call.Result.Structured))
 	}
 	if call.Result.Text != "" {
-		screen.Print("%s", strings.ReplaceAll(call.Result.Text, "\r\n", "\n"))
+		c.screen.Print("%s", strings.ReplaceAll(call.Result.Text, "\r\n", "\n"))
 	}
 	return nil
 }
 
 // legible lays JSON out for reading, with a text of several lines as those lines.
-func (c *Chat) legible(raw []byte) string {
+func (c resultCommands) legible(raw []byte) string {
 	lines := agent.Unfold(raw)
-	screenWidth := c.Terminal.Screen.width()
-	switch {
-	case lines == nil:
+	if lines == nil {
 		return rawjson.Indent(raw)
-	case screenWidth == 0:
-		return ask.Join(lines)
 	}
-	return strings.TrimSuffix(drawLines(lines, screenWidth, false), "\n")
+	return c.screen.Marked(lines)
 }
 
-func (c *Chat) copyAnswer(ctx context.Context, _ string) error {
+func (c resultCommands) copyAnswer(ctx context.Context, _ string) error {
 	answer, err := c.Conversation.LastAnswer()
 	if err != nil {
 		return err
 	}
 	answer = textutil.Safe(strings.ReplaceAll(answer, "\r\n", "\n"))
-	if copyWithProgram(ctx, answer) {
+	sure, err := c.screen.Copy(ctx, answer)
+	if err != nil {
+		return fault.WithHint(err, "/export FILE writes the chat to a file")
+	}
+	if sure {
 		c.note("copied the last answer")
 		return nil
-	}
-	if err := c.Terminal.Screen.copyWithTerminal(answer); err != nil {
-		return fault.WithHint(err, "/export FILE writes the chat to a file")
 	}
 	c.note("asked the terminal to copy the last answer")
 	return nil
 }
 
-func (c *Chat) export(ctx context.Context, args string) error {
+func (c resultCommands) export(ctx context.Context, args string) error {
 	words, err := textutil.SplitWords(args)
 	if err != nil || len(words) != 1 {
 		return fault.WithHint(errors.New("write it as /export FILE"), "quote a name that has spaces")
@@ -85,11 +85,36 @@ func (c *Chat) export(ctx context.Context, args string) error {
 	return nil
 }
 
-func (c *Chat) usage(context.Context, string) error {
-	usage, unpriced := c.Conversation.Usage()
-	c.say("this chat: %s", usage)
-	if usage.Cost != nil && unpriced > 0 {
-		c.say("the cost leaves out %s with no known price", c.counted(unpriced, "request"))
+func (c resultCommands) trace(_ context.Context, state string) error {
+	switch {
+	case state == "" && c.screen.Tracing():
+		state = "off"
+	case state == "":
+		state = "on"
+	case state != "on" && state != "off":
+		return errors.New("/trace takes on or off")
 	}
+	c.screen.SetTrace(state == "on")
+	if state == "on" {
+		c.note("the trace is on")
+	} else {
+		c.note("the trace is off")
+	}
+	return nil
+}
+
+func (c resultCommands) flow(ctx context.Context, args string) error {
+	words, err := textutil.SplitWords(args)
+	expect := slices.Contains(words, "--expect")
+	words = slices.DeleteFunc(words, func(word string) bool { return word == "--expect" })
+	if err != nil || len(words) != 2 || words[0] != "save" {
+		return fault.WithHint(errors.New("write it as /flow save FILE"),
+			"quote a name that has spaces; --expect adds checks on the results")
+	}
+	path := words[1]
+	if err := c.Conversation.SaveFlow(ctx, path, expect); err != nil {
+		return err
+	}
+	c.note("saved the flow as %s; `agentchat flow run` runs it", path)
 	return nil
 }

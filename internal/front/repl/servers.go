@@ -7,24 +7,21 @@ import (
 	"strconv"
 	"strings"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 
-// This file holds the commands about servers, their tools and their guard.
-
-// list draws rows, or says why there are none.
-func (c *Chat) list(rows [][]string, none string) {
-	if len(rows) == 0 {
-		c.Terminal.Screen.Print("%s", c.translate(none))
-		return
-	}
-	c.Terminal.Screen.Table(rows)
+// serverCommands are about servers, their tools and their guard.
+type serverCommands struct {
+	voice
+	Host         *agent.Host
+	Conversation *agent.Conversation
 }
 
-func (c *Chat) tools(ctx context.Context, _ string) error {
+func (c serverCommands) tools(ctx context.Context, _ string) error {
 	all, err := c.Host.Tools(ctx)
 	if err != nil {
 		return err
@@ -37,7 +34,7 @@ func (c *Chat) tools(ctx context.Context, _ string) error {
 	return nil
 }
 
-func (c *Chat) call(ctx context.Context, line string) error {
+func (c serverCommands) call(ctx context.Context, line string) error {
 	name, args, _ := strings.Cut(line, " ")
 	if name == "" {
 		return errors.New(`name a tool: /call TOOL {"name": "value"}`)
@@ -49,11 +46,11 @@ func (c *Chat) call(ctx context.Context, line string) error {
 	if result.Failed {
 		return errors.New(result.String())
 	}
-	c.Terminal.Screen.Print("%s", strings.TrimSpace(rawjson.Indent(result.Structured)+"\n"+result.Text))
+	c.screen.Print("%s", strings.TrimSpace(rawjson.Indent(result.Structured)+"\n"+result.Text))
 	return nil
 }
 
-func (c *Chat) resources(ctx context.Context, _ string) error {
+func (c serverCommands) resources(ctx context.Context, _ string) error {
 	all, err := c.Host.Resources(ctx)
 	if err != nil {
 		return err
@@ -66,9 +63,19 @@ func (c *Chat) resources(ctx context.Context, _ string) error {
 	return nil
 }
 
-var mcpActions = []string{"add", "disable", "enable", "login", "reload"}
+func (c serverCommands) completeMCP(earlier []string) (candidates []string) {
+	switch len(earlier) {
+	case 0:
+		return []string{"add", "disable", "enable", "login", "reload"}
+	case 1:
+		for _, server := range c.Host.Servers() {
+			candidates = append(candidates, server.Name)
+		}
+	}
+	return candidates
+}
 
-func (c *Chat) mcp(ctx context.Context, line string) error {
+func (c serverCommands) mcp(ctx context.Context, line string) error {
 	action, name, _ := strings.Cut(line, " ")
 	name = strings.TrimSpace(name)
 	switch action {
@@ -93,7 +100,7 @@ func (c *Chat) mcp(ctx context.Context, line string) error {
 		"use /mcp reload|enable|disable|login NAME, or /mcp add COMMAND")
 }
 
-func (c *Chat) listServers(ctx context.Context) error {
+func (c serverCommands) listServers(ctx context.Context) error {
 	if _, err := c.Host.Tools(ctx); err != nil { // it waits for those that are starting
 		return err
 	}
@@ -109,7 +116,7 @@ func (c *Chat) listServers(ctx context.Context) error {
 	return nil
 }
 
-func (c *Chat) guard(_ context.Context, args string) error {
+func (c serverCommands) guard(_ context.Context, args string) error {
 	if args != "" {
 		number, isRevoke := strings.CutPrefix(args, "revoke")
 		n, err := strconv.Atoi(strings.TrimSpace(number))
@@ -128,8 +135,8 @@ func (c *Chat) guard(_ context.Context, args string) error {
 	return nil
 }
 
-func (c *Chat) trust(ctx context.Context, _ string) error {
-	found, accepted, err := c.Host.ReviewChanges(ctx, false, func(diff string) { c.Terminal.Screen.Print("%s", diff) })
+func (c serverCommands) trust(ctx context.Context, _ string) error {
+	found, accepted, err := c.Host.ReviewChanges(ctx, false, func(diff string) { c.screen.Print("%s", diff) })
 	if err != nil {
 		return err
 	}

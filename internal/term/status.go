@@ -1,0 +1,89 @@
+package term
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/fatih/color"
+
+	"agentchat/internal/base/textutil"
+)
+
+// This file shows what is typed during a turn. It takes the spinner's row, and enters the scrollback when it is used.
+
+const (
+	// openRowBelow makes sure that there is a row below, saves the cursor's place, and goes there.
+	openRowBelow  = "\x1bD\x1bM\x1b7\r\n"
+	restoreCursor = "\x1b8"
+)
+
+func (s *Screen) prompt() string { return s.errPalette.Paint(">", color.FgGreen, color.Bold) + " " }
+
+// echo prints a line that was typed ahead, as if it had been typed at the prompt.
+func (s *Screen) echo(typed string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.printErr(s.prompt() + textutil.Safe(typed) + "\n")
+	s.spin()
+}
+
+// showTyping keeps status in the last row, or takes it away if it is empty.
+func (s *Screen) showTyping(status string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if status != s.spinner.typing && !s.closed {
+		s.spinner.stop()
+		s.spinner.typing = status
+		s.spin()
+	}
+}
+
+// NumberCalls has each call's line end in the number that /show takes.
+func (s *Screen) NumberCalls() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.numbered = true
+}
+
+// advance follows the cursor along the unfinished line.
+func (s *Screen) advance(text string) {
+	lastBreak := strings.LastIndexByte(text, '\n')
+	if lastBreak >= 0 || s.open == nil {
+		s.column = 0
+	}
+	s.column += columns(text[lastBreak+1:])
+}
+
+// keepTyping draws the status under the line that is streaming, if there is one.
+func (s *Screen) keepTyping() {
+	if s.spinner.typing == "" || s.spinner.out == nil || s.spinner.drawn || s.wake != nil {
+		return
+	}
+	if s.open != nil && s.column%width(s.spinner.out) == 0 {
+		s.endLine() // the row is full, and a cursor that came back to it would overwrite its last character
+	}
+	if s.open != nil {
+		s.spinner.below = true
+		fmt.Fprint(s.spinner.out, openRowBelow)
+	}
+	s.spinner.drawFrame()
+}
+
+// fitTyping cuts a status to width columns. Of a line that is being typed, it keeps the end.
+func fitTyping(status string, width int) string {
+	draft, isDraft := strings.CutPrefix(status, "> ")
+	if columns(status) <= width {
+		return status
+	}
+	if !isDraft {
+		return fit(status, width-1) + "…"
+	}
+	const start = "> …"
+	for excess := columns(start+draft) - width; excess > 0 && draft != ""; {
+		r, size := utf8.DecodeRuneInString(draft)
+		excess -= runeColumns(r)
+		draft = draft[size:]
+	}
+	return fit(start+draft, width)
+}
