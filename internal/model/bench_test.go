@@ -26,7 +26,7 @@ func BenchmarkStep(b *testing.B) {
 	} {
 		b.Run(api, func(b *testing.B) {
 			client := mustNew(b, Settings{BaseURL: "http://localhost", Model: "small", API: api})
-			client.http.Transport = roundTripper(func(*http.Request) (*http.Response, error) {
+			client.conn.http.Transport = roundTripper(func(*http.Request) (*http.Response, error) {
 				return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(stream))}, nil
 			})
 			b.ReportAllocs()

@@ -2,38 +2,19 @@ package model
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
 
-	openai "github.com/sashabaranov/go-openai"
-	"github.com/tidwall/gjson"
-
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
-
-// A dialect is one of the two APIs: how a request is spelled and how its stream is read.
-type dialect interface {
-	path() string
-	// head returns the library's request, without tools or messages, and how the list of messages opens.
-	head(c *Client, system string) (request any, list string)
-	tool(function rawjson.Object) string
-	message(m outgoing) []any
-	open(context.Context, *openai.Client) (chunkStream, error)
-	read(chunk []byte, reply *replyBuilder) error
-}
-
-type chunkStream interface {
-	RecvRaw() ([]byte, error)
-	Close() error
-}
 
 // A requestBody is a request in parts, so that the cached ones are sent without being copied.
 type requestBody [][]byte
@@ -57,6 +38,27 @@ func (b *requestBody) open() io.ReadCloser {
 	return io.NopCloser(struct{ io.Reader }{io.MultiReader(readers...)}) // its WriteTo would make a buffer too
 }
 
+// An encoder turns requests into bytes, in the API and with the workarounds that its endpoint needs.
+type encoder struct {
+	conn        *connection
+	api         wire.API
+	workarounds workarounds
+	source      string // names this endpoint in the messages that it wrote
+	cache       bodyCache
+}
+
+// options returns what every request asks for, with the workarounds w.
+func (e *encoder) options(w workarounds) wire.Options {
+	return wire.Options{
+		Model:           e.conn.model(),
+		MaxTokens:       e.conn.settings.MaxTokens,
+		ReasoningEffort: e.conn.settings.ReasoningEffort,
+		NoUsage:         w.has(noUsage),
+		NoMaxTokens:     w.has(useMaxCompletionTokens),
+		NoReasoning:     w.has(noReasoning),
+	}
+}
+
 // bodyCache keeps what the last request encoded, since the next one mostly repeats it.
 type bodyCache struct {
 	names       nameTable
@@ -68,37 +70,38 @@ type bodyCache struct {
 	history     []byte // each item follows a comma
 }
 
-func (c *Client) encode(request loop.Request, extra ...rawjson.Member) (*requestBody, error) {
-	if c.cache.workarounds != c.workarounds {
-		c.cache = bodyCache{names: c.cache.names, workarounds: c.workarounds}
+func (e *encoder) encode(request loop.Request, replySchema string, extra ...rawjson.Member) (*requestBody, error) {
+	if e.cache.workarounds != e.workarounds {
+		e.cache = bodyCache{names: e.cache.names, workarounds: e.workarounds}
 	}
-	toolsJSON := c.encodeTools(request.Tools)
-	history := c.encodeHistory(request.Messages)
-	if c.workarounds.has(noBlankText) && isBlank(request.System) {
+	toolsJSON := e.encodeTools(request.Tools)
+	history := e.encodeHistory(request.Messages)
+	if e.workarounds.has(noBlankText) && isBlank(request.System) {
 		request.System = ""
 	}
-	head, list := c.dialect.head(c, request.System)
-	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(head)))
-	fields.Delete("messages", "input")
+	options := e.options(e.workarounds)
+	options.System = request.System
+	options.Schema = replySchema
+	fields, list := e.api.Head(options)
 	for _, member := range extra {
 		fields.Set(member.Key, member.Raw)
 	}
-	if t := c.settings.Temperature; t != nil {
+	if t := e.conn.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
 	}
-	if c.needsCacheControl() {
+	if e.needsCacheControl() {
 		// At the top it marks the end of each request, so no message has to be encoded again.
 		fields.Set("cache_control", `{"type":"ephemeral"}`)
 	}
 	if request.ToolChoice != "" && len(request.Tools) > 0 {
-		choice, err := c.encodeToolChoice(request)
+		choice, err := e.encodeToolChoice(request)
 		if err != nil {
 			return nil, err
 		}
 		fields.Set("tool_choice", choice)
 	}
-	for _, key := range slices.Sorted(maps.Keys(c.settings.Body)) {
-		value := string(c.settings.Body[key])
+	for _, key := range slices.Sorted(maps.Keys(e.conn.settings.Body)) {
+		value := string(e.conn.settings.Body[key])
 		if value == "null" {
 			fields.Delete(key)
 		} else {
@@ -112,16 +115,16 @@ func (c *Client) encode(request loop.Request, extra ...rawjson.Member) (*request
 	return &requestBody{[]byte(opening), toolsJSON, []byte("," + list), history, []byte("]}")}, nil
 }
 
-func (c *Client) encodeToolChoice(request loop.Request) (string, error) {
+func (e *encoder) encodeToolChoice(request loop.Request) (string, error) {
 	choice := request.ToolChoice
 	if choice == "auto" || choice == "none" || choice == "required" {
-		return quote(choice), nil
+		return e.api.ToolChoice(choice, ""), nil
 	}
 	if findTool(request.Tools, choice) == nil {
 		err := fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice)
 		return "", fault.Usage(err, "give auto, none, required or a name from /tools")
 	}
-	return c.dialect.tool(rawjson.Object{{Key: "name", Raw: quote(c.cache.names.wireName(choice))}}), nil
+	return e.api.ToolChoice("", e.cache.names.wireName(choice)), nil
 }
 
 // findTool returns the tool called name, or nil.
@@ -134,8 +137,8 @@ func findTool(offered []*tools.Tool, name string) *tools.Tool {
 	return nil
 }
 
-func (c *Client) encodeTools(offered []*tools.Tool) []byte {
-	cache := &c.cache
+func (e *encoder) encodeTools(offered []*tools.Tool) []byte {
+	cache := &e.cache
 	if len(offered) == 0 {
 		return nil
 	}
@@ -145,15 +148,15 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 		for i, tool := range offered {
 			description := tool.Description
 			parameters := schema.Repair(tool.Schema)
-			if c.workarounds.has(reducedSchemas) {
+			if e.workarounds.has(reducedSchemas) {
 				description = schema.ReduceDescription(description)
 				parameters = schema.Reduce(parameters)
-			} else if c.dropsReferences() {
+			} else if e.conn.dropsReferences() {
 				parameters = schema.Inline(parameters)
 			}
-			items[i] = c.dialect.tool(rawjson.Object{
-				{Key: "name", Raw: quote(cache.names.wireName(tool.Name))},
-				{Key: "description", Raw: quote(description)},
+			items[i] = e.api.Tool(rawjson.Object{
+				{Key: "name", Raw: wire.Quote(cache.names.wireName(tool.Name))},
+				{Key: "description", Raw: wire.Quote(description)},
 				{Key: "parameters", Raw: parameters},
 			})
 		}
@@ -163,8 +166,8 @@ func (c *Client) encodeTools(offered []*tools.Tool) []byte {
 	return cache.toolsJSON
 }
 
-func (c *Client) encodeHistory(messages []*loop.Message) []byte {
-	cache := &c.cache
+func (e *encoder) encodeHistory(messages []*loop.Message) []byte {
+	cache := &e.cache
 	same := 0
 	for same < min(len(messages), len(cache.messages)) && messages[same] == cache.messages[same] {
 		same++
@@ -184,7 +187,7 @@ func (c *Client) encodeHistory(messages []*loop.Message) []byte {
 		cache.history = slices.Clip(cache.history[:end])
 	}
 	for i := same; i < len(messages); i++ {
-		for _, item := range c.items(messages, i) {
+		for _, item := range e.items(messages, i) {
 			cache.history = append(cache.history, ',')
 			cache.history = append(cache.history, rawjson.Encode(item)...)
 		}
@@ -193,5 +196,3 @@ func (c *Client) encodeHistory(messages []*loop.Message) []byte {
 	}
 	return cache.history
 }
-
-func quote(text string) string { return string(rawjson.Encode(text)) }

@@ -12,19 +12,10 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 )
 
-const (
-	noIndex  = -1
-	maxCalls = 1000 // in one reply
-)
-
-// A callDelta is part of a streamed call. Any of its fields may be missing or repeated.
-type callDelta struct {
-	index          int
-	id, name, args string
-	extra          json.RawMessage
-}
+const maxCalls = 1000 // in one reply
 
 type partialCall struct {
 	index int
@@ -42,21 +33,21 @@ func (c *partialCall) hasWholeArguments() bool {
 	return len(c.args) > len("{}") && bytes.HasSuffix(bytes.TrimSpace(c.args), []byte("}")) && json.Valid(c.args)
 }
 
-func (b *replyBuilder) addCallDelta(delta callDelta) {
+func (b *replyBuilder) AddCall(delta wire.CallDelta) {
 	if len(b.calls) > maxCalls {
 		return // checkLimits ends the stream
 	}
-	b.size += len(delta.id) + len(delta.name) + len(delta.args) + len(delta.extra)
+	b.size += len(delta.ID) + len(delta.Name) + len(delta.Args) + len(delta.Extra)
 	call := b.callContinuedBy(delta)
 	if call == nil {
-		call = &partialCall{index: delta.index}
+		call = &partialCall{index: delta.Index}
 		b.calls = append(b.calls, call)
 	}
-	call.id = cmp.Or(call.id, delta.id)
-	call.addName(delta.name)
-	call.addArguments(delta.args)
-	if delta.extra != nil {
-		call.extra = delta.extra
+	call.id = cmp.Or(call.id, delta.ID)
+	call.addName(delta.Name)
+	call.addArguments(delta.Args)
+	if delta.Extra != nil {
+		call.extra = delta.Extra
 	}
 }
 
@@ -85,31 +76,31 @@ func (c *partialCall) addArguments(args string) {
 }
 
 // callContinuedBy returns the call that delta belongs to, or nil if delta starts one.
-func (b *replyBuilder) callContinuedBy(delta callDelta) *partialCall {
+func (b *replyBuilder) callContinuedBy(delta wire.CallDelta) *partialCall {
 	var latest *partialCall
 	for _, call := range slices.Backward(b.calls) {
-		if delta.index != noIndex && call.index != delta.index {
+		if delta.Index != wire.NoIndex && call.index != delta.Index {
 			continue
 		}
 		if latest == nil {
 			latest = call
 		}
-		if delta.id != "" && call.id == delta.id {
+		if delta.ID != "" && call.id == delta.ID {
 			latest = call
 			break
 		}
 	}
 	switch {
-	case latest == nil || delta.name == "" || latest.name == "":
+	case latest == nil || delta.Name == "" || latest.name == "":
 		return latest
-	case delta.id != "" && latest.id != "" && delta.id != latest.id:
+	case delta.ID != "" && latest.id != "" && delta.ID != latest.id:
 		return nil
 	// Where ids do not tell calls apart, what follows whole arguments can.
-	case delta.name != latest.name && (string(latest.args) == "{}" || latest.hasWholeArguments()):
+	case delta.Name != latest.name && (string(latest.args) == "{}" || latest.hasWholeArguments()):
 		return nil
-	case latest.id != "" && delta.args == string(latest.args): // the same call, sent again
+	case latest.id != "" && delta.Args == string(latest.args): // the same call, sent again
 		return latest
-	case strings.HasPrefix(delta.args, "{") && latest.hasWholeArguments():
+	case strings.HasPrefix(delta.Args, "{") && latest.hasWholeArguments():
 		return nil
 	}
 	return latest
@@ -117,8 +108,8 @@ func (b *replyBuilder) callContinuedBy(delta callDelta) *partialCall {
 
 // toolName returns the tool that the pieces of the name spell, whether they were split, repeated or changed.
 func (c *partialCall) toolName(names *nameTable) string {
-	for _, wire := range append([]string{strings.Join(c.names, ""), c.name}, c.names...) {
-		if name, known := names.toReal[wire]; known {
+	for _, sent := range append([]string{strings.Join(c.names, ""), c.name}, c.names...) {
+		if name, known := names.toReal[sent]; known {
 			return name
 		}
 	}

@@ -5,11 +5,12 @@ import (
 	"testing"
 
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
 
 func TestCallPieces(t *testing.T) {
-	const x1, x2, none = `{"x":1}`, `{"x":2}`, noIndex
+	const x1, x2, none = `{"x":1}`, `{"x":2}`, wire.NoIndex
 	for name, c := range map[string]struct {
 		pieces []string
 		want   string

@@ -1,6 +1,7 @@
-// Package model talks to OpenAI-compatible endpoints, and is the only place that knows their quirks.
+// Package model talks to endpoints, and is the only place that knows their quirks. Each API is a package that
+// implements wire.API, and a line in apis.
 //
-// go-openai builds the request's head, URL and authorization, opens and reads the stream, and has the types of calls,
+// go-openai builds the request's head and URL, opens and reads the stream, and has the types of calls,
 // content parts, Responses items and errors. It cannot carry the rest:
 //
 //   - Its client encodes the whole chat at every step, and refuses settings by the model's name, even for a local
@@ -20,17 +21,13 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"agentchat/internal/base/fault"
-	"agentchat/internal/base/rawjson"
-	"agentchat/internal/base/redact"
 	"agentchat/internal/loop"
 	"agentchat/internal/trace"
 )
@@ -69,23 +66,13 @@ type Settings struct {
 
 // A Client is a loop.Model. It makes one request at a time.
 type Client struct {
-	settings Settings
-	base     *url.URL
-	http     *http.Client
-	secrets  redact.Redactor
-	backoff  time.Duration
-	name     atomic.Value // the model's, which may be read during a reply
-	onSpare  atomic.Bool  // the spare host has answered
+	conn    *connection
+	window  windowProbe
+	backoff time.Duration
 
-	fetchedKey atomic.Pointer[string]
-	recognised atomic.Pointer[windowAPI] // of the server that a reply has named
-
-	mu          sync.Mutex
-	dialect     dialect
-	cache       bodyCache
-	workarounds workarounds
-	source      string // names this endpoint in the messages that it wrote
-	truncation  truncationWatch
+	mu         sync.Mutex // is held for a whole request, and guards what follows
+	encoder    encoder
+	truncation truncationWatch
 }
 
 // New checks settings and returns a client. It sends nothing.
@@ -100,33 +87,28 @@ func New(settings Settings) (*Client, error) {
 	settings.MaxTokens = max(settings.MaxTokens, 0)
 	settings.Key = strings.TrimSpace(settings.Key)
 	settings.IdleTimeout = cmp.Or(settings.IdleTimeout, DefaultIdleTimeout)
-	c := &Client{settings: settings, base: base, backoff: firstBackoff, http: newHTTPClient()}
-	c.name.Store(settings.Model)
-	c.secrets.AddAnyKey(settings.Key)
-	c.secrets.Add(redact.LogMark, redact.URLSecrets(settings.BaseURL)...)
-	if !slices.Contains([]string{"", "chat", "responses"}, settings.API) {
-		return nil, fault.Usage(fmt.Errorf("unknown API %q", settings.API), "use --api chat or --api responses")
-	}
-	c.setWorkarounds(0)
+	conn := newConnection(settings, base)
+	c := &Client{conn: conn, window: windowProbe{conn: conn}, encoder: encoder{conn: conn}, backoff: firstBackoff}
+	c.encoder.setWorkarounds(0)
 	return c, nil
 }
 
 // Limited returns another client for the same model and key, whose replies have at most maxTokens unless that is 0.
 func (c *Client) Limited(maxTokens int) (*Client, error) {
-	settings := c.settings
+	settings := c.conn.settings
 	settings.Model = c.Name()
 	if maxTokens > 0 {
 		settings.MaxTokens = min(maxTokens, cmp.Or(settings.MaxTokens, math.MaxInt))
 	}
 	limited, err := New(settings)
-	if key := c.fetchedKey.Load(); key != nil && err == nil { // fetching it again may prompt the user
-		limited.secrets.AddAnyKey(*key)
-		limited.fetchedKey.Store(key)
+	if key := c.conn.fetchedKey.Load(); key != nil && err == nil { // fetching it again may prompt the user
+		limited.conn.secrets.AddAnyKey(*key)
+		limited.conn.fetchedKey.Store(key)
 	}
 	return limited, err
 }
 
-// parseBaseURL also takes the full URL of either API.
+// parseBaseURL also takes the full URL of any API.
 func parseBaseURL(text string) (*url.URL, error) {
 	base, err := url.Parse(strings.TrimSpace(text))
 	if err != nil || base.Host == "" || (base.Scheme != "http" && base.Scheme != "https") {
@@ -134,8 +116,12 @@ func parseBaseURL(text string) (*url.URL, error) {
 		return nil, fault.Usage(err, "write it like http://localhost:11434/v1")
 	}
 	base.Path = strings.TrimRight(base.Path, "/")
-	base.Path = strings.TrimSuffix(base.Path, chatPath)
-	base.Path = strings.TrimSuffix(base.Path, responsesPath)
+	for _, api := range apis {
+		if path, found := strings.CutSuffix(base.Path, api.Path()); found {
+			base.Path = path
+			break
+		}
+	}
 	return base, nil
 }
 
@@ -150,14 +136,14 @@ func (s Settings) check() error {
 			return fault.Usage(err, "remove it from the settings")
 		}
 	}
-	return nil
+	return checkAPI(s.API)
 }
 
 // Close drops the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
+func (c *Client) Close() { c.conn.http.CloseIdleConnections() }
 
 // Name returns the model's name, or "" while it is yet to be asked of the endpoint.
-func (c *Client) Name() string { return c.name.Load().(string) }
+func (c *Client) Name() string { return c.conn.model() }
 
 // Reply implements loop.Model. It retries temporary failures, and tries each workaround once.
 func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
@@ -170,37 +156,36 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 	if err := c.chooseModel(ctx, events); err != nil {
 		return nil, err
 	}
-	proven := c.workarounds
+	proven := c.encoder.workarounds
 	retries := 0
 	for {
-		if c.workarounds.has(noTools) && c.callStyle(request) == nativeCalls {
+		if c.encoder.workarounds.has(noTools) && c.encoder.callStyle(request) == nativeCalls {
 			request.Tools = nil
 		}
 		reply := newReplyBuilder(events)
-		reply.maxTokens = c.settings.MaxTokens
 		message, err := c.attempt(ctx, request, reply)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		failed, ok := errors.AsType[*failure](err)
 		if !ok {
-			c.announce(c.workarounds&^proven, events)
+			c.announce(c.encoder.workarounds&^proven, events)
 			return message, err
 		}
 		if !isBlank(reply.text.String()) { // the user has it, and another try would say it twice
-			c.announce(c.workarounds&^proven, events)
-			return nil, c.explain(failed, c.dialect.path())
+			c.announce(c.encoder.workarounds&^proven, events)
+			return nil, c.conn.explain(failed, c.encoder.api.Path())
 		}
-		failed.identifyTool(request.Tools, &c.cache.names)
+		failed.identifyTool(request.Tools, &c.encoder.cache.names)
 		if c.tryWorkaround(failed, request, events) {
 			continue
 		}
 		if !failed.retryable() || retries == maxRetries {
-			err := c.explain(failed, c.dialect.path())
+			err := c.conn.explain(failed, c.encoder.api.Path())
 			if !failed.overflow() {
-				c.setWorkarounds(proven) // they did not help, so they may have been wrong guesses
+				c.encoder.setWorkarounds(proven) // they did not help, so they may have been wrong guesses
 			}
-			c.announce(c.workarounds&^proven, events)
+			c.announce(c.encoder.workarounds&^proven, events)
 			return nil, err
 		}
 		retries++
@@ -210,12 +195,14 @@ func (c *Client) Reply(ctx context.Context, request loop.Request, events trace.S
 	}
 }
 
+func (c *Client) describe(f *failure) string { return c.conn.describe(f, c.encoder.api.Path()) }
+
 // waitToRetry announces a retry, counted from 1, and waits longer for each.
 func (c *Client) waitToRetry(ctx context.Context, failed *failure, retry int, events trace.Sink) error {
 	backoff := c.backoff << (retry - 1)
 	jitter := rand.N(backoff/4 + 1)
 	wait := max(failed.retryAfter, backoff+jitter)
-	reason := c.describe(failed, c.dialect.path())
+	reason := c.describe(failed)
 	events.Sayf(trace.Retry, "%s; retry %d of %d in %.1f s", reason, retry, maxRetries, wait.Seconds())
 	select {
 	case <-time.After(wait):
@@ -226,33 +213,46 @@ func (c *Client) waitToRetry(ctx context.Context, failed *failure, retry int, ev
 }
 
 func (c *Client) attempt(ctx context.Context, request loop.Request, reply *replyBuilder) (*loop.Message, error) {
-	style := c.callStyle(request)
-	if len(request.Tools) > 0 && (c.settings.TextCalls || c.settings.ConstrainedCalls) {
+	style := c.encoder.callStyle(request)
+	if len(request.Tools) > 0 && (c.conn.settings.TextCalls || c.conn.settings.ConstrainedCalls) {
 		reply.decodeCalls(request, style)
 	}
 	sent := request
-	var extra rawjson.Object
+	replySchema := ""
 	if style != nativeCalls {
 		sent = inPrompt(request, style)
 	}
 	if style == constrainedCalls {
-		extra = append(extra, c.responseFormat(c.replySchema(request)))
+		replySchema = c.replySchema(request)
 	}
-	body, err := c.encode(sent, extra...)
+	body, err := c.encoder.encode(sent, replySchema)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.stream(ctx, body, reply); err != nil {
 		return nil, err
 	}
-	message, err := reply.finish(request, &c.cache.names)
+	message, err := reply.finish(request, &c.encoder.cache.names)
 	if err != nil {
 		return nil, err
 	}
 	hasExtra := func(call loop.Call) bool { return call.Extra != nil }
 	if message.Extra != nil || slices.ContainsFunc(message.Calls, hasExtra) {
-		message.Source = c.source
+		message.Source = c.encoder.source
 	}
 	c.truncation.check(sent, message.Usage, reply.events)
 	return message, nil
+}
+
+// TellsWindow reports whether Window is worth calling. It may become true with the first reply.
+func (c *Client) TellsWindow() bool { return c.window.api() != nil }
+
+// Window asks how many tokens the model's context holds. It may be called during a reply.
+// It returns 0 if the endpoint does not say, as when the model is not loaded yet.
+func (c *Client) Window(ctx context.Context) int {
+	api := c.window.api()
+	if api == nil {
+		return 0
+	}
+	return c.window.ask(ctx, api)
 }

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
 
@@ -35,13 +35,13 @@ Rules:
 }
 
 func writeConstrained(name string, args json.RawMessage) string {
-	return fmt.Sprintf(`{"tool": %s, "arguments": %s}`, quote(name), args)
+	return fmt.Sprintf(`{"tool": %s, "arguments": %s}`, wire.Quote(name), args)
 }
 
 // replySchema returns the JSON schema of the next reply: one call of one of the tools that may be called now.
 func (c *Client) replySchema(request loop.Request) string {
 	turn := progressOf(request)
-	if c.settings.AllowRepeats {
+	if c.conn.settings.AllowRepeats {
 		turn.forgetRepeats()
 	}
 	var thought, required string
@@ -54,7 +54,7 @@ func (c *Client) replySchema(request loop.Request) string {
 		branches = append(branches, fmt.Sprintf(
 			`{"type":"object","properties":{%s"tool":{"const":%s},"arguments":%s},`+
 				`"required":[%s"tool","arguments"],"additionalProperties":false}`,
-			thought, quote(name), arguments, required))
+			thought, wire.Quote(name), arguments, required))
 	}
 	held := turn.hint().arguments
 	for _, tool := range c.callableNow(request, turn) {
@@ -75,22 +75,12 @@ func (c *Client) callableNow(request loop.Request, turn *progress) []*tools.Tool
 		return []*tools.Tool{chosen}
 	}
 	callable := describedTools(request)
-	if !c.settings.Vision {
+	if !c.conn.settings.Vision {
 		callable = slices.DeleteFunc(callable, readsPictures)
 	}
-	return turn.narrow(callable, c.settings.Folder)
+	return turn.narrow(callable, c.conn.settings.Folder)
 }
 
 var pictureReader = textutil.Pattern(`(?i)^read.?(?:media|image)`)
 
 func readsPictures(tool *tools.Tool) bool { return pictureReader().MatchString(tool.OwnName) }
-
-// responseFormat returns the request's field that makes the endpoint hold its reply to a schema.
-func (c *Client) responseFormat(replySchema string) rawjson.Member {
-	if _, isChat := c.dialect.(chatAPI); isChat {
-		format := `{"type":"json_schema","json_schema":{"name":"call","schema":` + replySchema + "}}"
-		return rawjson.Member{Key: "response_format", Raw: format}
-	}
-	format := `{"format":{"type":"json_schema","name":"call","strict":false,"schema":` + replySchema + "}}"
-	return rawjson.Member{Key: "text", Raw: format}
-}

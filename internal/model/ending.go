@@ -7,8 +7,8 @@ import (
 	"agentchat/internal/loop"
 )
 
-// end notes an endpoint's reason for stopping. A normal one never replaces an earlier one that was not.
-func (b *replyBuilder) end(reason string) {
+// End notes an endpoint's reason for stopping. A normal one never replaces an earlier one that was not.
+func (b *replyBuilder) End(reason string) {
 	if reason == "" || reason == "null" { // DashScope writes the word while the reply goes on
 		return
 	}

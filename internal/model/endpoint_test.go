@@ -18,6 +18,7 @@ import (
 
 	"agentchat/internal/base/fault"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -152,6 +153,10 @@ func stall(events ...string) http.HandlerFunc {
 	}
 }
 
+const chatPath, responsesPath = "/chat/completions", "/responses"
+
+var quote = wire.Quote
+
 const done = "data: [DONE]\n\n"
 
 func data(event string) string   { return "data: " + event + "\n\n" }
@@ -165,7 +170,7 @@ func say(answer string) http.HandlerFunc { return streamOf(text(answer), finish(
 // part is a piece of a call.
 func part(index int, id, name, args string) string {
 	fields := fmt.Sprintf(`"id":%s,"function":{"name":%s,"arguments":%s}`, quote(id), quote(name), quote(args))
-	if index != noIndex {
+	if index != wire.NoIndex {
 		fields += fmt.Sprintf(`,"index":%d`, index)
 	}
 	return delta(`"tool_calls":[{` + fields + `}]`)

@@ -164,13 +164,13 @@ func cannotConnect(err error) bool {
 }
 
 // safeURL returns the URL of path without the parts that may hold a secret.
-func (c *Client) safeURL(path string) string {
+func (c *connection) safeURL(path string) string {
 	target := c.url(path)
 	target.User = nil
 	return target.String()
 }
 
-func (c *Client) describe(f *failure, path string) string {
+func (c *connection) describe(f *failure, path string) string {
 	f.api.Message = c.secrets.Text(f.api.Message) // before it is shortened, which could leave half a key
 	text := c.safeURL(path) + ": " + c.secrets.Text(f.Error())
 	if f.tool != "" {
@@ -180,7 +180,7 @@ func (c *Client) describe(f *failure, path string) string {
 }
 
 // explain turns f, from a request to path, into the error that the user reads.
-func (c *Client) explain(f *failure, path string) error {
+func (c *connection) explain(f *failure, path string) error {
 	err := errors.New(c.describe(f, path))
 	hint := f.hint
 	switch {
@@ -203,7 +203,7 @@ func (c *Client) explain(f *failure, path string) error {
 		hint = "the model keeps writing calls that its provider cannot read; try again, or use another model"
 	case f.tool != "":
 		hint = "leave it out with --deny " + f.tool
-	case f.mentions("v1/responses") && c.settings.API != "responses":
+	case f.mentions("v1/responses") && c.settings.API != fallbackAPI:
 		hint = "use --api responses"
 	case f.matches(noToolsWords):
 		hint = "choose a model that supports tools, or leave out --tool-choice to chat without them"

@@ -1,17 +1,18 @@
 package model
 
 import (
-	"context"
+	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	openai "github.com/sashabaranov/go-openai"
+	"agentchat/internal/base/redact"
 )
 
 const (
@@ -25,6 +26,29 @@ const (
 )
 
 var errIdle = errors.New("the stream was idle")
+
+// A connection reaches one model at one endpoint, and puts its failures into words. It is safe for concurrent use.
+type connection struct {
+	settings   Settings
+	base       *url.URL
+	http       *http.Client
+	authorize  func(header http.Header, key string)
+	secrets    redact.Redactor
+	name       atomic.Value // the model's
+	onSpare    atomic.Bool  // the spare host has answered
+	fetchedKey atomic.Pointer[string]
+}
+
+func newConnection(settings Settings, base *url.URL) *connection {
+	c := &connection{settings: settings, base: base, http: newHTTPClient()}
+	c.authorize = apis[cmp.Or(settings.API, defaultAPI)].Authorize
+	c.name.Store(settings.Model)
+	c.secrets.AddAnyKey(settings.Key)
+	c.secrets.Add(redact.LogMark, redact.URLSecrets(settings.BaseURL)...)
+	return c
+}
+
+func (c *connection) model() string { return c.name.Load().(string) }
 
 func newHTTPClient() *http.Client {
 	return &http.Client{
@@ -48,14 +72,9 @@ func newHTTPClient() *http.Client {
 	}
 }
 
-// doer lets a function stand in for the library's HTTP client.
-type doer func(*http.Request) (*http.Response, error)
-
-func (d doer) Do(request *http.Request) (*http.Response, error) { return d(request) }
-
 // send makes request, with the base URL's query and then query, our headers and body.
 // Any answer but a success is a *failure.
-func (c *Client) send(request *http.Request, query string, body *requestBody) (*http.Response, error) {
+func (c *connection) send(request *http.Request, query string, body *requestBody) (*http.Response, error) {
 	request.URL.RawQuery = strings.Trim(c.base.RawQuery+"&"+query, "&")
 	request.Header.Set("User-Agent", "agentchat")
 	// llama.cpp may close a connection just as it is used again. This header is not sent;
@@ -84,7 +103,7 @@ func (c *Client) send(request *http.Request, query string, body *requestBody) (*
 }
 
 // sendToSpare repeats request at the spare host, and stays there if it answers. If not, the first error stands.
-func (c *Client) sendToSpare(request *http.Request, body *requestBody, first error) (*http.Response, error) {
+func (c *connection) sendToSpare(request *http.Request, body *requestBody, first error) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.URL.Host = c.settings.SpareHost
 	request.Host = ""
@@ -100,7 +119,7 @@ func (c *Client) sendToSpare(request *http.Request, body *requestBody, first err
 }
 
 // url returns the URL of path, without the query, which the library would put before the path.
-func (c *Client) url(path string) *url.URL {
+func (c *connection) url(path string) *url.URL {
 	host := c.base.Host
 	if c.onSpare.Load() {
 		host = c.settings.SpareHost
@@ -108,86 +127,22 @@ func (c *Client) url(path string) *url.URL {
 	return &url.URL{Scheme: c.base.Scheme, User: c.base.User, Host: host, Path: c.base.Path + path}
 }
 
-// A watchdog ends a request that keeps us waiting. Time spent between reads, as on a paused pager, does not count.
-type watchdog struct {
-	body        io.ReadCloser
-	timer       *time.Timer
-	limit       time.Duration
-	hasDeadline bool
+// isProvider reports whether the endpoint is the named provider's, by its preset or its host.
+func (c *connection) isProvider(name string) bool {
+	return c.settings.Provider == name || strings.Contains(c.base.Hostname(), name)
 }
 
-func (w *watchdog) Read(p []byte) (int, error) {
-	if !w.hasDeadline {
-		w.timer.Reset(w.limit)
-		defer w.timer.Stop()
-	}
-	return w.body.Read(p)
+// dropsReferences reports whether the endpoint is Ollama, which ignores parts of a schema without refusing them.
+func (c *connection) dropsReferences() bool {
+	return c.isProvider("ollama") || c.base.Port() == "11434"
 }
 
-func (w *watchdog) Close() error { return w.body.Close() }
-
-// setDeadline allows only wait more, however many keep-alives come.
-func (w *watchdog) setDeadline(wait time.Duration) {
-	w.hasDeadline = true
-	w.timer.Reset(min(wait, w.limit))
-}
-
-// stream sends body and feeds what comes back to reply.
-func (c *Client) stream(ctx context.Context, body *requestBody, reply *replyBuilder) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	limit := c.settings.IdleTimeout
-	watch := &watchdog{limit: limit, timer: time.AfterFunc(limit, func() { cancel(errIdle) })}
-	defer watch.timer.Stop()
-
-	err := c.receive(ctx, body, reply, watch)
-	failed, ok := errors.AsType[*failure](err)
-	if ok && failed.cause != nil && errors.Is(context.Cause(ctx), errIdle) {
-		return &failure{cause: fmt.Errorf("%w for %s", errIdle, limit), started: true}
-	}
-	return err
-}
-
-func (c *Client) receive(ctx context.Context, body *requestBody, reply *replyBuilder, watch *watchdog) error {
-	events := newEventReader(watch)
-	config := openai.DefaultConfig(c.settings.Key)
-	config.BaseURL = c.url("").String()
-	config.HTTPClient = doer(func(request *http.Request) (*http.Response, error) {
-		response, err := c.sendWithKey(request, body)
-		if err == nil {
-			c.recogniseHeader(response.Header)
-			watch.body = response.Body
-			response.Body = events
-		}
-		return response, err
-	})
-	stream, err := c.dialect.open(ctx, openai.NewClientWithConfig(config))
+// isNearby reports whether the endpoint is on this machine or a private network.
+func (c *connection) isNearby() bool {
+	host := c.base.Hostname()
+	address, err := netip.ParseAddr(host)
 	if err != nil {
-		return err
+		return host == "localhost" || host == "host.docker.internal" || strings.HasSuffix(host, ".local")
 	}
-	defer stream.Close()
-	for {
-		chunk, err := stream.RecvRaw()
-		if err == nil {
-			c.recogniseChunk(chunk)
-			err = c.dialect.read(chunk, reply)
-		}
-		failed, isFailure := errors.AsType[*failure](err)
-		switch {
-		case err == nil:
-		case isFailure:
-			return failed
-		case events.done || reply.ended:
-			watch.setDeadline(drainWait)
-			_, _ = io.Copy(io.Discard, watch)
-			return nil
-		case errors.Is(err, io.EOF):
-			return &failure{cause: errors.New("the stream ended before the reply was complete"), started: true}
-		default:
-			return &failure{cause: fmt.Errorf("the stream broke: %w", err), started: true}
-		}
-		if reply.ended {
-			watch.setDeadline(usageWait)
-		}
-	}
+	return address.IsLoopback() || address.IsPrivate()
 }

@@ -5,13 +5,16 @@ import (
 	"net/http"
 )
 
-// sendWithKey is send for a key that has to be fetched. Such keys expire, so one that is refused is fetched once more.
-func (c *Client) sendWithKey(request *http.Request, body *requestBody) (*http.Response, error) {
+// sendWithKey is send with the key. Fetched keys expire, so one that is refused is fetched once more.
+func (c *connection) sendWithKey(request *http.Request, body *requestBody) (*http.Response, error) {
 	if c.settings.FetchKey == nil {
+		if c.settings.Key != "" {
+			c.setKey(request, c.settings.Key)
+		}
 		return c.send(request, "", body)
 	}
 	if key := c.fetchedKey.Load(); key != nil {
-		setKey(request, *key)
+		c.setKey(request, *key)
 		response, err := c.send(request.Clone(request.Context()), "", body)
 		failed, isFailure := errors.AsType[*failure](err)
 		if !isFailure || failed.api.HTTPStatusCode != http.StatusUnauthorized {
@@ -25,12 +28,12 @@ func (c *Client) sendWithKey(request *http.Request, body *requestBody) (*http.Re
 	}
 	c.secrets.AddAnyKey(key)
 	c.fetchedKey.Store(&key)
-	setKey(request, key)
+	c.setKey(request, key)
 	return c.send(request, "", body)
 }
 
-func setKey(request *http.Request, key string) {
-	request.Header.Set("Authorization", "Bearer "+key)
+func (c *connection) setKey(request *http.Request, key string) {
+	c.authorize(request.Header, key)
 	if _, wanted := request.Header["X-Api-Key"]; wanted {
 		request.Header.Set("X-Api-Key", key)
 	}

@@ -8,21 +8,9 @@ import (
 
 	"agentchat/internal/base/store"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
-
-// outgoing is a message as this endpoint may see it.
-type outgoing struct {
-	Role      loop.Role
-	Content   string
-	ImageURLs []string
-	Calls     []loop.Call
-	CallID    string
-	Extra     json.RawMessage
-
-	OmitContent bool   // send null, not ""
-	Reasoning   string // to send if Extra has none
-}
 
 // What stands in for a part that an endpoint insists on.
 const (
@@ -34,27 +22,27 @@ const (
 )
 
 // items returns what messages[i] is sent as.
-func (c *Client) items(messages []*loop.Message, i int) []any {
-	m := c.outgoing(messages[i])
+func (e *encoder) items(messages []*loop.Message, i int) []any {
+	m := e.outgoing(messages[i])
 	if m.Role == loop.Assistant && m.Content == "" && len(m.Calls) == 0 {
 		return nil // providers refuse an empty reply
 	}
-	items := c.spell(m)
+	items := e.spell(m)
 	switch {
 	case m.Role == loop.User && i > 0 && !isAnswer(messages[i-1]):
 		// Some endpoints insist that the roles alternate.
-		filler := c.spell(outgoing{Role: loop.Assistant, Content: noReplyText})
+		filler := e.spell(wire.Message{Role: loop.Assistant, Content: noReplyText})
 		return append(filler, items...)
 	case m.Role == loop.Tool && !isResult(messages, i+1):
 		// A tool message cannot hold an image, and nothing may come between the results of one reply.
-		return append(items, c.resultImages(messages, i)...)
+		return append(items, e.resultImages(messages, i)...)
 	}
 	return items
 }
 
 // spell returns m in the API's terms, repaired as the endpoint has asked.
-func (c *Client) spell(m outgoing) []any {
-	w := c.workarounds
+func (e *encoder) spell(m wire.Message) []any {
+	w := e.workarounds
 	if w.has(noBlankText) && isBlank(m.Content) {
 		switch {
 		case m.Role == loop.Tool:
@@ -78,7 +66,7 @@ func (c *Client) spell(m outgoing) []any {
 	if w.has(alwaysSignature) && len(m.Calls) > 0 && m.Calls[0].Extra == nil {
 		m.Calls[0].Extra = json.RawMessage(noSignature)
 	}
-	return c.dialect.message(m)
+	return e.api.Message(m)
 }
 
 // plainID returns nine letters and digits, always the same for the same id, so that a call and its result still pair.
@@ -89,41 +77,41 @@ func plainID(id string) string {
 	return store.Digest(id)[:9]
 }
 
-func (c *Client) outgoing(message *loop.Message) outgoing {
-	m := outgoing{Role: message.Role, Content: content(message), CallID: message.CallID}
+func (e *encoder) outgoing(message *loop.Message) wire.Message {
+	m := wire.Message{Role: message.Role, Content: content(message), CallID: message.CallID}
 	if message.Text != "" {
 		m.Content += message.Ending.Mark()
 	}
-	keepExtra := message.Source == c.source && !c.workarounds.has(noReasoning)
+	keepExtra := message.Source == e.source && !e.workarounds.has(noReasoning)
 	if keepExtra {
 		m.Extra = message.Extra
 	}
 	for _, call := range message.Calls {
-		call.Name = c.cache.names.wireName(call.Name)
+		call.Name = e.cache.names.wireName(call.Name)
 		if !keepExtra {
 			call.Extra = nil
 		}
 		m.Calls = append(m.Calls, call)
 	}
 	if message.Role != loop.Tool {
-		m.ImageURLs = c.dataURLs(message.AllImages())
+		m.ImageURLs = e.dataURLs(message.AllImages())
 	}
 	return m
 }
 
 // resultImages returns a user message with the images of the results that end at messages[last], if they have any.
-func (c *Client) resultImages(messages []*loop.Message, last int) []any {
+func (e *encoder) resultImages(messages []*loop.Message, last int) []any {
 	var urls []string
 	for i := last; isResult(messages, i); i-- {
-		urls = append(c.dataURLs(messages[i].AllImages()), urls...)
+		urls = append(e.dataURLs(messages[i].AllImages()), urls...)
 	}
 	if len(urls) == 0 {
 		return nil
 	}
 	const caption = "The images from the tool results above:"
-	images := c.spell(outgoing{Role: loop.User, Content: caption, ImageURLs: urls})
-	if c.workarounds.has(replyAfterResults) {
-		filler := c.spell(outgoing{Role: loop.Assistant, Content: "(waiting for the images)"})
+	images := e.spell(wire.Message{Role: loop.User, Content: caption, ImageURLs: urls})
+	if e.workarounds.has(replyAfterResults) {
+		filler := e.spell(wire.Message{Role: loop.Assistant, Content: "(waiting for the images)"})
 		return append(filler, images...)
 	}
 	return images
@@ -139,8 +127,8 @@ func isResult(messages []*loop.Message, i int) bool {
 	return 0 <= i && i < len(messages) && messages[i].Role == loop.Tool
 }
 
-func (c *Client) dataURLs(images []tools.Image) (urls []string) {
-	if !c.settings.Vision {
+func (e *encoder) dataURLs(images []tools.Image) (urls []string) {
+	if !e.conn.settings.Vision {
 		return nil
 	}
 	for _, image := range images {

@@ -24,21 +24,18 @@ const (
 
 // Models returns the names of the models that the endpoint offers.
 func (c *Client) Models(ctx context.Context) ([]string, error) {
-	names, failed := c.listModels(ctx)
+	names, failed := c.conn.listModels(ctx)
 	if failed != nil {
-		return nil, c.explain(failed, modelsPath)
+		return nil, c.conn.explain(failed, modelsPath)
 	}
 	return names, nil
 }
 
 // listModels reads only the ids, since endpoints disagree on the types of the other fields.
-func (c *Client) listModels(ctx context.Context) ([]string, *failure) {
+func (c *connection) listModels(ctx context.Context) ([]string, *failure) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	request := &http.Request{Method: http.MethodGet, URL: c.url(modelsPath), Header: http.Header{}}
-	if c.settings.Key != "" {
-		request.Header.Set("Authorization", "Bearer "+c.settings.Key)
-	}
 	// Anthropic's list is not part of its OpenAI-compatible API. Its keys tell it apart behind a proxy.
 	if c.isProvider("anthropic") || strings.HasPrefix(c.settings.Key, "sk-ant-api") {
 		request.Header.Set("X-Api-Key", c.settings.Key)
@@ -76,14 +73,14 @@ func (c *Client) chooseModel(ctx context.Context, events trace.Sink) error {
 		return nil
 	}
 	const hint = "name one with --model or OPENAI_MODEL, or /model NAME in the chat"
-	names, failed := c.listModels(ctx)
+	names, failed := c.conn.listModels(ctx)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case failed != nil && (failed.cause != nil || failed.api.HTTPStatusCode == http.StatusUnauthorized):
-		return c.explain(failed, modelsPath) // a name would not help
+		return c.conn.explain(failed, modelsPath) // a name would not help
 	case failed != nil:
-		reason := c.describe(failed, modelsPath)
+		reason := c.conn.describe(failed, modelsPath)
 		return fault.Usage(fmt.Errorf("no model is named, and the endpoint would not list its own: %s", reason), hint)
 	case len(names) == 0:
 		return fault.Usage(errors.New("no model is named, and the endpoint lists none"), "load one there, or "+hint)
@@ -91,7 +88,7 @@ func (c *Client) chooseModel(ctx context.Context, events trace.Sink) error {
 		list := textutil.Brief(strings.Join(names, ", "), 2000)
 		return fault.Usage(fmt.Errorf("no model is named, and the endpoint has %d: %s", len(names), list), hint)
 	}
-	c.name.Store(names[0])
+	c.conn.name.Store(names[0])
 	events.Sayf(trace.Note, "using %s, the endpoint's only model", names[0])
 	return nil
 }

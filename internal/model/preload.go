@@ -4,19 +4,19 @@ import (
 	"context"
 	"slices"
 
-	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/trace"
 )
 
 // GainsByPreload reports whether this is a small model on a nearby server that keeps the prompts it has read.
 // Any other endpoint may charge for a request that the user did not make.
 func (c *Client) GainsByPreload(ctx context.Context) bool {
-	if !c.settings.ConstrainedCalls || !c.isNearby() || c.settings.FetchKey != nil || c.Name() == "" {
+	if !c.conn.settings.ConstrainedCalls || !c.conn.isNearby() || c.conn.settings.FetchKey != nil || c.Name() == "" {
 		return false
 	}
-	if c.windowAPI() == nil && c.askWindow(ctx, ollamaWindow) > 0 {
-		c.recognised.Store(ollamaWindow)
+	if c.window.api() == nil && c.window.ask(ctx, ollamaWindow) > 0 {
+		c.window.recognised.Store(ollamaWindow)
 	}
 	return c.TellsWindow()
 }
@@ -26,12 +26,13 @@ func (c *Client) GainsByPreload(ctx context.Context) bool {
 func (c *Client) Preload(ctx context.Context, request loop.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	style := c.callStyle(request)
-	if _, isChat := c.dialect.(chatAPI); !isChat || style == nativeCalls {
+	style := c.encoder.callStyle(request)
+	api, canPreload := c.encoder.api.(wire.Preloader)
+	if !canPreload || style == nativeCalls {
 		return
 	}
 	request.Messages = append(slices.Clone(request.Messages), &loop.Message{Role: loop.User, Text: "."})
-	body, err := c.encode(inPrompt(request, style), rawjson.Member{Key: "max_tokens", Raw: "1"})
+	body, err := c.encoder.encode(inPrompt(request, style), "", api.OneToken())
 	if err == nil {
 		_ = c.stream(ctx, body, newReplyBuilder(func(trace.Event) {}))
 	}

@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/base/schema"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
 
@@ -27,13 +28,13 @@ const taggedRules = `To call a tool, reply with only this, and wait for the resu
 <tool_call>{"name": "TOOL", "arguments": {…}}</tool_call>
 When you need no tool, answer in plain text.`
 
-func (c *Client) callStyle(request loop.Request) callStyle {
+func (e *encoder) callStyle(request loop.Request) callStyle {
 	switch {
 	case len(request.Tools) == 0:
 		return nativeCalls
-	case c.settings.ConstrainedCalls && !c.workarounds.has(noResponseFormat):
+	case e.conn.settings.ConstrainedCalls && !e.workarounds.has(noResponseFormat):
 		return constrainedCalls
-	case c.settings.ConstrainedCalls, c.settings.TextCalls && c.workarounds.has(noTools):
+	case e.conn.settings.ConstrainedCalls, e.conn.settings.TextCalls && e.workarounds.has(noTools):
 		return taggedCalls
 	}
 	return nativeCalls
@@ -136,7 +137,7 @@ func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string 
 	for _, call := range m.Calls {
 		line := writeConstrained(call.Name, call.Args)
 		if style == taggedCalls {
-			line = fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, quote(call.Name), call.Args)
+			line = fmt.Sprintf(`<tool_call>{"name": %s, "arguments": %s}</tool_call>`, wire.Quote(call.Name), call.Args)
 		}
 		lines = append(lines, line)
 	}
@@ -145,7 +146,7 @@ func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string 
 
 // ToolSize is about how many bytes tool adds to a request. A signature takes about a third of a whole definition.
 func (c *Client) ToolSize(tool *tools.Tool) int {
-	if c.settings.ConstrainedCalls {
+	if c.conn.settings.ConstrainedCalls {
 		return len(describeTool(tool))
 	}
 	return tool.Size()

@@ -17,6 +17,7 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -37,7 +38,7 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 func readFrom(t testing.TB, api string, stream io.Reader) (message *loop.Message, shown map[trace.Kind]string, err error) {
 	client := mustNew(t, Settings{BaseURL: "http://localhost", Model: "small", API: api})
 	client.backoff, shown = 0, map[trace.Kind]string{}
-	client.http.Transport = roundTripper(func(*http.Request) (*http.Response, error) {
+	client.conn.http.Transport = roundTripper(func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(stream)}, nil
 	})
 	request := offering(tool("add", `{"properties":{"a":{"type":"object"}}}`), tool("gogoal", "{}"))
@@ -75,7 +76,7 @@ func TestAnyCuttingGivesTheSameMessage(t *testing.T) {
 				stream += text(piece)
 			}
 			for i, whole := range args {
-				index, id, name := []int{i, 0, noIndex}[indexing], fmt.Sprint("id", i), "gogoal"
+				index, id, name := []int{i, 0, wire.NoIndex}[indexing], fmt.Sprint("id", i), "gogoal"
 				if !repeats {
 					for _, piece := range split(name) {
 						stream, id, name = stream+part(index, id, piece, ""), "", ""
@@ -126,13 +127,13 @@ func TestTheCachedBodyEqualsAFreshOne(t *testing.T) {
 			request.Tools = toolPool[:rapid.IntRange(0, 2).Draw(rt, "tools")]
 			request.System = rapid.SampledFrom([]string{"", "["}).Draw(rt, "system")
 			fresh := mustNew(t, settings)
-			cached.workarounds = 0
+			cached.encoder.workarounds = 0
 			if rapid.IntRange(0, 9).Draw(rt, "quirk") == 9 {
-				cached.workarounds = reducedSchemas | replyAfterResults | plainCallIDs | noBlankText | alwaysReasoning
+				cached.encoder.workarounds = reducedSchemas | replyAfterResults | plainCallIDs | noBlankText | alwaysReasoning
 			}
-			fresh.workarounds = cached.workarounds
-			got, _ := cached.encode(request)
-			want, _ := fresh.encode(request)
+			fresh.encoder.workarounds = cached.encoder.workarounds
+			got, _ := cached.encoder.encode(request, "")
+			want, _ := fresh.encoder.encode(request, "")
 			if a, b := bytes.Join(*got, nil), bytes.Join(*want, nil); !bytes.Equal(a, b) || !json.Valid(a) {
 				rt.Fatalf("\n got %s\nwant %s", a, b)
 			}
@@ -168,7 +169,7 @@ func FuzzStream(f *testing.F) {
 			ids[call.ID] = true
 		}
 		equal(t, json.Unmarshal(rawjson.Encode(message), new(loop.Message)), nil)
-		next, _ := mustNew(t, Settings{BaseURL: "http://localhost", API: api}).encode(loop.Request{Messages: []*loop.Message{message}})
+		next, _ := mustNew(t, Settings{BaseURL: "http://localhost", API: api}).encoder.encode(loop.Request{Messages: []*loop.Message{message}}, "")
 		equal(t, json.Valid(bytes.Join(*next, nil)), true)
 	})
 }

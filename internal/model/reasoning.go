@@ -6,6 +6,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/model/wire"
 )
 
 // A reasoningBlock is one item of reasoning_details while its pieces are joined.
@@ -36,7 +37,7 @@ func mergeReasoning(pieces []string) []string {
 	merged := make([]string, len(blocks))
 	for i, block := range blocks {
 		if block.textKey != "" {
-			block.fields.Set(block.textKey, quote(block.text.String()))
+			block.fields.Set(block.textKey, wire.Quote(block.text.String()))
 		}
 		merged[i] = block.fields.String()
 	}

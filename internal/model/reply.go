@@ -10,25 +10,24 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
-// A replyBuilder is a reply while it streams in.
+// A replyBuilder is a reply while it streams in. It implements wire.Reply.
 type replyBuilder struct {
-	events     trace.Sink
-	tags       thinkTags
-	decoder    *callDecoder    // nil unless calls may be written as text
-	text       strings.Builder // what the user has been shown
-	hasText    bool
-	calls      []*partialCall
-	extras     []*extraField
-	usage      trace.Usage
-	maxTokens  int  // as asked for, or 0
-	ended      bool // the endpoint has said why it stopped
-	ending     loop.Ending
-	hasCutItem bool // the Responses API has called a part of it incomplete
-	size       int  // bytes that are held
+	events  trace.Sink
+	tags    thinkTags
+	decoder *callDecoder    // nil unless calls may be written as text
+	text    strings.Builder // what the user has been shown
+	hasText bool
+	calls   []*partialCall
+	extras  []*extraField
+	usage   trace.Usage
+	ended   bool // the endpoint has said why it stopped
+	ending  loop.Ending
+	size    int // bytes that are held
 }
 
 // An extraField is part of a reply that the endpoint may want back. Pieces of text or of a list are joined.
@@ -42,7 +41,7 @@ type extraField struct {
 
 func newReplyBuilder(events trace.Sink) *replyBuilder {
 	b := &replyBuilder{events: events}
-	b.tags = thinkTags{think: b.addReasoning, answer: b.show}
+	b.tags = thinkTags{think: b.AddReasoning, answer: b.show}
 	return b
 }
 
@@ -55,7 +54,7 @@ func (b *replyBuilder) show(text string) {
 
 // decodeCalls has the reply's text searched for calls of request's tools.
 func (b *replyBuilder) decodeCalls(request loop.Request, style callStyle) {
-	b.decoder = &callDecoder{request: request, show: b.show, think: b.addReasoning}
+	b.decoder = &callDecoder{request: request, show: b.show, think: b.AddReasoning}
 	if style == constrainedCalls {
 		b.decoder.answer = answerName(request.Tools)
 	}
@@ -69,7 +68,7 @@ func (b *replyBuilder) addWrittenCalls() {
 		return
 	}
 	if b.decoder.malformed {
-		b.end(string(loop.Malformed))
+		b.End(string(loop.Malformed))
 	}
 	ambiguous := slices.ContainsFunc(written, b.decoder.isAmbiguous) // one call's value may hold the others
 	for _, call := range written {
@@ -77,7 +76,7 @@ func (b *replyBuilder) addWrittenCalls() {
 	}
 }
 
-func (b *replyBuilder) addText(text string) {
+func (b *replyBuilder) AddText(text string) {
 	if text != "" {
 		b.hasText = true
 		b.size += len(text)
@@ -85,13 +84,13 @@ func (b *replyBuilder) addText(text string) {
 	}
 }
 
-func (b *replyBuilder) addReasoning(text string) {
+func (b *replyBuilder) AddReasoning(text string) {
 	if text != "" {
 		b.events(trace.Event{Type: trace.Reasoning, Text: text})
 	}
 }
 
-func (b *replyBuilder) addExtra(key string, value gjson.Result) {
+func (b *replyBuilder) AddExtra(key string, value gjson.Result) {
 	if value.Type == gjson.Null {
 		return
 	}
@@ -115,8 +114,10 @@ func (b *replyBuilder) addExtra(key string, value gjson.Result) {
 	}
 }
 
-func (b *replyBuilder) hasExtra(key string) bool {
-	return slices.ContainsFunc(b.extras, func(f *extraField) bool { return f.key == key })
+func (b *replyBuilder) SetUsage(usage trace.Usage) { b.usage = usage }
+
+func (b *replyBuilder) SoFar() wire.Received {
+	return wire.Received{HasText: b.hasText, Shown: b.text.Len(), Calls: len(b.calls)}
 }
 
 // checkLimits fails once the reply is over a limit.
@@ -174,7 +175,7 @@ func (b *replyBuilder) extra() json.RawMessage {
 		case field.isList:
 			fields.Set(field.key, array(field.list))
 		default:
-			fields.Set(field.key, quote(field.text.String()))
+			fields.Set(field.key, wire.Quote(field.text.String()))
 		}
 	}
 	if fields == nil || !rawjson.IsObject(fields.String()) { // nested too deeply

@@ -6,6 +6,7 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/model/wire"
 )
 
 // The form <function=NAME><parameter=KEY>VALUE</parameter></function> has no escapes, so a value may hold its tags.
@@ -64,7 +65,7 @@ func (c *writtenCall) readParameters(text string) (rest string) {
 		if len(args) > 0 {
 			c.laterKeys = append(c.laterKeys, key)
 		}
-		args = append(args, rawjson.Member{Key: key, Raw: quote(strings.TrimSuffix(value, "\n"))})
+		args = append(args, rawjson.Member{Key: key, Raw: wire.Quote(strings.TrimSuffix(value, "\n"))})
 	}
 }
 

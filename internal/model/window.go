@@ -5,9 +5,9 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -55,73 +55,56 @@ func readLlamaCppWindow(answer gjson.Result, _ string) int64 {
 	return answer.Get("default_generation_settings.n_ctx").Int()
 }
 
-// windowAPI returns nil unless the endpoint is known to have one: any other gets no request that it does not expect.
-func (c *Client) windowAPI() *windowAPI {
-	if c.base.Hostname() == "ollama.com" { // the hosted service
+// A windowProbe asks a local server for the size of its model's window. It is safe for concurrent use.
+type windowProbe struct {
+	conn       *connection
+	recognised atomic.Pointer[windowAPI] // of the server that a reply has named
+}
+
+// api returns nil unless the endpoint is known to have one: any other gets no request that it does not expect.
+func (p *windowProbe) api() *windowAPI {
+	if p.conn.base.Hostname() == "ollama.com" { // the hosted service
 		return nil
 	}
 	for _, api := range []*windowAPI{ollamaWindow, lmStudioWindow, llamaCppWindow} {
-		onUsualPort := api.port != "" && c.base.Port() == api.port && c.isNearby()
-		if c.settings.Provider == api.provider || c.settings.Provider == "" && onUsualPort {
+		onUsualPort := api.port != "" && p.conn.base.Port() == api.port && p.conn.isNearby()
+		if p.conn.settings.Provider == api.provider || p.conn.settings.Provider == "" && onUsualPort {
 			return api
 		}
 	}
-	return c.recognised.Load()
-}
-
-// isNearby reports whether the endpoint is on this machine or a private network.
-func (c *Client) isNearby() bool {
-	host := c.base.Hostname()
-	address, err := netip.ParseAddr(host)
-	if err != nil {
-		return host == "localhost" || host == "host.docker.internal" || strings.HasSuffix(host, ".local")
-	}
-	return address.IsLoopback() || address.IsPrivate()
+	return p.recognised.Load()
 }
 
 // recogniseHeader and recogniseChunk notice a nearby server that names itself in a reply.
-func (c *Client) recogniseHeader(header http.Header) {
-	if header.Get("Server") == "llama.cpp" && c.isNearby() {
-		c.recognised.Store(llamaCppWindow)
+func (p *windowProbe) recogniseHeader(header http.Header) {
+	if header.Get("Server") == "llama.cpp" && p.conn.isNearby() {
+		p.recognised.Store(llamaCppWindow)
 	}
 }
 
-func (c *Client) recogniseChunk(chunk []byte) {
-	if c.recognised.Load() == nil && bytes.Contains(chunk, []byte(`"fp_ollama"`)) && c.isNearby() {
-		c.recognised.Store(ollamaWindow)
+func (p *windowProbe) recogniseChunk(chunk []byte) {
+	if p.recognised.Load() == nil && bytes.Contains(chunk, []byte(`"fp_ollama"`)) && p.conn.isNearby() {
+		p.recognised.Store(ollamaWindow)
 	}
 }
 
-// TellsWindow reports whether Window is worth calling. It may become true with the first reply.
-func (c *Client) TellsWindow() bool { return c.windowAPI() != nil }
-
-// Window asks how many tokens the model's context holds. It may be called during a reply.
-// It returns 0 if the endpoint does not say, as when the model is not loaded yet.
-func (c *Client) Window(ctx context.Context) int {
-	api := c.windowAPI()
-	if api == nil {
-		return 0
-	}
-	return c.askWindow(ctx, api)
-}
-
-func (c *Client) askWindow(ctx context.Context, api *windowAPI) int {
+func (p *windowProbe) ask(ctx context.Context, api *windowAPI) int {
 	ctx, cancel := context.WithTimeout(ctx, windowTimeout)
 	defer cancel()
-	address := c.url("")
+	address := p.conn.url("")
 	address.Path = strings.TrimSuffix(address.Path, "/v1") + api.path
 	query := ""
-	if api == llamaCppWindow && c.Name() != "" { // a router has several models, and would load one to answer
-		query = url.Values{"model": {c.Name()}, "autoload": {"false"}}.Encode()
+	if api == llamaCppWindow && p.conn.model() != "" { // a router has several models, and would load one to answer
+		query = url.Values{"model": {p.conn.model()}, "autoload": {"false"}}.Encode()
 	}
 	request := &http.Request{Method: http.MethodGet, URL: address, Header: http.Header{}}
 	// A key command may prompt the user, so it is not run for this.
-	if fetched := c.fetchedKey.Load(); fetched != nil {
-		setKey(request, *fetched)
-	} else if c.settings.Key != "" {
-		setKey(request, c.settings.Key)
+	if fetched := p.conn.fetchedKey.Load(); fetched != nil {
+		p.conn.setKey(request, *fetched)
+	} else if p.conn.settings.Key != "" {
+		p.conn.setKey(request, p.conn.settings.Key)
 	}
-	response, err := c.send(request.WithContext(ctx), query, nil)
+	response, err := p.conn.send(request.WithContext(ctx), query, nil)
 	if err != nil {
 		return 0
 	}
@@ -130,5 +113,5 @@ func (c *Client) askWindow(ctx context.Context, api *windowAPI) int {
 	if err != nil {
 		return 0
 	}
-	return int(max(api.read(gjson.ParseBytes(body), c.Name()), 0))
+	return int(max(api.read(gjson.ParseBytes(body), p.conn.model()), 0))
 }

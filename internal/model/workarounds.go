@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"slices"
@@ -79,21 +80,21 @@ func (c *Client) tryWorkaround(f *failure, request loop.Request, events trace.Si
 		return false
 	}
 	for _, refusal := range refusals {
-		if c.canApply(refusal.repair, request) && f.matches(refusal.patterns...) {
-			c.setWorkarounds(c.workarounds | refusal.repair)
+		if c.encoder.canApply(refusal.repair, request) && f.matches(refusal.patterns...) {
+			c.encoder.setWorkarounds(c.encoder.workarounds | refusal.repair)
 			return true
 		}
 	}
-	if c.workarounds.has(reducedSchemas) || !f.aboutSchemas() {
+	if c.encoder.workarounds.has(reducedSchemas) || !f.aboutSchemas() {
 		return false
 	}
 	names := reducible(request.Tools)
 	if len(names) == 0 {
 		return false
 	}
-	c.setWorkarounds(c.workarounds | reducedSchemas)
+	c.encoder.setWorkarounds(c.encoder.workarounds | reducedSchemas)
 	list := textutil.Brief(strings.Join(names, ", "), 400)
-	events.Sayf(trace.Retry, "%s; retrying with reduced schemas for %s", c.describe(f, c.dialect.path()), list)
+	events.Sayf(trace.Retry, "%s; retrying with reduced schemas for %s", c.describe(f), list)
 	return true
 }
 
@@ -104,44 +105,48 @@ func (f *failure) mayBeRefusal() bool {
 }
 
 // canApply reports whether repair is new, is allowed, and has something to change in request.
-func (c *Client) canApply(repair workarounds, request loop.Request) bool {
-	if c.workarounds.has(repair) {
+func (e *encoder) canApply(repair workarounds, request loop.Request) bool {
+	if e.workarounds.has(repair) {
 		return false
 	}
-	_, isChat := c.dialect.(chatAPI)
 	hasMessage := func(test func(*loop.Message) bool) bool { return slices.ContainsFunc(request.Messages, test) }
 	switch repair {
 	case useResponses:
-		return isChat && c.settings.API == ""
+		return e.conn.settings.API == ""
 	case noResponseFormat:
-		return c.callStyle(request) == constrainedCalls
-	case noUsage:
-		return isChat
+		return e.callStyle(request) == constrainedCalls
+	case noUsage, useMaxCompletionTokens:
+		return e.changesHead(repair)
 	case noCacheControl:
-		return c.needsCacheControl()
-	case useMaxCompletionTokens:
-		return isChat && c.settings.MaxTokens > 0
+		return e.needsCacheControl()
 	case noBlankText:
 		return isBlank(request.System) && request.System != "" || hasMessage(hasBlankText)
 	case alwaysReasoning:
 		return hasMessage(func(m *loop.Message) bool { return m.Role == loop.Assistant })
 	case noReasoning:
-		return !isChat || hasMessage(func(m *loop.Message) bool { return m.Source == c.source })
+		return e.changesHead(repair) || hasMessage(func(m *loop.Message) bool { return m.Source == e.source })
 	case noTools:
 		mayAnswer := slices.Contains([]string{"", "auto", "none"}, request.ToolChoice)
-		return len(request.Tools) > 0 && (mayAnswer || c.settings.TextCalls)
+		return len(request.Tools) > 0 && (mayAnswer || e.conn.settings.TextCalls)
 	}
 	return hasMessage(func(m *loop.Message) bool { return len(m.Calls) > 0 })
 }
 
+// changesHead reports whether the API in use sends what repair takes away.
+func (e *encoder) changesHead(repair workarounds) bool {
+	before, _ := e.api.Head(e.options(e.workarounds))
+	after, _ := e.api.Head(e.options(e.workarounds | repair))
+	return !slices.Equal(before, after)
+}
+
 // setWorkarounds also picks the API, which one of them changes.
-func (c *Client) setWorkarounds(w workarounds) {
-	c.workarounds = w
-	c.dialect = chatAPI{}
-	if c.settings.API == "responses" || w.has(useResponses) {
-		c.dialect = responsesAPI{}
+func (e *encoder) setWorkarounds(w workarounds) {
+	e.workarounds = w
+	e.api = apis[cmp.Or(e.conn.settings.API, defaultAPI)]
+	if w.has(useResponses) {
+		e.api = apis[fallbackAPI]
 	}
-	c.source = store.Digest(c.base.Host + c.base.Path + c.dialect.path())[:12]
+	e.source = store.Digest(e.conn.base.Host + e.conn.base.Path + e.api.Path())[:12]
 }
 
 // announce tells of the workarounds that have just proved right, where the user would notice them.
@@ -152,10 +157,10 @@ func (c *Client) announce(added workarounds, events trace.Sink) {
 	if added.has(noResponseFormat) {
 		events.Sayf(trace.Warning, "the endpoint refuses the schema of constrained calls, so calls are written as text")
 	}
-	if added.has(noTools) && c.settings.TextCalls {
+	if added.has(noTools) && c.conn.settings.TextCalls {
 		events.Sayf(trace.Note, "the endpoint takes no tools for %s, so they are described in the prompt", c.Name())
 	}
-	if added.has(noTools) && !c.settings.TextCalls {
+	if added.has(noTools) && !c.conn.settings.TextCalls {
 		events(trace.Event{Type: trace.Warning,
 			Text: "the endpoint takes no tools for " + c.Name() + ", so the chat goes on without them",
 			Hint: "give --text-calls, choose a model that supports tools, or turn them on " +
@@ -163,18 +168,10 @@ func (c *Client) announce(added workarounds, events trace.Sink) {
 	}
 }
 
-// isProvider reports whether the endpoint is the named provider's, by its preset or its host.
-func (c *Client) isProvider(name string) bool {
-	return c.settings.Provider == name || strings.Contains(c.base.Hostname(), name)
-}
-
 // needsCacheControl reports whether the prompt is cached only on request, as Claude's is through OpenRouter.
-func (c *Client) needsCacheControl() bool {
-	return c.isProvider("openrouter") && strings.Contains(c.Name(), "claude") && !c.workarounds.has(noCacheControl)
+func (e *encoder) needsCacheControl() bool {
+	return e.conn.isProvider("openrouter") && strings.Contains(e.conn.model(), "claude") && !e.workarounds.has(noCacheControl)
 }
-
-// dropsReferences reports whether the endpoint is Ollama, which ignores parts of a schema without refusing them.
-func (c *Client) dropsReferences() bool { return c.isProvider("ollama") || c.base.Port() == "11434" }
 
 func (f *failure) aboutSchemas() bool {
 	if f.badCall() {

@@ -74,8 +74,8 @@ func TestEachRefusalGetsItsRepair(t *testing.T) {
 		for _, message := range messages {
 			e := serve(t, Settings{}, refuse(400, "", message), okOnEitherAPI)
 			_, err := e.reply(foreignTurn(t))
-			if e.client.workarounds != want || (err != nil) != (want == 0) {
-				t.Errorf("%s: got %b, %v; want %b", message, e.client.workarounds, err, want)
+			if e.client.encoder.workarounds != want || (err != nil) != (want == 0) {
+				t.Errorf("%s: got %b, %v; want %b", message, e.client.encoder.workarounds, err, want)
 			}
 		}
 	}
@@ -185,7 +185,7 @@ func TestTheSpareHostIsUsedOnlyWhenNothingListens(t *testing.T) {
 	e.Close()
 	e.client.Close()
 	equal(t, e.mustReply(loop.Request{}).Text, "spare")
-	contains(t, e.client.safeURL(""), spare.URL)
+	contains(t, e.client.conn.safeURL(""), spare.URL)
 }
 
 func TestAnthropicsModelListGetsItsOwnHeaders(t *testing.T) {

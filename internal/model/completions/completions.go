@@ -1,4 +1,5 @@
-package model
+// Package completions speaks the Chat Completions API, which nearly every endpoint has.
+package completions
 
 import (
 	"cmp"
@@ -9,38 +10,51 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/trace"
 )
 
-const chatPath = "/chat/completions"
+// API implements wire.API.
+type API struct{ wire.OpenAI }
 
-// chatAPI is the Chat Completions dialect.
-type chatAPI struct{}
+func (API) Path() string { return "/chat/completions" }
 
-func (chatAPI) path() string { return chatPath }
-
-func (chatAPI) head(c *Client, system string) (any, string) {
-	request := openai.ChatCompletionRequest{Model: c.Name(), Stream: true, ReasoningEffort: c.settings.ReasoningEffort}
-	if !c.workarounds.has(noUsage) {
+func (a API) Head(o wire.Options) (rawjson.Object, string) {
+	request := openai.ChatCompletionRequest{Model: o.Model, Stream: true, ReasoningEffort: o.ReasoningEffort}
+	if !o.NoUsage {
 		request.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	if c.workarounds.has(useMaxCompletionTokens) {
-		request.MaxCompletionTokens = c.settings.MaxTokens
+	if o.NoMaxTokens {
+		request.MaxCompletionTokens = o.MaxTokens
 	} else {
-		request.MaxTokens = c.settings.MaxTokens //nolint:staticcheck // many endpoints know only max_tokens
+		request.MaxTokens = o.MaxTokens //nolint:staticcheck // many endpoints know only max_tokens
 	}
 	list := `"messages":[`
-	if system != "" {
-		list += `{"role":"system","content":` + quote(system) + "}"
+	if o.System != "" {
+		list += `{"role":"system","content":` + wire.Quote(o.System) + "}"
 	}
-	return request, list
+	fields := a.Fields(request)
+	if o.Schema != "" {
+		fields.Set("response_format", `{"type":"json_schema","json_schema":{"name":"call","schema":`+o.Schema+"}}")
+	}
+	return fields, list
 }
 
-func (chatAPI) tool(function rawjson.Object) string {
+// OneToken implements wire.Preloader.
+func (API) OneToken() rawjson.Member { return rawjson.Member{Key: "max_tokens", Raw: "1"} }
+
+func (API) Tool(function rawjson.Object) string {
 	return `{"type":"function","function":` + function.String() + "}"
 }
 
-func (chatAPI) message(m outgoing) []any {
+func (a API) ToolChoice(mode, tool string) string {
+	if tool == "" {
+		return wire.Quote(mode)
+	}
+	return a.Tool(rawjson.Object{{Key: "name", Raw: wire.Quote(tool)}})
+}
+
+func (API) Message(m wire.Message) []any {
 	type call struct {
 		openai.ToolCall
 		Extra json.RawMessage `json:"extra_content,omitempty"`
@@ -73,38 +87,42 @@ func (chatAPI) message(m outgoing) []any {
 	fields := rawjson.Members(gjson.ParseBytes(rawjson.Encode(message)))
 	fields = append(fields, rawjson.Members(gjson.ParseBytes(m.Extra))...)
 	if m.Reasoning != "" && fields.Get("reasoning_content").Str == "" {
-		fields.Set("reasoning_content", quote(m.Reasoning))
+		fields.Set("reasoning_content", wire.Quote(m.Reasoning))
 	}
 	return []any{json.RawMessage(fields.String())}
 }
 
-func (chatAPI) open(ctx context.Context, library *openai.Client) (chunkStream, error) {
-	return library.CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
+func (a API) Open(ctx context.Context, c wire.Connection) (wire.Stream, error) {
+	return a.Library(c).CreateChatCompletionStream(ctx, openai.ChatCompletionRequest{})
 }
 
-func (chatAPI) read(chunk []byte, reply *replyBuilder) error {
+func (API) Reader(reply wire.Reply, _ wire.Options) func([]byte) error {
+	return func(chunk []byte) error { return read(chunk, reply) }
+}
+
+func read(chunk []byte, reply wire.Reply) error {
 	event := gjson.ParseBytes(chunk)
 	choice := event.Get("choices.0")
 	for _, usage := range []gjson.Result{choice.Get("usage"), event.Get("usage")} { // Kimi puts it in the choice
 		if usage.IsObject() {
-			reply.usage = chatUsage(usage)
+			reply.SetUsage(readUsage(usage))
 		}
 	}
 	delta := choice.Get("delta")
-	if !delta.IsObject() && !reply.hasText && reply.calls == nil { // a whole reply, unless it repeats the stream
+	if !delta.IsObject() && reply.SoFar() == (wire.Received{}) { // a whole reply, unless it repeats the stream
 		delta = choice.Get("message")
 	}
 	readDelta(delta, reply)
 	reason := choice.Get("finish_reason").Str
-	reply.end(reason)
+	reply.End(reason)
 	switch reason {
 	case "error", "network_error", "insufficient_system_resource", "model_context_window_exceeded":
-		return newFailure("the model stopped with the reason "+reason, "")
+		return wire.Error("the model stopped with the reason " + reason)
 	}
-	return reply.checkLimits()
+	return nil
 }
 
-func chatUsage(usage gjson.Result) trace.Usage {
+func readUsage(usage gjson.Result) trace.Usage {
 	cached := cmp.Or(
 		usage.Get("prompt_tokens_details.cached_tokens").Int(),
 		usage.Get("prompt_cache_hit_tokens").Int(),
@@ -114,55 +132,45 @@ func chatUsage(usage gjson.Result) trace.Usage {
 		Input:  int(usage.Get("prompt_tokens").Int()),
 		Output: int(usage.Get("completion_tokens").Int()),
 		Cached: int(cached),
-		Cost:   reportedCost(usage),
+		Cost:   wire.ReportedCost(usage),
 	}
 }
 
-// reportedCost reads what OpenRouter, and some gateways, say that a request cost.
-func reportedCost(usage gjson.Result) *float64 {
-	const absurd = 1e9
-	cost := usage.Get("cost")
-	if cost.Type != gjson.Number || cost.Num < 0 || cost.Num > absurd {
-		return nil
-	}
-	return new(cost.Num)
-}
-
-func readDelta(delta gjson.Result, reply *replyBuilder) {
+func readDelta(delta gjson.Result, reply wire.Reply) {
 	fields := rawjson.Members(delta)
-	reply.addReasoning(cmp.Or(fields.Get("reasoning_content").Str, fields.Get("reasoning").Str))
+	reply.AddReasoning(cmp.Or(fields.Get("reasoning_content").Str, fields.Get("reasoning").Str))
 	for _, field := range fields {
 		value := gjson.Parse(field.Raw)
 		switch field.Key {
 		case "content", "refusal":
-			reply.addText(value.Str)
+			reply.AddText(value.Str)
 			if value.IsArray() {
 				for _, part := range value.Get("#.text").Array() {
-					reply.addText(part.Str)
+					reply.AddText(part.Str)
 				}
 			}
 		case "reasoning_content", "reasoning", "reasoning_details", "extra_content":
-			reply.addExtra(field.Key, value)
+			reply.AddExtra(field.Key, value)
 		case "tool_calls":
 			for _, part := range value.Array() {
-				reply.addCallDelta(parseCallDelta(part))
+				reply.AddCall(parseCallDelta(part))
 			}
 		}
 	}
 }
 
-func parseCallDelta(part gjson.Result) callDelta {
-	delta := callDelta{
-		index: noIndex,
-		id:    part.Get("id").String(),
-		name:  part.Get("function.name").Str,
-		args:  part.Get("function.arguments").String(),
+func parseCallDelta(part gjson.Result) wire.CallDelta {
+	delta := wire.CallDelta{
+		Index: wire.NoIndex,
+		ID:    part.Get("id").String(),
+		Name:  part.Get("function.name").Str,
+		Args:  part.Get("function.arguments").String(),
 	}
 	if index := part.Get("index"); index.Type == gjson.Number {
-		delta.index = int(index.Int())
+		delta.Index = int(index.Int())
 	}
 	if extra := part.Get("extra_content"); extra.IsObject() {
-		delta.extra = rawjson.Compact(extra.Raw)
+		delta.Extra = rawjson.Compact(extra.Raw)
 	}
 	return delta
 }

@@ -1,4 +1,5 @@
-package model
+// Package responses speaks the Responses API. It is used without state: every request holds the whole chat.
+package responses
 
 import (
 	"cmp"
@@ -12,37 +13,47 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/trace"
 )
 
-const responsesPath = "/responses"
+// API implements wire.API.
+type API struct{ wire.OpenAI }
 
-// responsesAPI is the Responses dialect. It is used without state: every request holds the whole chat.
-type responsesAPI struct{}
+func (API) Path() string { return "/responses" }
 
-func (responsesAPI) path() string { return responsesPath }
-
-func (responsesAPI) head(c *Client, system string) (any, string) {
+func (a API) Head(o wire.Options) (rawjson.Object, string) {
 	request := openai.CreateResponseRequest{
-		Model: c.Name(), Stream: true, Store: new(false), Instructions: system, MaxOutputTokens: c.settings.MaxTokens,
+		Model: o.Model, Stream: true, Store: new(false), Instructions: o.System, MaxOutputTokens: o.MaxTokens,
 	}
-	if !c.workarounds.has(noReasoning) {
+	if !o.NoReasoning {
 		request.Include = []openai.ResponseInclude{openai.ResponseIncludeReasoningEncryptedContent}
 	}
-	if effort := c.settings.ReasoningEffort; effort != "" {
+	if effort := o.ReasoningEffort; effort != "" {
 		request.Reasoning = &openai.ResponseReasoning{Effort: effort}
 	}
-	return request, `"input":[`
+	fields := a.Fields(request)
+	if o.Schema != "" {
+		fields.Set("text", `{"format":{"type":"json_schema","name":"call","strict":false,"schema":`+o.Schema+"}}")
+	}
+	return fields, `"input":[`
 }
 
-func (responsesAPI) tool(function rawjson.Object) string {
+func (API) Tool(function rawjson.Object) string {
 	if function.Get("parameters").Exists() {
 		function.Set("strict", "false") // the default here would make every optional argument required
 	}
 	return append(rawjson.Object{{Key: "type", Raw: `"function"`}}, function...).String()
 }
 
-func (responsesAPI) message(m outgoing) (items []any) {
+func (a API) ToolChoice(mode, tool string) string {
+	if tool == "" {
+		return wire.Quote(mode)
+	}
+	return a.Tool(rawjson.Object{{Key: "name", Raw: wire.Quote(tool)}})
+}
+
+func (API) Message(m wire.Message) (items []any) {
 	for _, reasoning := range gjson.GetBytes(m.Extra, "reasoning").Array() {
 		// Nothing is stored, so an item that is only an id would be refused as not found.
 		if reasoning.Get("encrypted_content").Str != "" || reasoning.Get("content.0").Exists() {
@@ -50,7 +61,7 @@ func (responsesAPI) message(m outgoing) (items []any) {
 		}
 	}
 	if m.Reasoning != "" && items == nil {
-		content := `[{"type":"reasoning_text","text":` + quote(m.Reasoning) + "}]"
+		content := `[{"type":"reasoning_text","text":` + wire.Quote(m.Reasoning) + "}]"
 		items = append(items, json.RawMessage(`{"type":"reasoning","summary":[],"content":`+content+"}"))
 	}
 	switch {
@@ -76,7 +87,7 @@ func (responsesAPI) message(m outgoing) (items []any) {
 }
 
 // textItems returns the text of m as one message for each phase, such as commentary or the final answer.
-func textItems(m outgoing) (items []any) {
+func textItems(m wire.Message) (items []any) {
 	type message struct {
 		Type    string    `json:"type"`
 		Role    loop.Role `json:"role"`
@@ -102,92 +113,107 @@ func textItems(m outgoing) (items []any) {
 	return items
 }
 
-// readPhase notes the phase of a message item, and where its text ends in the reply's.
-func readPhase(item gjson.Result, reply *replyBuilder) {
-	if phase := item.Get("phase").Str; phase != "" {
-		reply.addExtra("phases", gjson.Parse(fmt.Sprintf(`[{"phase":%s,"end":%d}]`, quote(phase), reply.text.Len())))
-	}
+func (a API) Open(ctx context.Context, c wire.Connection) (wire.Stream, error) {
+	return a.Library(c).CreateResponseStream(ctx, openai.CreateResponseRequest{})
 }
 
-func (responsesAPI) open(ctx context.Context, library *openai.Client) (chunkStream, error) {
-	return library.CreateResponseStream(ctx, openai.CreateResponseRequest{})
+func (API) Reader(reply wire.Reply, o wire.Options) func([]byte) error {
+	return (&reader{Reply: reply, maxTokens: o.MaxTokens}).read
 }
 
-func (responsesAPI) read(chunk []byte, reply *replyBuilder) error {
+// A reader reads the events of one reply.
+type reader struct {
+	wire.Reply
+	maxTokens               int // as asked for, or 0
+	hasReasoning, hasPhases bool
+	hasCutItem              bool // a part of it was called incomplete
+}
+
+func (r *reader) read(chunk []byte) error {
 	event := gjson.ParseBytes(chunk)
 	switch openai.ResponseStreamEventType(event.Get("type").Str) {
 	case openai.ResponseStreamEventOutputTextDelta, openai.ResponseStreamEventRefusalDelta:
-		reply.addText(event.Get("delta").Str)
+		r.AddText(event.Get("delta").Str)
 	case openai.ResponseStreamEventReasoningSummaryTextDelta, openai.ResponseStreamEventReasoningTextDelta:
-		reply.addReasoning(event.Get("delta").Str)
+		r.AddReasoning(event.Get("delta").Str)
 	case openai.ResponseStreamEventOutputItemDone:
-		readItem(event.Get("item"), reply)
+		r.readItem(event.Get("item"))
 	case openai.ResponseStreamEventFailed:
-		return parseFailure([]byte(cmp.Or(event.Get("response.error").Raw, "the response failed")))
+		return wire.Error(cmp.Or(event.Get("response.error").Raw, "the response failed"))
 	case openai.ResponseStreamEventCompleted:
-		readResponse(event.Get("response"), reply)
+		r.readResponse(event.Get("response"))
 	case openai.ResponseStreamEventIncomplete, "response.cancelled":
-		readResponse(event.Get("response"), reply)
-		reply.end("incomplete") // even if it gives no reason
+		r.readResponse(event.Get("response"))
+		r.End("incomplete") // even if it gives no reason
 	case "":
 		if event.Get("output").IsArray() {
-			readResponse(event, reply)
+			r.readResponse(event)
 		}
 	}
-	return reply.checkLimits()
+	return nil
 }
 
-func readItem(item gjson.Result, reply *replyBuilder) {
-	reply.hasCutItem = reply.hasCutItem || item.Get("status").Str == "incomplete"
+func (r *reader) readItem(item gjson.Result) {
+	r.hasCutItem = r.hasCutItem || item.Get("status").Str == "incomplete"
 	switch item.Get("type").Str {
 	case "function_call":
-		reply.addCallDelta(callDelta{
-			index: len(reply.calls),
-			id:    item.Get("call_id").Str,
-			name:  item.Get("name").Str,
-			args:  item.Get("arguments").String(),
+		r.AddCall(wire.CallDelta{
+			Index: r.SoFar().Calls,
+			ID:    item.Get("call_id").Str,
+			Name:  item.Get("name").Str,
+			Args:  item.Get("arguments").String(),
 		})
 	case "reasoning":
-		reply.addExtra("reasoning", gjson.Parse("["+item.Raw+"]"))
+		r.hasReasoning = true
+		r.AddExtra("reasoning", gjson.Parse("["+item.Raw+"]"))
 	case "message":
-		if !reply.hasText {
+		if !r.SoFar().HasText {
 			for _, part := range item.Get("content").Array() {
-				reply.addText(cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
+				r.AddText(cmp.Or(part.Get("text").Str, part.Get("refusal").Str))
 			}
 		}
-		readPhase(item, reply)
+		r.readPhase(item)
 	}
 }
 
-func readResponse(response gjson.Result, reply *replyBuilder) {
+func (r *reader) readResponse(response gjson.Result) {
 	// Some endpoints send an item only here.
 	streamed := map[string]bool{
-		"function_call": reply.calls != nil,
-		"reasoning":     reply.hasExtra("reasoning"),
-		"message":       reply.hasText,
+		"function_call": r.SoFar().Calls > 0,
+		"reasoning":     r.hasReasoning,
+		"message":       r.SoFar().HasText,
 	}
-	hasPhases := reply.hasExtra("phases")
+	hasPhases := r.hasPhases
 	for _, item := range response.Get("output").Array() {
 		if !streamed[item.Get("type").Str] {
-			readItem(item, reply)
+			r.readItem(item)
 		} else if !hasPhases {
-			readPhase(item, reply)
+			r.readPhase(item)
 		}
 	}
 	usage := response.Get("usage")
-	reply.usage = trace.Usage{
+	counts := trace.Usage{
 		Input:  int(usage.Get("input_tokens").Int()),
 		Output: int(usage.Get("output_tokens").Int()),
 		Cached: int(usage.Get("input_tokens_details.cached_tokens").Int()),
-		Cost:   reportedCost(usage),
+		Cost:   wire.ReportedCost(usage),
 	}
-	reply.end(response.Get("incomplete_details.reason").Str)
-	reply.end(cmp.Or(response.Get("status").Str, "completed"))
+	r.SetUsage(counts)
+	r.End(response.Get("incomplete_details.reason").Str)
+	r.End(cmp.Or(response.Get("status").Str, "completed"))
 	// llama.cpp calls a reply completed when it has used up its tokens.
-	if reply.maxTokens > 0 && reply.usage.Output == reply.maxTokens {
-		reply.end("length")
+	if r.maxTokens > 0 && counts.Output == r.maxTokens {
+		r.End("length")
 	}
-	if reply.hasCutItem {
-		reply.end("incomplete")
+	if r.hasCutItem {
+		r.End("incomplete")
+	}
+}
+
+// readPhase notes the phase of a message item, and where its text ends in the reply's.
+func (r *reader) readPhase(item gjson.Result) {
+	if phase := item.Get("phase").Str; phase != "" {
+		r.hasPhases = true
+		r.AddExtra("phases", gjson.Parse(fmt.Sprintf(`[{"phase":%s,"end":%d}]`, wire.Quote(phase), r.SoFar().Shown)))
 	}
 }
