@@ -5,7 +5,7 @@ DOGFOOD := $(BIN) --trace --mcp "$(BIN) serve-mcp"
 # What the local model needs. ARGS comes later on the line, and so overrides it.
 LOCAL   := --constrained-calls --temperature 0 --max-tokens 1024
 
-.PHONY: build run install dist test lint vet fuzz soak smoke smoke-local eval conformance interop wine bench bench-serve clean
+.PHONY: build run install dist test cover lint vet fuzz soak smoke smoke-local eval conformance interop wine bench bench-serve clean
 
 build: ## bin/agentchat
 	CGO_ENABLED=0 go build $(FLAGS) -o $(BIN) ./cmd/agentchat
@@ -26,6 +26,13 @@ dist: build ## archives and checksums for every platform, in dist/
 # Property tests are seeded; RAPID_SEED=0 draws a new seed.
 test: ## every test; needs only Go, and no network
 	RAPID_SEED=$${RAPID_SEED:-1} go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) ./...
+
+# The programs that tests start write their counts to GOCOVERDIR, which go test sets and then reads.
+cover: ## the share of statements that the tests run; the profile is bin/cover.out
+	@mkdir -p bin
+	RAPID_SEED=$${RAPID_SEED:-1} go test -coverpkg=./cmd/...,./internal/... -coverprofile=bin/cover.out ./cmd/... ./internal/... \
+		>bin/cover.log || { cat bin/cover.log; exit 1; }
+	@go tool cover -func=bin/cover.out | tail -n 1
 
 lint: vet
 	golangci-lint run

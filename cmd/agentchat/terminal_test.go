@@ -34,7 +34,12 @@ type user struct {
 
 func sitDown(t *testing.T, replies []string, args ...string) *user {
 	t.Parallel()
-	u := &user{t: t, dir: t.TempDir(), cmd: exec.Command("agentchat", args...)}
+	return sitDownIn(t, t.TempDir(), nil, replies, args...)
+}
+
+// sitDownIn is sitDown in a folder that the test has prepared, and with more variables.
+func sitDownIn(t *testing.T, dir string, env, replies []string, args ...string) *user {
+	u := &user{t: t, dir: dir, cmd: exec.Command("agentchat", args...)}
 	model := httptest.NewServer(scripted(replies, func(_ int, request []byte) {
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -45,6 +50,7 @@ func sitDown(t *testing.T, replies []string, args ...string) *user {
 	u.cmd.Dir = u.dir
 	u.cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TERM=xterm", "GORACE=atexit_sleep_ms=0", "AGENTCHAT_HOME=" + filepath.Join(u.dir, ".home"),
 		"OPENAI_BASE_URL=" + model.URL, "OPENAI_MODEL=scripted", `EDITOR=sh -c 'echo " and more" >> "$0"'`}
+	u.cmd.Env = append(u.cmd.Env, env...)
 	var err error
 	if u.tty, err = pty.StartWithSize(u.cmd, &pty.Winsize{Rows: 40, Cols: 120}); err != nil {
 		t.Fatal(err)
@@ -64,15 +70,15 @@ func sitDown(t *testing.T, replies []string, args ...string) *user {
 	return u
 }
 
-// after types keys once the screen shows what the pattern matches.
-func (u *user) after(pattern, keys string) {
+// after types keys once the screen shows what the pattern matches, and returns that.
+func (u *user) after(pattern, keys string) (shown string) {
 	u.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(5 * time.Millisecond) {
 		u.mu.Lock()
 		seen := u.seen
 		match := regexp.MustCompile("(?s)" + pattern).FindStringIndex(seen)
 		if match != nil {
-			u.seen = seen[match[1]:]
+			shown, u.seen = seen[match[0]:match[1]], seen[match[1]:]
 		}
 		u.mu.Unlock()
 		if match != nil {
@@ -81,9 +87,10 @@ func (u *user) after(pattern, keys string) {
 			u.t.Fatalf("%q never appeared in %q", pattern, seen)
 		}
 	}
-	if _, err := u.tty.WriteString(keys); err != nil {
+	if _, err := u.tty.WriteString(keys); err != nil && keys != "" {
 		u.t.Fatal(err)
 	}
+	return shown
 }
 
 const prompt = `.*>\S* [ \x08]*$`
@@ -176,7 +183,7 @@ func TestASignalEndsAChatThatIsStuck(t *testing.T) {
 	_ = u.cmd.Process.Signal(syscall.SIGTERM)
 	giveUp := time.AfterFunc(patience, func() { _ = u.cmd.Process.Kill() })
 	defer giveUp.Stop()
-	if err := u.cmd.Wait(); u.cmd.ProcessState.ExitCode() != exitInterrupted {
+	if err := u.cmd.Wait(); u.cmd.ProcessState.ExitCode() != 130 {
 		t.Error(err)
 	}
 }
