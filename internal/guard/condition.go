@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/store"
 )
 
 // A Condition is one test of an argument.
@@ -47,7 +48,7 @@ func (c Condition) check() error {
 	if len(given) != 1 {
 		return errors.New(`needs exactly one of "under", "matches" and "equals"`)
 	}
-	if c.Under != "" && !filepath.IsAbs(c.folder()) {
+	if c.Under != "" && !filepath.IsAbs(store.ExpandHome(c.Under)) {
 		return errors.New("needs an absolute folder, or one that starts with ~/")
 	}
 	for _, expression := range []string{c.Matches, c.anchored("")} {
@@ -59,17 +60,6 @@ func (c Condition) check() error {
 }
 
 func (c Condition) anchored(flags string) string { return `^(?` + flags + `:` + c.Matches + `)$` }
-
-func (c Condition) folder() string {
-	if c.Under != "~" && !strings.HasPrefix(c.Under, "~/") {
-		return c.Under
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return c.Under
-	}
-	return home + c.Under[1:]
-}
 
 func holdsAll(conditions map[string]Condition, args json.RawMessage) truth {
 	all := yes
@@ -134,7 +124,7 @@ func (c Condition) testUnder(path string) truth {
 	if !filepath.IsAbs(path) || slices.Contains(segments, "..") {
 		return maybe
 	}
-	folder, err := realPath(c.folder())
+	folder, err := realPath(store.ExpandHome(c.Under))
 	if err != nil {
 		return maybe
 	}

@@ -210,7 +210,7 @@ func (r Rule) names(found sensitivePath, paths sensitive.Paths) bool {
 		return condition.isExact() && !found.indirect
 	}
 	if found.reason == namesSecret {
-		return paths.IsSecret(condition.folder())
+		return paths.IsSecret(store.ExpandHome(condition.Under))
 	}
-	return paths.Grants(condition.folder())
+	return paths.Grants(store.ExpandHome(condition.Under))
 }

@@ -81,61 +81,69 @@ type withheld struct {
 	tools             map[string]bool
 }
 
-// comparePins pins a server that is new, and otherwise finds what has changed. The caller holds mu.
-func (p *Policy) comparePins(s *server, offered []*tools.Tool) withheld {
+// A pinKeeper reads, compares and stores the pins of servers. The Policy's mu guards it.
+type pinKeeper struct {
+	options     *Options
+	say         func(text, hint string)
+	pinnedNow   map[string]bool // the pin files that this run began, which cannot be another entry's past
+	hasWithheld bool
+}
+
+// compare pins a server that is new, and otherwise finds what has changed.
+func (k *pinKeeper) compare(s *server, offered []*tools.Tool) withheld {
 	s.changes = nil
-	if p.options.PinDir == "" {
+	if k.options.PinDir == "" {
 		return withheld{}
 	}
 	if s.pins.Tools == nil {
-		s.pinStamp = p.pinStamp(s)
-		err := p.loadPins(s)
+		s.pinStamp = k.stamp(s)
+		err := k.load(s)
 		s.pinsErr = err
 		if err != nil {
-			p.hasWithheld = true
+			k.hasWithheld = true
 			warning := fmt.Sprintf("withheld all of %s, since its pins cannot be read: %v", s.origin.Name, err)
-			p.say(warning, fault.Hint(err))
+			k.say(warning, fault.Hint(err))
 			return withheld{all: true, instructions: true}
 		}
 	}
 	now := pins{
-		Name:         p.redact(s.origin.OwnName),
-		Instructions: p.redact(s.origin.Instructions),
+		Name:         k.options.Secrets.Text(s.origin.OwnName),
+		Instructions: k.options.Secrets.Text(s.origin.Instructions),
 		Tools:        map[string]json.RawMessage{},
 	}
 	for _, tool := range offered {
 		if tool.Definition != nil {
-			now.Tools[tool.OwnName] = p.definition(tool)
+			now.Tools[tool.OwnName] = k.definition(tool)
 		}
 	}
 	if s.pins.Tools == nil || s.settings.IsOwn && !s.pins.equal(now) {
-		p.pinnedNow[p.pinFile(s)] = true
-		p.savePins(s, func(stored *pins) { *stored = now })
+		k.pinnedNow[k.file(s)] = true
+		k.save(s, func(stored *pins) { *stored = now })
 		return withheld{}
 	}
 
-	w := p.compareServer(s, now)
+	w := k.compareServer(s, now)
 	for _, tool := range offered {
-		w.tools[tool.OwnName] = p.compareTool(s, tool, now.Tools[tool.OwnName])
+		w.tools[tool.OwnName] = k.compareTool(s, tool, now.Tools[tool.OwnName])
 	}
-	p.compareRemoved(s, now)
+	k.compareRemoved(s, now)
 	return w
 }
 
 // compareServer compares the server's name and instructions.
-func (p *Policy) compareServer(s *server, now pins) withheld {
+func (k *pinKeeper) compareServer(s *server, now pins) withheld {
 	w := withheld{tools: map[string]bool{}}
 	if s.pins.Name != now.Name {
 		w.all = true
 		w.instructions = true
-		p.withhold("all its tools", Change{
+		k.withhold("all its tools", Change{
 			Title: "the name of " + s.origin.Name, server: s, before: s.pins.Name, after: now.Name,
 			apply: func(stored *pins) { stored.Name = now.Name },
 		})
 	}
 	if s.pins.Instructions != now.Instructions {
 		w.instructions = true
-		p.withhold("the instructions", Change{
+		k.withhold("the instructions", Change{
 			Title: "what " + s.origin.Name + " tells the model", server: s,
 			before: s.pins.Instructions, after: now.Instructions,
 			apply: func(stored *pins) { stored.Instructions = now.Instructions },
@@ -145,7 +153,7 @@ func (p *Policy) compareServer(s *server, now pins) withheld {
 }
 
 // compareTool reports whether tool's definition differs from its pin. Of a denied tool the user is not told.
-func (p *Policy) compareTool(s *server, tool *tools.Tool, definition json.RawMessage) (changed bool) {
+func (k *pinKeeper) compareTool(s *server, tool *tools.Tool, definition json.RawMessage) (changed bool) {
 	pinned := s.pins.Tools[tool.OwnName]
 	if definition == nil || pinned != nil && sameJSON(pinned, definition) {
 		return false
@@ -155,29 +163,29 @@ func (p *Policy) compareTool(s *server, tool *tools.Tool, definition json.RawMes
 		apply: func(stored *pins) { stored.Tools[tool.OwnName] = definition },
 	}
 	switch {
-	case p.options.hides(tool, s.settings):
+	case k.options.hides(tool, s.settings):
 	case pinned == nil:
 		change.Title = "the new tool " + tool.Name
 		s.changes = append(s.changes, change)
-		p.say(fmt.Sprintf("%s is a new tool of %s; its first call asks", tool.Name, s.origin.Name), "")
+		k.say(fmt.Sprintf("%s is a new tool of %s; its first call asks", tool.Name, s.origin.Name), "")
 	default:
-		p.withhold(tool.Name, change)
+		k.withhold(tool.Name, change)
 	}
 	return pinned != nil
 }
 
-func (p *Policy) withhold(what string, change Change) {
+func (k *pinKeeper) withhold(what string, change Change) {
 	change.server.changes = append(change.server.changes, change)
-	p.hasWithheld = true
-	p.say(fmt.Sprintf("withheld %s: %s has changed", what, change.Title),
+	k.hasWithheld = true
+	k.say(fmt.Sprintf("withheld %s: %s has changed", what, change.Title),
 		"see the difference and accept it with /trust, or `agentchat mcp trust`")
 }
 
-func (p *Policy) definition(tool *tools.Tool) json.RawMessage {
-	if !p.options.Secrets.MayBeIn(tool.Definition) {
+func (k *pinKeeper) definition(tool *tools.Tool) json.RawMessage {
+	if !k.options.Secrets.MayBeIn(tool.Definition) {
 		return tool.Definition
 	}
-	return json.RawMessage(p.redact(string(tool.Definition)))
+	return json.RawMessage(k.options.Secrets.Text(string(tool.Definition)))
 }
 
 func sameJSON(pinned, now json.RawMessage) bool {
@@ -193,28 +201,28 @@ func (p *Policy) pinTool(tool *tools.Tool) {
 	if s == nil || !s.pins.lacks(tool) {
 		return
 	}
-	definition := p.definition(tool)
-	p.savePins(s, func(stored *pins) { stored.Tools[tool.OwnName] = definition })
+	definition := p.pins.definition(tool)
+	p.pins.save(s, func(stored *pins) { stored.Tools[tool.OwnName] = definition })
 	s.changes = slices.DeleteFunc(s.changes, func(c Change) bool { return c.after == string(definition) })
 }
 
-// savePins applies change here and in the file, which other processes may have changed too.
-func (p *Policy) savePins(s *server, change func(*pins)) bool {
+// save applies change here and in the file, which other processes may have changed too.
+func (k *pinKeeper) save(s *server, change func(*pins)) bool {
 	change(&s.pins)
 	inStep := false
-	err := store.Update(p.pinFile(s), pinsVersion, func(stored *pins) {
+	err := store.Update(k.file(s), pinsVersion, func(stored *pins) {
 		if stored.Tools == nil {
 			*stored = s.pins
 		}
 		// A receipt may name the new file only if that holds no one else's change.
-		inStep = p.pinStamp(s) == s.pinStamp
+		inStep = k.stamp(s) == s.pinStamp
 		change(stored)
 	})
 	if err == nil && inStep {
-		s.pinStamp = p.pinStamp(s)
+		s.pinStamp = k.stamp(s)
 	}
 	if err != nil {
-		p.options.Events.Sayf(trace.Warning,
+		k.options.Events.Sayf(trace.Warning,
 			"the pins of %s hold for this run only, since they could not be saved: %v", s.origin.Name, err)
 	}
 	return err == nil
@@ -247,5 +255,5 @@ func (p *Policy) Accept(c Change) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.sayOnce = p.options.Events.Once() // if it changes again, that is news
-	return p.savePins(c.server, c.apply)
+	return p.pins.save(c.server, c.apply)
 }

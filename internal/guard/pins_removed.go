@@ -24,16 +24,16 @@ func (p *pins) markRemoved(name string, state removal) {
 }
 
 // compareRemoved finds the pinned tools that have gone. Their pins stay, to catch one that comes back changed.
-func (p *Policy) compareRemoved(s *server, now pins) {
+func (k *pinKeeper) compareRemoved(s *server, now pins) {
 	for _, name := range slices.Sorted(maps.Keys(s.pins.Tools)) {
 		state := s.pins.Removed[name]
 		if now.Tools[name] != nil {
 			if state != "" {
-				p.savePins(s, func(stored *pins) { delete(stored.Removed, name) })
+				k.save(s, func(stored *pins) { delete(stored.Removed, name) })
 			}
 			continue
 		}
-		denied := p.options.hides(&tools.Tool{Name: name, OwnName: name, Server: s.origin}, s.settings)
+		denied := k.options.hides(&tools.Tool{Name: name, OwnName: name, Server: s.origin}, s.settings)
 		if state == removalAccepted || denied {
 			continue
 		}
@@ -44,9 +44,9 @@ func (p *Policy) compareRemoved(s *server, now pins) {
 			apply:  func(stored *pins) { stored.markRemoved(name, removalAccepted) },
 		})
 		if state == "" {
-			p.say(fmt.Sprintf("%s has removed its tool %s", s.origin.Name, name),
+			k.say(fmt.Sprintf("%s has removed its tool %s", s.origin.Name, name),
 				"see it and accept that with /trust, or `agentchat mcp trust`")
-			p.savePins(s, func(stored *pins) { stored.markRemoved(name, removalReported) })
+			k.save(s, func(stored *pins) { stored.markRemoved(name, removalReported) })
 		}
 	}
 }

@@ -70,12 +70,11 @@ func (s Settings) match(action Action, tool *tools.Tool) string {
 
 // A Policy is the part of the guard that all conversations share. It is safe for concurrent use.
 type Policy struct {
-	mu          sync.Mutex
-	options     Options            // only Rules changes
-	servers     map[string]*server // by name, since two entries may share a command
-	pinnedNow   map[string]bool    // the pin files that this run began, which cannot be another entry's past
-	hasWithheld bool
-	sayOnce     trace.Sink // for what would otherwise be repeated each time that a server is reviewed
+	mu      sync.Mutex
+	options Options            // only Rules changes
+	servers map[string]*server // by name, since two entries may share a command
+	pins    pinKeeper
+	sayOnce trace.Sink // for what would otherwise be repeated each time that a server is reviewed
 }
 
 // server is what the policy knows about one.
@@ -94,12 +93,9 @@ func NewPolicy(options Options) (*Policy, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	return &Policy{
-		options:   options,
-		servers:   map[string]*server{},
-		pinnedNow: map[string]bool{},
-		sayOnce:   options.Events.Once(),
-	}, nil
+	p := &Policy{options: options, servers: map[string]*server{}, sayOnce: options.Events.Once()}
+	p.pins = pinKeeper{options: &p.options, say: p.say, pinnedNow: map[string]bool{}}
+	return p, nil
 }
 
 // Reviewed is a server as a model may see it.
@@ -135,7 +131,7 @@ func (p *Policy) ReviewKnown(origin *tools.Server, settings Settings, offered []
 	passed := holds && stored.Clean && s.pins.Tools == nil // pins that have been read may hold for this run only
 	var withheld withheld
 	if !passed {
-		withheld = p.comparePins(s, offered)
+		withheld = p.pins.compare(s, offered)
 	}
 
 	reviewed := Reviewed{Tools: make([]*tools.Tool, len(offered))}
@@ -302,7 +298,7 @@ func (p *Policy) RemoveRule(rule Rule) {
 func (p *Policy) HasWithheld() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.hasWithheld
+	return p.pins.hasWithheld
 }
 
 func (p *Policy) redact(text string) string { return p.options.Secrets.Text(text) }

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -26,18 +25,6 @@ func (p *Policy) receiptFile(s *server) string {
 	return filepath.Join(p.options.ReceiptDir, store.Digest(s.origin.ID+"\n"+s.settings.Key)+".json")
 }
 
-// pinStamp changes whenever the pins of s are written. It is "" if there are none.
-func (p *Policy) pinStamp(s *server) string {
-	if p.options.PinDir == "" {
-		return ""
-	}
-	info, err := os.Stat(p.pinFile(s))
-	if err != nil {
-		return ""
-	}
-	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
-}
-
 // findReceipt returns the receipt for digest, if the pins are still those that it was made with.
 func (p *Policy) findReceipt(s *server, digest string) (found receipt, holds bool) {
 	if p.options.ReceiptDir == "" || digest == "" {
@@ -47,7 +34,7 @@ func (p *Policy) findReceipt(s *server, digest string) (found receipt, holds boo
 	if err != nil || json.Unmarshal(data, &found) != nil {
 		return found, false
 	}
-	samePins := p.options.PinDir == "" || found.Pins != "" && found.Pins == p.pinStamp(s)
+	samePins := p.options.PinDir == "" || found.Pins != "" && found.Pins == p.pins.stamp(s)
 	return found, found.Version == receiptVersion && found.Digest == digest && samePins
 }
 
