@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"sync"
+	"slices"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -58,32 +59,30 @@ func invalidRequest(message []byte, reason string) mcp.JSONRPCError {
 	return mcp.NewJSONRPCError(id, mcp.INVALID_REQUEST, reason, nil)
 }
 
-// receiveBatch takes each message as if it had come alone, and sends their answers as one list.
-func (c *connection) receiveBatch(ctx context.Context, line []byte) {
-	messages, refused := splitBatch(line, c.revision)
-	if refused != nil {
-		c.send(refused)
-		return
-	}
-	var mu sync.Mutex
-	var answers []mcp.JSONRPCMessage
-	waiting := len(messages)
-	collect := func(answer mcp.JSONRPCMessage) {
-		mu.Lock()
-		defer mu.Unlock()
-		if answer != nil {
-			answers = append(answers, answer)
+// A replyFunc is called once for a message: with its answer, or with nil if it gets none.
+type replyFunc func(answer any)
+
+// receiveBatch gives each message to receive as if it had come alone. Once all have their reply,
+// done gets the answers as one list, or nil if there are none.
+func receiveBatch(messages [][]byte, receive func([]byte, replyFunc), done replyFunc) {
+	answers := make([]any, len(messages))
+	var replied atomic.Int32
+	for i, message := range messages {
+		collect := func(answer any) {
+			answers[i] = answer
+			if int(replied.Add(1)) < len(messages) {
+				return
+			}
+			if list := slices.DeleteFunc(answers, func(answer any) bool { return answer == nil }); len(list) > 0 {
+				done(list)
+			} else {
+				done(nil)
+			}
 		}
-		waiting--
-		if waiting == 0 && len(answers) > 0 {
-			c.send(answers)
-		}
-	}
-	for _, message := range messages {
 		if refused := refuseInBatch(message); refused != nil {
 			collect(refused)
 		} else {
-			c.receive(ctx, ctx, message, collect)
+			receive(message, collect)
 		}
 	}
 }
@@ -101,32 +100,27 @@ func (g *gate) batch(w http.ResponseWriter, r *http.Request, body []byte) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), answerWait)
 	defer cancel()
-	var answers []mcp.JSONRPCMessage
-	for _, message := range messages {
-		if refused := refuseInBatch(message); refused != nil {
-			answers = append(answers, refused)
-			continue
-		}
+	var forbidden []byte // for its Host, which all the messages share
+	receive := func(message []byte, collect replyFunc) {
 		single := r.Clone(ctx)
 		single.Body = io.NopCloser(bytes.NewReader(message))
 		response := &heldResponse{header: http.Header{}}
 		g.route(response, single, message)
-		answer := bytes.TrimSpace(response.body.Bytes())
-		switch {
-		case response.status == http.StatusForbidden: // for its Host, which all the messages share
-			http.Error(w, string(answer), response.status)
-			return
-		case json.Valid(answer):
-			answers = append(answers, json.RawMessage(answer))
-		case len(answer) > 0:
-			answers = append(answers, invalidRequest(message, string(answer)))
+		if response.status == http.StatusForbidden {
+			forbidden = bytes.TrimSpace(response.body.Bytes())
 		}
+		collect(response.answerTo(message))
 	}
-	if len(answers) == 0 {
-		w.WriteHeader(http.StatusAccepted)
-		return
-	}
-	reply(w, http.StatusOK, answers)
+	receiveBatch(messages, receive, func(answers any) {
+		switch {
+		case forbidden != nil:
+			http.Error(w, string(forbidden), http.StatusForbidden)
+		case answers == nil:
+			w.WriteHeader(http.StatusAccepted)
+		default:
+			reply(w, http.StatusOK, answers)
+		}
+	})
 }
 
 // A heldResponse keeps the answer to one message of a batch.
@@ -139,3 +133,13 @@ type heldResponse struct {
 func (h *heldResponse) Header() http.Header         { return h.header }
 func (h *heldResponse) WriteHeader(status int)      { h.status = status }
 func (h *heldResponse) Write(p []byte) (int, error) { return h.body.Write(p) }
+
+func (h *heldResponse) answerTo(message []byte) any {
+	switch answer := bytes.TrimSpace(h.body.Bytes()); {
+	case json.Valid(answer):
+		return json.RawMessage(answer)
+	case len(answer) > 0:
+		return invalidRequest(message, string(answer))
+	}
+	return nil
+}

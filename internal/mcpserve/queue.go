@@ -2,7 +2,6 @@ package mcpserve
 
 import (
 	"context"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/sync/semaphore"
@@ -20,18 +19,14 @@ type message struct {
 	id     string // as JSON; "" for a notification
 	method mcp.MCPMethod
 	ctx    context.Context
-	cancel context.CancelFunc
+	end    func() // called once it needs no more work
 	reply  replyFunc
 }
 
-// A replyFunc is called once for a message: with its answer, or with nil if it gets none.
-type replyFunc func(mcp.JSONRPCMessage)
-
-// A queue holds messages in the order that they came, and lets the client cancel those that are not yet answered.
+// A queue holds messages in the order that they came.
 type queue struct {
-	waiting    chan *message
-	room       *semaphore.Weighted // in bytes
-	unanswered sync.Map            // from id to *message
+	waiting chan *message
+	room    *semaphore.Weighted // in bytes
 }
 
 func newQueue() *queue {
@@ -41,10 +36,8 @@ func newQueue() *queue {
 // push waits for room, and drops m if its context ends first.
 func (q *queue) push(m *message) {
 	if err := q.room.Acquire(m.ctx, int64(len(m.line))); err != nil {
+		m.end()
 		return
-	}
-	if m.id != "" {
-		q.unanswered.Store(m.id, m)
 	}
 	q.waiting <- m
 }
@@ -57,19 +50,6 @@ func (q *queue) all(yield func(*message) bool) {
 			return
 		}
 	}
-}
-
-// cancel ends the context of the request with that id, whether it is waiting or running.
-func (q *queue) cancel(id string) {
-	if m, ok := q.unanswered.Load(id); ok {
-		m.(*message).cancel()
-	}
-}
-
-// forget is called once m needs no more work. The client may already have used its id again.
-func (q *queue) forget(m *message) {
-	q.unanswered.CompareAndDelete(m.id, m)
-	m.cancel()
 }
 
 func (q *queue) close() { close(q.waiting) }

@@ -53,8 +53,8 @@ type client struct {
 	slots   *semaphore.Weighted // one for each request that the backend is working on
 	news    chan any            // notifications that belong to no request, on the older revisions
 
-	running sync.Map // from a request's id to its *incoming
-	waiting sync.Map // from a question's id to the *question
+	requests inFlight
+	waiting  sync.Map // from a question's id to the *question
 
 	mu       sync.Mutex
 	revision string       // as agreed by initialize
@@ -85,7 +85,6 @@ type incoming struct {
 	meta     rawjson.Object
 	fields   rawjson.Object
 	revision string
-	cancel   context.CancelFunc
 }
 
 func (r *incoming) modern() bool { return mcp.IsModernProtocol(r.revision) }
@@ -147,27 +146,26 @@ func (r *incoming) failWith(err error) *envelope {
 
 // accept deals at once with a message that needs no answer, and returns nil. For a request it returns the work,
 // which may take long, sends what precedes the answer, and gives nil if the request is cancelled.
-func (c *client) accept(ctx context.Context, r *incoming) (work func(send func(any)) *envelope) {
+func (c *client) accept(ctx context.Context, r *incoming) job {
 	switch {
 	case r.method == "":
 		c.deliver(gjson.Parse(r.id).Str, r.fields.Get("result"))
 		return nil
 	case r.method == string(mcp.MethodNotificationCancelled):
-		if other, found := c.running.Load(r.params.Get("requestId").Raw); found {
-			other.(*incoming).cancel()
-		}
+		c.requests.cancel(r.params)
 		return nil
 	case r.id == "":
 		return nil
 	}
 	can := c.greet(r)
-	ctx, r.cancel = context.WithCancel(ctx)
-	c.running.Store(r.id, r)
-	return func(send func(any)) *envelope {
-		defer r.cancel()
-		defer c.running.CompareAndDelete(r.id, r)
-		defer context.AfterFunc(c.life, r.cancel)()
-		return c.answer(ctx, r, can, send)
+	ctx, end := c.requests.begin(ctx, r.id)
+	return func(send func(any)) any {
+		defer end()
+		defer context.AfterFunc(c.life, end)()
+		if answer := c.answer(ctx, r, can, send); answer != nil {
+			return answer
+		}
+		return nil
 	}
 }
 

@@ -2,7 +2,6 @@ package mcpserve
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 	"time"
@@ -13,19 +12,17 @@ import (
 // Serve answers one client on in and out until in ends or ctx does. Its requests run side by side.
 // Those that were read before the end of in get a few seconds to finish.
 func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
 	c := r.newClient(ctx)
 	defer c.close()
-	wire := &connection{fail: stop, out: out}
-	go c.forwardNews(ctx, wire.send)
-	go func() {
+	return serveLines(ctx, out, func(ctx context.Context, out *lineWriter) error {
+		go c.forwardNews(ctx, out.send)
 		var running sync.WaitGroup
 		listenCtx, endListens := context.WithCancel(ctx) // subscriptions last while the input does
-		err := eachLine(ctx, in, wire.send, func(line []byte) {
-			work := c.receive(ctx, listenCtx, line)
-			if work != nil {
-				running.Go(func() { wire.answer(work(wire.send)) })
+		err := eachLine(ctx, in, out.send, func(line []byte) {
+			if work := c.receive(ctx, listenCtx, line); work != nil {
+				running.Go(func() { out.send(work(out.send)) })
 			}
 		})
 		endListens()
@@ -33,15 +30,10 @@ func (r *Relay) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 			c.deliver(id.(string), gjson.Result{})
 			return true
 		})
-		defer time.AfterFunc(stopWait, func() { stop(err) }).Stop()
+		defer time.AfterFunc(stopWait, func() { out.fail(err) }).Stop()
 		running.Wait()
-		stop(err)
-	}()
-	<-ctx.Done()
-	if err := context.Cause(ctx); errors.Is(err, errStream) {
 		return err
-	}
-	return nil
+	})
 }
 
 // A job returns the answer to a message or to a batch, or nil if there is none.
@@ -61,16 +53,7 @@ func (c *client) receive(ctx, listenCtx context.Context, line []byte) job {
 	if r.method == "subscriptions/listen" {
 		ctx = listenCtx
 	}
-	work := c.accept(ctx, r)
-	if work == nil {
-		return nil
-	}
-	return func(send func(any)) any {
-		if answer := work(send); answer != nil {
-			return answer
-		}
-		return nil
-	}
+	return c.accept(ctx, r)
 }
 
 func (c *client) receiveBatch(ctx context.Context, line []byte) job {
@@ -81,23 +64,19 @@ func (c *client) receiveBatch(ctx context.Context, line []byte) job {
 	if refused != nil {
 		return answerWith(refused)
 	}
-	var jobs []job
-	for _, message := range messages {
-		if refused := refuseInBatch(message); refused != nil {
-			jobs = append(jobs, answerWith(refused))
-		} else if work := c.receive(ctx, ctx, message); work != nil {
-			jobs = append(jobs, work)
+	var steps []func(send func(any))
+	var answers any
+	receive := func(message []byte, reply replyFunc) {
+		if work := c.receive(ctx, ctx, message); work != nil {
+			steps = append(steps, func(send func(any)) { reply(work(send)) })
+		} else {
+			reply(nil)
 		}
 	}
+	receiveBatch(messages, receive, func(all any) { answers = all })
 	return func(send func(any)) any {
-		var answers []any
-		for _, work := range jobs {
-			if answer := work(send); answer != nil {
-				answers = append(answers, answer)
-			}
-		}
-		if answers == nil {
-			return nil
+		for _, step := range steps {
+			step(send)
 		}
 		return answers
 	}

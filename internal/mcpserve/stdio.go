@@ -1,11 +1,7 @@
 package mcpserve
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"sync"
 
@@ -22,53 +18,29 @@ const maxRunning = 16
 // The library's own stdio server is not used: it keeps one session for the whole process, has no
 // line limit, and cancels running requests at the end of input.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	c := &connection{
-		server: s,
-		fail:   stop,
-		queue:  newQueue(),
-		slots:  make(chan struct{}, maxRunning),
-		out:    loggedWriter{out, s},
-	}
-	client := newSubscriber(ctx, s)
-	go func() {
-		var err error
+	c := &connection{server: s, queue: newQueue(), slots: make(chan struct{}, maxRunning)}
+	err := serveLines(ctx, loggedWriter{out, s}, func(ctx context.Context, out *lineWriter) (err error) {
+		c.send = out.send
+		client := newSubscriber(ctx, s)
 		c.forwardDuring(client.session, func() { err = c.serve(s.core.WithContext(ctx, client), in) })
-		stop(err)
-	}()
-	<-ctx.Done()
+		return err
+	})
 	c.writing.Lock() // a write under way is finished, so that it leaves no temporary file
 	defer c.writing.Unlock()
-	if err := context.Cause(ctx); errors.Is(err, errStream) {
-		return err
-	}
-	return nil
+	return err
 }
-
-var errStream = errors.New("the connection to the client failed")
 
 // A connection is one client on stdio. One goroutine reads its messages, and another starts them in order.
 type connection struct {
-	server  *Server
-	fail    context.CancelCauseFunc
-	queue   *queue
-	slots   chan struct{} // one for each request that runs in the background
-	running sync.WaitGroup
-	writing sync.Mutex // held while a tool that writes is running
+	server   *Server
+	send     func(any)
+	requests inFlight
+	queue    *queue
+	slots    chan struct{} // one for each request that runs in the background
+	running  sync.WaitGroup
+	writing  sync.Mutex // held while a tool that writes is running
 
 	revision string // the one that the client asked for; only the reader uses it
-
-	sending sync.Mutex
-	out     io.Writer
-}
-
-func (c *connection) send(outgoing any) {
-	c.sending.Lock()
-	defer c.sending.Unlock()
-	if err := writeLine(c.out, outgoing); err != nil {
-		c.fail(fmt.Errorf("%w: %w", errStream, err))
-	}
 }
 
 // forwardDuring runs work, and returns once all that it sent to from has gone out.
@@ -109,47 +81,17 @@ func (c *connection) serve(ctx context.Context, in io.Reader) error {
 func (c *connection) readAll(ctx, listenCtx context.Context, in io.Reader) error {
 	return eachLine(ctx, in, c.send, func(line []byte) {
 		c.server.log("receive", line)
-		if isBatch(line) {
-			c.receiveBatch(ctx, line)
-		} else {
-			c.receive(ctx, listenCtx, line, c.answer)
+		if !isBatch(line) {
+			c.receive(ctx, listenCtx, line, c.send)
+			return
 		}
+		messages, refused := splitBatch(line, c.revision)
+		if refused != nil {
+			c.send(refused)
+			return
+		}
+		receiveBatch(messages, func(message []byte, reply replyFunc) { c.receive(ctx, ctx, message, reply) }, c.send)
 	})
-}
-
-// eachLine gives each message of in to receive. It answers one that is too large through send.
-func eachLine(ctx context.Context, in io.Reader, send func(any), receive func(line []byte)) error {
-	lines := bufio.NewReader(in)
-	for ctx.Err() == nil {
-		line, err := readLine(lines)
-		line = bytes.TrimPrefix(line, []byte("\ufeff")) // PowerShell begins a pipe with one
-		switch {
-		case len(line) > maxMessage:
-			send(oversize(line))
-		case len(bytes.TrimSpace(line)) > 0:
-			receive(line)
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("%w: %w", errStream, err)
-		}
-	}
-	return nil
-}
-
-// readLine consumes a whole line, and returns little more than maxMessage of it.
-func readLine(r *bufio.Reader) (line []byte, err error) {
-	for {
-		part, err := r.ReadSlice('\n')
-		if len(line) <= maxMessage {
-			line = append(line, part...)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, err
-		}
-	}
 }
 
 // receive deals at once with the messages that must not wait behind a slow tool, and queues the others.
@@ -157,7 +99,7 @@ func (c *connection) receive(ctx, listenCtx context.Context, line []byte, reply 
 	method := mcp.MCPMethod(gjson.GetBytes(line, "method").Str)
 	switch method {
 	case mcp.MethodNotificationCancelled:
-		c.queue.cancel(gjson.GetBytes(line, "params.requestId").Raw)
+		c.requests.cancel(gjson.GetBytes(line, "params"))
 		reply(nil)
 		return
 	case mcp.MethodInitialize, mcp.MethodPing, "": // a line with no method only gets an error
@@ -170,7 +112,7 @@ func (c *connection) receive(ctx, listenCtx context.Context, line []byte, reply 
 		ctx = listenCtx
 	}
 	m := &message{line: line, id: gjson.GetBytes(line, "id").Raw, method: method, reply: reply}
-	m.ctx, m.cancel = context.WithCancel(ctx)
+	m.ctx, m.end = c.requests.begin(ctx, m.id)
 	c.queue.push(m)
 }
 
@@ -221,12 +163,5 @@ func (c *connection) finish(m *message, answer mcp.JSONRPCMessage) {
 		answer = nil
 	}
 	m.reply(answer)
-	c.queue.forget(m)
-}
-
-// answer sends nothing for a notification or for a request that was cancelled.
-func (c *connection) answer(answer mcp.JSONRPCMessage) {
-	if answer != nil {
-		c.send(answer)
-	}
+	m.end()
 }
