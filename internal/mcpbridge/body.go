@@ -17,12 +17,12 @@ import (
 
 // inspectBody has each message of an HTTP response inspected, and takes apart the batches
 // that 2025-03-26 allows and the library does not read.
-func (s *Server) inspectBody(response *http.Response) error {
+func (w *wireTap) inspectBody(response *http.Response) error {
 	body := response.Body
 	kind, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	switch kind {
 	case "text/event-stream":
-		response.Body = readCloser{&eventReader{server: s, from: bufio.NewReader(body)}, body}
+		response.Body = readCloser{&eventReader{tap: w, from: bufio.NewReader(body)}, body}
 	case "application/json":
 		data, err := io.ReadAll(io.LimitReader(body, maxMessage+1))
 		_ = body.Close()
@@ -32,8 +32,8 @@ func (s *Server) inspectBody(response *http.Response) error {
 		if len(data) > maxMessage {
 			return errTooLarge
 		}
-		s.logReceived(data)
-		data = s.inspect(data)
+		w.logReceived(data)
+		data = w.inspect(data)
 		if isBatch(data) {
 			response.Header.Set("Content-Type", "text/event-stream")
 			data = batchEvents(nil, data)
@@ -69,10 +69,10 @@ func batchEvents(fields, batch []byte) []byte {
 
 // An eventReader passes on a stream of server-sent events, one whole event at a time.
 type eventReader struct {
-	server *Server
-	from   *bufio.Reader
-	ready  []byte
-	err    error
+	tap   *wireTap
+	from  *bufio.Reader
+	ready []byte
+	err   error
 }
 
 func (r *eventReader) Read(p []byte) (int, error) {
@@ -122,9 +122,9 @@ func (r *eventReader) rewrite(event []byte) []byte {
 		}
 	}
 	if !isEndpointEvent(fields) {
-		r.server.logReceived(bytes.TrimPrefix(data, []byte(" ")))
+		r.tap.logReceived(bytes.TrimPrefix(data, []byte(" ")))
 	}
-	message := r.server.inspect(data)
+	message := r.tap.inspect(data)
 	switch {
 	case isBatch(message):
 		return batchEvents(fields, message)

@@ -12,9 +12,9 @@ import (
 	"unicode"
 
 	"agentchat/internal/base/ask"
-	"agentchat/internal/base/redact"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/config/serverspec"
+	"agentchat/internal/mcpbridge/snapshot"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -93,25 +93,6 @@ func (b *Bridge) Start(specs []serverspec.Spec, done func(*Server, error)) {
 	b.start(servers, done)
 }
 
-func (b *Bridge) newServer(spec serverspec.Spec) *Server {
-	s := &Server{
-		Spec:       spec,
-		options:    b.options,
-		life:       b.life,
-		questions:  &b.questions,
-		changeLock: make(chan struct{}, 1),
-		watched:    map[string]resourceWatch{},
-		status:     Status{State: Starting},
-	}
-	s.secrets.Add(redact.LogMark, spec.Secrets()...)
-	s.urlSecrets.Add(redact.LogMark, spec.URLSecrets()...)
-	s.useLogin(b.options.TokenDir)
-	if spec.Disabled {
-		s.status.State = Disabled
-	}
-	return s
-}
-
 func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -136,9 +117,9 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 	}
 	go func() {
 		defer close(ready)
-		reader := &snapshotReader{bodies: map[string]*snapshotBody{}}
+		reader := &snapshot.Reader{}
 		for i, s := range servers {
-			if !s.Spec.Disabled && s.Spec.OnDemand && !s.sleep(reader) {
+			if !s.Spec.Disabled && s.Spec.OnDemand && !s.lifecycle.sleep(reader) {
 				launch(i)
 			}
 		}
@@ -210,9 +191,8 @@ func (b *Bridge) name(all, added []*Server, joinsOthers bool) {
 		if !s.Spec.Disabled {
 			enabled++
 		}
-		s.mu.Lock()
-		taken[s.name] = true
-		s.mu.Unlock()
+		name, _ := s.catalog.names()
+		taken[name] = true
 	}
 	// Names that the user chose go first, so that no server can take one by claiming it.
 	for _, chosen := range []bool{true, false} {
@@ -220,25 +200,17 @@ func (b *Bridge) name(all, added []*Server, joinsOthers bool) {
 			if (s.Spec.Name != "") != chosen {
 				continue
 			}
-			s.mu.Lock()
-			base := s.Spec.Name
-			if !chosen && s.conn != nil {
-				base = cleanName(s.conn.info.ServerInfo.Name)
+			base := cmp.Or(s.Spec.Name, cleanName(s.catalog.ownName()), "server")
+			name := base
+			for n := 2; taken[name]; n++ {
+				name = fmt.Sprintf("%s-%d", base, n)
 			}
-			if !chosen && s.unnamed != nil {
-				base = cleanName(s.unnamed.Origin.OwnName)
-			}
-			base = cmp.Or(base, "server")
-			s.name = base
-			for n := 2; taken[s.name]; n++ {
-				s.name = fmt.Sprintf("%s-%d", base, n)
-			}
-			taken[s.name] = true
+			taken[name] = true
+			prefix := ""
 			if enabled > 1 || s.Spec.Disabled || joinsOthers {
-				s.prefix = s.name + "__"
+				prefix = name + "__"
 			}
-			s.publish()
-			s.mu.Unlock()
+			s.catalog.setNames(name, prefix)
 		}
 	}
 }
@@ -257,10 +229,7 @@ func (b *Bridge) Replace(ctx context.Context, old *Server, spec serverspec.Spec)
 		return nil, err
 	}
 	next := b.newServer(spec)
-	old.mu.Lock()
-	next.name = old.name
-	next.prefix = old.prefix
-	old.mu.Unlock()
+	next.catalog.setNames(old.catalog.names())
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.servers[slices.Index(b.servers, old)] = next
@@ -290,13 +259,12 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	}
 	var refreshing sync.WaitGroup
 	for _, s := range b.Servers() {
-		s.stale.Or(s.expiry.expired())
-		if s.stale.Load() == 0 {
+		if !s.catalog.expire() {
 			continue
 		}
 		refreshing.Go(func() {
-			_ = s.exclusively(ctx, func() error { // ctx is checked below
-				s.refresh(ctx)
+			_ = s.lifecycle.exclusively(ctx, func() error { // ctx is checked below
+				s.lifecycle.refresh(ctx)
 				return nil
 			})
 		})

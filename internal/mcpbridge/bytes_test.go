@@ -58,7 +58,7 @@ func TestTextThatIsNotUTF8IsNamed(t *testing.T) {
 func TestStdoutThatIsNotUTF8(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	reader := messageReader{noise: func(string) {}, inspect: h.newServer(local(t, oneTool).Spec).inspect}
+	reader := messageReader{noise: func(string) {}, inspect: h.newServer(local(t, oneTool).Spec).tap.inspect}
 	out := reader.messages([]byte(`{"jsonrpc":"2.0","id":7,"result":"` + "\x95\\" + `"}`))
 	contains(t, string(out), `"id":7,"error"`, "PYTHONUTF8=1")
 	wide := strings.Join(strings.Split(`{"jsonrpc":"2.0"}`, ""), "\x00") + "\n"

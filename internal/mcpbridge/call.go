@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/client/transport"
@@ -16,6 +17,7 @@ import (
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/timeout"
 	"agentchat/internal/mcpbridge/oauth"
+	"agentchat/internal/mcpbridge/resultcheck"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -25,7 +27,15 @@ const sessionExpiredWait = 2 * time.Second
 
 var errChanged = errors.New("the server has changed or removed this tool, so the call was not sent")
 
-func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
+// A requester sends a server our requests. It needs no lock, since its fields guard themselves.
+type requester struct {
+	server *Server
+	calls  callTable
+	tasks  sync.Map // the id of each task that is being followed → its channel for changes
+}
+
+func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
+	s := r.server
 	caller := call.Caller
 	args := call.Args
 	if len(args) == 0 {
@@ -45,18 +55,23 @@ func (s *Server) call(ctx context.Context, tool *tools.Tool, call tools.Call) to
 		outcome = outcomeOf(err)
 		return reply, err
 	}
-	reply, err := s.request(ctx, caller, send)
+	reply, err := r.request(ctx, caller, send)
 	if err != nil {
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(outcome)
 	}
-	result, unreadable := s.markUnreadable(s.options.toolResult(reply))
+	result, unreadable := s.tap.markUnreadable(s.options.toolResult(reply))
 	switch {
 	case call.Author == tools.ByModel && !s.givesSourceText(args):
 		result = s.options.withoutMedia(result, reply.Get("content"))
 	case call.Author == tools.ByScript && unreadable: // a flow would hand the damage on to its next step
 		return tools.Failf("the call was made, but %s", fault.Explain(s.notUTF8())).WithOutcome(tools.Unknown)
 	}
-	s.examine(tool, caller, reply, &result)
+	if caller != nil && caller.KeepRaw && reply.Raw != "" {
+		result.Raw = json.RawMessage(validText(reply.Raw))
+	}
+	if listing := s.Listing(); caller != nil && caller.BadResult != nil && listing != nil {
+		resultcheck.Report(tool, reply, listing.Protocol, caller.BadResult)
+	}
 	if sandbox := s.Spec.Sandbox; sandbox != nil && result.Failed {
 		if hint := sandbox.Explain(result.Text); hint != "" {
 			text := tool.Name + " may have been stopped by its sandbox"
@@ -82,10 +97,10 @@ type sender func(ctx context.Context, c *conn, listing *Listing, token int64) (g
 
 // request runs send on a live connection, within the tool timeout. It is sent again
 // only if the server said that it did not take it.
-func (s *Server) request(ctx context.Context, caller *tools.Caller, send sender) (gjson.Result, error) {
+func (r *requester) request(ctx context.Context, caller *tools.Caller, send sender) (gjson.Result, error) {
 	var reconnected, loggedIn bool
 	for {
-		c, result, err := s.admitAndSend(ctx, caller, send)
+		c, result, err := r.admitAndSend(ctx, caller, send)
 		challenge, unauthorized := errors.AsType[*oauth.Challenge](err)
 		switch {
 		case err == nil || c == nil:
@@ -96,28 +111,29 @@ func (s *Server) request(ctx context.Context, caller *tools.Caller, send sender)
 			c.fail(errSessionExpired)
 		case unauthorized && !loggedIn:
 			loggedIn = true
-			if err := s.offerLogin(ctx, caller, challenge, err); err != nil {
+			if err := r.offerLogin(ctx, caller, challenge, err); err != nil {
 				return result, err
 			}
 		case ctx.Err() != nil:
 			return result, errors.New("the call was cancelled, and may or may not have taken effect")
 		case c.life.Err() != nil && !isSessionExpired(err):
-			return result, s.reportCrash(caller, c, err)
+			return result, r.reportCrash(caller, c, err)
 		default:
-			s.showPages(caller, err)
+			r.showPages(caller, err)
 			return result, err
 		}
 	}
 }
 
 // admitAndSend makes one attempt. The conn is nil if nothing was sent.
-func (s *Server) admitAndSend(ctx context.Context, caller *tools.Caller, send sender) (*conn, gjson.Result, error) {
-	call, err := s.calls.admit(ctx, caller)
+func (r *requester) admitAndSend(ctx context.Context, caller *tools.Caller, send sender) (*conn, gjson.Result, error) {
+	s := r.server
+	call, err := r.calls.admit(ctx, caller)
 	if err != nil {
 		return nil, gjson.Result{}, err
 	}
-	defer s.calls.remove(call)
-	c, listing, err := s.current(ctx, caller)
+	defer r.calls.remove(call)
+	c, listing, err := s.lifecycle.current(ctx, caller)
 	if err != nil {
 		return nil, gjson.Result{}, err
 	}
@@ -130,9 +146,9 @@ func (s *Server) admitAndSend(ctx context.Context, caller *tools.Caller, send se
 	limited, stop := timeout.With(ctx, limit, fault.WithHint(timedOut, "--tool-timeout raises the limit"))
 	defer stop()
 	c.busy.Add(1)
-	result, err := send(s.calls.markSent(limited, call), c, listing, call.token)
+	result, err := send(r.calls.markSent(limited, call), c, listing, call.token)
 	if err != nil && limited.Err() != nil && c.life.Err() == nil { // cancelled or timed out, and the server lives on
-		s.calls.abandon(caller)
+		r.calls.abandon(caller)
 	}
 	c.flushStderr()
 	if err != nil {
@@ -162,10 +178,10 @@ func (c *conn) requestFailed(ctx context.Context, err error) error {
 }
 
 // reportCrash tells the user what the server last said, and returns the shorter account that the model gets.
-func (s *Server) reportCrash(caller *tools.Caller, c *conn, err error) error {
-	err = fmt.Errorf("the server %s stopped during the call: %w", s.Name(), err)
+func (r *requester) reportCrash(caller *tools.Caller, c *conn, err error) error {
+	err = fmt.Errorf("the server %s stopped during the call: %w", r.server.Name(), err)
 	if c.process != nil && c.process.StderrTail() != "" {
-		s.eventsFor(caller).Sayf(trace.Warning, "%v; its stderr ended with:\n%s", err, c.process.StderrTail())
+		r.server.eventsFor(caller).Sayf(trace.Warning, "%v; its stderr ended with:\n%s", err, c.process.StderrTail())
 	}
 	return fmt.Errorf("%w. The call may or may not have taken effect and was not repeated; "+
 		"the server restarts for the next one", err)

@@ -65,7 +65,7 @@ type conn struct {
 	closing  sync.Once
 	graceful bool // it exited when its input ended
 
-	stopListening context.CancelFunc // guarded by the server's changeLock
+	stopListening context.CancelFunc // guarded by the lifecycle's changeLock
 }
 
 // A protocolMode is one way to connect to a server.
@@ -74,23 +74,30 @@ type protocolMode struct {
 	sse    bool // use the transport of 2024-11-05
 }
 
+// A dialer makes a server's conns.
+type dialer struct {
+	server *Server
+	dial   func(*conn) transport.Interface // replaces the process or the URL, for a server in memory
+}
+
 // connect finds the transport and the revision that the server speaks.
-func (s *Server) connect(ctx context.Context) (*conn, error) {
+func (d *dialer) connect(ctx context.Context) (*conn, error) {
+	s := d.server
 	if s.options.Protocol != "" {
-		return s.connectAt(ctx, s.options.Protocol)
+		return d.connectAt(ctx, s.options.Protocol)
 	}
 	if s.Spec.URL != "" {
-		return s.connectRemote(ctx)
+		return d.connectRemote(ctx)
 	}
 	// Some older servers exit on the probe, and some ignore it. An empty file remembers that for a while.
 	marker := filepath.Join(s.options.CacheDir, "no-probe", store.Digest(s.Spec.ID()))
 	info, err := os.Stat(marker)
 	remembered := err == nil && time.Since(info.ModTime()) < probeMemory
 	began := time.Now()
-	c, err := s.handshake(ctx, protocolMode{legacy: remembered})
+	c, err := d.handshake(ctx, protocolMode{legacy: remembered})
 	retried := err != nil && c != nil && c.process != nil && ctx.Err() == nil
 	if retried {
-		c, err = s.handshake(ctx, protocolMode{legacy: !remembered})
+		c, err = d.handshake(ctx, protocolMode{legacy: !remembered})
 	}
 	switch {
 	case err != nil, s.options.CacheDir == "":
@@ -103,7 +110,8 @@ func (s *Server) connect(ctx context.Context) (*conn, error) {
 }
 
 // handshake starts a conn. If that fails, the conn that it returns is closed.
-func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err error) {
+func (d *dialer) handshake(ctx context.Context, mode protocolMode) (c *conn, err error) {
+	s := d.server
 	c = &conn{server: s}
 	c.life, c.fail = context.WithCancelCause(context.Background())
 	defer func() {
@@ -112,10 +120,10 @@ func (s *Server) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 		}
 	}()
 	var wire transport.Interface
-	options := s.clientOptions()
+	options := s.answerer.clientOptions()
 	switch {
-	case s.dial != nil:
-		wire = s.dial(c)
+	case d.dial != nil:
+		wire = d.dial(c)
 	case s.Spec.URL != "":
 		wire, err = c.dialRemote(mode.sse)
 	default:

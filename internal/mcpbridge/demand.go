@@ -10,17 +10,19 @@ import (
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/redact"
 	"agentchat/internal/base/store"
+	"agentchat/internal/mcpbridge/snapshot"
 	"agentchat/internal/tools"
 )
 
 var errHoldsSecret = errors.New("what it offers holds a secret")
 
-func (s *Server) snapshotPath(origin *tools.Server) string {
-	return filepath.Join(s.options.CacheDir, "servers", store.Digest(origin.ID+"\n"+s.Spec.Name))
+func (cat *catalog) snapshotPath(origin *tools.Server) string {
+	return filepath.Join(cat.server.options.CacheDir, "servers", store.Digest(origin.ID+"\n"+cat.server.Spec.Name))
 }
 
 // digest names what a server offers, together with the entry and the release that it was read with.
-func (s *Server) digest(header snapshotHeader) string {
+func (cat *catalog) digest(header snapshot.Header) string {
+	s := cat.server
 	spec := s.Spec
 	return store.Digest(string(rawjson.Encode([]any{
 		header, s.options.Version, s.options.Roots,
@@ -28,57 +30,57 @@ func (s *Server) digest(header snapshotHeader) string {
 	})))
 }
 
-// sleep takes what the server offers from the cache, and reports whether it could. The cache is not trusted:
+// load takes what the server offers from the cache, and reports whether it could. The cache is not trusted:
 // it counts only if its digest is one that Options.WasAccepted knows.
-func (s *Server) sleep(reader *snapshotReader) bool {
+func (cat *catalog) load(reader *snapshot.Reader) bool {
+	s := cat.server
 	if s.Spec.Problem != nil || s.options.WasAccepted == nil {
 		return false
 	}
 	origin := &tools.Server{ID: s.Spec.ID(), Environment: s.Spec.Environment()}
-	cached := reader.read(s.snapshotPath(origin))
+	cached := reader.Read(cat.snapshotPath(origin))
 	if cached == nil {
 		return false
 	}
-	digest := s.digest(cached.header)
+	digest := cat.digest(cached.Header)
 	if !s.options.WasAccepted(origin, s.Spec.Name, digest) {
 		return false
 	}
-	origin.OwnName = cached.header.Name
-	origin.Instructions = cached.header.Instructions
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.status.State = Asleep
-	s.cached = cached
-	s.unnamed = &Listing{
-		Server:       s,
+	origin.OwnName = cached.Header.Name
+	origin.Instructions = cached.Header.Instructions
+	cat.mu.Lock()
+	defer cat.mu.Unlock()
+	cat.cached = cached.Tools
+	cat.unnamed = &Listing{
+		Server:       cat.server,
 		Origin:       origin,
 		Digest:       digest,
-		Protocol:     cached.header.Protocol,
-		Resources:    cached.body.Resources,
-		Templates:    cached.body.Templates,
-		Prompts:      cached.body.Prompts,
-		Skipped:      cached.body.Skipped,
+		Protocol:     cached.Header.Protocol,
+		Resources:    cached.Lists.Resources,
+		Templates:    cached.Lists.Templates,
+		Prompts:      cached.Lists.Prompts,
+		Skipped:      cached.Lists.Skipped,
 		fromCache:    true,
-		cachedWhole:  cached.body.Whole,
-		hasResources: cached.header.HasResources,
+		cachedWhole:  cached.Lists.Whole,
+		hasResources: cached.Header.HasResources,
 	}
 	return true
 }
 
-// publishCached offers what sleep read, now that the server has its name. The caller holds mu.
-func (s *Server) publishCached() {
-	l := s.unnamed
-	l.Origin.Name = s.name
-	own := slices.Clone(s.cached.body.tools)
+// publishCached offers what load read, now that the server has its name. The caller holds mu.
+func (cat *catalog) publishCached() {
+	l := cat.unnamed
+	l.Origin.Name = cat.name
+	own := slices.Clone(cat.cached)
 	l.Tools = make([]*tools.Tool, 0, len(own))
 	l.byOwnName = make(map[string]*tools.Tool, len(own))
 	for i := range own {
 		l.addTool(&own[i])
 	}
 	l.addResourceTools()
-	s.listing = l
-	s.unnamed = nil
-	s.cached = nil
+	cat.listing = l
+	cat.unnamed = nil
+	cat.cached = nil
 }
 
 // Save keeps l in the cache, so that its server can sleep next time. A listing that holds one of secrets,
@@ -92,7 +94,7 @@ func (l *Listing) Save(secrets *redact.Redactor) error {
 			unnamed.Add(redact.LogMark, value)
 		}
 	}
-	texts := []string{l.Origin.OwnName, l.Origin.Instructions, string(l.otherLists())}
+	texts := []string{l.Origin.OwnName, l.Origin.Instructions, string(rawjson.Encode(l.otherLists()))}
 	for _, tool := range l.OwnTools() {
 		texts = append(texts, string(tool.Definition))
 	}
@@ -101,8 +103,21 @@ func (l *Listing) Save(secrets *redact.Redactor) error {
 			return errHoldsSecret
 		}
 	}
-	return store.Write(s.snapshotPath(l.Origin), l.encode())
+	return store.Write(s.catalog.snapshotPath(l.Origin), snapshot.Encode(l.header(), l.otherLists(), l.OwnTools()))
 }
 
 // IsCached reports whether l was read from the cache.
 func (l *Listing) IsCached() bool { return l.fromCache }
+
+func (l *Listing) header() snapshot.Header {
+	header := snapshot.Header{
+		Name: l.Origin.OwnName, Instructions: l.Origin.Instructions, Protocol: l.Protocol, HasResources: l.hasResources,
+	}
+	return header.Seal(l.otherLists(), l.OwnTools())
+}
+
+func (l *Listing) otherLists() snapshot.Lists {
+	return snapshot.Lists{
+		Resources: l.Resources, Templates: l.Templates, Prompts: l.Prompts, Skipped: l.Skipped, Whole: l.Whole(),
+	}
+}

@@ -30,25 +30,22 @@ func (s *Server) notUTF8() error {
 func (s *Server) encodingNote() string { return "[" + fault.Explain(s.notUTF8()) + "]" }
 
 // warnOfEncoding tells the user, once for each start of the server.
-func (s *Server) warnOfEncoding() {
-	if s.warnedOfEncoding.Swap(true) {
+func (w *wireTap) warnOfEncoding() {
+	s := w.server
+	if w.warnedOfEncoding.Swap(true) {
 		return
 	}
-	events := s.options.Events
-	if calls, err := s.calls.ofOneCaller(); err == nil {
-		events = s.eventsFor(calls[0].caller)
-	}
-	events.Report(trace.Warning, fmt.Errorf("%s: %w", s.Name(), s.notUTF8()))
+	s.eventsOfCall().Report(trace.Warning, fmt.Errorf("%s: %w", s.Name(), s.notUTF8()))
 }
 
 // markUnreadable replaces the bytes of result that are not UTF-8, and says so in its text if there were any.
-func (s *Server) markUnreadable(result tools.Result) (_ tools.Result, marked bool) {
+func (w *wireTap) markUnreadable(result tools.Result) (_ tools.Result, marked bool) {
 	if utf8.ValidString(result.Text) && utf8.Valid(result.Structured) {
 		return result, false
 	}
-	s.warnOfEncoding()
+	w.warnOfEncoding()
 	result = result.Rewrite(validText)
-	result.Text = strings.TrimSpace(s.encodingNote() + "\n" + result.Text)
+	result.Text = strings.TrimSpace(w.server.encodingNote() + "\n" + result.Text)
 	return result, true
 }
 
@@ -56,17 +53,17 @@ func validText(text string) string { return strings.ToValidUTF8(text, string(utf
 
 // inspect sees each message as the server wrote it, since the library replaces bad bytes in silence.
 // It returns the message to pass on: a reply that those bytes have broken becomes an error.
-func (s *Server) inspect(message []byte) []byte {
-	s.forms.note(message)
+func (w *wireTap) inspect(message []byte) []byte {
+	w.server.answerer.forms.Note(message)
 	if utf8.Valid(message) {
 		return message
 	}
-	s.warnOfEncoding()
+	w.warnOfEncoding()
 	// The second byte of a GBK or Shift JIS character may be a backslash.
 	if json.Valid(message) || !isReply(message) {
 		return message
 	}
-	return parseError(message, fault.Explain(s.notUTF8()))
+	return parseError(message, fault.Explain(w.server.notUTF8()))
 }
 
 // parseError stands in for a reply that the library would drop, leaving the call to wait out its time.

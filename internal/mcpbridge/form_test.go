@@ -1,7 +1,6 @@
 package mcpbridge
 
 import (
-	"encoding/json"
 	"testing"
 
 	"agentchat/internal/base/ask"
@@ -34,12 +33,4 @@ func TestAFormCanBeDeclinedAtItsReview(t *testing.T) {
 	h := newHost(t, user(&asked, "y", "UTC", "", "", "", "n")).with(local(t, titledForm).Spec)
 	equal(t, h.call("a", `{}`).Text, `{"action":"decline"}`)
 	contains(t, asked[5].Text, "2. size: (left out)")
-}
-
-func TestAFormInAResultKeepsItsOrder(t *testing.T) {
-	var forms formSchemas
-	forms.note([]byte(`{"result":{"inputRequests":{"q":{"params":{"requestedSchema":` + titledSchema + `}}}}}`))
-	var decoded any
-	equal(t, json.Unmarshal([]byte(titledSchema), &decoded), nil)
-	equal(t, string(forms.asWritten(decoded)), titledSchema)
 }

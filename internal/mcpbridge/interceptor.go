@@ -49,7 +49,7 @@ func (t interceptor) SendRequest(
 	if request.Method == string(mcp.MethodInitialize) && mcp.IsModernProtocol(t.conn.server.options.Protocol) {
 		return nil, t.conn.refuseFallback()
 	}
-	t.conn.server.logSent(request)
+	t.conn.server.tap.logSent(request)
 	response, err := t.Interface.SendRequest(ctx, request)
 	if err == nil {
 		err = t.conn.server.checkGreeting(request.Method, response)
@@ -125,7 +125,7 @@ func (t interceptor) cancel(request transport.JSONRPCRequest) {
 }
 
 func (t interceptor) SendNotification(ctx context.Context, notification mcp.JSONRPCNotification) error {
-	t.conn.server.logSent(notification)
+	t.conn.server.tap.logSent(notification)
 	return t.Interface.SendNotification(ctx, notification)
 }
 
@@ -139,12 +139,12 @@ func (t interceptor) SetRequestHandler(handle transport.RequestHandler) {
 		response, err := handle(ctx, request)
 		if err != nil {
 			code := mcp.INTERNAL_ERROR
-			if !t.conn.server.serves(mcp.MCPMethod(request.Method)) {
+			if !t.conn.server.answerer.serves(mcp.MCPMethod(request.Method)) {
 				code = mcp.METHOD_NOT_FOUND
 			}
 			response = transport.NewJSONRPCErrorResponse(request.ID, code, err.Error(), nil)
 		}
-		t.conn.server.logSent(response)
+		t.conn.server.tap.logSent(response)
 		return response, nil
 	}
 	inner.SetRequestHandler(logged)

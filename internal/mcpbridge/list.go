@@ -47,7 +47,7 @@ func (l rawLists) equal(other rawLists) bool {
 // list returns before with the given kinds read again. Only the tools failing is an error.
 func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after rawLists, err error) {
 	after = before
-	c.server.expiry.renew(kinds)
+	c.server.catalog.expiry.renew(kinds)
 	capabilities := c.info.Capabilities
 	optional, cancel := context.WithTimeout(ctx, optionalWait)
 	defer cancel()
@@ -129,10 +129,10 @@ func (c *conn) pages(
 	for {
 		result, err := page(request)
 		if ttl, expires := lifetime(result, c.announces(kind)); expires {
-			c.server.expiry.shorten(kind, ttl)
+			c.server.catalog.expiry.shorten(kind, ttl)
 		}
 		if err != nil && c.modern.Load() && !errors.Is(err, mcp.ErrMethodNotFound) {
-			c.server.expiry.shorten(kind, relistWait)
+			c.server.catalog.expiry.shorten(kind, relistWait)
 		}
 		if err != nil && (len(cursors) == 0 || c.life.Err() != nil || errors.Is(err, context.Canceled)) {
 			return nil, err

@@ -14,6 +14,7 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/mcpbridge/snapshot"
 	"agentchat/internal/tools"
 )
 
@@ -36,25 +37,12 @@ type Listing struct {
 	hasResources bool // it declares them, though it may list none
 }
 
-// A Resource is something to read, or a template for the URIs of such things.
-type Resource struct {
-	URI         string `json:"uri,omitempty"`
-	URITemplate string `json:"uriTemplate,omitempty"`
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	MIME        string `json:"mimeType,omitempty"`
-}
-
-// A Prompt is a message template of the server's.
-type Prompt struct {
-	Name        string `json:"name"`
-	Description string `json:"description,omitempty"`
-	Arguments   []struct {
-		Name        string `json:"name"`
-		Description string `json:"description,omitempty"`
-		Required    bool   `json:"required,omitempty"`
-	} `json:"arguments,omitempty"`
-}
+// What a server offers besides tools has the form in which the cache keeps it.
+type (
+	Resource   = snapshot.Resource
+	Prompt     = snapshot.Prompt
+	WholeLists = snapshot.WholeLists
+)
 
 // Tool returns the tool that the server calls name, or nil.
 func (l *Listing) Tool(name string) *tools.Tool { return l.byOwnName[name] }
@@ -103,65 +91,28 @@ func listedTwice(key string, item gjson.Result) string {
 	return fmt.Sprintf("%s is listed twice among its %s", textutil.Brief(item.Get(identifiers[key]).Str, 80), key)
 }
 
-// adapt turns the server's lists into a Listing. The caller holds mu.
-func (s *Server) adapt(origin *tools.Server, protocol string) *Listing {
-	l := &Listing{
-		Server:       s,
-		Origin:       origin,
-		Protocol:     protocol,
-		Resources:    decodeEach[Resource](s.lists.resources),
-		Templates:    decodeEach[Resource](s.lists.templates),
-		Prompts:      decodeEach[Prompt](s.lists.prompts),
-		lists:        s.lists,
-		byOwnName:    map[string]*tools.Tool{},
-		hasResources: s.conn.info.Capabilities.Resources != nil,
-	}
-	for i, item := range s.lists.tools {
-		tool, err := parseTool(item)
-		if err == nil && l.byOwnName[tool.OwnName] != nil {
-			err = errors.New("it is listed twice")
-		}
-		if problem, bad := s.conn.badTools.Load(item.Raw); bad {
-			err = problem.(error)
-		}
-		if err != nil {
-			which := cmp.Or(textutil.Brief(tool.OwnName, 80), fmt.Sprintf("at position %d", i+1))
-			l.Skipped = append(l.Skipped, fmt.Sprintf("the tool %s is skipped: %v", which, err))
-			continue
-		}
-		if !utf8.ValidString(item.Raw) {
-			tool.Description = s.encodingNote() + "\n" + validText(tool.Description)
-			tool.Schema = json.RawMessage(validText(string(tool.Schema)))
-		}
-		l.addTool(tool)
-	}
-	l.addResourceTools()
-	l.Digest = s.digest(l.header())
-	return l
-}
-
-// addTool makes one of the server's own tools callable. The caller holds the server's mu.
+// addTool makes one of the server's own tools callable. The caller holds the catalog's mu.
 func (l *Listing) addTool(tool *tools.Tool) {
 	s := l.Server
-	tool.Name = s.prefix + tool.OwnName
+	tool.Name = s.catalog.prefix + tool.OwnName
 	tool.Server = l.Origin
 	tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
-		return s.call(ctx, tool, call)
+		return s.requester.call(ctx, tool, call)
 	}
 	l.Tools = append(l.Tools, tool)
 	l.byOwnName[tool.OwnName] = tool
 }
 
-// addResourceTools follows the last addTool. The caller holds the server's mu.
+// addResourceTools follows the last addTool. The caller holds the catalog's mu.
 func (l *Listing) addResourceTools() {
 	if len(l.Resources)+len(l.Templates) == 0 {
 		return
 	}
-	for _, tool := range l.Server.resourceTools(l.OpenWorld()) {
+	for _, tool := range l.Server.resourceTools(l.Origin.Name, l.OpenWorld()) {
 		for l.byOwnName[tool.OwnName] != nil {
 			tool.OwnName = "mcp_" + tool.OwnName
 		}
-		tool.Name = l.Server.prefix + tool.OwnName
+		tool.Name = l.Server.catalog.prefix + tool.OwnName
 		tool.Server = l.Origin
 		l.Tools = append(l.Tools, tool)
 	}

@@ -34,7 +34,7 @@ func (b *Bridge) Login(ctx context.Context, caller *tools.Caller, spec serverspe
 	}
 	probe := b.newServer(spec)
 	probe.useLogin("") // it sends no token, so as to hear the server's challenge
-	c, _, err := probe.open(ctx)
+	c, _, err := probe.lifecycle.open(ctx)
 	challenge, refused := errors.AsType[*oauth.Challenge](err)
 	if err != nil && !refused {
 		return fmt.Errorf("cannot reach %s: %w", probe.Name(), err)
@@ -56,16 +56,17 @@ func hasAuthorization(spec serverspec.Spec) bool {
 }
 
 // openOrLogIn is open, with a login where that is needed and allowed. The start's time limit leaves the login out.
-func (s *Server) openOrLogIn(ctx context.Context) (*conn, rawLists, error) {
+func (l *lifecycle) openOrLogIn(ctx context.Context) (*conn, rawLists, error) {
+	s := l.server
 	for logins := 0; ; logins++ {
-		c, lists, err := s.open(ctx)
+		c, lists, err := l.open(ctx)
 		challenge, refused := errors.AsType[*oauth.Challenge](err)
 		if !refused || !s.options.LoginOnDemand || logins == maxLogins {
 			return c, lists, err
 		}
 		host := &tools.Caller{Ask: s.options.Ask}
 		resume := timeout.Pause(ctx)
-		err = s.questions.run(ctx, nil, func() error { return s.logIn(ctx, host, challenge) })
+		err = s.answerer.queue.run(ctx, nil, func() error { return s.logIn(ctx, host, challenge) })
 		resume()
 		if err != nil {
 			return nil, rawLists{}, err
@@ -74,13 +75,14 @@ func (s *Server) openOrLogIn(ctx context.Context) (*conn, rawLists, error) {
 }
 
 // offerLogin asks caller whether to log in for a call that was refused. It returns refusal if the user will not.
-func (s *Server) offerLogin(
+func (r *requester) offerLogin(
 	ctx context.Context, caller *tools.Caller, challenge *oauth.Challenge, refusal error,
 ) error {
+	s := r.server
 	resume := timeout.Pause(ctx)
 	defer resume()
 	before := s.login.StoredToken()
-	return s.questions.run(ctx, caller, func() error {
+	return s.answerer.queue.run(ctx, caller, func() error {
 		if s.login.StoredToken() != before {
 			return nil // a call beside this one has just asked
 		}

@@ -38,8 +38,9 @@ func (q *questionQueue) run(ctx context.Context, caller *tools.Caller, ask func(
 
 // routeQuestion runs answer for the Caller whose call caused the question that came with request.
 // The call's timeouts stand still meanwhile, and answer's context ends when the call does.
-func (s *Server) routeQuestion(request context.Context, answer func(context.Context, tools.Caller) error) error {
-	calls, err := s.calls.behindQuestion(request)
+func (q *answerer) routeQuestion(request context.Context, answer func(context.Context, tools.Caller) error) error {
+	s := q.server
+	calls, err := s.requester.calls.behindQuestion(request)
 	if err != nil {
 		s.options.Events.Sayf(trace.Warning, "declined a question from %s: %v", s.Name(), err)
 		return err
@@ -65,24 +66,10 @@ func (s *Server) routeQuestion(request context.Context, answer func(context.Cont
 		cancel()
 	}()
 	caller := calls[0].caller
-	return s.questions.run(ctx, caller, func() error {
+	return q.queue.run(ctx, caller, func() error {
 		if len(calls) == 1 && calls[0].ctx.Err() != nil {
 			return errNoCall
 		}
 		return answer(ctx, s.withDefaults(caller))
 	})
 }
-
-// withDefaults returns a copy of caller, which may be nil, whose Events can be used.
-func (s *Server) withDefaults(caller *tools.Caller) tools.Caller {
-	var filled tools.Caller
-	if caller != nil {
-		filled = *caller
-	}
-	if filled.Events == nil {
-		filled.Events = s.options.Events
-	}
-	return filled
-}
-
-func (s *Server) eventsFor(caller *tools.Caller) trace.Sink { return s.withDefaults(caller).Events }

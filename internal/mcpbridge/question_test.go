@@ -15,6 +15,7 @@ import (
 
 	"agentchat/internal/base/ask"
 	"agentchat/internal/base/timeout"
+	"agentchat/internal/config/serverspec"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -173,16 +174,16 @@ func TestAnOpenQuestionHoldsUpOnlyItsOwnCaller(t *testing.T) {
 
 func TestAQuestionPausesTheTimeoutsAndDoesNotRestartThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &Server{options: &Options{Events: trace.Discard}, questions: &questionQueue{}}
+		s := New(&Options{}).newServer(serverspec.Spec{})
 		began := time.Now()
 		step, stop := timeout.With(t.Context(), 12*time.Second, errors.New("the step"))
 		defer stop()
 		limited, stop := timeout.With(step, 10*time.Second, errors.New("the call"))
 		defer stop()
-		call, _ := s.calls.admit(limited, nil)
-		s.calls.markSent(limited, call)
+		call, _ := s.requester.calls.admit(limited, nil)
+		s.requester.calls.markSent(limited, call)
 		time.Sleep(6 * time.Second)
-		equal(t, s.routeQuestion(t.Context(), func(ctx context.Context, _ tools.Caller) error { time.Sleep(time.Hour); return ctx.Err() }), nil)
+		equal(t, s.answerer.routeQuestion(t.Context(), func(ctx context.Context, _ tools.Caller) error { time.Sleep(time.Hour); return ctx.Err() }), nil)
 		<-limited.Done()
 		equal(t, time.Since(began), time.Hour+10*time.Second)
 		<-step.Done()

@@ -13,13 +13,6 @@ import (
 	"agentchat/internal/tools"
 )
 
-// WholeLists are a server's resources, templates and prompts with all that it says about them.
-type WholeLists struct {
-	Resources []json.RawMessage `json:"resources,omitempty"`
-	Templates []json.RawMessage `json:"templates,omitempty"`
-	Prompts   []json.RawMessage `json:"prompts,omitempty"`
-}
-
 // Whole returns the same lists whether or not the server sleeps.
 func (l *Listing) Whole() WholeLists {
 	if l.fromCache {
@@ -39,7 +32,7 @@ func (s *Server) WholePrompt(
 	ctx context.Context, caller *tools.Caller, name string, args map[string]string,
 ) (result tools.Result, err error) {
 	request := mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}}
-	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	reply, err := s.requester.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.GetPrompt, request)
 	})
 	texts := []string{reply.Get("description").Str}
@@ -57,7 +50,7 @@ func (s *Server) WholeCompletion(ctx context.Context, caller *tools.Caller, para
 	if err := json.Unmarshal(params, &request.Params); err != nil {
 		return "", err
 	}
-	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	reply, err := s.requester.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		if c.info.Capabilities.Completions == nil {
 			return gjson.Result{}, nil
 		}
@@ -69,7 +62,7 @@ func (s *Server) WholeCompletion(ctx context.Context, caller *tools.Caller, para
 // Expire marks the lists whose time to live is over, for the next Refresh.
 func (b *Bridge) Expire() {
 	for _, s := range b.Servers() {
-		s.stale.Or(s.expiry.expired())
+		s.catalog.expire()
 	}
 }
 
@@ -81,8 +74,8 @@ func (b *Bridge) Refresh(ctx context.Context) {
 			continue
 		}
 		refreshing.Go(func() {
-			_ = s.exclusively(ctx, func() error { // the next Refresh tries again
-				s.refresh(b.life)
+			_ = s.lifecycle.exclusively(ctx, func() error { // the next Refresh tries again
+				s.lifecycle.refresh(b.life)
 				return nil
 			})
 		})
@@ -99,4 +92,4 @@ func (b *Bridge) Refresh(ctx context.Context) {
 }
 
 // Wake starts the server if it is not running. If it cannot start, its next call says why.
-func (s *Server) Wake(ctx context.Context) { _, _, _ = s.current(ctx, nil) }
+func (s *Server) Wake(ctx context.Context) { _, _, _ = s.lifecycle.current(ctx, nil) }

@@ -30,21 +30,22 @@ func isSessionExpired(err error) bool {
 }
 
 // connectRemote tries Streamable HTTP, and then the older transport.
-func (s *Server) connectRemote(ctx context.Context) (*conn, error) {
-	c, err := s.handshake(ctx, protocolMode{legacy: s.Spec.SSE, sse: s.Spec.SSE})
+func (d *dialer) connectRemote(ctx context.Context) (*conn, error) {
+	s := d.server
+	c, err := d.handshake(ctx, protocolMode{legacy: s.Spec.SSE, sse: s.Spec.SSE})
 	if _, older := errors.AsType[mcp.UnsupportedProtocolVersionError](err); older && !s.Spec.SSE {
-		c, err = s.handshake(ctx, protocolMode{legacy: true}) // it answered the probe with a list of older revisions
+		c, err = d.handshake(ctx, protocolMode{legacy: true}) // it answered the probe with a list of older revisions
 	}
 	if !errors.Is(err, transport.ErrLegacySSEServer) {
 		return c, err
 	}
-	return s.fallBackToSSE(ctx, c)
+	return d.fallBackToSSE(ctx, c)
 }
 
 // fallBackToSSE tries the older transport, after the server has turned the failed conn away.
-func (s *Server) fallBackToSSE(ctx context.Context, failed *conn) (*conn, error) {
+func (d *dialer) fallBackToSSE(ctx context.Context, failed *conn) (*conn, error) {
 	refusal := failed.refusal.Load()
-	c, err := s.handshake(ctx, protocolMode{legacy: true, sse: true})
+	c, err := d.handshake(ctx, protocolMode{legacy: true, sse: true})
 	if err != nil && fault.Hint(err) == "" && refusal != nil {
 		err = fault.WithHint(fmt.Errorf("it speaks neither Streamable HTTP (%w) nor SSE (%w)", *refusal, err),
 			"check the URL's path, which often ends in /mcp or /sse")
@@ -112,7 +113,7 @@ func (r *remote) RoundTrip(request *http.Request) (*http.Response, error) {
 	if response.StatusCode >= http.StatusBadRequest {
 		return r.refused(request, response, ownKey)
 	}
-	if err := r.conn.server.inspectBody(response); err != nil {
+	if err := r.conn.server.tap.inspectBody(response); err != nil {
 		return nil, err
 	}
 	return response, nil
@@ -133,7 +134,7 @@ func carriesAnswer(request *http.Request) bool {
 
 func (r *remote) send(request *http.Request) (*http.Response, error) {
 	response, err := r.conn.pool.RoundTrip(request)
-	r.conn.server.logExchange("http", request, response, err)
+	r.conn.server.tap.logExchange("http", request, response, err)
 	if err != nil {
 		hint := cmp.Or(fault.CertificateHint(err), "check the URL, and that the server is running")
 		return nil, fault.WithHint(err, hint)
@@ -181,7 +182,7 @@ func (r *remote) refused(request *http.Request, response *http.Response, ownKey 
 	read, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	_ = response.Body.Close()
 	body := s.urlSecrets.Text(s.secrets.Text(string(read))) // a web server's 404 quotes the path
-	s.logReceived([]byte(body))
+	s.tap.logReceived([]byte(body))
 	response.Body = io.NopCloser(strings.NewReader(body))
 	refusal := errors.New(strings.TrimSpace("HTTP " + textutil.Brief(response.Status+" "+body, 300)))
 	r.conn.refusal.Store(&refusal)

@@ -137,7 +137,7 @@ func TestOnlyAnAnswerOutlivesTheCallBehindIt(t *testing.T) {
 	t.Parallel()
 	x := newSite(t, oneTool, "/mcp")
 	x.gate = func(_ http.ResponseWriter, _ *http.Request, body string) bool { return strings.Contains(body, "late") }
-	c := newHost(t).with(x.Spec).server().conn
+	c := newHost(t).with(x.Spec).server().lifecycle.conn
 	ended, end := context.WithCancel(t.Context())
 	end()
 	for body, sent := range map[string]bool{`{"id":"late","result":{}}`: true, `{"id":"late","method":"ping"}`: false} {

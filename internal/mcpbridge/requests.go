@@ -12,59 +12,64 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/mcpbridge/form"
 	"agentchat/internal/tools"
 )
 
-// A requestHandler answers what a server asks of us.
-type requestHandler struct{ server *Server }
+// An answerer answers what a server asks of us. It needs no lock, since its fields guard themselves.
+type answerer struct {
+	server *Server
+	queue  *questionQueue // the bridge's
+	forms  form.Schemas
+}
 
-func (s *Server) clientOptions() []client.ClientOption {
+func (q *answerer) clientOptions() []client.ClientOption {
 	elicitation := &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
 	extensions := map[string]any{tasksExtension: struct{}{}}
 	options := []client.ClientOption{
 		client.WithClientCapabilities(mcp.ClientCapabilities{Elicitation: elicitation, Extensions: extensions}),
-		client.WithElicitationHandler(requestHandler{s}),
+		client.WithElicitationHandler(q),
 	}
 	// Servers such as the filesystem one replace their own folders with our roots, so none are offered unasked.
-	if len(s.options.Roots) > 0 {
-		options = append(options, client.WithRootsHandler(requestHandler{s}))
+	if len(q.server.options.Roots) > 0 {
+		options = append(options, client.WithRootsHandler(q))
 	}
-	if s.options.Sampling {
-		options = append(options, client.WithSamplingHandler(requestHandler{s}))
+	if q.server.options.Sampling {
+		options = append(options, client.WithSamplingHandler(q))
 	}
 	return options
 }
 
 // serves reports whether method is among those that the server was offered.
-func (s *Server) serves(method mcp.MCPMethod) bool {
+func (q *answerer) serves(method mcp.MCPMethod) bool {
 	switch method {
 	case mcp.MethodListRoots:
-		return len(s.options.Roots) > 0
+		return len(q.server.options.Roots) > 0
 	case mcp.MethodSamplingCreateMessage:
-		return s.options.Sampling
+		return q.server.options.Sampling
 	}
 	return method == mcp.MethodElicitationCreate
 }
 
-func (r requestHandler) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRootsResult, error) {
+func (q *answerer) ListRoots(context.Context, mcp.ListRootsRequest) (*mcp.ListRootsResult, error) {
 	var result mcp.ListRootsResult
-	for _, dir := range r.server.options.Roots {
+	for _, dir := range q.server.options.Roots {
 		uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(dir), "/")}
 		result.Roots = append(result.Roots, mcp.Root{URI: uri.String(), Name: filepath.Base(dir)})
 	}
 	return &result, nil
 }
 
-func (r requestHandler) CreateMessage(
+func (q *answerer) CreateMessage(
 	ctx context.Context, request mcp.CreateMessageRequest,
 ) (*mcp.CreateMessageResult, error) {
 	result := &mcp.CreateMessageResult{StopReason: "endTurn"}
-	err := r.server.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
-		listing := r.server.Listing()
+	err := q.routeQuestion(ctx, func(ctx context.Context, caller tools.Caller) error {
+		listing := q.server.Listing()
 		if caller.Sample == nil || listing == nil {
 			return errors.New("there is no model to answer with")
 		}
-		text, model, err := caller.Sample(ctx, listing.Origin, r.server.options.sampling(request))
+		text, model, err := caller.Sample(ctx, listing.Origin, q.server.options.sampling(request))
 		result.SamplingMessage = mcp.SamplingMessage{Role: mcp.RoleAssistant, Content: mcp.NewTextContent(text)}
 		result.Model = model
 		if errors.Is(err, tools.ErrMaxTokens) {

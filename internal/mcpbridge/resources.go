@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,7 +20,7 @@ const completeWait = 2 * time.Second
 
 // Read returns the resource at uri.
 func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (result tools.Result, err error) {
-	reply, err := s.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	reply, err := s.requester.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.ReadResource, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
 	})
 	var texts []string
@@ -29,7 +28,7 @@ func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (re
 		texts = append(texts, s.options.contents(part, &result))
 	}
 	result.Text = strings.Join(texts, "\n")
-	result, _ = s.markUnreadable(result)
+	result, _ = s.tap.markUnreadable(result)
 	if caller != nil && caller.KeepRaw && err == nil {
 		result.Raw = json.RawMessage(validText(reply.Raw))
 	}
@@ -61,7 +60,7 @@ func (s *Server) Prompt(
 	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.GetPrompt, request)
 	}
-	reply, err := s.request(ctx, caller, send)
+	reply, err := s.requester.request(ctx, caller, send)
 	var messages []tools.PromptMessage
 	for _, item := range reply.Get("messages").Array() {
 		message := tools.PromptMessage{Role: item.Get("role").Str}
@@ -70,7 +69,7 @@ func (s *Server) Prompt(
 			texts = append(texts, s.options.block(block, &message.Content))
 		}
 		message.Content.Text = strings.Join(texts, "\n")
-		message.Content, _ = s.markUnreadable(message.Content)
+		message.Content, _ = s.tap.markUnreadable(message.Content)
 		messages = append(messages, message)
 	}
 	return messages, err
@@ -92,7 +91,7 @@ func (s *Server) complete(ctx context.Context, ref any, name, typed string) []st
 	}
 	ctx, cancel := context.WithTimeout(ctx, completeWait)
 	defer cancel()
-	c, _, err := s.current(ctx, nil)
+	c, _, err := s.lifecycle.current(ctx, nil)
 	if err != nil || c.info.Capabilities.Completions == nil {
 		return nil
 	}
@@ -104,80 +103,14 @@ func (s *Server) complete(ctx context.Context, ref any, name, typed string) []st
 	return result.Completion.Values
 }
 
-// A resourceWatch is a subscription to one resource.
-type resourceWatch struct {
-	version  int
-	lastUsed time.Time
-}
-
-// Watch asks to be told when the resource at uri changes, if the server can do that.
-func (s *Server) Watch(ctx context.Context, uri string) {
-	_ = s.exclusively(ctx, func() error {
-		s.mu.Lock()
-		watch, known := s.watched[uri]
-		watch.lastUsed = time.Now()
-		s.watched[uri] = watch
-		s.mu.Unlock()
-		if !known && s.Status().State == Running {
-			s.subscribe(ctx, s.conn, []string{uri})
-		}
-		return nil
-	})
-}
-
-// Watches reports whether Watch has been called for uri.
-func (s *Server) Watches(uri string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	_, known := s.watched[uri]
-	return known
-}
-
-// ResourceVersion returns a number that rises with each update of a resource that is watched.
-func (s *Server) ResourceVersion(uri string) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	watch, known := s.watched[uri]
-	if known {
-		watch.lastUsed = time.Now()
-		s.watched[uri] = watch
-	}
-	return watch.version
-}
-
-// UnwatchIdle ends each subscription whose version nobody has asked for since the given time.
-func (s *Server) UnwatchIdle(ctx context.Context, since time.Time) {
-	_ = s.exclusively(ctx, func() error { // the next call tries again
-		var idle []string
-		s.mu.Lock()
-		for uri, watch := range s.watched {
-			if watch.lastUsed.Before(since) {
-				idle = append(idle, uri)
-				delete(s.watched, uri)
-			}
-		}
-		s.mu.Unlock()
-		if len(idle) > 0 && s.Status().State == Running {
-			s.unsubscribe(ctx, s.conn, idle)
-		}
-		return nil
-	})
-}
-
-func (s *Server) watchedURIs() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Sorted(maps.Keys(s.watched))
-}
-
 // resourceTools let the model list and read. They are the server's tools, so the guard treats them as such.
-func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
+func (s *Server) resourceTools(name string, openWorld bool) []*tools.Tool {
 	hints := tools.Hints{ReadOnly: true, OpenWorld: openWorld}
 	type readArgs struct {
 		URI string `json:"uri"`
 	}
 	list := func(ctx context.Context, caller *tools.Caller, _ struct{}) tools.Result {
-		_, listing, err := s.current(ctx, caller)
+		_, listing, err := s.lifecycle.current(ctx, caller)
 		if err != nil {
 			return tools.Failf("%s", fault.Explain(err))
 		}
@@ -195,7 +128,7 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 		}
 		return result
 	}
-	about := "Read a resource of the server " + s.name + " by its URI."
+	about := "Read a resource of the server " + name + " by its URI."
 	reader := tools.DefineWithCaller("read_resource", about, hints, read)
 	readWhole := reader.Run
 	reader.Run = func(ctx context.Context, call tools.Call) tools.Result {
@@ -206,7 +139,7 @@ func (s *Server) resourceTools(openWorld bool) []*tools.Tool {
 		return result
 	}
 	return []*tools.Tool{
-		tools.DefineWithCaller("list_resources", "List the resources of the server "+s.name+".", hints, list),
+		tools.DefineWithCaller("list_resources", "List the resources of the server "+name+".", hints, list),
 		reader,
 	}
 }

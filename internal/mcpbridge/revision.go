@@ -42,14 +42,15 @@ func (s *Server) wrongRevision(reason string) error {
 }
 
 // connectAt speaks only the chosen revision. The transport is still found out, since a revision does not settle it.
-func (s *Server) connectAt(ctx context.Context, revision string) (*conn, error) {
+func (d *dialer) connectAt(ctx context.Context, revision string) (*conn, error) {
+	s := d.server
 	modern := mcp.IsModernProtocol(revision)
 	if modern && s.Spec.SSE {
 		return nil, s.wrongRevision("that revision has no SSE transport")
 	}
-	c, err := s.handshake(ctx, protocolMode{legacy: !modern, sse: s.Spec.SSE})
+	c, err := d.handshake(ctx, protocolMode{legacy: !modern, sse: s.Spec.SSE})
 	if errors.Is(err, transport.ErrLegacySSEServer) && !modern {
-		return s.fallBackToSSE(ctx, c)
+		return d.fallBackToSSE(ctx, c)
 	}
 	return c, err
 }

@@ -29,7 +29,7 @@ import (
 func inMemory(t *testing.T, ours *mcpserve.Server) *host {
 	h := newHost(t)
 	s := h.newServer(serverspec.Spec{Command: []string{"in-memory"}})
-	s.dial = func(c *conn) transport.Interface {
+	s.dialer.dial = func(c *conn) transport.Interface {
 		requests, toServer := io.Pipe()
 		replies, toClient := io.Pipe()
 		context.AfterFunc(c.life, func() { _ = replies.Close() })
@@ -191,7 +191,7 @@ func TestAnIdleSubscriptionIsEnded(t *testing.T) {
 	since := time.Now()
 	s.ResourceVersion("memo://used")
 	s.UnwatchIdle(t.Context(), since)
-	equal(t, strings.Join(s.watchedURIs(), " "), "memo://used")
+	equal(t, strings.Join(s.subscriptions.watchedURIs(), " "), "memo://used")
 	equal(t, len(p.received("resources/unsubscribe")), 1)
 }
 

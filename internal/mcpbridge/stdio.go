@@ -52,7 +52,7 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxMessage)
 	c.outbox = newOutbox(to)
-	reader := &messageReader{lines: lines, log: c.server.logReceived, noise: c.noteNoise, inspect: c.server.inspect}
+	reader := &messageReader{lines: lines, log: c.server.tap.logReceived, noise: c.noteNoise, inspect: c.server.tap.inspect}
 	reader.end = func() {
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
 			c.fail(errTooLarge)
@@ -70,7 +70,7 @@ func (c *conn) noteNoise(line string) {
 	if isWideMessage([]byte(line)) { // no reply of this server's will ever be understood
 		c.fail(c.server.notUTF8())
 	}
-	c.server.noteNoise(line)
+	c.server.lifecycle.noteNoise(line)
 }
 
 // A messageReader passes on the lines that are JSON-RPC, and reports the rest as noise.

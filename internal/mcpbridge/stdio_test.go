@@ -45,7 +45,7 @@ func TestAServersLogOfOurRequestsIsNotARequest(t *testing.T) {
 }
 
 func TestABatchIsTakenApart(t *testing.T) {
-	out := (&messageReader{inspect: new(Server).inspect}).messages([]byte(`[{"jsonrpc":"2.0","method":"a"}, {"jsonrpc":"2.0","id":1,"result":{}}]`))
+	out := (&messageReader{inspect: New(&Options{}).newServer(serverspec.Spec{}).tap.inspect}).messages([]byte(`[{"jsonrpc":"2.0","method":"a"}, {"jsonrpc":"2.0","id":1,"result":{}}]`))
 	equal(t, string(out), "{\"jsonrpc\":\"2.0\",\"method\":\"a\"}\n{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\n")
 }
 

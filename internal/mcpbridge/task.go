@@ -112,8 +112,8 @@ func taskLost(format string, args ...any) error {
 func (t *task) follow(ctx context.Context, state gjson.Result) (gjson.Result, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	t.conn.server.tasks.Store(t.id, t.changed)
-	defer t.conn.server.tasks.Delete(t.id)
+	t.conn.server.requester.tasks.Store(t.id, t.changed)
+	defer t.conn.server.requester.tasks.Delete(t.id)
 	defer t.cancelUnlessEnded()
 	var err error
 	if t.extension && state.Get("status").Str != "working" { // the first state need not hold the details
@@ -255,8 +255,8 @@ func (t *task) send(ctx context.Context, method string, responses json.RawMessag
 }
 
 // noteTaskChange has the task polled early.
-func (s *Server) noteTaskChange(id string) {
-	if changed, followed := s.tasks.Load(id); followed {
+func (r *requester) noteTaskChange(id string) {
+	if changed, followed := r.tasks.Load(id); followed {
 		select {
 		case changed.(chan struct{}) <- struct{}{}:
 		default:

@@ -46,7 +46,7 @@ func (t *task) provideInput(ctx context.Context, state gjson.Result) error {
 // answer treats a task's question as if the server had sent it as a request.
 func (c *conn) answer(ctx context.Context, question string) (json.RawMessage, error) {
 	request := transport.JSONRPCRequest{JSONRPC: mcp.JSONRPC_VERSION, Method: gjson.Get(question, "method").Str}
-	if !c.server.serves(mcp.MCPMethod(request.Method)) {
+	if !c.server.answerer.serves(mcp.MCPMethod(request.Method)) {
 		return nil, fmt.Errorf("%q is not offered to it", request.Method)
 	}
 	if params := gjson.Get(question, "params"); params.Exists() {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -28,7 +29,14 @@ type wireEntry struct {
 	Error     string    `json:"error,omitempty"`
 }
 
-func (s *Server) logWire(entry wireEntry) {
+// A wireTap sees a server's messages as they were written: it logs them, and notices text that is not UTF-8.
+type wireTap struct {
+	server           *Server
+	warnedOfEncoding atomic.Bool // since the server last started
+}
+
+func (w *wireTap) logWire(entry wireEntry) {
+	s := w.server
 	if s.options.Wire == nil {
 		return
 	}
@@ -40,32 +48,32 @@ func (s *Server) logWire(entry wireEntry) {
 	s.options.Wire(s.secrets.Text(string(rawjson.Encode(entry))))
 }
 
-func (s *Server) logSent(message any) { s.logWire(wireEntry{Direction: "send", Message: message}) }
+func (w *wireTap) logSent(message any) { w.logWire(wireEntry{Direction: "send", Message: message}) }
 
 // logReceived takes a line, an event or a body as the server wrote it, before anything is mended or dropped.
-func (s *Server) logReceived(data []byte) {
-	if s.options.Wire == nil {
+func (w *wireTap) logReceived(data []byte) {
+	if w.server.options.Wire == nil {
 		return
 	}
 	trimmed := bytes.TrimSpace(data)
 	switch {
 	case len(trimmed) == 0:
 	case (isMessage(trimmed) || isBatch(trimmed)) && json.Valid(trimmed) && utf8.Valid(trimmed):
-		s.logWire(wireEntry{Direction: "receive", Message: json.RawMessage(trimmed)})
+		w.logWire(wireEntry{Direction: "receive", Message: json.RawMessage(trimmed)})
 	default:
-		s.logWire(wireEntry{Direction: "receive", Raw: strings.TrimRight(string(data), "\r\n")})
+		w.logWire(wireEntry{Direction: "receive", Raw: strings.TrimRight(string(data), "\r\n")})
 	}
 }
 
 // logExchange leaves out headers and bodies, which is where codes and tokens travel.
-func (s *Server) logExchange(direction string, request *http.Request, response *http.Response, err error) {
+func (w *wireTap) logExchange(direction string, request *http.Request, response *http.Response, err error) {
 	entry := wireEntry{Direction: direction, Method: request.Method, URL: withoutSecrets(*request.URL)}
 	if err != nil {
 		entry.Error = unwrapTransport(err).Error()
 	} else {
 		entry.Status = response.StatusCode
 	}
-	s.logWire(entry)
+	w.logWire(entry)
 }
 
 // withoutSecrets hides every value of the query, since its name does not tell whether it is a secret.
@@ -88,6 +96,6 @@ func withoutSecrets(address url.URL) string {
 func (s *Server) useLogin(dir string) {
 	s.login = oauth.New(s.Spec, dir, &s.secrets)
 	s.login.Observe = func(request *http.Request, response *http.Response, err error) {
-		s.logExchange("login", request, response, err)
+		s.tap.logExchange("login", request, response, err)
 	}
 }

@@ -1,4 +1,5 @@
-package mcpbridge
+// Package form puts a server's form to a user who answers one line at a time.
+package form
 
 import (
 	"cmp"
@@ -6,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +29,31 @@ type formField struct {
 	schema   gjson.Result
 	required bool
 	answer   string // JSON, or "" if it is left out
+}
+
+// Ask returns the user's reply to a form, or to a request to visit a page.
+func Ask(ctx context.Context, user ask.Func, form tools.Form) tools.FormReply {
+	intro := locale.Sprintf("The server %s asks: %s", form.Server, form.Message)
+	switch {
+	case form.Schema == nil:
+		// The address is shown and never opened: the user should see where it leads first.
+		target, err := url.Parse(form.URL)
+		onWeb := err == nil && (target.Scheme == "https" || target.Scheme == "http")
+		if !onWeb {
+			break
+		}
+		intro += "\n" + locale.Sprintf("It wants you to visit a page on %s:\n%s", target.Hostname(), target)
+		if user.Confirm(ctx, intro, "Will you open it?") {
+			return tools.FormReply{Action: tools.Accept}
+		}
+	case user.Confirm(ctx, intro, "Answer?"):
+		reply, err := fillForm(ctx, user, form)
+		if err != nil {
+			return tools.FormReply{Action: tools.Cancel}
+		}
+		return reply
+	}
+	return tools.FormReply{Action: tools.Decline}
 }
 
 // fillForm asks for each field in the server's order, and then lets the user send, change or decline the answers.

@@ -1,4 +1,4 @@
-package mcpbridge
+package form
 
 import (
 	"bytes"
@@ -18,14 +18,14 @@ const (
 	maxFormSchemaBytes = 256 << 10
 )
 
-// formSchemas keeps a server's latest forms as it wrote them, because the library sorts their fields by name.
-type formSchemas struct {
+// Schemas keeps a server's latest forms as it wrote them, because the library sorts their fields by name.
+type Schemas struct {
 	mu     sync.Mutex
 	latest []string
 }
 
-// note keeps the forms in a message or a batch: those of requests, and those of results that need input.
-func (f *formSchemas) note(data []byte) {
+// Note keeps the forms in a message or a batch: those of requests, and those of results that need input.
+func (f *Schemas) Note(data []byte) {
 	if !bytes.Contains(data, []byte(`"requestedSchema"`)) {
 		return
 	}
@@ -45,8 +45,8 @@ func (f *formSchemas) note(data []byte) {
 	f.latest = slices.Delete(f.latest, 0, max(0, len(f.latest)-maxFormSchemas))
 }
 
-// asWritten returns the text from which the library decoded a schema, or else the schema encoded anew.
-func (f *formSchemas) asWritten(decoded any) json.RawMessage {
+// AsWritten returns the text from which the library decoded a schema, or else the schema encoded anew.
+func (f *Schemas) AsWritten(decoded any) json.RawMessage {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, written := range slices.Backward(f.latest) {

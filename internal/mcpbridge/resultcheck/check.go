@@ -1,4 +1,5 @@
-package mcpbridge
+// Package resultcheck says what is wrong with the result of a tool.
+package resultcheck
 
 import (
 	"encoding/base64"
@@ -22,24 +23,14 @@ var blockTypesSince = map[string]string{
 	"text": "", "image": "", "resource": "", "audio": "2025-03-26", "resource_link": "2025-06-18",
 }
 
-// examine does for a tool's result what only some callers want: it keeps the reply, and reports what is wrong with it.
-func (s *Server) examine(tool *tools.Tool, caller *tools.Caller, reply gjson.Result, result *tools.Result) {
-	if caller == nil {
-		return
-	}
-	if caller.KeepRaw && reply.Raw != "" {
-		result.Raw = json.RawMessage(validText(reply.Raw))
-	}
-	listing := s.Listing()
-	if caller.BadResult == nil || listing == nil {
-		return
-	}
-	faults := protocolFaults(reply, listing.Protocol)
+// Report tells bad each way in which reply breaks that revision of the protocol, or the tool's outputSchema.
+func Report(tool *tools.Tool, reply gjson.Result, revision string, bad func(string)) {
+	faults := protocolFaults(reply, revision)
 	for _, fault := range faults[:min(len(faults), maxResultFaults)] {
-		caller.BadResult(fmt.Sprintf("the result of %s breaks the protocol: %s", tool.Name, fault))
+		bad(fmt.Sprintf("the result of %s breaks the protocol: %s", tool.Name, fault))
 	}
 	if fault := outputFault(reply, gjson.GetBytes(tool.Definition, "outputSchema")); fault != "" {
-		caller.BadResult(fmt.Sprintf("the result of %s breaks its outputSchema: %s", tool.Name, fault))
+		bad(fmt.Sprintf("the result of %s breaks its outputSchema: %s", tool.Name, fault))
 	}
 }
 

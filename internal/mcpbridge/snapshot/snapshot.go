@@ -1,4 +1,6 @@
-package mcpbridge
+// Package snapshot is the format in which the cache keeps what a sleeping server offers. A file is the header on one
+// line, and then the body as fields that each begin with their length, so that reading it parses no definition.
+package snapshot
 
 import (
 	"bufio"
@@ -16,18 +18,18 @@ import (
 )
 
 const (
-	snapshotVersion  = 2
-	maxSnapshotBytes = 64 << 20
+	version  = 2
+	maxBytes = 64 << 20
 )
 
-// A snapshot is a Listing as the cache keeps it. Its file is the header on one line, and then the body as fields
-// that each begin with their length, so that reading it parses no definition.
-type snapshot struct {
-	header snapshotHeader
-	body   *snapshotBody
+// A Snapshot is a file as it was read.
+type Snapshot struct {
+	Header Header
+	*Body
 }
 
-type snapshotHeader struct {
+// A Header is what a server says of itself.
+type Header struct {
 	Version      int    `json:"version"`
 	Name         string `json:"name"`
 	Instructions string `json:"instructions"`
@@ -36,16 +38,47 @@ type snapshotHeader struct {
 	BodyDigest   string `json:"body"`
 }
 
-// A snapshotBody is shared by the servers that offer the same.
-type snapshotBody struct {
+// A Body is shared by the servers that offer the same.
+type Body struct {
+	Lists Lists
+	Tools []tools.Tool
+	size  int64 // in the file
+}
+
+// Lists are all that a server offers besides its tools.
+type Lists struct {
 	Resources []Resource `json:"resources,omitempty"`
 	Templates []Resource `json:"templates,omitempty"`
 	Prompts   []Prompt   `json:"prompts,omitempty"`
 	Skipped   []string   `json:"skipped,omitempty"`
 	Whole     WholeLists `json:"whole,omitzero"`
+}
 
-	tools []tools.Tool
-	size  int64 // in the file
+// A Resource is something to read, or a template for the URIs of such things.
+type Resource struct {
+	URI         string `json:"uri,omitempty"`
+	URITemplate string `json:"uriTemplate,omitempty"`
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	MIME        string `json:"mimeType,omitempty"`
+}
+
+// A Prompt is a message template of the server's.
+type Prompt struct {
+	Name        string `json:"name"`
+	Description string `json:"description,omitempty"`
+	Arguments   []struct {
+		Name        string `json:"name"`
+		Description string `json:"description,omitempty"`
+		Required    bool   `json:"required,omitempty"`
+	} `json:"arguments,omitempty"`
+}
+
+// WholeLists are a server's resources, templates and prompts with all that it says about them.
+type WholeLists struct {
+	Resources []json.RawMessage `json:"resources,omitempty"`
+	Templates []json.RawMessage `json:"templates,omitempty"`
+	Prompts   []json.RawMessage `json:"prompts,omitempty"`
 }
 
 // A tool's hints, as bits.
@@ -55,28 +88,24 @@ const (
 	openWorldBit
 )
 
-// header describes l. The body is hashed as it is written, and not kept.
-func (l *Listing) header() snapshotHeader {
+// Seal returns h with the version and the digest of the body, which is hashed as it is written, and not kept.
+func (h Header) Seal(lists Lists, own []*tools.Tool) Header {
 	hash := sha256.New()
-	l.writeBody(hash)
-	return snapshotHeader{
-		Version:      snapshotVersion,
-		Name:         l.Origin.OwnName,
-		Instructions: l.Origin.Instructions,
-		Protocol:     l.Protocol,
-		HasResources: l.hasResources,
-		BodyDigest:   hex.EncodeToString(hash.Sum(nil)),
-	}
+	writeBody(hash, lists, own)
+	h.Version = version
+	h.BodyDigest = hex.EncodeToString(hash.Sum(nil))
+	return h
 }
 
-func (l *Listing) otherLists() json.RawMessage {
-	return rawjson.Encode(snapshotBody{
-		Resources: l.Resources, Templates: l.Templates, Prompts: l.Prompts, Skipped: l.Skipped, Whole: l.Whole(),
-	})
+// Encode returns the file for a header that is sealed with the same lists and tools.
+func Encode(header Header, lists Lists, own []*tools.Tool) []byte {
+	file := bytes.NewBuffer(append(rawjson.Encode(header), '\n'))
+	writeBody(file, lists, own)
+	return file.Bytes()
 }
 
 // writeBody takes a hash or a buffer, neither of which can fail.
-func (l *Listing) writeBody(out io.Writer) {
+func writeBody(out io.Writer, lists Lists, own []*tools.Tool) {
 	length := make([]byte, 4)
 	write := func(fields ...[]byte) {
 		for _, field := range fields {
@@ -85,8 +114,8 @@ func (l *Listing) writeBody(out io.Writer) {
 			_, _ = out.Write(field)
 		}
 	}
-	write(l.otherLists())
-	for _, tool := range l.OwnTools() {
+	write(rawjson.Encode(lists))
+	for _, tool := range own {
 		write([]byte{hintBits(tool.Hints)}, []byte(tool.OwnName), []byte(tool.Description))
 		write(tool.Schema, tool.Definition)
 	}
@@ -105,20 +134,14 @@ func hintBits(hints tools.Hints) (bits byte) {
 	return bits
 }
 
-func (l *Listing) encode() []byte {
-	file := bytes.NewBuffer(append(rawjson.Encode(l.header()), '\n'))
-	l.writeBody(file)
-	return file.Bytes()
-}
-
-// A snapshotReader reads each distinct body once.
-type snapshotReader struct {
+// A Reader reads each distinct body once.
+type Reader struct {
 	buffer bufio.Reader
-	bodies map[string]*snapshotBody // by their digest, which has been checked
+	bodies map[string]*Body // by their digest, which has been checked
 }
 
-// read returns nil if the file is missing, damaged or of another version.
-func (r *snapshotReader) read(path string) *snapshot {
+// Read returns nil if the file is missing, damaged or of another version.
+func (r *Reader) Read(path string) *Snapshot {
 	if store.CheckRegular(path) != nil {
 		return nil
 	}
@@ -128,13 +151,13 @@ func (r *snapshotReader) read(path string) *snapshot {
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || info.Size() > maxSnapshotBytes {
+	if err != nil || info.Size() > maxBytes {
 		return nil
 	}
 	r.buffer.Reset(file)
 	line, err := r.buffer.ReadBytes('\n')
-	var header snapshotHeader
-	if err != nil || json.Unmarshal(line, &header) != nil || header.Version != snapshotVersion {
+	var header Header
+	if err != nil || json.Unmarshal(line, &header) != nil || header.Version != version {
 		return nil
 	}
 	size := info.Size() - int64(len(line))
@@ -145,11 +168,14 @@ func (r *snapshotReader) read(path string) *snapshot {
 	if body == nil || body.size != size {
 		return nil
 	}
+	if r.bodies == nil {
+		r.bodies = map[string]*Body{}
+	}
 	r.bodies[header.BodyDigest] = body
-	return &snapshot{header, body}
+	return &Snapshot{header, body}
 }
 
-func (r *snapshotReader) readBody(size int64, digest string) *snapshotBody {
+func (r *Reader) readBody(size int64, digest string) *Body {
 	data := make([]byte, size)
 	_, err := io.ReadFull(&r.buffer, data)
 	sum := sha256.Sum256(data)
@@ -158,17 +184,17 @@ func (r *snapshotReader) readBody(size int64, digest string) *snapshotBody {
 	}
 	const fieldsPerTool = 5
 	fields := splitFields(data)
-	body := &snapshotBody{size: size}
-	if len(fields)%fieldsPerTool != 1 || json.Unmarshal(fields[0], body) != nil {
+	body := &Body{size: size}
+	if len(fields)%fieldsPerTool != 1 || json.Unmarshal(fields[0], &body.Lists) != nil {
 		return nil
 	}
-	body.tools = make([]tools.Tool, 0, len(fields)/fieldsPerTool)
+	body.Tools = make([]tools.Tool, 0, len(fields)/fieldsPerTool)
 	for rest := fields[1:]; len(rest) > 0; rest = rest[fieldsPerTool:] {
 		if len(rest[0]) != 1 {
 			return nil
 		}
 		bits := rest[0][0]
-		body.tools = append(body.tools, tools.Tool{
+		body.Tools = append(body.Tools, tools.Tool{
 			Hints: tools.Hints{
 				ReadOnly:    bits&readOnlyBit != 0,
 				Destructive: bits&destructiveBit != 0,
