@@ -32,5 +32,6 @@ func (c *Conversation) preload(ctx context.Context) {
 	if err != nil || c.budget.SearchTool() != "" { // past the budget, the question decides which tools are sent
 		return
 	}
-	c.client.Preload(ctx, loop.Request{System: c.system(), Tools: offered, Messages: messages})
+	request := loop.Request{System: c.system(), Tools: offered, Messages: messages}
+	c.client.Preload(ctx, c.host.env.newCoach(c.settings, c.host.options.Model).Guide(request))
 }

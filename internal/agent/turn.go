@@ -155,12 +155,8 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
 	c.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
-	c.executor.Coach("")
-	if isTrue(c.settings.Model.ConstrainedCalls) {
-		c.executor.Coach(c.host.env.Folder.Dir)
-	}
 	l := loop.Loop{
-		Model:      windowWatcher{c},
+		Model:      c.coached(windowWatcher{c}),
 		Budget:     c.budget,
 		Executor:   c.executor,
 		History:    c.chat,

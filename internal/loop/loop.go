@@ -37,6 +37,17 @@ type Request struct {
 	ToolChoice string // "", "auto", "none", "required" or a tool's name
 	// Knows, if set, reports whether a call of that name would find its tool, which may not be among Tools.
 	Knows func(name string) bool
+	// Described, unless nil, are the only Tools to describe where they are written into the prompt.
+	Described  []*tools.Tool
+	Constraint *Constraint // nil leaves the reply free
+}
+
+// A Constraint holds a reply to one call, which is written as {"tool": NAME, "arguments": {…}}.
+type Constraint struct {
+	Schema    string         // of the reply, in JSON
+	Answer    string         // the name of the choice that is no tool: its "text" answers the user
+	Rules     string         // follow the tools in the prompt
+	Reminders map[int]string // follow the results at those places in Messages
 }
 
 // A Model writes the next assistant message, and sends its text to events as it arrives.

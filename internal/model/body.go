@@ -120,21 +120,11 @@ func (e *encoder) encodeToolChoice(request loop.Request) (string, error) {
 	if choice == "auto" || choice == "none" || choice == "required" {
 		return e.api.ToolChoice(choice, ""), nil
 	}
-	if findTool(request.Tools, choice) == nil {
+	if tools.Find(request.Tools, choice) == nil {
 		err := fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice)
 		return "", fault.Usage(err, "give auto, none, required or a name from /tools")
 	}
 	return e.api.ToolChoice("", e.cache.names.wireName(choice)), nil
-}
-
-// findTool returns the tool called name, or nil.
-func findTool(offered []*tools.Tool, name string) *tools.Tool {
-	for _, tool := range offered {
-		if tool.Name == name {
-			return tool
-		}
-	}
-	return nil
 }
 
 func (e *encoder) encodeTools(offered []*tools.Tool) []byte {

@@ -56,10 +56,8 @@ type Settings struct {
 	MaxTokens           int
 	ReasoningEffort     string
 	Vision              bool
-	TextCalls           bool   // a reply that is wholly a call written as text becomes that call
-	ConstrainedCalls    bool   // a JSON schema forces each reply to be one valid call
-	AllowRepeats        bool   // a constrained reply may repeat a call any number of times
-	Folder              string // the working folder, whose names steer a constrained reply
+	TextCalls           bool // a reply that is wholly a call written as text becomes that call
+	ToolsInPrompt       bool // tools are written into the prompt, and calls are read from the text
 	IdleTimeout         time.Duration
 	FetchKey            func(context.Context) (string, error) // in place of Key
 }
@@ -214,7 +212,7 @@ func (c *Client) waitToRetry(ctx context.Context, failed *failure, retry int, ev
 
 func (c *Client) attempt(ctx context.Context, request loop.Request, reply *replyBuilder) (*loop.Message, error) {
 	style := c.encoder.callStyle(request)
-	if len(request.Tools) > 0 && (c.conn.settings.TextCalls || c.conn.settings.ConstrainedCalls) {
+	if len(request.Tools) > 0 && (c.conn.settings.TextCalls || c.conn.settings.ToolsInPrompt) {
 		reply.decodeCalls(request, style)
 	}
 	sent := request
@@ -223,7 +221,7 @@ func (c *Client) attempt(ctx context.Context, request loop.Request, reply *reply
 		sent = inPrompt(request, style)
 	}
 	if style == constrainedCalls {
-		replySchema = c.replySchema(request)
+		replySchema = request.Constraint.Schema
 	}
 	body, err := c.encoder.encode(sent, replySchema)
 	if err != nil {

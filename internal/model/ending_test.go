@@ -49,7 +49,7 @@ func TestAConstrainedAnswerIsWholeOrMalformed(t *testing.T) {
 	} {
 		reply := `{"tool": "answer", "arguments": {"text": "` + rest
 		for _, answer := range []http.HandlerFunc{say(reply), letters(reply)} {
-			got := serve(t, Settings{ConstrainedCalls: true}, answer).mustReply(offering(tool("weather", city)))
+			got := serve(t, Settings{ToolsInPrompt: true}, answer).mustReply(offering(tool("weather", city)))
 			if (got.Ending == loop.Malformed) != (want == "") || want != "" && got.Text != want {
 				t.Errorf("%s gave %q, which ended as %q", rest, got.Text, got.Ending)
 			}

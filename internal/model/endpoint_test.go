@@ -16,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/agent/coach"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/loop"
 	"agentchat/internal/model/wire"
@@ -79,6 +80,7 @@ func (e *endpoint) reply(request loop.Request) (*loop.Message, error) {
 	if request.Messages == nil {
 		request.Messages = []*loop.Message{user("go")}
 	}
+	request = coach.Coach{Constrained: e.client.conn.settings.ToolsInPrompt}.Guide(request)
 	return e.client.Reply(e.t.Context(), request, func(event trace.Event) { e.events = append(e.events, event) })
 }
 

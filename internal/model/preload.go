@@ -12,7 +12,7 @@ import (
 // GainsByPreload reports whether this is a small model on a nearby server that keeps the prompts it has read.
 // Any other endpoint may charge for a request that the user did not make.
 func (c *Client) GainsByPreload(ctx context.Context) bool {
-	if !c.conn.settings.ConstrainedCalls || !c.conn.isNearby() || c.conn.settings.FetchKey != nil || c.Name() == "" {
+	if !c.conn.settings.ToolsInPrompt || !c.conn.isNearby() || c.conn.settings.FetchKey != nil || c.Name() == "" {
 		return false
 	}
 	if c.window.api() == nil && c.window.ask(ctx, ollamaWindow) > 0 {

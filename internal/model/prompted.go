@@ -1,8 +1,8 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,9 +32,9 @@ func (e *encoder) callStyle(request loop.Request) callStyle {
 	switch {
 	case len(request.Tools) == 0:
 		return nativeCalls
-	case e.conn.settings.ConstrainedCalls && !e.workarounds.has(noResponseFormat):
+	case request.Constraint != nil && !e.workarounds.has(noResponseFormat):
 		return constrainedCalls
-	case e.conn.settings.ConstrainedCalls, e.conn.settings.TextCalls && e.workarounds.has(noTools):
+	case e.conn.settings.ToolsInPrompt, e.conn.settings.TextCalls && e.workarounds.has(noTools):
 		return taggedCalls
 	}
 	return nativeCalls
@@ -44,40 +44,19 @@ func (e *encoder) callStyle(request loop.Request) callStyle {
 func inPrompt(request loop.Request, style callStyle) loop.Request {
 	rules := taggedRules
 	if style == constrainedCalls {
-		rules = constrainedRules(request.Tools)
+		rules = request.Constraint.Rules
 	}
 	lines := []string{"Tools (? marks an optional argument):"}
-	for _, tool := range describedTools(request) {
+	described := request.Described
+	if described == nil {
+		described = request.Tools
+	}
+	for _, tool := range described {
 		lines = append(lines, describeTool(tool))
 	}
 	// The tools go first, so that the endpoint's cache of them holds on another day or in another folder.
 	system := strings.Join(lines, "\n") + "\n" + rules + "\n\n" + request.System
 	return loop.Request{System: strings.TrimSpace(system), Messages: plainMessages(request, style)}
-}
-
-// fewTools is how many tools of servers leave room for the samples.
-const fewTools = 10
-
-// describedTools leaves out what would only mislead: replaced tools, and the samples beside many real tools.
-func describedTools(request loop.Request) []*tools.Tool {
-	served := 0
-	for _, tool := range request.Tools {
-		if tool.Server != nil {
-			served++
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(request.Tools), func(tool *tools.Tool) bool {
-		misleads := isReplaced(tool, request.Tools) || tool.Sample && served > fewTools
-		return misleads && tool.Name != request.ToolChoice
-	})
-}
-
-// isReplaced reports whether tool calls itself deprecated, and names another that is offered.
-func isReplaced(tool *tools.Tool, offered []*tools.Tool) bool {
-	_, advice, deprecated := strings.Cut(strings.ToLower(tool.Description), "deprecated")
-	return deprecated && slices.ContainsFunc(offered, func(other *tools.Tool) bool {
-		return other != tool && other.OwnName != "" && strings.Contains(advice, strings.ToLower(other.OwnName))
-	})
 }
 
 // describeTool gives a tool's signature, how its description begins, and what it says of the required arguments.
@@ -99,18 +78,20 @@ func describeTool(tool *tools.Tool) string {
 
 // plainMessages writes calls as the assistant's text, and results as the user's.
 func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message) {
-	turn := newProgress(request.Tools)
+	called := map[string]string{} // the tool of each call
 	for i, m := range request.Messages {
-		turn.add(m)
+		for _, call := range m.Calls {
+			called[call.ID] = call.Name
+		}
 		next := &loop.Message{Role: m.Role, Text: content(m), Images: m.AllImages()}
 		switch m.Role {
 		case loop.Assistant:
-			next.Text = writeReply(m, style, request.Tools)
+			next.Text = writeReply(m, style, request.Constraint)
 		case loop.Tool:
 			next.Role = loop.User
-			next.Text = fmt.Sprintf("<result tool=%q>\n%s\n</result>", turn.calls[m.CallID].Name, next.Text)
-			if style == constrainedCalls && !isResult(request.Messages, i+1) {
-				next.Text += "\n" + turn.reminder()
+			next.Text = fmt.Sprintf("<result tool=%q>\n%s\n</result>", called[m.CallID], next.Text)
+			if style == constrainedCalls && request.Constraint.Reminders[i] != "" {
+				next.Text += "\n" + request.Constraint.Reminders[i]
 			}
 		}
 		// Chat templates want roles to alternate.
@@ -125,12 +106,12 @@ func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message
 }
 
 // writeReply writes an earlier reply as the model is to write the next.
-func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string {
+func writeReply(m *loop.Message, style callStyle, constraint *loop.Constraint) string {
 	var lines []string
 	text := m.Text + m.Ending.Mark()
 	switch {
 	case style == constrainedCalls && len(m.Calls) == 0:
-		return writeConstrained(answerName(offered), rawjson.Encode(map[string]string{"text": text}))
+		return writeConstrained(constraint.Answer, rawjson.Encode(map[string]string{"text": text}))
 	case style == taggedCalls && m.Text != "":
 		lines = append(lines, text)
 	}
@@ -146,8 +127,12 @@ func writeReply(m *loop.Message, style callStyle, offered []*tools.Tool) string 
 
 // ToolSize is about how many bytes tool adds to a request. A signature takes about a third of a whole definition.
 func (c *Client) ToolSize(tool *tools.Tool) int {
-	if c.conn.settings.ConstrainedCalls {
+	if c.conn.settings.ToolsInPrompt {
 		return len(describeTool(tool))
 	}
 	return tool.Size()
+}
+
+func writeConstrained(name string, args json.RawMessage) string {
+	return fmt.Sprintf(`{"tool": %s, "arguments": %s}`, wire.Quote(name), args)
 }

@@ -60,7 +60,7 @@ func TestProseAndAConstrainedAnswerStream(t *testing.T) {
 		{`{ "tool": "answer", "arguments": { "text": "鹭 \"a\"\n\u00e9\ud83d\ude00 \\ done" } }`, "鹭 \"a\"\né😀 \\ done"},
 		{`{"tool":"answer","arguments":{"text":"a \ud83d broken pair"}}`, "a \ufffd broken pair"},
 	} {
-		e := serve(t, Settings{ConstrainedCalls: true}, letters(c.reply))
+		e := serve(t, Settings{ToolsInPrompt: true}, letters(c.reply))
 		message := e.mustReply(offering(tool("weather", city)))
 		if message.Text != c.want || e.said(trace.Text) != c.want || len(e.events) < 8 {
 			t.Errorf("%s gave %q in %d pieces", c.reply, message.Text, len(e.events))
@@ -68,9 +68,9 @@ func TestProseAndAConstrainedAnswerStream(t *testing.T) {
 	}
 }
 
-func TestConstrainedCalls(t *testing.T) {
+func TestToolsInPrompt(t *testing.T) {
 	const call = `{"tool": "weather", "arguments": {"city":"Oslo"}}`
-	e := serve(t, Settings{ConstrainedCalls: true}, letters(call))
+	e := serve(t, Settings{ToolsInPrompt: true}, letters(call))
 	old := &tools.Tool{Name: "old", OwnName: "old", Description: "DEPRECATED: use weather."}
 	weather := tool("weather", city)
 	weather.OwnName = "weather"
@@ -94,20 +94,25 @@ func TestConstrainedCalls(t *testing.T) {
 	e.mustReply(loop.Request{})
 	equal(t, e.sent("response_format"), "")
 
-	e = serve(t, Settings{ConstrainedCalls: true}, streamOf(text(call[:40]), finish("length"), done))
+	e = serve(t, Settings{ToolsInPrompt: true}, streamOf(text(call[:40]), finish("length"), done))
 	equal(t, callsOf(e.mustReply(offering(weather))), "new weather{}!")
 }
 
 func TestRefusalsLeadToToolsInThePrompt(t *testing.T) {
 	for refusal, settings := range map[string]Settings{
 		"small does not support tools":                      {TextCalls: true},
-		"This response_format type is unavailable now":      {ConstrainedCalls: true},
-		"JSON schema conversion failed: Unrecognized anyOf": {ConstrainedCalls: true},
+		"This response_format type is unavailable now":      {ToolsInPrompt: true},
+		"JSON schema conversion failed: Unrecognized anyOf": {ToolsInPrompt: true},
 	} {
 		e := serve(t, settings, refuse(400, "", refusal), say(`<tool_call>{"name":"weather","arguments":{}}</tool_call>`))
 		equal(t, callsOf(e.mustReply(offering(tool("weather", city)))), "new weather{}")
 		equal(t, e.sent("tools")+e.sent("response_format"), "")
 		contains(t, e.sent("messages.0.content"), "weather(city: string)", "<tool_call>")
-		equal(t, strings.Contains(e.said(trace.Warning), "text"), settings.ConstrainedCalls)
+		equal(t, strings.Contains(e.said(trace.Warning), "text"), settings.ToolsInPrompt)
 	}
+}
+
+func TestAThoughtIsShownAsReasoning(t *testing.T) {
+	e := serve(t, Settings{ToolsInPrompt: true}, letters(`{"thought": "I \"see\".", "tool": "answer", "arguments": {"text": "ok"}}`))
+	equal(t, e.mustReply(offering(tool("weather", city))).Text+e.said(trace.Reasoning), `okI "see".`)
 }

@@ -56,7 +56,7 @@ func (b *replyBuilder) show(text string) {
 func (b *replyBuilder) decodeCalls(request loop.Request, style callStyle) {
 	b.decoder = &callDecoder{request: request, show: b.show, think: b.AddReasoning}
 	if style == constrainedCalls {
-		b.decoder.answer = answerName(request.Tools)
+		b.decoder.answer = request.Constraint.Answer
 	}
 	b.tags.answer = b.decoder.write
 }

@@ -108,3 +108,13 @@ func clashWarning(server string, names []string, strict bool) string {
 	}
 	return clash + " replace the local tools (--strict keeps the local ones)"
 }
+
+// Find returns the tool called name, or nil.
+func Find(offered []*Tool, name string) *Tool {
+	for _, tool := range offered {
+		if tool.Name == name {
+			return tool
+		}
+	}
+	return nil
+}

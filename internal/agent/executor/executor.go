@@ -38,7 +38,7 @@ type Executor struct {
 	mayWrite atomic.Bool
 	repeats  repeats
 	files    Files
-	coaching coaching
+	hook     Hook
 }
 
 // New returns an Executor whose calls are made for caller.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"agentchat/internal/agent/coach"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 )
@@ -32,7 +33,7 @@ func TestAWrongPathIsAnsweredWithSimilarOnes(t *testing.T) {
 	if got := advice("read", `{"path":"rome.txt"}`); got != "" {
 		t.Errorf("a large model was told %s", got)
 	}
-	r.Coach(folder)
+	r.SetHook(coach.Coach{Folder: folder})
 	for _, c := range []struct{ name, args, want string }{
 		{"read", `{"path":"trips/rome.txt"}`, `["trips/2025/Rome-hotel.txt"]`},
 		{"read", `{"path":"/trips/"}`, `["trips"]`},

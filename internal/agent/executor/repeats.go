@@ -2,21 +2,17 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/agent/repeat"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
-	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/shellline"
-	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/base/timeout"
 	"agentchat/internal/tools"
@@ -25,78 +21,25 @@ import (
 // DefaultMaxRepeats is how often in a row one call may give one result.
 const DefaultMaxRepeats = 3
 
-// longestCycle is the most calls in a cycle that counts as a repeat.
-const longestCycle = 4
-
 // shortestWait is how long a command must take to count as a wait. The step limit still ends it.
 const shortestWait = 2 * time.Second
 
-// repeats notices a model that goes round in circles within a turn.
+// repeats stops a model that goes round in circles within a turn.
 type repeats struct {
-	max    int // 0 for no limit
-	recent []pastCall
-	told   bool  // the model has had a write blocked
-	err    error // it tried again all the same
-}
-
-// A pastCall is digests, since arguments and results can be large.
-type pastCall struct{ call, result string }
-
-// digestOf is the same for calls that differ only in how their arguments are spelled.
-func digestOf(j job) string {
-	return store.Digest(j.tool.Name + string(rawjson.Encode(plainValue(rawjson.Decode(j.call.Args)))))
-}
-
-// plainValue gives each number one spelling, and drops the members that are null.
-func plainValue(value any) any {
-	switch value := value.(type) {
-	case json.Number:
-		if !strings.ContainsAny(string(value), ".eE") {
-			return value // exact, however large
-		}
-		if number, err := value.Float64(); err == nil {
-			return number
-		}
-	case []any:
-		for i, item := range value {
-			value[i] = plainValue(item)
-		}
-	case map[string]any:
-		maps.DeleteFunc(value, func(_ string, member any) bool { return member == nil })
-		for key, member := range value {
-			value[key] = plainValue(member)
-		}
-	}
-	return value
-}
-
-// expected returns the past call that j would repeat once too often, if there is one.
-func (r *repeats) expected(j job) (pastCall, bool) {
-	for cycle := 1; r.max > 0 && cycle <= longestCycle && cycle*r.max <= len(r.recent); cycle++ {
-		rounds := r.recent[len(r.recent)-cycle*r.max:]
-		if slices.Equal(rounds[:len(rounds)-cycle], rounds[cycle:]) && rounds[0].call == digestOf(j) {
-			return rounds[0], true
-		}
-	}
-	return pastCall{}, false
+	max  int // 0 for no limit
+	past repeat.Detector
+	told bool  // the model has had a write blocked
+	err  error // it tried again all the same
 }
 
 // add notes a call that ran, and reports whether it was one repeat too many.
 func (r *repeats) add(j job, result tools.Result) bool {
-	if r.max == 0 {
+	if r.max == 0 || isWait(j, result) {
+		r.past = repeat.Detector{}
 		return false
 	}
-	if isWait(j, result) {
-		r.recent = nil
-		return false
-	}
-	now := pastCall{digestOf(j), store.Digest(comparableText(result))}
-	past, repeated := r.expected(j)
-	r.recent = append(r.recent, now)
-	if len(r.recent)/longestCycle > r.max {
-		r.recent = r.recent[1:]
-	}
-	return repeated && past == now
+	r.past.Add(j.tool.Name, j.call.Args, result)
+	return r.past.Circled(r.max)
 }
 
 // isWait reports whether a call was a command that sleeps, or that took long. The calls around it are a poll.
@@ -111,14 +54,6 @@ func isWait(j job, result tools.Result) bool {
 	})
 }
 
-// comparableText leaves out the id of a held result, which differs every time.
-func comparableText(result tools.Result) string {
-	if result.HeldAs == "" {
-		return result.String()
-	}
-	return strings.Replace(result.String(), result.HeldAs, "", 1)
-}
-
 // limitRepeats returns j itself, or a failure in its place if it is a write that has been made too often.
 // A read may be a poll, so it is never blocked.
 func (e *Executor) limitRepeats(ctx context.Context, j job) job {
@@ -126,7 +61,7 @@ func (e *Executor) limitRepeats(ctx context.Context, j job) job {
 	if j.tool.ReadOnly {
 		return j
 	}
-	if _, repeated := r.expected(j); !repeated {
+	if !r.past.WouldCircle(j.tool.Name, j.call.Args, r.max) {
 		return j
 	}
 	finding := fmt.Sprintf("%s has run %s with the same arguments and the same result",
@@ -135,7 +70,7 @@ func (e *Executor) limitRepeats(ctx context.Context, j job) job {
 		r.err = fault.WithHint(errors.New("the model keeps repeating itself: "+finding),
 			"reword the request, or raise --max-repeats; 0 sets no limit")
 	} else if e.mayRepeat(ctx, j.tool.Name, r.max) {
-		r.recent = nil
+		r.past = repeat.Detector{}
 		return j
 	}
 	r.told = true

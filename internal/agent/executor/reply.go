@@ -71,7 +71,7 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)
 				}
 				result = e.files.withSightings(batch[i], result)
-				result = e.coaching.withSimilarPaths(batch[i], result)
+				result = e.amend(batch[i], result)
 				if !yield(rest[i], result) {
 					return
 				}
@@ -92,7 +92,7 @@ func (e *Executor) checkWrite(ctx context.Context, j job) job {
 	if loss := check.loss(check.callOf(j.tool, j.call.Args)); loss != "" {
 		return j.holdBack(loss)
 	}
-	j = e.keepText(ctx, j)
+	j = e.checkReplace(ctx, j)
 	j.tool = check.protect(j.tool)
 	return j
 }

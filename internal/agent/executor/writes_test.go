@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"agentchat/internal/agent/coach"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/redact"
 	"agentchat/internal/loop"
@@ -147,7 +148,7 @@ func TestAFlowWritesAsToldButNeverAMarkOverItsValue(t *testing.T) {
 
 func TestASmallModelDoesNotEraseMostOfAFile(t *testing.T) {
 	d := newDesk(t)
-	d.Coach(d.dir)
+	d.SetHook(coach.Coach{Folder: d.dir})
 	d.save("a", "buy milk\npay rent\n")
 	d.reply(callOf("read_file", args{"path": "a"}))
 	if !d.reply(callOf("write_file", args{"path": "a", "content": "walk dog\n"})).Failed {

@@ -1,6 +1,9 @@
-package tools
+package coach
 
-import "agentchat/internal/base/textutil"
+import (
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/tools"
+)
 
 var (
 	searchName = textutil.Pattern(`(?i)search|find|grep`)
@@ -8,8 +11,8 @@ var (
 	emptyResult = textutil.Pattern(`(?i)^(?:no (?:\w+ ){0,2}(?:found|matches|results)\.?|(?:"\w+":|[\s\[\]{},])*)$`)
 )
 
-// FoundNothing reports whether t is a server's search, and result is an empty one.
-func (t *Tool) FoundNothing(result Result) bool {
-	isSearch := t.Server != nil && searchName().MatchString(t.OwnName)
+// foundNothing reports whether tool is a server's search, and result is an empty one.
+func foundNothing(tool *tools.Tool, result tools.Result) bool {
+	isSearch := tool.Server != nil && searchName().MatchString(tool.OwnName)
 	return isSearch && !result.Failed && emptyResult().MatchString(result.Unwrapped().String())
 }

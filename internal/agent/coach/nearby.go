@@ -1,6 +1,7 @@
-package executor
+package coach
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path"
@@ -18,28 +19,27 @@ import (
 const (
 	maxVisited = 2000 // entries of the working folder
 	maxNearby  = 5
+	maxWanted  = 1024 // bytes
 )
 
 var nameWords = textutil.Pattern(`[\pL\pN]{3,}|\p{Han}{2}`)
 
-// withSimilarPaths adds the files that a read or a search may have meant, since a small model guesses at paths.
-func (u *coaching) withSimilarPaths(j job, result tools.Result) tools.Result {
-	if u.folder == "" || j.isStandIn || !j.tool.ReadOnly || result.Refused {
+// Amend implements executor.Hook. It adds the files that a read or a search may have meant, since a small model
+// guesses at paths.
+func (c Coach) Amend(tool *tools.Tool, args json.RawMessage, paths []string, result tools.Result) tools.Result {
+	if !tool.ReadOnly || result.Refused {
 		return result
 	}
-	args := gjson.ParseBytes(j.call.Args)
 	var wanted string
-	for _, key := range pathArguments {
-		name := args.Get(key).Str
+	for _, name := range paths {
 		switch {
-		case name == "":
-		case result.Failed && !exists(u.locate(name)):
+		case result.Failed && !exists(c.locate(name)):
 			wanted = name
-		case j.tool.FoundNothing(result) && u.locate(name) != "":
-			wanted = args.Get("pattern").Str
+		case foundNothing(tool, result) && c.locate(name) != "":
+			wanted = gjson.GetBytes(args, "pattern").Str
 		}
 	}
-	result.SimilarPaths = similarPaths(u.folder, wanted)
+	result.SimilarPaths = similarPaths(c.Folder, wanted)
 	if result.SimilarPaths != nil {
 		listed := string(rawjson.Encode(result.SimilarPaths))
 		result.Advice = strings.TrimSpace(result.Advice + "\nThese paths exist: " + listed)
@@ -54,7 +54,7 @@ func exists(name string) bool {
 
 // similarPaths returns the paths in folder whose names share a word with that of wanted. It skips hidden ones.
 func similarPaths(folder, wanted string) (found []string) {
-	name := path.Base(filepath.ToSlash(strings.ToLower(textutil.Clip(wanted, maxPathBytes))))
+	name := path.Base(filepath.ToSlash(strings.ToLower(textutil.Clip(wanted, maxWanted))))
 	sought := nameWords().FindAllString(strings.TrimSuffix(name, path.Ext(name)), -1)
 	if sought == nil {
 		return nil

@@ -1,13 +1,13 @@
-package model
+package coach
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
-	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
 
@@ -16,7 +16,7 @@ import (
 // answerName is the name of the choice that answers the user, which no offered tool has.
 func answerName(offered []*tools.Tool) string {
 	name := "answer"
-	for findTool(offered, name) != nil {
+	for tools.Find(offered, name) != nil {
 		name = "final_" + name
 	}
 	return name
@@ -34,14 +34,9 @@ Rules:
 5. Do all that the user asks for, and nothing else. Then call %[1]s.`, answerName(offered))
 }
 
-func writeConstrained(name string, args json.RawMessage) string {
-	return fmt.Sprintf(`{"tool": %s, "arguments": %s}`, wire.Quote(name), args)
-}
-
 // replySchema returns the JSON schema of the next reply: one call of one of the tools that may be called now.
-func (c *Client) replySchema(request loop.Request) string {
-	turn := progressOf(request)
-	if c.conn.settings.AllowRepeats {
+func (c Coach) replySchema(request loop.Request, turn *progress) string {
+	if c.AllowRepeats {
 		turn.forgetRepeats()
 	}
 	var thought, required string
@@ -54,7 +49,7 @@ func (c *Client) replySchema(request loop.Request) string {
 		branches = append(branches, fmt.Sprintf(
 			`{"type":"object","properties":{%s"tool":{"const":%s},"arguments":%s},`+
 				`"required":[%s"tool","arguments"],"additionalProperties":false}`,
-			thought, wire.Quote(name), arguments, required))
+			thought, quote(name), arguments, required))
 	}
 	held := turn.hint().arguments
 	for _, tool := range c.callableNow(request, turn) {
@@ -64,23 +59,25 @@ func (c *Client) replySchema(request loop.Request) string {
 	if branches == nil || mayAnswer {
 		add(answerName(request.Tools), `{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`)
 	}
-	return `{"anyOf":` + array(branches) + "}"
+	return `{"anyOf":[` + strings.Join(branches, ",") + "]}"
 }
 
-func (c *Client) callableNow(request loop.Request, turn *progress) []*tools.Tool {
+func (c Coach) callableNow(request loop.Request, turn *progress) []*tools.Tool {
 	if request.ToolChoice == "none" {
 		return nil
 	}
-	if chosen := findTool(request.Tools, request.ToolChoice); chosen != nil {
+	if chosen := tools.Find(request.Tools, request.ToolChoice); chosen != nil {
 		return []*tools.Tool{chosen}
 	}
-	callable := describedTools(request)
-	if !c.conn.settings.Vision {
+	callable := slices.Clone(request.Described)
+	if !c.Vision {
 		callable = slices.DeleteFunc(callable, readsPictures)
 	}
-	return turn.narrow(callable, c.conn.settings.Folder)
+	return turn.narrow(callable, c.Folder)
 }
 
 var pictureReader = textutil.Pattern(`(?i)^read.?(?:media|image)`)
 
 func readsPictures(tool *tools.Tool) bool { return pictureReader().MatchString(tool.OwnName) }
+
+func quote(text string) string { return string(rawjson.Encode(text)) }

@@ -1,4 +1,4 @@
-package model
+package coach
 
 import (
 	"path"

@@ -1,11 +1,10 @@
-package model
+package coach
 
 import (
 	"slices"
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
-	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 )
 
@@ -57,7 +56,7 @@ func (p *progress) hintAfterFailure() hint {
 	case cited != nil:
 		return hint{text: "That call failed. Call " + cited.Name + " first.", prefers: only(cited)}
 	case destination != "" && !p.keepsFailing(p.latest):
-		text := "To move into a folder, the destination is " + wire.Quote(destination) + "."
+		text := "To move into a folder, the destination is " + quote(destination) + "."
 		return hint{text: text, prefers: only(p.latest)}
 	case p.madeUpAbsolutePath():
 		return hint{
@@ -82,12 +81,12 @@ func (p *progress) hintAfterFailure() hint {
 		return hint{text: "Copy the old text exactly from the file, with its spaces. One line is enough."}
 	case zoneArgument().MatchString(rejected):
 		return hint{
-			text:      "There is no zone " + wire.Quote(value) + ". " + zoneNames,
+			text:      "There is no zone " + quote(value) + ". " + zoneNames,
 			prefers:   only(p.latest),
 			arguments: rawjson.Object{{Key: rejected, Raw: zoneSchema}},
 		}
 	case rejected != "":
-		argument := rejected + " " + wire.Quote(value)
+		argument := rejected + " " + quote(value)
 		return hint{text: argument + " is not accepted. Use a different value that means the same."}
 	}
 	return hint{text: tryAnother}

@@ -1,8 +1,9 @@
-package model
+package coach
 
 import (
 	"encoding/json"
 
+	"agentchat/internal/agent/repeat"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 )
@@ -20,7 +21,7 @@ type progress struct {
 	isFirst  bool                 // no turn came before it
 	steering string               // the latest line that the user added to it
 	calls    map[string]loop.Call // by id
-	seen     map[outcome]bool
+	past     repeat.Detector
 
 	latest       *tools.Tool // of the latest call; nil if it is not offered
 	latestArgs   json.RawMessage
@@ -37,24 +38,13 @@ type progress struct {
 	justMissed   bool            // the latest call was the first of them, before any read on its server
 }
 
-type outcome struct{ name, args, result string }
-
 func newProgress(offered []*tools.Tool) *progress {
 	return &progress{
 		offered:   offered,
 		calls:     map[string]loop.Call{},
-		seen:      map[outcome]bool{},
 		failures:  map[string]int{},
 		hasLooked: map[string]bool{},
 	}
-}
-
-func progressOf(request loop.Request) *progress {
-	p := newProgress(request.Tools)
-	for _, m := range request.Messages {
-		p.add(m)
-	}
-	return p
 }
 
 func (p *progress) add(m *loop.Message) {
@@ -77,19 +67,18 @@ func (p *progress) add(m *loop.Message) {
 }
 
 func (p *progress) addResult(call loop.Call, result *tools.Result) {
-	now := outcome{call.Name, string(call.Args), string(result.Structured) + result.Text}
-	p.justRepeated = p.seen[now]
+	p.past.Add(call.Name, call.Args, *result)
+	p.justRepeated = p.past.Repeated()
 	if p.justRepeated {
 		p.repeats++
 	}
-	p.seen[now] = true
 
 	mayHaveWorked := result.Outcome == tools.Unknown // as after a timeout
 	p.justFailed = result.Failed && !result.Refused && !mayHaveWorked
 	p.failure = result.Text
 	p.similar = nil
 	p.justMissed = false
-	p.latest = findTool(p.offered, call.Name)
+	p.latest = tools.Find(p.offered, call.Name)
 	p.latestArgs = call.Args
 	if p.latest != nil {
 		p.similar = result.SimilarPaths
@@ -105,7 +94,7 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 		p.unfinished = false
 		p.hasWritten = true
 		clear(p.failures) // it may have cleared the way for them
-	case p.latest.FoundNothing(*result):
+	case foundNothing(p.latest, *result):
 		p.emptyHanded++
 		p.justMissed = p.emptyHanded == 1 && !p.hasLooked[p.latest.Origin()]
 	case !result.Failed:

@@ -1,4 +1,4 @@
-package model
+package coach
 
 import (
 	"fmt"
@@ -9,10 +9,9 @@ import (
 
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
-	"agentchat/internal/trace"
 )
 
-const nextChoices = "response_format.json_schema.schema.anyOf.#.properties.tool.const"
+const nextChoices = "schema.anyOf.#.properties.tool.const"
 
 func served(server *tools.Server, name, schema string, readOnly bool) *tools.Tool {
 	return &tools.Tool{Name: name, OwnName: name, Server: server, Schema: []byte(schema), Hints: tools.Hints{ReadOnly: readOnly}}
@@ -31,7 +30,7 @@ func everydayTools() []*tools.Tool {
 func TestChoicesAndRemindersFollowTheTurn(t *testing.T) {
 	const all = `["edit","write","read","search","now","answer"]`
 	const noEdit = `["write","read","search","now","answer"]`
-	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	e := &rig{coach: Coach{Constrained: true}}
 	request := loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user("Fix it")}}
 	for i, step := range []struct {
 		name              string
@@ -51,10 +50,10 @@ func TestChoicesAndRemindersFollowTheTurn(t *testing.T) {
 	} {
 		call := loop.Call{ID: fmt.Sprint(i), Name: step.name, Args: []byte("{}")}
 		request.Messages = append(request.Messages, &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(step.result))
-		e.mustReply(request)
+		e.guide(request)
 		equal(t, e.sent(nextChoices), step.choices)
-		contains(t, e.sent("messages.@reverse.0.content"), step.reminder)
-		thinks := e.sent("response_format.json_schema.schema.anyOf.0.required.0") == `"thought"`
+		contains(t, e.sent("reminder"), step.reminder)
+		thinks := e.sent("schema.anyOf.0.required.0") == `"thought"`
 		equal(t, thinks, step.reminder != "now done")
 	}
 }
@@ -64,35 +63,30 @@ func TestARequestThatNamesAFileStartsWithAFileTool(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(folder, "plan.md"), nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	e := serve(t, Settings{ConstrainedCalls: true, Folder: folder}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	e := &rig{coach: Coach{Constrained: true, Folder: folder}}
 	const files, all = `["write","read","search","answer"]`, `["write","read","search","now","answer"]`
 	for question, want := range map[string]string{"When is plan.md due?": files, "看看plan.md里的时间": files, "And myplan.md?": all} {
-		e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question)}})
+		e.guide(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question)}})
 		equal(t, e.sent(nextChoices), want)
 	}
-	e.mustReply(loop.Request{Tools: everydayTools()[4:], Messages: []*loop.Message{user("plan.md")}})
+	e.guide(loop.Request{Tools: everydayTools()[4:], Messages: []*loop.Message{user("plan.md")}})
 	equal(t, e.sent(nextChoices), `["now","answer"]`)
 }
 
-func TestAThoughtIsShownAsReasoning(t *testing.T) {
-	e := serve(t, Settings{ConstrainedCalls: true}, letters(`{"thought": "I \"see\".", "tool": "answer", "arguments": {"text": "ok"}}`))
-	equal(t, e.mustReply(loop.Request{Tools: everydayTools()}).Text+e.said(trace.Reasoning), `okI "see".`)
-}
-
 func TestSamplesGiveWayToManyRealTools(t *testing.T) {
-	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	e := &rig{coach: Coach{Constrained: true}}
 	request := loop.Request{Tools: []*tools.Tool{{Name: "sample", Schema: []byte("{}"), Sample: true}}}
 	for i := range fewTools + 1 {
 		request.Tools = append(request.Tools, served(&tools.Server{}, fmt.Sprint("real", i), "{}", true))
-		e.mustReply(request)
-		equal(t, strings.Contains(e.sent("messages.0.content")+e.sent(nextChoices), "sample"), i < fewTools)
+		e.guide(request)
+		equal(t, strings.Contains(e.sent("described")+e.sent(nextChoices), "sample"), i < fewTools)
 	}
 }
 
 func TestAnEmptySearchAfterALookMayBeAnswered(t *testing.T) {
-	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	e := &rig{coach: Coach{Constrained: true}}
 	calls := []loop.Call{{ID: "1", Name: "read", Args: []byte("{}")}, {ID: "2", Name: "search", Args: []byte("{}")}}
-	e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{
+	e.guide(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{
 		user("Find it"), {Role: loop.Assistant, Calls: calls},
 		calls[0].Answer(tools.Result{Text: "a"}), calls[1].Answer(tools.Result{Text: "No matches found"}),
 	}})
@@ -121,7 +115,7 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 		{[]tools.Result{tools.Failf("no match"), tools.Failf("none")}, `["write","answer"]`, "the whole file"},
 		{[]tools.Result{heldBack, tools.Failf("ENOENT"), tools.Failf("no match")}, all, "Copy the old text"},
 	} {
-		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		e := &rig{coach: Coach{Constrained: true}}
 		request := loop.Request{Tools: offered, Messages: []*loop.Message{user("Fix a.txt")}}
 		add := func(name string, result tools.Result) {
 			call := loop.Call{ID: fmt.Sprint(len(request.Messages)), Name: name, Args: []byte(`{"path":"a.txt"}`)}
@@ -131,9 +125,9 @@ func TestAFailurePointsToTheToolThatWorks(t *testing.T) {
 		for _, result := range c.results {
 			add("edit", result)
 		}
-		e.mustReply(request)
+		e.guide(request)
 		equal(t, e.sent(nextChoices), c.choices)
-		contains(t, e.sent("messages.@reverse.0.content"), c.reminder)
+		contains(t, e.sent("reminder"), c.reminder)
 	}
 }
 
@@ -142,14 +136,14 @@ func TestAQuestionAboutThePastStartsWithTheMemory(t *testing.T) {
 	offered := everydayTools()[4:]
 	offered = append(offered, served(memory, "look", "{}", true), served(memory, "keep", "{}", false),
 		served(memory, "list_resources", "{}", true))
-	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	e := &rig{coach: Coach{Constrained: true}}
 	const recall, all = `["look","answer"]`, `["now","look","keep","list_resources","answer"]`
 	for question, want := range map[string]string{"What did I tell you?": recall, "我跟你说过什么？": recall, "Remember me": all} {
-		e.mustReply(loop.Request{Tools: offered, Messages: []*loop.Message{user(question)}})
+		e.guide(loop.Request{Tools: offered, Messages: []*loop.Message{user(question)}})
 		equal(t, e.sent(nextChoices), want)
 	}
 	earlier := []*loop.Message{user("Hello"), {Role: loop.Assistant, Text: "Hi"}, user("What did I tell you?")}
-	e.mustReply(loop.Request{Tools: offered, Messages: earlier})
+	e.guide(loop.Request{Tools: offered, Messages: earlier})
 	equal(t, e.sent(nextChoices), all)
 }
 
@@ -157,14 +151,14 @@ func TestAFirstReadHasNoOptionalLimits(t *testing.T) {
 	const limits = `{"type":"object","required":["n"],"properties":{"n":{"type":"integer"},"head":{"type":"number"},` +
 		`"skip":{"type":"array","items":{"type":"string"}},"query":{"type":"string"}}}`
 	offered := []*tools.Tool{served(&tools.Server{}, "read", limits, true), served(&tools.Server{}, "write", limits, false)}
-	e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+	e := &rig{coach: Coach{Constrained: true}}
 	argumentsAfter := func(messages ...*loop.Message) string {
-		e.mustReply(loop.Request{Tools: offered, Messages: messages})
-		return e.sent("response_format.json_schema.schema.anyOf.0.properties.arguments.properties.@keys")
+		e.guide(loop.Request{Tools: offered, Messages: messages})
+		return e.sent("schema.anyOf.0.properties.arguments.properties.@keys")
 	}
 	const all = `["n","head","skip","query"]`
 	equal(t, argumentsAfter(user("Read it")), `["n"]`)
-	equal(t, e.sent("response_format.json_schema.schema.anyOf.1.properties.arguments.properties.@keys"), all)
+	equal(t, e.sent("schema.anyOf.1.properties.arguments.properties.@keys"), all)
 	equal(t, argumentsAfter(user("Read 3 lines")), `["n","head"]`)
 	call := loop.Call{ID: "1", Name: "read", Args: []byte("{}")}
 	reply := &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}
@@ -174,8 +168,8 @@ func TestAFirstReadHasNoOptionalLimits(t *testing.T) {
 func TestPicturesAreReadOnlyByAModelThatSees(t *testing.T) {
 	offered := []*tools.Tool{served(&tools.Server{}, "read_media_file", "{}", true)}
 	for vision, want := range map[bool]string{true: `["read_media_file","answer"]`, false: `["answer"]`} {
-		e := serve(t, Settings{ConstrainedCalls: true, Vision: vision}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
-		e.mustReply(loop.Request{Tools: offered})
+		e := &rig{coach: Coach{Constrained: true, Vision: vision}}
+		e.guide(loop.Request{Tools: offered})
 		equal(t, e.sent(nextChoices), want)
 	}
 }
@@ -196,10 +190,10 @@ func TestAHintHoldsTheNextArguments(t *testing.T) {
 		{"read", `{"timezone":"Peru"}`, tools.Failf("no key Peru"), `"timezone":` + zoneSchema},
 		{"move", `{"source":"a.txt","destination":"old"}`, tools.Failf("old already exists"), `is \"old/a.txt\"`},
 	} {
-		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		e := &rig{coach: Coach{Constrained: true}}
 		call := loop.Call{ID: "1", Name: c.name, Args: []byte(c.args)}
 		reply := &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}
-		e.mustReply(loop.Request{Tools: offered, Messages: []*loop.Message{user("Do it"), reply, call.Answer(c.result)}})
+		e.guide(loop.Request{Tools: offered, Messages: []*loop.Message{user("Do it"), reply, call.Answer(c.result)}})
 		equal(t, e.sent(nextChoices), `["`+c.name+`","answer"]`)
 		contains(t, e.sent("@this"), c.want)
 	}
@@ -213,11 +207,11 @@ func TestARejectedValueIsNamed(t *testing.T) {
 
 func TestAMadeUpAbsolutePathBecomesRelative(t *testing.T) {
 	for question, want := range map[string]bool{"Write the hosts": true, "Write /etc/hosts": false} {
-		e := serve(t, Settings{ConstrainedCalls: true}, say(`{"tool": "answer", "arguments": {"text": "ok"}}`))
+		e := &rig{coach: Coach{Constrained: true}}
 		call := loop.Call{ID: "1", Name: "write", Args: []byte(`{"path":"/etc/hosts"}`)}
 		reply := &loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}}
 		denied := call.Answer(tools.Failf("outside the allowed folders"))
-		e.mustReply(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question), reply, denied}})
+		e.guide(loop.Request{Tools: everydayTools(), Messages: []*loop.Message{user(question), reply, denied}})
 		equal(t, strings.Contains(e.sent("@this"), relativeSchema), want)
 	}
 }
