@@ -70,7 +70,7 @@ func (e inEnglish) Run() int {
 // TestScripts runs testdata/script. Besides testscript's own commands there are:
 //
 //	model REPLY...    serve these replies, and write each request to request-N.json
-//	                  and the latest path and headers to headers.txt
+//	                  and its path and headers to headers.txt
 //	web               serve newWeb at $WEB, as the registry too, and list its requests in web.txt
 //	picture FILE      write a small PNG
 //	expand FILE       fill in the variables in a file
@@ -100,7 +100,7 @@ func TestScripts(t *testing.T) {
 					_ = os.WriteFile(ts.MkAbs(fmt.Sprintf("request-%d.json", n)), request, 0o600)
 				})
 				server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-					_ = os.WriteFile(ts.MkAbs("headers.txt"), fmt.Appendln(nil, r.URL.Path, r.Header), 0o600)
+					appendLine(ts.MkAbs("headers.txt"), fmt.Sprintln(r.URL.Path, r.Header))
 					model.ServeHTTP(w, r)
 				}))
 				ts.Defer(server.Close)
