@@ -7,6 +7,7 @@ import (
 
 	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/front/repl"
 	"agentchat/internal/trace"
 )
@@ -78,6 +79,7 @@ func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (
 
 // chat runs the lines that are typed or piped in.
 func (c *invocation) chat(ctx context.Context, given []givenFlag) error {
+	defer locale.EnterChat()()
 	c.options.Chat.Typed = c.terminal.Interactive()
 	c.options.Servers.Background = true
 	c.options.Servers.Watched = len(c.watched) > 0

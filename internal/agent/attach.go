@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
 	"agentchat/internal/mcpbridge"
@@ -83,7 +84,7 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 	for i, written := range due {
 		resource, err := c.read(ctx, written)
 		if err != nil && (i < len(c.pending) || ctx.Err() != nil) {
-			return fault.WithHint(err, "correct --resource; /resources shows what there is")
+			return fault.WithHint(err, "correct --resource"+locale.InChat("; /resources shows what there is", ""))
 		}
 		if err != nil { // it may be ordinary text that looks like a mention
 			c.caller.Events.Report(trace.Warning, err)

@@ -13,6 +13,7 @@ import (
 	"agentchat/internal/agent/skills"
 	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/config"
@@ -236,7 +237,7 @@ func (c *Conversation) Call(ctx context.Context, name, args string) (tools.Resul
 	}
 	tool, err := table.Find(name)
 	if err != nil {
-		return tools.Result{}, fault.Usage(err, "/tools and `agentchat mcp list` show the names")
+		return tools.Result{}, fault.Usage(err, locale.InChat("/tools", "`agentchat mcp list`")+" shows the names")
 	}
 	return c.executor.Run(ctx, tool, tools.Call{Args: rawjson.Compact(args), Author: tools.ByUser}), nil
 }

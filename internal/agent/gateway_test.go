@@ -154,7 +154,7 @@ func TestGatewayClientsSeeNothingOfEachOther(t *testing.T) {
 	for _, modern := range []bool{false, true} {
 		t.Run(fmt.Sprint("modern=", modern), func(t *testing.T) {
 			url := serveGateway(t, Options{Guard: GuardOptions{Mask: true}}, "desk")
-			ann := (&visitor{t: t, url: url, token: "one", modern: modern, answer: answerAs("ann", "always in this chat")}).begin()
+			ann := (&visitor{t: t, url: url, token: "one", modern: modern, answer: answerAs("ann", "always in this session")}).begin()
 			bob := (&visitor{t: t, url: url, token: "two", modern: modern, answer: answerAs("bob", "no")}).begin()
 
 			ann.call("contact", `{"who":"ann"}`, "[EMAIL_1]")

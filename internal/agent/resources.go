@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
@@ -89,7 +90,7 @@ func (c *Conversation) readFrom(
 		failed.from = listing
 	}
 	return failed, fault.WithHint(fmt.Errorf("cannot read %s: %w", uri, err),
-		"/resources and `agentchat mcp list` show what there is")
+		locale.InChat("/resources", "`agentchat mcp list`")+" shows what there is")
 }
 
 // likelyOwners returns the servers that are likeliest to have a resource, and its URI without a server's name.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/redact"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/config"
@@ -190,7 +191,8 @@ func (h *Host) findServer(ctx context.Context, name string) (*mcpbridge.Server, 
 			return server, nil
 		}
 	}
-	return nil, fault.WithHint(fmt.Errorf("there is no server called %q", redact.URL(name)), "/mcp lists them")
+	return nil, fault.WithHint(fmt.Errorf("there is no server called %q", redact.URL(name)),
+		locale.InChat("/mcp lists them", "`agentchat mcp list` lists them"))
 }
 
 // settle takes a change of the servers into the catalogue, so that its warnings come now.

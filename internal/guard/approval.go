@@ -33,7 +33,9 @@ type assessment struct {
 	crossings []holding // the servers that it would cross from without consent
 }
 
-var always = ask.Choice{Key: "a", Label: "always in this chat"}
+func always() ask.Choice {
+	return ask.Choice{Key: "a", Label: locale.InChat("always in this chat", "always in this session")}
+}
 
 // ForGood is the answer that saves an allow rule, which then holds for every conversation.
 var ForGood = ask.Choice{Key: "f", Label: "for good"}
@@ -138,7 +140,7 @@ func (a assessment) question(replaced *string) ask.Question {
 
 	choices := []ask.Choice{ask.Yes, ask.No}
 	if a.verdict.needsApproval && !a.facts.suspended && a.canLast() {
-		choices = append(choices, always)
+		choices = append(choices, always())
 		if a.command != nil {
 			shown = append(shown, remark("a and f cover this exact command"))
 		}
@@ -158,8 +160,10 @@ func (a assessment) describeCrossing() string {
 	if a.tool.OpenWorld {
 		risk = locale.T("can send it outside")
 	}
-	return locale.Sprintf(
+	format := locale.InChat(
 		"This chat holds output of %s, and this call goes to %s, which %s; a yes holds for the rest of the chat.",
+		"This session holds output of %s, and this call goes to %s, which %s; a yes holds until it ends.")
+	return locale.Sprintf(format,
 		strings.Join(sources, locale.T(" and ")), a.tool.Server.Name, risk)
 }
 
@@ -189,9 +193,9 @@ func (a assessment) remedy() string {
 func (s *Session) consent(a assessment, answer string) {
 	if answer == ForGood.Key {
 		if err := s.policy.allowForGood(a.tool, a.command); err != nil {
-			const warning = "the rule holds for this chat only, since it could not be saved: %v"
+			const warning = "the rule holds only for now, since it could not be saved: %v"
 			s.caller.Events.Sayf(trace.Warning, warning, err)
-			answer = always.Key
+			answer = always().Key
 		}
 	}
 	s.mu.Lock()
@@ -199,7 +203,7 @@ func (s *Session) consent(a assessment, answer string) {
 	for _, source := range a.crossings {
 		s.memory.allowCrossing(source, a.tool.Server)
 	}
-	if answer == always.Key {
+	if answer == always().Key {
 		s.memory.allowAlways(a.tool, a.command, a.facts.askedBy != "")
 	}
 }

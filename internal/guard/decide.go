@@ -1,5 +1,7 @@
 package guard
 
+import "agentchat/internal/base/locale"
+
 // facts are all that a decision depends on. None of them is the model's to set.
 type facts struct {
 	deniedBy  string // the rule that denies the call, if any; likewise the next two
@@ -61,7 +63,7 @@ func decide(f facts) verdict {
 	case f.sensitive != "" && !f.named:
 	case f.always && v.needsApproval:
 		v.needsApproval = false
-		v.rule = "always, in this chat"
+		v.rule = locale.InChat("always, in this chat", "always, in this session")
 	case f.allowedBy != "" && f.askedBy == "" && v.needsApproval:
 		v.needsApproval = false
 		v.rule = f.allowedBy

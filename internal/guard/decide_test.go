@@ -15,7 +15,7 @@ func TestDecide(t *testing.T) {
 		"typed needs no consent":    {facts{typed: true, askedBy: "K", crosses: true, suspended: true}, verdict{rule: "typed by the user"}},
 		"ask beats allow and hints": {facts{askedBy: "K", allowedBy: "L", readOnly: true}, verdict{needsApproval: true, rule: "K"}},
 		"allow":                     {facts{allowedBy: "L"}, verdict{rule: "L"}},
-		"always":                    {facts{always: true, askedBy: "K"}, verdict{rule: "always, in this chat"}},
+		"always":                    {facts{always: true, askedBy: "K"}, verdict{rule: "always, in this session"}},
 		"yes answers both":          {facts{yes: true, askedBy: "K", crosses: true}, verdict{rule: "--yes"}},
 		"a new tool asks":           {facts{isNew: true, readOnly: true}, verdict{needsApproval: true, rule: "it is a new tool"}},
 		"allow does not cross":      {facts{allowedBy: "L", crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},

@@ -11,6 +11,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
@@ -174,11 +175,13 @@ func (k *pinKeeper) compareTool(s *server, tool *tools.Tool, definition json.Raw
 	return pinned != nil
 }
 
+func trustCommand() string { return locale.InChat("/trust, or ", "") + "`agentchat mcp trust`" }
+
 func (k *pinKeeper) withhold(what string, change Change) {
 	change.server.changes = append(change.server.changes, change)
 	k.hasWithheld = true
 	k.say(fmt.Sprintf("withheld %s: %s has changed", what, change.Title),
-		"see the difference and accept it with /trust, or `agentchat mcp trust`")
+		"see the difference and accept it with "+trustCommand())
 }
 
 func (k *pinKeeper) definition(tool *tools.Tool) json.RawMessage {

@@ -45,7 +45,7 @@ func (k *pinKeeper) compareRemoved(s *server, now pins) {
 		})
 		if state == "" {
 			k.say(fmt.Sprintf("%s has removed its tool %s", s.origin.Name, name),
-				"see it and accept that with /trust, or `agentchat mcp trust`")
+				"see it and accept that with "+trustCommand())
 			k.save(s, func(stored *pins) { stored.markRemoved(name, removalReported) })
 		}
 	}

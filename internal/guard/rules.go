@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/store"
 	"agentchat/internal/tools"
@@ -150,7 +151,8 @@ func (o *Options) firstRule(isEligible func(Rule) bool, args json.RawMessage) st
 		if r.Flag != "" {
 			return r.String()
 		}
-		return fmt.Sprintf("the rule to %s %s (number %d in /guard)", r.Action, r.Tool, i+1)
+		where := locale.InChat(fmt.Sprintf(" (number %d in /guard)", i+1), "")
+		return fmt.Sprintf("the rule to %s %s%s", r.Action, r.Tool, where)
 	}
 	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
 	"agentchat/internal/loop"
@@ -122,7 +123,7 @@ func (e *encoder) encodeToolChoice(request loop.Request) (string, error) {
 	}
 	if tools.Find(request.Tools, choice) == nil {
 		err := fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice)
-		return "", fault.Usage(err, "give auto, none, required or a name from /tools")
+		return "", fault.Usage(err, "give auto, none, required or "+locale.InChat("a name from /tools", "a tool's name"))
 	}
 	return e.api.ToolChoice("", e.cache.names.wireName(choice)), nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/trace"
 )
@@ -72,7 +73,7 @@ func (c *Client) chooseModel(ctx context.Context, events trace.Sink) error {
 	if c.Name() != "" {
 		return nil
 	}
-	const hint = "name one with --model or OPENAI_MODEL, or /model NAME in the chat"
+	hint := "name one with --model or OPENAI_MODEL" + locale.InChat(", or /model NAME in the chat", "")
 	names, failed := c.conn.listModels(ctx)
 	switch {
 	case ctx.Err() != nil:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
@@ -138,7 +139,8 @@ func (c *Chat) summariseEarlyTurns(ctx context.Context, turns []int, room int) b
 		c.options.Events(trace.Event{
 			Type: trace.Warning,
 			Text: "the early turns could not be summarised, so they all stay: " + err.Error(),
-			Hint: "the next message or /retry tries again; /model changes the model, and /new starts afresh",
+			Hint: locale.InChat("the next message or /retry tries again; /model changes the model, and /new starts afresh",
+				""),
 		})
 	}
 	return err == nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
 	"agentchat/internal/base/textutil"
 )
 
@@ -61,5 +62,5 @@ func (c *Client) loginHint() string {
 			name = "URL" // the rest of it may be secret
 		}
 	}
-	return fmt.Sprintf("run `agentchat mcp login %s` (in the chat: `/mcp login %[1]s`)", name)
+	return "run `agentchat mcp login " + name + "`" + locale.InChat(" (in the chat: `/mcp login "+name+"`)", "")
 }
