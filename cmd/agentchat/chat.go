@@ -12,8 +12,16 @@ import (
 	"agentchat/internal/trace"
 )
 
+// A chatRun is the root command: a chat, or the one turn of -p.
+type chatRun struct {
+	invocation
+	prompt  string
+	schema  string // the file of --schema
+	noStdin bool
+}
+
 // once runs the one turn of -p.
-func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) error {
+func (c *chatRun) once(ctx context.Context) error {
 	wanted, err := c.answerSchema()
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
@@ -28,7 +36,7 @@ func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) erro
 	if err := conversation.NeedModel(); err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
-	input, err := c.message(ctx, prompt, noStdin)
+	input, err := c.message(ctx)
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
@@ -43,7 +51,7 @@ func (c *invocation) once(ctx context.Context, prompt string, noStdin bool) erro
 }
 
 // answerSchema returns the schema of --schema, or nil.
-func (c *invocation) answerSchema() (*agent.AnswerSchema, error) {
+func (c *chatRun) answerSchema() (*agent.AnswerSchema, error) {
 	if c.schema == "" {
 		return nil, nil
 	}
@@ -51,7 +59,7 @@ func (c *invocation) answerSchema() (*agent.AnswerSchema, error) {
 }
 
 // failBeforeTurn ends the events with a failed result, as a turn would have.
-func (c *invocation) failBeforeTurn(ctx context.Context, err error) error {
+func (c *chatRun) failBeforeTurn(ctx context.Context, err error) error {
 	if ctx.Err() == nil && !errors.Is(err, agent.ErrReported) {
 		c.env.Events.Report(trace.Error, err)
 	}
@@ -60,17 +68,17 @@ func (c *invocation) failBeforeTurn(ctx context.Context, err error) error {
 }
 
 // message joins the text of -p and what is piped in.
-func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (input agent.Input, err error) {
-	if !noStdin {
+func (c *chatRun) message(ctx context.Context) (input agent.Input, err error) {
+	if !c.noStdin {
 		piped, err := c.terminal.Piped(ctx)
 		if err != nil {
 			return agent.Input{}, err
 		}
 		input = agent.Input{Text: piped.Text, Image: piped.Image}
 	}
-	input.Typed = prompt
-	input.HasData = prompt != "" && input.Text != ""
-	input.Text = strings.Trim(prompt+"\n\n"+input.Text, "\n")
+	input.Typed = c.prompt
+	input.HasData = c.prompt != "" && input.Text != ""
+	input.Text = strings.Trim(c.prompt+"\n\n"+input.Text, "\n")
 	if strings.TrimSpace(input.Text) == "" && input.Image == nil {
 		return agent.Input{}, fault.Usage(errors.New("the prompt is empty"), "give -p some text, or pipe some in")
 	}
@@ -78,7 +86,7 @@ func (c *invocation) message(ctx context.Context, prompt string, noStdin bool) (
 }
 
 // chat runs the lines that are typed or piped in.
-func (c *invocation) chat(ctx context.Context, given []givenFlag) error {
+func (c *chatRun) chat(ctx context.Context, given []givenFlag) error {
 	defer locale.EnterChat()()
 	c.options.Chat.Typed = c.terminal.Interactive()
 	c.options.Servers.Background = true

@@ -36,8 +36,8 @@ It sends the model one small request, and prints no secret. A failed check is ex
 		Args:    cobra.NoArgs,
 		RunE:    d.invocation.runE(d.examine),
 	}
-	d.invocation.modelFlags(cmd.Flags())
-	d.invocation.serverFlags(cmd.Flags())
+	modelFlags(cmd.Flags(), &d.invocation.options)
+	serverFlags(cmd.Flags(), &d.invocation.options)
 	return cmd
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/agent/budget"
 	"agentchat/internal/agent/executor"
 	"agentchat/internal/base/fault"
@@ -26,8 +27,8 @@ func (c *invocation) outputFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&c.output.JSON, "json", false, "print events as JSON lines on stdout")
 }
 
-func (c *invocation) modelFlags(flags *pflag.FlagSet) {
-	m := &c.options.Model
+func modelFlags(flags *pflag.FlagSet, o *agent.Options) {
+	m := &o.Model
 	flags.StringVarP(&m.Settings.Name, "model", "m", "", "the model's `NAME`")
 	flags.StringVar(&m.Settings.BaseURL, "base-url", "", "the endpoint's `URL`")
 	flags.StringVar(&m.Settings.Provider, "provider", "",
@@ -56,8 +57,8 @@ func (c *invocation) modelFlags(flags *pflag.FlagSet) {
 	flags.Var(duration{&m.IdleTimeout}, "idle-timeout", "give up on an endpoint that is silent for this long")
 }
 
-func (c *invocation) turnFlags(flags *pflag.FlagSet) {
-	m := &c.options.Model
+func turnFlags(flags *pflag.FlagSet, o *agent.Options) {
+	m := &o.Model
 	m.MaxSteps = 25
 	m.MaxRepeats = executor.DefaultMaxRepeats
 	flags.StringVar(&m.System, "system", "", "the system prompt's `TEXT`")
@@ -66,13 +67,13 @@ func (c *invocation) turnFlags(flags *pflag.FlagSet) {
 		"how often in a row a write may run with the same arguments and result; 0 sets no limit")
 	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"),
 		"for a turn's first request: auto, none, required or a tool's `NAME`")
-	c.budgetFlags(flags)
-	flags.BoolVar(&c.options.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
-	flags.StringVar(&c.options.KB, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
+	budgetFlags(flags, o)
+	flags.BoolVar(&o.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
+	flags.StringVar(&o.KB, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
 }
 
-func (c *invocation) budgetFlags(flags *pflag.FlagSet) {
-	m := &c.options.Model
+func budgetFlags(flags *pflag.FlagSet, o *agent.Options) {
+	m := &o.Model
 	m.ToolBudget = budget.DefaultTools
 	m.ResultBudget = budget.DefaultResult
 	flags.Var(size{&m.ToolBudget, &m.ToolBudgetGiven}, "tool-budget",
@@ -82,8 +83,8 @@ func (c *invocation) budgetFlags(flags *pflag.FlagSet) {
 	flags.Var(commaList{&m.PinnedTools}, "pin-tool", "keep the tools that match `GLOB` loaded")
 }
 
-func (c *invocation) serverFlags(flags *pflag.FlagSet) {
-	s := &c.options.Servers
+func serverFlags(flags *pflag.FlagSet, o *agent.Options) {
+	s := &o.Servers
 	s.StartTimeout = mcpbridge.DefaultStartTimeout
 	s.ToolTimeout = mcpbridge.DefaultToolTimeout
 	flags.Var(list{&s.MCP}, "mcp", "use the server at a URL, or that `COMMAND` starts; repeatable")
@@ -106,8 +107,8 @@ func (c *invocation) serverFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&s.Grants.Net, "sandbox-net", false, "let sandboxed servers use the network")
 }
 
-func (c *invocation) guardFlags(flags *pflag.FlagSet) {
-	g := &c.options.Guard
+func guardFlags(flags *pflag.FlagSet, o *agent.Options) {
+	g := &o.Guard
 	flags.Var(commaList{&g.Deny}, "deny", "neither offer nor run the MCP tools that match `GLOB`")
 	flags.Var(commaList{&g.Ask}, "ask", "ask before running the MCP tools that match `GLOB`")
 	flags.Var(commaList{&g.Allow}, "allow", "run the MCP tools that match `GLOB` without asking")

@@ -100,8 +100,8 @@ func flowCheckCommand(s streams) *cobra.Command {
 	flags.Lookup("graph").NoOptDefVal = "text"
 	flags.BoolVar(&c.output.Trace, "trace", false, "print the servers' logs on stderr")
 	flags.BoolVar(&c.options.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
-	c.serverFlags(flags)
-	c.guardFlags(flags)
+	serverFlags(flags, &c.options)
+	guardFlags(flags, &c.options)
 	return cmd
 }
 

@@ -54,10 +54,10 @@ func flowRunCommand(s streams) *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "resume")
 	cmd.MarkFlagsMutuallyExclusive("restart", "resume")
 	c.invocation.outputFlags(flags)
-	c.invocation.serverFlags(flags)
-	c.invocation.guardFlags(flags)
-	c.invocation.modelFlags(flags)
-	c.invocation.turnFlags(flags)
+	serverFlags(flags, &c.invocation.options)
+	guardFlags(flags, &c.invocation.options)
+	modelFlags(flags, &c.invocation.options)
+	turnFlags(flags, &c.invocation.options)
 	return cmd
 }
 

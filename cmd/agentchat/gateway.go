@@ -37,9 +37,9 @@ func gatewayCommand(s streams) *cobra.Command {
 	flags := cmd.Flags()
 	listen.httpFlags(flags)
 	flags.BoolVar(&c.output.Trace, "trace", false, "print every step on stderr")
-	c.serverFlags(flags)
-	c.guardFlags(flags)
-	c.budgetFlags(flags)
+	serverFlags(flags, &c.options)
+	guardFlags(flags, &c.options)
+	budgetFlags(flags, &c.options)
 	for _, name := range []string{"allow-sampling", "strict", "fail-on-refusal"} {
 		_ = flags.MarkHidden(name) // they mean nothing here, but a script may give a chat the same flags
 	}

@@ -41,6 +41,9 @@ var flagGroups = []helpGroup{
 // commonOwnFlags go first among a command's own.
 const commonOwnFlags = "prompt continue resume trace json"
 
+// everydayFlags are all that the root command's help shows, until `agentchat help flags` asks for the rest.
+const everydayFlags = "prompt continue resume model provider base-url workspace mcp mcp-config yes trace json"
+
 // maxUngrouped is the most flags that are listed under one heading. A command with so few, such as serve-mcp,
 // may also mean something else by a shared name.
 const maxUngrouped = 10
@@ -54,6 +57,17 @@ func groupHelp(root *cobra.Command) {
 	root.SetHelpFunc(func(cmd *cobra.Command, _ []string) {
 		fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n%s", about(cmd), usage(cmd))
 	})
+	help, _, _ := root.Find([]string{"help"})
+	helpOnCommand := help.Run
+	help.Run = func(cmd *cobra.Command, args []string) {
+		if !slices.Equal(args, []string{"flags"}) {
+			helpOnCommand(cmd, args)
+			return
+		}
+		root.InitDefaultHelpFlag()
+		root.InitDefaultVersionFlag()
+		writeSections(cmd.OutOrStdout(), flagSections(root))
+	}
 }
 
 // about translates each paragraph, and wraps it if it is too wide. An indented one, such as a command, stays as it is.
@@ -99,7 +113,13 @@ func usage(cmd *cobra.Command) string {
 		fmt.Fprintf(&out, "\n%s\n%s\n", locale.T("Examples:"), cmd.Example)
 	}
 	writeSections(&out, commandSections(cmd))
-	writeSections(&out, flagSections(cmd))
+	if cmd.HasParent() {
+		writeSections(&out, flagSections(cmd))
+	} else {
+		everyday, _ := takeRows(flagRows(cmd), everydayFlags)
+		writeSections(&out, []helpSection{{"Flags", everyday}})
+		fmt.Fprintf(&out, "\n%s", locale.T(`Use "agentchat help flags" for all the flags.`))
+	}
 	if cmd.HasAvailableSubCommands() {
 		more := locale.Sprintf(`Use "%s [command] --help" for more about a command.`, cmd.CommandPath())
 		fmt.Fprintf(&out, "\n%s\n", more)
@@ -129,8 +149,7 @@ func commandSections(cmd *cobra.Command) []helpSection {
 	return append(sections, helpSection{"Other commands", rest})
 }
 
-func flagSections(cmd *cobra.Command) []helpSection {
-	var rows []helpRow
+func flagRows(cmd *cobra.Command) (rows []helpRow) {
 	add := func(flag *pflag.Flag) {
 		if !flag.Hidden {
 			rows = append(rows, flagRow(flag))
@@ -138,6 +157,11 @@ func flagSections(cmd *cobra.Command) []helpSection {
 	}
 	cmd.LocalFlags().VisitAll(add)
 	cmd.InheritedFlags().VisitAll(add)
+	return rows
+}
+
+func flagSections(cmd *cobra.Command) []helpSection {
+	rows := flagRows(cmd)
 	var shared []helpSection
 	if len(rows) > maxUngrouped {
 		shared, rows = sortIntoGroups(rows, flagGroups)

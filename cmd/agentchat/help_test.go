@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ func readHelp(t *testing.T, path string) (headings []string, under map[string][]
 	t.Helper()
 	var out strings.Builder
 	args := append(strings.Fields(path), "--help")
+	if path == "flags" {
+		args = []string{"help", "flags"}
+	}
 	if code := run(args, streams{strings.NewReader(""), &out, io.Discard}); code != 0 {
 		t.Fatalf("%v: exit %d", args, code)
 	}
@@ -41,7 +45,7 @@ func readHelp(t *testing.T, path string) (headings []string, under map[string][]
 
 func TestHelpHeadings(t *testing.T) {
 	for path, want := range map[string]string{
-		"":          "Core commands, Setup commands, Other commands, Chat flags, Model flags, Server flags, Guard flags, Budget flags",
+		"":          "Core commands, Setup commands, Other commands, Flags",
 		"flow run":  "Flags, Model flags, Server flags, Guard flags, Budget flags",
 		"mcp call":  "Flags, Model flags, Server flags, Guard flags, Budget flags",
 		"mcp":       "Commands, Flags",
@@ -55,7 +59,7 @@ func TestHelpHeadings(t *testing.T) {
 }
 
 func TestHelpPutsCommonFlagsFirst(t *testing.T) {
-	_, under := readHelp(t, "")
+	_, under := readHelp(t, "flags")
 	for heading, want := range map[string]string{
 		"Chat flags": "--prompt", "Model flags": "--model", "Server flags": "--mcp", "Guard flags": "--yes", "Budget flags": "--max-steps",
 	} {
@@ -86,6 +90,11 @@ func TestHelpListsEveryFlagAndCommandOnce(t *testing.T) {
 			}
 		}
 		_, under := readHelp(t, strings.TrimPrefix(cmd.CommandPath(), "agentchat"))
+		if !cmd.HasParent() {
+			delete(under, "Flags")
+			_, all := readHelp(t, "flags")
+			maps.Copy(under, all)
+		}
 		for _, names := range under {
 			got = append(got, names...)
 		}
@@ -106,5 +115,14 @@ func TestHelpGroupsNameOnlyRealFlags(t *testing.T) {
 				t.Errorf("%s: there is no --%s", group.heading, name)
 			}
 		}
+	}
+}
+
+func TestTheFirstHelpShowsADozenFlagsAndHowToSeeAll(t *testing.T) {
+	if _, under := readHelp(t, ""); len(under["Flags"]) != 12 {
+		t.Errorf("it shows %v", under["Flags"])
+	}
+	if text := usage(rootCommand(streams{out: io.Discard, err: io.Discard})); !strings.Contains(text, "agentchat help flags") {
+		t.Errorf("it does not lead to the others:\n%s", text)
 	}
 }

@@ -159,7 +159,9 @@ func TestChineseHelpFitsAndKeepsItsPunctuation(t *testing.T) {
 		if !strings.Contains(help, "用法：") {
 			t.Errorf("%s is not in Chinese", cmd.CommandPath())
 		}
-		for line := range strings.SplitSeq(help, "\n") {
+		var flags strings.Builder
+		writeSections(&flags, flagSections(cmd))
+		for line := range strings.SplitSeq(help+flags.String(), "\n") {
 			tooWide := len(term.Wrap(line, helpWidth)) > 1 && !strings.Contains(cmd.Long, line)
 			if tooWide || strings.IndexAny(strings.TrimSpace(line), "，。、；：）") == 0 {
 				t.Errorf("%s is badly wrapped: %s", cmd.CommandPath(), line)

@@ -44,7 +44,7 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 	c.options.NoDemoTools = true
 	c.options.Servers.Live = true
 	c.options.Guard.NoPin = !pins
-	c.serverFlags(cmd.Flags())
+	serverFlags(cmd.Flags(), &c.options)
 	cmd.Flags().BoolVar(&c.output.Trace, "trace", false, "print the servers' logs on stderr")
 	cmd.Flags().Var(commaList{&c.options.Guard.Deny}, "deny", "refuse the tools that match `GLOB`")
 	if !pins { // taken, so that a script can give a chat and the inspector the same flags

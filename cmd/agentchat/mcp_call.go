@@ -47,6 +47,6 @@ if the server asks to use one.`,
 	flags.Var(commaList{&c.options.Guard.AllowSampling}, "allow-sampling",
 		"let `SERVER` use the model without asking")
 	c.watchFlag(flags, "run again when files under `PATH` change; repeatable")
-	c.modelFlags(flags)
+	modelFlags(flags, &c.options)
 	return cmd
 }

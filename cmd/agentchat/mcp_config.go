@@ -153,7 +153,7 @@ type remoteWork func(context.Context, *invocation, *agent.Host, serverspec.Spec)
 // onRemote has cmd run work on the one remote server that its argument or its flags name.
 func onRemote(s streams, cmd *cobra.Command, work remoteWork) *cobra.Command {
 	c := &invocation{streams: s}
-	c.serverFlags(cmd.Flags())
+	serverFlags(cmd.Flags(), &c.options)
 	var clientID string
 	cmd.Flags().StringVar(&clientID, "client-id", "", "use the OAuth client `ID` in place of registering one")
 	cmd.Args = cobra.MaximumNArgs(1)

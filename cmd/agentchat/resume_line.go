@@ -41,7 +41,7 @@ func givenFlags(flags *pflag.FlagSet) (given []givenFlag) {
 }
 
 // sayHowToResume prints the command that goes on with the chat, with its model and its servers.
-func (c *invocation) sayHowToResume(conversation *agent.Conversation, given []givenFlag) {
+func (c *chatRun) sayHowToResume(conversation *agent.Conversation, given []givenFlag) {
 	id := conversation.Status().ChatID
 	if id == "" {
 		return

@@ -12,9 +12,7 @@ import (
 )
 
 func rootCommand(s streams) *cobra.Command {
-	c := &invocation{streams: s}
-	var prompt string
-	var noStdin bool
+	c := &chatRun{invocation: invocation{streams: s}}
 	cmd := &cobra.Command{
 		Use:   "agentchat",
 		Short: "Chat with any OpenAI-compatible model that uses the tools of any MCP server",
@@ -45,7 +43,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 			}
 			return c.run(cmd.Context(), func(ctx context.Context) error {
 				if cmd.Flags().Changed("prompt") {
-					return c.once(ctx, prompt, noStdin)
+					return c.once(ctx)
 				}
 				return c.chat(ctx, givenFlags(cmd.Flags()))
 			})
@@ -58,9 +56,9 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	flags := cmd.Flags()
 	chat := &c.options.Chat
 	flags.SortFlags = false
-	flags.StringVarP(&prompt, "prompt", "p", "", "run one turn on `TEXT` and any piped input, then exit")
+	flags.StringVarP(&c.prompt, "prompt", "p", "", "run one turn on `TEXT` and any piped input, then exit")
 	flags.StringVar(&c.schema, "schema", "", "with -p, print one JSON value that fits the JSON Schema in `FILE`")
-	flags.BoolVar(&noStdin, "no-stdin", false, "with -p, do not read stdin")
+	flags.BoolVar(&c.noStdin, "no-stdin", false, "with -p, do not read stdin")
 	flags.BoolVarP(&chat.Continue, "continue", "c", false, "go on with this folder's latest chat")
 	flags.StringVar(&chat.Resume, "resume", "", "go on with the chat that has this name or `ID`")
 	flags.BoolVar(&chat.NoSave, "no-save", false, "keep neither the chat nor the typed lines")
@@ -71,10 +69,10 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	c.watchFlag(flags, "restart the servers when files under `PATH` change; implies --no-pin; repeatable")
 	cmd.MarkFlagsMutuallyExclusive("prompt", "watch")
 	c.outputFlags(flags)
-	c.modelFlags(flags)
-	c.turnFlags(flags)
-	c.serverFlags(flags)
-	c.guardFlags(flags)
+	modelFlags(flags, &c.options)
+	turnFlags(flags, &c.options)
+	serverFlags(flags, &c.options)
+	guardFlags(flags, &c.options)
 	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), suiteCommand(s))
 	cmd.AddCommand(trustCommand(s), doctorCommand(s), configuredCommand(s))
 	cmd.AddCommand(gatewayCommand(s))
@@ -89,7 +87,7 @@ func addCobrasOwn(root *cobra.Command) {
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	for path, example := range map[string]string{
-		"help":                  "agentchat help mcp check",
+		"help":                  "agentchat help mcp check\n  agentchat help flags",
 		"completion":            "source <(agentchat completion bash)",
 		"completion bash":       "source <(agentchat completion bash)",
 		"completion zsh":        "source <(agentchat completion zsh)",

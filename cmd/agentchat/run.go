@@ -19,7 +19,6 @@ type invocation struct {
 	streams streams
 	options agent.Options
 	output  term.Options
-	schema  string   // the file of --schema
 	watched []string // the paths of --watch
 	// filter, if set, stands between the events and the terminal.
 	filter func(trace.Sink) trace.Sink

@@ -70,10 +70,10 @@ func suiteCommand(s streams) *cobra.Command {
 	flags.StringVar(&c.junit, "junit", "", "write the report to `FILE` as JUnit XML")
 	flags.StringVar(&c.baseline, "baseline", "", "compare with the report that --json printed to `FILE`")
 	c.invocation.watchFlag(flags, "run again when files under `PATH` change; repeatable")
-	c.invocation.serverFlags(flags)
-	c.invocation.guardFlags(flags)
-	c.invocation.modelFlags(flags)
-	c.invocation.turnFlags(flags)
+	serverFlags(flags, &c.invocation.options)
+	guardFlags(flags, &c.invocation.options)
+	modelFlags(flags, &c.invocation.options)
+	turnFlags(flags, &c.invocation.options)
 	model := flags.Lookup("model")
 	model.Value = distinctNames{&c.models}
 	model.Usage = "the model's `NAME`; repeat it to compare models"

@@ -70,20 +70,15 @@ func wrapNotice(text string, screenWidth int) string {
 func unbreakables(line string) (pieces []string) {
 	spans := forCopying().FindAllStringIndex(line, -1)
 	start := 0
-	last := ' '
-	for at, next := range line {
+	for at := range rowEnds(line) {
 		for len(spans) > 0 && spans[0][1] <= at {
 			spans = spans[1:]
 		}
 		inSpan := len(spans) > 0 && spans[0][0] < at
-		closes := last != ' ' && strings.ContainsRune(neverFirst, next)
-		partsPunctuation := closes || strings.ContainsRune("（“《", last)
-		mayBreak := mayEndLine(last) && next != ' ' && next != '\x1b' && !inSpan && !partsPunctuation
-		if mayBreak && strings.TrimSpace(line[start:at]) != "" {
+		if !inSpan && line[at] != ' ' && line[at] != escape[0] {
 			pieces = append(pieces, line[start:at])
 			start = at
 		}
-		last = next
 	}
 	return append(pieces, line[start:])
 }

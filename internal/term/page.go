@@ -42,7 +42,7 @@ func (p *Page) Paint(text string, style ...color.Attribute) string {
 // Line prints text after label, wrapped so that it stays clear of the label's columns.
 func (p *Page) Line(label, text string) {
 	indent := columns(label)
-	lines := wrap(text, max(p.width-indent, thinCell))
+	lines := Wrap(text, max(p.width-indent, thinCell))
 	p.print(label + strings.Join(lines, "\n"+strings.Repeat(" ", indent)))
 }
 

@@ -36,7 +36,8 @@ func (p *promptLine) resize(width int) (above string) {
 }
 
 func (p *promptLine) apply(width int) (above string) {
-	if columns(p.prompt) >= width {
+	var own readline.Runes // the library counts each part of a joined emoji
+	if max(columns(p.prompt), own.WidthAll(own.ColorFilter([]rune(p.prompt)))) >= width {
 		above = p.prompt + "\n"
 		p.prompt = fit(shortPrompt, width-1)
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"agentchat/internal/base/textutil"
 )
@@ -13,9 +12,6 @@ const (
 	maxLineHead = 80 // bytes of a line that are enough to tell its kind
 	minProse    = 12 // columns that are worth wrapping into
 	tabStop     = 8
-
-	neverFirst = "，。、；：！？）】》」』”’…,.;:!?)" // in a row
-	neverLast  = "（【《「『“‘("
 )
 
 var itemStart = textutil.Pattern(`^ *(?:(?:[•*+│>-]|\d{1,9}[.)]) +)*`)
@@ -29,7 +25,7 @@ type prose struct {
 	inList bool
 	head   []byte // the start of the line, without colours
 	column int
-	last   rune
+	last   string
 	colour string // the code in force
 
 	word       []byte // with its colours
@@ -82,23 +78,22 @@ func (p *prose) addColour(code string) {
 }
 
 func (p *prose) add(glyph string, taken, width int) {
-	r, _ := utf8.DecodeRuneInString(glyph)
 	if p.column == 0 && len(p.head) > 0 { // other output has ended the row
 		p.indentRow(width)
 	}
 	if len(p.head) < maxLineHead {
 		p.head = append(p.head, glyph...)
 	}
-	if r == '\t' {
+	if glyph == "\t" {
 		taken = tabStop - p.column%tabStop
 	}
-	if taken > 0 && mayBreak(p.last, r) {
+	if taken > 0 && mayBreak(p.last, glyph) {
 		p.startWord()
 	}
-	p.last = r
+	p.last = glyph
 	if p.column+taken > width {
 		indent, wraps := p.indent(width)
-		if wraps && r == ' ' {
+		if wraps && glyph == " " {
 			return // the next word starts a row
 		}
 		if wraps && p.wordColumn > indent {
@@ -119,15 +114,6 @@ func (p *prose) indentRow(width int) {
 		p.column = indent
 		p.startWord()
 	}
-}
-
-// mayBreak reports whether a row may end between two characters. Chinese has no spaces, so there it mostly may.
-func mayBreak(before, after rune) bool {
-	if before == ' ' {
-		return true
-	}
-	isWide := runeColumns(before) == 2 || runeColumns(after) == 2
-	return isWide && !strings.ContainsRune(neverFirst, after) && !strings.ContainsRune(neverLast, before)
 }
 
 // moveWord takes the word so far to the next row.

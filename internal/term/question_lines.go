@@ -45,14 +45,11 @@ func drawLines(lines []ask.Line, screenWidth int, palette trace.Palette) string 
 // markedRows keeps every space of outside text, where a space may matter.
 func markedRows(kind ask.Kind, text string, room int) (rows []string) {
 	if kind == ask.Prose {
-		return strings.Split(strings.Join(wrap(text, room-2), "\n  "), "\n")
+		return strings.Split(strings.Join(Wrap(text, room-2), "\n  "), "\n")
 	}
 	mark := kind.Mark()
 	for {
-		row := firstLine(text, room-columns(mark))
-		if strings.TrimSpace(row) == "" { // indentation alone would make an empty row
-			row = fit(text, room-columns(mark))
-		}
+		row := firstRow(text, room-columns(mark))
 		rows = append(rows, mark+row)
 		text = text[len(row):]
 		if text == "" {

@@ -3,7 +3,6 @@ package term
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/fatih/color"
 
@@ -73,17 +72,14 @@ func (s *Screen) keepTyping() {
 // fitTyping cuts a status to width columns. Of a line that is being typed, it keeps the end.
 func fitTyping(status string, width int) string {
 	draft, isDraft := strings.CutPrefix(status, "> ")
-	if columns(status) <= width {
-		return status
-	}
-	if !isDraft {
-		return fit(status, width-1) + "…"
+	if !isDraft || columns(status) <= width {
+		return cut(status, width)
 	}
 	const start = "> …"
 	for excess := columns(start+draft) - width; excess > 0 && draft != ""; {
-		r, size := utf8.DecodeRuneInString(draft)
-		excess -= runeColumns(r)
-		draft = draft[size:]
+		glyph, taken := firstGlyph(draft)
+		excess -= taken
+		draft = draft[len(glyph):]
 	}
 	return fit(start+draft, width)
 }

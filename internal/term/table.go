@@ -32,7 +32,7 @@ func layOut(rows [][]string, gap string, width int) [][]string {
 		case width == 0:
 			lines[i] = []string{joinCells(row, widths, gap)}
 		case widths == nil: // too many columns to line up
-			lines[i] = wrap(strings.Join(row, gap), width)
+			lines[i] = Wrap(strings.Join(row, gap), width)
 		default:
 			lines[i] = wrapRow(row, widths, gap)
 		}
@@ -100,7 +100,7 @@ func wrapRow(row []string, widths []int, gap string) (lines []string) {
 	wrapped := make([][]string, len(row))
 	height := 0
 	for i, cell := range row {
-		wrapped[i] = wrap(cell, widths[i])
+		wrapped[i] = Wrap(cell, widths[i])
 		height = max(height, len(wrapped[i]))
 	}
 	for at := range height {

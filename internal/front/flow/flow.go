@@ -105,7 +105,7 @@ func Parse(path, text string) (*Flow, error) {
 		f.problem(unreadable.Line, "%s", unreadable.Text)
 		return nil, f.Err()
 	}
-	f.parse(root)
+	reader{f}.parse(root)
 	f.findCycles()
 	return f, nil
 }

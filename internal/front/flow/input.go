@@ -33,41 +33,6 @@ func (f *Flow) input(name string) *input {
 	return nil
 }
 
-func (f *Flow) parseInput(n *rawjson.Node) {
-	in := &input{name: n.Key, typ: "string"}
-	f.inputs = append(f.inputs, in)
-	if !namePattern().MatchString(in.name) {
-		f.problem(n.Line, "an input's name is made of letters, digits, _ and -")
-	}
-	if !f.checkMap(n, "an input, such as {default: 3},", nil) || !f.checkMap(n, "an input", inputKeys) {
-		return
-	}
-	fallback := n.Get("default")
-	if fallback != nil {
-		in.fallback = fallback.JSON()
-		if !fallback.IsNull() {
-			in.typ = rawjson.TypeOf(gjson.ParseBytes(in.fallback))
-		}
-	}
-	if typ := n.Get("type"); typ != nil {
-		in.typ = typ.Text
-		if !slices.Contains(inputTypes, in.typ) {
-			f.problem(typ.Line, "unknown type %s; use %s", in.typ, strings.Join(inputTypes, ", "))
-		} else if !fallback.IsNull() && !in.takes(in.fallback) {
-			f.problem(fallback.Line, "the default of %s is not of the type %s", in.name, in.typ)
-		}
-	}
-	if description := n.Get("description"); description != nil {
-		in.description = description.Text
-	}
-	if secret := n.Get("secret"); secret != nil {
-		in.secret = secret.Text == "true"
-		if !in.secret && secret.Text != "false" {
-			f.problem(secret.Line, "secret must be true or false")
-		}
-	}
-}
-
 func (in *input) takes(raw []byte) bool {
 	given := rawjson.TypeOf(gjson.ParseBytes(raw))
 	return json.Valid(raw) && (given == in.typ || given == "integer" && in.typ == "number")

@@ -14,38 +14,38 @@ type place struct {
 }
 
 // compileTemplates compiles every ${{ }} under n.
-func (f *Flow) compileTemplates(n *rawjson.Node, at place) *rawjson.Node {
+func (p reader) compileTemplates(n *rawjson.Node, at place) *rawjson.Node {
 	for _, child := range n.Children() {
-		f.compileTemplates(child, at)
+		p.compileTemplates(child, at)
 	}
 	if n.Kind == rawjson.String && strings.Contains(n.Text, opening) {
 		t, err := parseTemplate(n.Text)
-		f.templates[n] = t
+		p.flow.templates[n] = t
 		if err != nil {
-			f.problem(n.Line, "%v", err)
+			p.flow.problem(n.Line, "%v", err)
 		}
 		for _, e := range t.expressions {
-			f.resolve(e, n.Line, at)
+			p.resolve(e, n.Line, at)
 		}
 	}
 	return n
 }
 
 // condition compiles an expression that is written bare or as one whole ${{ }}.
-func (f *Flow) condition(n *rawjson.Node, at place) *expression {
+func (p reader) condition(n *rawjson.Node, at place) *expression {
 	if n.IsContainer() {
-		f.problem(n.Line, "a condition must be an expression; put quotes around one that holds a colon")
+		p.flow.problem(n.Line, "a condition must be an expression; put quotes around one that holds a colon")
 		return nil
 	}
 	source := unwrap(n.Text)
 	e, err := compile(source)
 	switch {
 	case err != nil && strings.Contains(source, opening):
-		f.problem(n.Line, "a condition is one expression; leave out the ${{ }} inside it")
+		p.flow.problem(n.Line, "a condition is one expression; leave out the ${{ }} inside it")
 	case err != nil:
-		f.problem(n.Line, "%v", err)
+		p.flow.problem(n.Line, "%v", err)
 	default:
-		f.resolve(e, n.Line, at)
+		p.resolve(e, n.Line, at)
 	}
 	return e
 }
@@ -63,20 +63,20 @@ func unwrap(source string) string {
 }
 
 // resolve checks the names in e, and makes its step need those that it names.
-func (f *Flow) resolve(e *expression, line int, at place) {
+func (p reader) resolve(e *expression, line int, at place) {
 	e.line = line
 	for _, name := range e.inputs {
-		if f.input(name) == nil {
-			f.problem(line, "there is no input called %s; declare it under inputs", name)
+		if p.flow.input(name) == nil {
+			p.flow.problem(line, "there is no input called %s; declare it under inputs", name)
 		}
 	}
 	for _, id := range e.steps {
-		named := f.byID[id]
+		named := p.flow.byID[id]
 		switch {
 		case named == nil && strings.Contains(e.source, "steps."+id+"-"):
-			f.problem(line, `there is no step called %s; write an id that holds a - like steps["my-step"]`, id)
+			p.flow.problem(line, `there is no step called %s; write an id that holds a - like steps["my-step"]`, id)
 		case named == nil:
-			f.problem(line, "there is no step called %s", id)
+			p.flow.problem(line, "there is no step called %s", id)
 		case at.step == nil:
 			named.read = true
 		case named != at.step || !at.result:
@@ -88,14 +88,14 @@ func (f *Flow) resolve(e *expression, line int, at place) {
 		switch name {
 		case "item", "index":
 			if !at.item {
-				f.problem(line, "%s has a value only in a step with for_each", name)
+				p.flow.problem(line, "%s has a value only in a step with for_each", name)
 			}
 		case "result":
 			if !at.result {
-				f.problem(line, "result has a value only in expect and undo")
+				p.flow.problem(line, "result has a value only in expect and undo")
 			}
 		default:
-			f.problem(line, "unknown name %s; write inputs.NAME or steps.ID, and put text in quotes", name)
+			p.flow.problem(line, "unknown name %s; write inputs.NAME or steps.ID, and put text in quotes", name)
 		}
 	}
 }
