@@ -146,8 +146,8 @@ func TestHistoryStaysValidUnderCancelTrimAndResume(t *testing.T) {
 				c = resume(t, options, c.ID())
 			},
 			"": func(t *rapid.T) {
-				if why := objection(c.Messages()); why != "" || c.size != sizeOf(c.view) {
-					t.Fatalf("%q; size %d, really %d", why, c.size, sizeOf(c.view))
+				if why := objection(c.Messages()); why != "" || c.size != sizeOf(c.Messages()) {
+					t.Fatalf("%q; size %d, really %d", why, c.size, sizeOf(c.Messages()))
 				}
 			},
 		})

@@ -112,7 +112,7 @@ func (f *file) encode(r record) []byte {
 	return []byte(f.options.Redact(string(rawjson.Encode(r))))
 }
 
-func (f *file) close() {
+func (f *file) Close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.scratch != "" {
@@ -123,20 +123,6 @@ func (f *file) close() {
 			f.options.Events.Sayf(trace.Warning, "the end of the chat was not saved: %v", err)
 		}
 	}
-}
-
-// Folder returns a folder for files that belong to the chat and go when it does. It may not exist yet.
-func (c *Chat) Folder() (string, error) {
-	if !c.options.NoSave {
-		return filepath.Join(c.options.Dir, c.file.id), nil
-	}
-	c.file.mu.Lock()
-	defer c.file.mu.Unlock()
-	var err error
-	if c.file.scratch == "" {
-		c.file.scratch, err = os.MkdirTemp("", "agentchat-")
-	}
-	return c.file.scratch, err
 }
 
 // records yields the records of the chat at path, in today's format.
@@ -187,12 +173,12 @@ func Resume(options Options, id string) (*Chat, error) {
 			return nil, fmt.Errorf("cannot open the chat %s: %w", id, err)
 		}
 		if err == nil {
-			c.file.id = id
-			c.file.log = log
-			c.file.waiting = nil
+			c.id = id
+			c.log = log
+			c.waiting = nil
 		}
 	}
-	copied := c.file.log == nil
+	copied := c.log == nil
 	format := 0
 	var damaged []int
 	for r, err := range records(path) {
@@ -207,14 +193,14 @@ func Resume(options Options, id string) (*Chat, error) {
 		}
 		c.apply(r)
 		if copied && r.Type != typeHeader {
-			c.file.write(r)
+			c.write(r)
 		}
 	}
 	if damaged != nil {
 		options.Events.Report(trace.Warning, damage(options.Dir, id, damaged))
 	}
 	if !copied && format < version {
-		c.file.waiting = []record{{Type: typeVersion, Version: version}} // written before the next record
+		c.waiting = []record{{Type: typeVersion, Version: version}} // written before the next record
 	}
 	if copied {
 		c.finishCopy(id)
@@ -227,18 +213,6 @@ func Resume(options Options, id string) (*Chat, error) {
 	return c, nil
 }
 
-// finishCopy gives c the files of the chat that it is a copy of, and tells the user.
-func (c *Chat) finishCopy(original string) {
-	folder, err := c.Folder()
-	if err == nil {
-		_ = copyFiles(filepath.Join(c.options.Dir, original), folder) // most chats have none
-	}
-	if !c.options.NoSave {
-		const warning = "the chat %s is open in another process, so this one goes on in a copy, %s"
-		c.options.Events.Sayf(trace.Warning, warning, original, c.ID())
-	}
-}
-
 // copyFiles keeps the copies private, which os.CopyFS would not.
 func copyFiles(from, to string) error {
 	entries, err := os.ReadDir(from)
@@ -247,4 +221,43 @@ func copyFiles(from, to string) error {
 		err = errors.Join(err, readErr, store.Write(filepath.Join(to, entry.Name()), data))
 	}
 	return err
+}
+
+// ID names the chat for --resume. It is "" while the chat has no file.
+func (f *file) ID() string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.log == nil {
+		return ""
+	}
+	return f.id
+}
+
+// Note saves something of the guard's with the chat.
+func (f *file) Note(note json.RawMessage) { f.write(record{Type: typeGuard, Note: note}) }
+
+// Folder returns a folder for files that belong to the chat and go when it does. It may not exist yet.
+func (f *file) Folder() (string, error) {
+	if !f.options.NoSave {
+		return filepath.Join(f.options.Dir, f.id), nil
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var err error
+	if f.scratch == "" {
+		f.scratch, err = os.MkdirTemp("", "agentchat-")
+	}
+	return f.scratch, err
+}
+
+// finishCopy gives c the files of the chat that it is a copy of, and tells the user.
+func (f *file) finishCopy(original string) {
+	folder, err := f.Folder()
+	if err == nil {
+		_ = copyFiles(filepath.Join(f.options.Dir, original), folder) // most chats have none
+	}
+	if !f.options.NoSave {
+		const warning = "the chat %s is open in another process, so this one goes on in a copy, %s"
+		f.options.Events.Sayf(trace.Warning, warning, original, f.ID())
+	}
 }

@@ -12,14 +12,14 @@ import (
 const imageNotice = "[An image was left out here, to fit the context window.]"
 
 // SetVision says whether the model in use is sent the images.
-func (c *Chat) SetVision(on bool) { c.vision = on }
+func (f *fitter) SetVision(on bool) { f.vision = on }
 
 // imageBytes is how much the images that are sent add to a request.
-func (c *Chat) imageBytes() (size int) {
-	if !c.vision {
+func (f *fitter) imageBytes() (size int) {
+	if !f.vision {
 		return 0
 	}
-	for _, m := range c.view {
+	for _, m := range f.view.messages {
 		for _, image := range m.AllImages() {
 			if info, err := os.Stat(image.Path); err == nil {
 				size += base64.StdEncoding.EncodedLen(int(info.Size()))
@@ -30,21 +30,21 @@ func (c *Chat) imageBytes() (size int) {
 }
 
 // dropImages stops sending the images of all messages but the latest that has any or, if there are no others, its own.
-func (c *Chat) dropImages() {
+func (f *fitter) dropImages() {
 	var withImages []int
-	for i, m := range c.view {
+	for i, m := range f.view.messages {
 		if len(m.AllImages()) > 0 {
 			withImages = append(withImages, i)
 		}
 	}
-	at := len(c.view)
+	at := len(f.view.messages)
 	what := "the images"
 	if len(withImages) > 1 {
 		at = withImages[len(withImages)-1]
 		what = "the earlier images"
 	}
-	c.try(record{Type: typeNoImages, At: at})
-	c.options.Events.Sayf(trace.Warning, "left out %s, to fit the context window", what)
+	f.try(record{Type: typeNoImages, At: at})
+	f.events.Sayf(trace.Warning, "left out %s, to fit the context window", what)
 }
 
 // withoutImages returns m itself if it has none, and otherwise a copy that says what is missing.

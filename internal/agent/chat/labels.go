@@ -32,12 +32,12 @@ func labelsOf(dir, id string) labels {
 }
 
 // Name returns the name that the user gave the chat, or "".
-func (c *Chat) Name() string { return labelsOf(c.options.Dir, c.file.id).Name }
+func (f *file) Name() string { return labelsOf(f.options.Dir, f.id).Name }
 
 // SetName gives the chat a name that no other has.
-func (c *Chat) SetName(name string) error {
-	name = strings.Join(strings.Fields(c.options.Redact(name)), " ")
-	if c.options.NoSave {
+func (f *file) SetName(name string) error {
+	name = strings.Join(strings.Fields(f.options.Redact(name)), " ")
+	if f.options.NoSave {
 		return fault.WithHint(errors.New("a chat that is not saved cannot have a name"), "start without --no-save")
 	}
 	isPlain := textutil.Safe(name) == name && !strings.HasPrefix(name, "-")
@@ -45,21 +45,21 @@ func (c *Chat) SetName(name string) error {
 		return fault.WithHint(errors.New("that cannot be a chat's name"),
 			fmt.Sprintf("use up to %d printable characters, and do not start with -", longestName))
 	}
-	chats, err := newestFirst(c.options.Dir)
+	chats, err := newestFirst(f.options.Dir)
 	if err != nil {
 		return err
 	}
-	other := called(c.options.Dir, chats, name)
-	if other != "" && other != c.file.id {
+	other := called(f.options.Dir, chats, name)
+	if other != "" && other != f.id {
 		return fault.WithHint(fmt.Errorf("the chat %s is already called %q", other, name),
 			"choose another name, or rename or remove that chat")
 	}
-	if c.ID() == "" {
-		c.file.write(record{Type: typeVersion, Version: version}) // any record makes the file
+	if f.ID() == "" {
+		f.write(record{Type: typeVersion, Version: version}) // any record makes the file
 	}
-	next := labelsOf(c.options.Dir, c.file.id)
+	next := labelsOf(f.options.Dir, f.id)
 	next.Name = name
-	return store.Save(labelsPath(c.options.Dir, c.file.id), labelsVersion, next)
+	return store.Save(labelsPath(f.options.Dir, f.id), labelsVersion, next)
 }
 
 // called returns the id of the chat whose id or name is name, in any case; or "".
@@ -72,14 +72,14 @@ func called(dir string, chats []Saved, name string) string {
 	return ""
 }
 
-func (c *Chat) markTyped() {
-	if !c.options.Typed || c.options.NoSave {
+func (f *file) markTyped() {
+	if !f.options.Typed || f.options.NoSave {
 		return
 	}
-	next := labelsOf(c.options.Dir, c.file.id)
+	next := labelsOf(f.options.Dir, f.id)
 	if !next.Typed {
 		next.Typed = true
-		_ = store.Save(labelsPath(c.options.Dir, c.file.id), labelsVersion, next) // saving the chat reports a full disk
+		_ = store.Save(labelsPath(f.options.Dir, f.id), labelsVersion, next) // saving the chat reports a full disk
 	}
 }
 

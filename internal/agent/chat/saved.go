@@ -156,22 +156,22 @@ func (s *Saved) read(dir string, unhold Unhold) error {
 // KeptMessages returns a chat's messages as they were written, even those since summarised,
 // without those taken back. It also returns the guard's notes.
 func KeptMessages(dir, id string) (messages []*loop.Message, notes []json.RawMessage, _ error) {
-	var replay Chat
+	replay := New(Options{})
 	var beforeUndo []*loop.Message
 	for r, err := range records(pathOf(dir, id)) {
 		if err != nil {
 			return nil, nil, err
 		}
-		before := len(replay.view)
+		before := len(replay.messages)
 		replay.apply(r)
 		switch r.Type {
 		case typeMessage:
-			messages = append(messages, replay.view[before:]...)
+			messages = append(messages, replay.messages[before:]...)
 		case typeRestore:
 			messages = beforeUndo
 		case typeUndo:
 			beforeUndo = slices.Clone(messages)
-			undone := before - len(replay.view)
+			undone := before - len(replay.messages)
 			messages = messages[:max(0, len(messages)-undone)]
 		}
 	}

@@ -11,40 +11,38 @@ type trial struct {
 }
 
 // beginTrial notes what Unfit goes back to.
-func (c *Chat) beginTrial() {
-	if c.trial == nil {
-		c.trial = &trial{before: snapshot{c.view, c.summaryLen}, window: c.window}
+func (f *fitter) beginTrial() {
+	if f.trial == nil {
+		f.trial = &trial{before: f.view.snapshot, window: f.window}
 	}
 }
 
 // try changes the view until the next commit keeps that, or Unfit takes it back.
-func (c *Chat) try(r record) {
-	c.beginTrial()
-	c.apply(r)
-	c.trial.records = append(c.trial.records, r)
+func (f *fitter) try(r record) {
+	f.beginTrial()
+	f.view.edit(r)
+	f.trial.records = append(f.trial.records, r)
 }
 
-func (c *Chat) keepTrial() {
-	if c.trial == nil {
+func (f *fitter) keepTrial() {
+	if f.trial == nil {
 		return
 	}
-	for _, r := range c.trial.records {
-		c.file.write(r)
+	for _, r := range f.trial.records {
+		f.save(r)
 	}
-	c.trial = nil
+	f.trial = nil
 }
 
 // Unfit implements loop.History.
-func (c *Chat) Unfit() {
-	if c.trial == nil {
+func (f *fitter) Unfit() {
+	if f.trial == nil {
 		return
 	}
-	if len(c.trial.records) > 0 {
-		c.options.Events.Sayf(trace.Note, "the shorter request got no reply, so the chat stays as it was")
+	if len(f.trial.records) > 0 {
+		f.events.Sayf(trace.Note, "the shorter request got no reply, so the chat stays as it was")
 	}
-	c.view = c.trial.before.view
-	c.summaryLen = c.trial.before.summaryLen
-	c.size = sizeOf(c.view)
-	c.window = c.trial.window
-	c.trial = nil
+	f.view.restore(f.trial.before)
+	f.window = f.trial.window
+	f.trial = nil
 }

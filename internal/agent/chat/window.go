@@ -57,86 +57,99 @@ func (w *window) limit() int {
 	return min(given, w.overflowAt)
 }
 
+// A fitter cuts the view to the model's window.
+type fitter struct {
+	view       *view
+	save       func(record)
+	events     trace.Sink
+	askSummary func(ctx context.Context, transcript string) (string, error)
+
+	window          window
+	vision          bool
+	cannotSummarise bool   // a summary has failed in this turn
+	trial           *trial // nil unless a request is being fitted
+}
+
 // SetWindow says that a new model is in use, with a window of so many tokens, or 0 if unknown.
-func (c *Chat) SetWindow(tokens int) { c.window = window{tokens: tokens} }
+func (f *fitter) SetWindow(tokens int) { f.window = window{tokens: tokens} }
 
 // Tokens estimates how many tokens so many bytes of this chat are.
-func (c *Chat) Tokens(bytes int) int {
-	return int(float64(bytes) / cmp.Or(c.window.bytesPerToken, assumedBytesPerToken))
+func (f *fitter) Tokens(bytes int) int {
+	return int(float64(bytes) / cmp.Or(f.window.bytesPerToken, assumedBytesPerToken))
 }
 
 // Fit implements loop.History. After an overflow, images go first if they outweigh the text, and otherwise last.
-func (c *Chat) Fit(ctx context.Context, reserved int, overflowed bool) bool {
-	c.beginTrial()
-	defer func() { c.window.lastRequest = reserved + c.size }()
+func (f *fitter) Fit(ctx context.Context, reserved int, overflowed bool) bool {
+	f.beginTrial()
+	defer func() { f.window.lastRequest = reserved + f.view.size }()
 	if !overflowed {
-		return c.fitText(ctx, reserved, false)
+		return f.fitText(ctx, reserved, false)
 	}
-	images := c.imageBytes()
-	if images <= reserved+c.size {
-		c.window.overflowAt = reserved + c.size
-		if c.fitText(ctx, reserved, true) {
+	images := f.imageBytes()
+	if images <= reserved+f.view.size {
+		f.window.overflowAt = reserved + f.view.size
+		if f.fitText(ctx, reserved, true) {
 			return true
 		}
 	}
 	if images == 0 || ctx.Err() != nil {
 		return false
 	}
-	c.dropImages()
+	f.dropImages()
 	return true
 }
 
 // fitText gives up the least useful first: old results, then old turns, then the end of new results.
-func (c *Chat) fitText(ctx context.Context, reserved int, overflowed bool) bool {
-	before := c.size
-	limit := c.window.limit()
-	over := func(percent int) bool { return (reserved+c.size)*100 > limit*percent }
+func (f *fitter) fitText(ctx context.Context, reserved int, overflowed bool) bool {
+	before := f.view.size
+	limit := f.window.limit()
+	over := func(percent int) bool { return (reserved+f.view.size)*100 > limit*percent }
 	if limit == 0 || !over(nearlyFull) {
 		return false
 	}
 
-	latest := len(c.view)
-	for latest > 0 && c.view[latest-1].Role == loop.Tool {
+	latest := len(f.view.messages)
+	for latest > 0 && f.view.messages[latest-1].Role == loop.Tool {
 		latest--
 	}
-	c.clip(latest, shortResult, "old tool results")
+	f.clip(latest, shortResult, "old tool results")
 
-	turns := c.turns()
+	turns := f.view.turns()
 	if over(roomy) && len(turns) > 1 {
-		earlier := sizeOf(c.view[:turns[len(turns)-1]])
+		earlier := sizeOf(f.view.messages[:turns[len(turns)-1]])
 		// Earlier turns that are a small part of the request are not the trouble, and stay.
-		isTrouble := earlier*100 > (reserved+c.size)*negligible
+		isTrouble := earlier*100 > (reserved+f.view.size)*negligible
 		room := (limit - reserved) * recentShare / 100
-		if isTrouble && !c.summariseEarlyTurns(ctx, turns, room) && earlier > c.size/2 {
-			return c.size != before // cutting the latest results would lose them, and not help
+		if isTrouble && !f.summariseEarlyTurns(ctx, turns, room) && earlier > f.view.size/2 {
+			return f.view.size != before // cutting the latest results would lose them, and not help
 		}
 	}
 
 	if over(nearlyFull) && overflowed {
-		c.clip(len(c.view), max(c.longestResult()/3, shortResult), "the latest tool results")
+		f.clip(len(f.view.messages), max(f.view.longestResult()/3, shortResult), "the latest tool results")
 	}
-	return c.size != before
+	return f.view.size != before
 }
 
 // summariseEarlyTurns keeps the last turn, and as many before it as fit in room bytes, and summarises the rest.
 // If that fails, every turn stays, and the next turn tries again.
-func (c *Chat) summariseEarlyTurns(ctx context.Context, turns []int, room int) bool {
-	if c.cannotSummarise {
+func (f *fitter) summariseEarlyTurns(ctx context.Context, turns []int, room int) bool {
+	if f.cannotSummarise {
 		return false
 	}
 	first := len(turns) - 1
-	kept := sizeOf(c.view[turns[first]:])
+	kept := sizeOf(f.view.messages[turns[first]:])
 	for first > 1 {
-		kept += sizeOf(c.view[turns[first-1]:turns[first]])
+		kept += sizeOf(f.view.messages[turns[first-1]:turns[first]])
 		if kept > room {
 			break
 		}
 		first--
 	}
-	err := c.summarise(ctx, turns[first])
+	err := f.summarise(ctx, turns[first])
 	if err != nil && ctx.Err() == nil {
-		c.cannotSummarise = true
-		c.options.Events(trace.Event{
+		f.cannotSummarise = true
+		f.events(trace.Event{
 			Type: trace.Warning,
 			Text: "the early turns could not be summarised, so they all stay: " + err.Error(),
 			Hint: locale.InChat("the next message or /retry tries again; /model changes the model, and /new starts afresh",
@@ -146,20 +159,10 @@ func (c *Chat) summariseEarlyTurns(ctx context.Context, turns []int, room int) b
 	return err == nil
 }
 
-func (c *Chat) longestResult() int {
-	longest := 0
-	for _, m := range c.view {
-		if m.Role == loop.Tool {
-			longest = max(longest, m.Result.Size())
-		}
-	}
-	return longest
-}
-
-func (c *Chat) clip(at, keep int, what string) {
-	if slices.ContainsFunc(c.view[:at], func(m *loop.Message) bool { return clipped(m, keep) != m }) {
-		c.try(record{Type: typeClip, At: at, Keep: keep})
-		c.options.Events.Sayf(trace.Note, "shortened %s to fit the context window", what)
+func (f *fitter) clip(at, keep int, what string) {
+	if slices.ContainsFunc(f.view.messages[:at], func(m *loop.Message) bool { return clipped(m, keep) != m }) {
+		f.try(record{Type: typeClip, At: at, Keep: keep})
+		f.events.Sayf(trace.Note, "shortened %s to fit the context window", what)
 	}
 }
 
@@ -194,20 +197,20 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 }
 
 // Compact replaces the whole conversation with a summary. If that fails, nothing changes.
-func (c *Chat) Compact(ctx context.Context) error {
-	if len(c.turns()) == 0 {
+func (f *fitter) Compact(ctx context.Context) error {
+	if len(f.view.turns()) == 0 {
 		return errors.New("there is nothing to compact")
 	}
-	defer c.keepTrial()
-	return c.summarise(ctx, len(c.view))
+	defer f.keepTrial()
+	return f.summarise(ctx, len(f.view.messages))
 }
 
-func (c *Chat) summarise(ctx context.Context, at int) error {
-	room := cmp.Or(c.window.limit(), unknownWindow) / 2
-	summary, err := c.options.Summarise(ctx, transcript(c.view[:at], room))
+func (f *fitter) summarise(ctx context.Context, at int) error {
+	room := cmp.Or(f.window.limit(), unknownWindow) / 2
+	summary, err := f.askSummary(ctx, transcript(f.view.messages[:at], room))
 	for tries := 0; tries < 2 && errors.Is(err, loop.ErrOverflow); tries++ {
 		room /= 3
-		summary, err = c.options.Summarise(ctx, transcript(c.view[:at], room))
+		summary, err = f.askSummary(ctx, transcript(f.view.messages[:at], room))
 	}
 	if err != nil {
 		return err
@@ -215,16 +218,13 @@ func (c *Chat) summarise(ctx context.Context, at int) error {
 	if strings.TrimSpace(summary) == "" {
 		return errors.New("the model wrote no summary")
 	}
-	if len(summary) > max(room, sizeOf(c.view[:at])) {
+	if len(summary) > max(room, sizeOf(f.view.messages[:at])) {
 		return errors.New("the model's summary is longer than what it would replace")
 	}
-	c.try(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + summary})
-	c.options.Events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", textutil.Count(at, "message"))
+	f.try(record{Type: typeSummary, At: at, Text: "[A summary of the earlier conversation]\n" + summary})
+	f.events.Sayf(trace.Note, "summarised %s; the saved chat keeps everything", textutil.Count(at, "message"))
 	return nil
 }
-
-// Transcript returns the conversation as the model sees it, in plain text.
-func (c *Chat) Transcript() string { return transcript(c.view, 2*c.size) }
 
 // transcript fits messages into about room bytes by cutting the longest ones.
 func transcript(messages []*loop.Message, room int) string {
