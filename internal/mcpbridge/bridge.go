@@ -259,15 +259,9 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	}
 	var refreshing sync.WaitGroup
 	for _, s := range b.Servers() {
-		if !s.catalog.expire() {
-			continue
+		if s.catalog.expire() {
+			refreshing.Go(func() { s.lifecycle.refreshInTurn(ctx, ctx) })
 		}
-		refreshing.Go(func() {
-			_ = s.lifecycle.exclusively(ctx, func() error { // ctx is checked below
-				s.lifecycle.refresh(ctx)
-				return nil
-			})
-		})
 	}
 	refreshing.Wait()
 	return b.Current(), ctx.Err()

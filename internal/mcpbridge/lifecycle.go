@@ -167,34 +167,39 @@ func (l *lifecycle) stop() (graceful bool) {
 
 // current returns a live connection and lists that are up to date. A dead server is restarted.
 func (l *lifecycle) current(ctx context.Context, caller *tools.Caller) (c *conn, listing *Listing, err error) {
-	s := l.server
 	err = l.exclusively(ctx, func() error {
-		switch status := l.report(); {
-		case status.State == Disabled:
-			return errDisabled
-		case status.State != Running && l.conn == nil && s.Spec.OnDemand:
-			s.eventsFor(caller).Sayf(trace.Note, "starting %s", s.Name())
-			if err := l.start(ctx); err != nil {
-				return err
-			}
-			if s.options.Woken != nil {
-				s.options.Woken()
-			}
-		case status.State != Running:
-			s.eventsFor(caller).Sayf(trace.Note, "reconnecting to %s", s.Name())
-			if err := l.start(ctx); err != nil {
-				return err
-			}
+		if err := l.revive(ctx, caller); err != nil {
+			return err
 		}
 		l.refresh(ctx)
 		c = l.conn
-		listing = s.Listing()
+		listing = l.server.Listing()
 		if c == nil {
 			return l.report().Err
 		}
 		return nil
 	})
 	return c, listing, err
+}
+
+// revive starts a server that sleeps, has stopped or has failed. The caller holds changeLock.
+func (l *lifecycle) revive(ctx context.Context, caller *tools.Caller) error {
+	s := l.server
+	switch state := l.report().State; {
+	case state == Running:
+		return nil
+	case state == Disabled:
+		return errDisabled
+	case l.conn != nil || !s.Spec.OnDemand:
+		s.eventsFor(caller).Sayf(trace.Note, "reconnecting to %s", s.Name())
+		return l.start(ctx)
+	}
+	s.eventsFor(caller).Sayf(trace.Note, "starting %s", s.Name())
+	err := l.start(ctx)
+	if err == nil && s.options.Woken != nil {
+		s.options.Woken()
+	}
+	return err
 }
 
 // refresh reads again the lists that have changed. The caller holds changeLock.
@@ -212,6 +217,14 @@ func (l *lifecycle) refresh(ctx context.Context) {
 	}
 }
 
+// refreshInTurn is refresh for a caller without changeLock. If waiting ends first, the lists stay stale.
+func (l *lifecycle) refreshInTurn(waiting, work context.Context) {
+	_ = l.exclusively(waiting, func() error {
+		l.refresh(work)
+		return nil
+	})
+}
+
 // noteNoise takes a line that the server wrote on stdout and should not have.
 func (l *lifecycle) noteNoise(line string) {
 	l.mu.Lock()
@@ -223,12 +236,4 @@ func (l *lifecycle) noteNoise(line string) {
 	if kept {
 		l.server.options.Events(trace.Event{Type: trace.Log, Origin: l.server.Name(), Text: "skipped on stdout: " + line})
 	}
-}
-
-// disable stops the server and withdraws what it offers. The caller holds changeLock.
-func (l *lifecycle) disable() (graceful bool) {
-	graceful = l.stop()
-	l.server.catalog.withdraw()
-	l.set(Disabled, nil, nil)
-	return graceful
 }

@@ -24,7 +24,9 @@ func (l *Listing) Whole() WholeLists {
 		}
 		return list
 	}
-	return WholeLists{compact(l.lists.resources), compact(l.lists.templates), compact(l.lists.prompts)}
+	return WholeLists{
+		Resources: compact(l.lists.resources), Templates: compact(l.lists.templates), Prompts: compact(l.lists.prompts),
+	}
 }
 
 // WholePrompt is Prompt for a caller that passes the result on. The Text is that of all the messages.
@@ -70,25 +72,16 @@ func (b *Bridge) Expire() {
 func (b *Bridge) Refresh(ctx context.Context) {
 	var refreshing sync.WaitGroup
 	for _, s := range b.Servers() {
-		if s.Status().State != Running {
-			continue
+		if s.Status().State == Running {
+			refreshing.Go(func() { s.lifecycle.refreshInTurn(ctx, b.life) })
 		}
-		refreshing.Go(func() {
-			_ = s.lifecycle.exclusively(ctx, func() error { // the next Refresh tries again
-				s.lifecycle.refresh(b.life)
-				return nil
-			})
-		})
 	}
-	done := make(chan struct{})
+	waiting, done := context.WithCancel(ctx)
 	go func() {
 		refreshing.Wait()
-		close(done)
+		done()
 	}()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
+	<-waiting.Done()
 }
 
 // Wake starts the server if it is not running. If it cannot start, its next call says why.

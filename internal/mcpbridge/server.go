@@ -89,7 +89,9 @@ func (s *Server) Restart(ctx context.Context) error {
 // It reports whether the server left by itself once its input ended.
 func (s *Server) Disable(ctx context.Context) (graceful bool, err error) {
 	err = s.lifecycle.exclusively(ctx, func() error {
-		graceful = s.lifecycle.disable()
+		graceful = s.lifecycle.stop()
+		s.catalog.withdraw()
+		s.lifecycle.set(Disabled, nil, nil)
 		return nil
 	})
 	return graceful, err

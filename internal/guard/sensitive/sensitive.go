@@ -61,9 +61,6 @@ func (p Paths) spellings(places []string) (all []string) {
 	return slices.Compact(all)
 }
 
-// SecretPlaces lists the secret folders and files that have a fixed place, whether or not they exist.
-func (p Paths) SecretPlaces() []string { return slices.Clone(p.places) }
-
 // IsSecret reports whether the file or folder at abs is one that holds credentials, or agentchat's own data.
 func (p Paths) IsSecret(abs string) bool {
 	name := p.canonical(abs)
