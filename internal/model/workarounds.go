@@ -170,7 +170,8 @@ func (c *Client) announce(added workarounds, events trace.Sink) {
 
 // needsCacheControl reports whether the prompt is cached only on request, as Claude's is through OpenRouter.
 func (e *encoder) needsCacheControl() bool {
-	return e.conn.isProvider("openrouter") && strings.Contains(e.conn.model(), "claude") && !e.workarounds.has(noCacheControl)
+	isClaude := e.conn.isProvider("openrouter") && strings.Contains(e.conn.model(), "claude")
+	return isClaude && !e.workarounds.has(noCacheControl)
 }
 
 func (f *failure) aboutSchemas() bool {
