@@ -123,7 +123,8 @@ func (e *encoder) encodeToolChoice(request loop.Request) (string, error) {
 	}
 	if tools.Find(request.Tools, choice) == nil {
 		err := fmt.Errorf("--tool-choice names %q, which is not an offered tool", choice)
-		return "", fault.Usage(err, "give auto, none, required or "+locale.InChat("a name from /tools", "a tool's name"))
+		name := locale.InChat("a name from /tools", "a tool's name")
+		return "", fault.Usage(err, "give auto, none, required or "+name)
 	}
 	return e.api.ToolChoice("", e.cache.names.wireName(choice)), nil
 }

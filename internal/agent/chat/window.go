@@ -152,7 +152,8 @@ func (f *fitter) summariseEarlyTurns(ctx context.Context, turns []int, room int)
 		f.events(trace.Event{
 			Type: trace.Warning,
 			Text: "the early turns could not be summarised, so they all stay: " + err.Error(),
-			Hint: locale.InChat("the next message or /retry tries again; /model changes the model, and /new starts afresh",
+			Hint: locale.InChat(
+				"the next message or /retry tries again; /model changes the model, and /new starts afresh",
 				""),
 		})
 	}
