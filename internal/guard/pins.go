@@ -72,8 +72,8 @@ func (p pins) lacks(tool *tools.Tool) bool {
 }
 
 func (p pins) equal(other pins) bool {
-	isSame := func(a, b json.RawMessage) bool { return sameJSON(a, b) }
-	return p.Name == other.Name && p.Instructions == other.Instructions && maps.EqualFunc(p.Tools, other.Tools, isSame)
+	return p.Name == other.Name && p.Instructions == other.Instructions &&
+		maps.EqualFunc(p.Tools, other.Tools, sameJSON)
 }
 
 // withheld is what of a server the model may not see until the user accepts its changes.

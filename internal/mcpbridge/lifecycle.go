@@ -234,6 +234,7 @@ func (l *lifecycle) noteNoise(line string) {
 	}
 	l.mu.Unlock()
 	if kept {
-		l.server.options.Events(trace.Event{Type: trace.Log, Origin: l.server.Name(), Text: "skipped on stdout: " + line})
+		s := l.server
+		s.options.Events(trace.Event{Type: trace.Log, Origin: s.Name(), Text: "skipped on stdout: " + line})
 	}
 }

@@ -37,12 +37,14 @@ type Listing struct {
 	hasResources bool // it declares them, though it may list none
 }
 
-// What a server offers besides tools has the form in which the cache keeps it.
-type (
-	Resource   = snapshot.Resource
-	Prompt     = snapshot.Prompt
-	WholeLists = snapshot.WholeLists
-)
+// A Resource is something to read, or a template for the URIs of such things.
+type Resource = snapshot.Resource
+
+// A Prompt is a message template of the server's.
+type Prompt = snapshot.Prompt
+
+// WholeLists are resources, templates and prompts with all that the server says about them.
+type WholeLists = snapshot.WholeLists
 
 // Tool returns the tool that the server calls name, or nil.
 func (l *Listing) Tool(name string) *tools.Tool { return l.byOwnName[name] }

@@ -34,9 +34,10 @@ func (s *Server) WholePrompt(
 	ctx context.Context, caller *tools.Caller, name string, args map[string]string,
 ) (result tools.Result, err error) {
 	request := mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}}
-	reply, err := s.requester.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.GetPrompt, request)
-	})
+	}
+	reply, err := s.requester.request(ctx, caller, send)
 	texts := []string{reply.Get("description").Str}
 	for _, block := range reply.Get("messages.#.content|@flatten").Array() {
 		texts = append(texts, s.options.block(block, &result))
@@ -52,12 +53,13 @@ func (s *Server) WholeCompletion(ctx context.Context, caller *tools.Caller, para
 	if err := json.Unmarshal(params, &request.Params); err != nil {
 		return "", err
 	}
-	reply, err := s.requester.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		if c.info.Capabilities.Completions == nil {
 			return gjson.Result{}, nil
 		}
 		return raw(ctx, c.client.Complete, request)
-	})
+	}
+	reply, err := s.requester.request(ctx, caller, send)
 	return validText(reply.Raw), err
 }
 

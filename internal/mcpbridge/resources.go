@@ -20,9 +20,10 @@ const completeWait = 2 * time.Second
 
 // Read returns the resource at uri.
 func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (result tools.Result, err error) {
-	reply, err := s.requester.request(ctx, caller, func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
 		return raw(ctx, c.client.ReadResource, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
-	})
+	}
+	reply, err := s.requester.request(ctx, caller, send)
 	var texts []string
 	for _, part := range reply.Get("contents").Array() {
 		texts = append(texts, s.options.contents(part, &result))

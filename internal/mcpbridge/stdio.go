@@ -52,7 +52,8 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxMessage)
 	c.outbox = newOutbox(to)
-	reader := &messageReader{lines: lines, log: c.server.tap.logReceived, noise: c.noteNoise, inspect: c.server.tap.inspect}
+	tap := &c.server.tap
+	reader := &messageReader{lines: lines, log: tap.logReceived, noise: c.noteNoise, inspect: tap.inspect}
 	reader.end = func() {
 		if errors.Is(lines.Err(), bufio.ErrTooLong) {
 			c.fail(errTooLarge)
