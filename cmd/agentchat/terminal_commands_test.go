@@ -186,3 +186,25 @@ func TestGatewayOverHTTP(t *testing.T) {
 	header := "--mcp-header=Authorization: Bearer " + token
 	sitDownIn(t, t.TempDir(), nil, nil, "mcp", "call", "look", "--mcp", address, header).ends("a heron")
 }
+
+func TestWatchCallsAgainAfterAChange(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	(&user{t: t, dir: dir}).write("a.txt", "a heron")
+	u := sitDownIn(t, dir, nil, nil, "mcp", "call", "read_file", "path=a.txt", "--watch", "a.txt", "--mcp", serve+" --root .")
+	u.after("a heron.*watching", "")
+	u.write("a.txt", "two egrets")
+	u.after("two egrets", "\x03")
+	if err := u.cmd.Wait(); u.cmd.ProcessState.ExitCode() != 130 {
+		t.Error(err)
+	}
+}
+
+func TestCompletionAndHistorySearch(t *testing.T) {
+	u := sitDown(t, []string{"say one!", "say two!", "say three!"}, "--mcp", serve+" --root .")
+	u.write("heron.go", "package wading")
+	u.after("7 tools"+prompt, "about egrets\r")
+	u.after("one!"+prompt, "/code-r\tfilep\ther\t\r")
+	u.after("two!"+prompt, "\x12egr\r")
+	u.leave("three!", "about egrets", ".*package wading.*", "about egrets")
+}
