@@ -83,8 +83,8 @@ linters:
     presets: [std-error-handling]
     rules:
       # A test's table reads best with one case to a line.
-      - {path: _test\.go, linters: [lll]}
-      - {path: _test\.go, linters: [gocritic], text: ruleguard}
+      - {path: _test\.go|agenttest, linters: [lll]}
+      - {path: _test\.go|agenttest, linters: [gocritic], text: ruleguard}
 
 formatters:
   enable: [gofmt]

@@ -33,7 +33,7 @@ func (c *chatRun) once(ctx context.Context) error {
 	defer conversation.Close()
 	defer host.Close()
 	defer c.terminal.Close() // before the servers do, so that the result stays the last event
-	if err := conversation.NeedModel(); err != nil {
+	if err := conversation.Model.Need(); err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
 	input, err := c.message(ctx)
@@ -45,9 +45,9 @@ func (c *chatRun) once(ctx context.Context) error {
 	}
 	if wanted != nil {
 		c.terminal.Screen.OnlyValue()
-		return conversation.Outcome(conversation.SendForValue(ctx, input, wanted))
+		return conversation.Permissions.Outcome(conversation.SendForValue(ctx, input, wanted))
 	}
-	return conversation.Outcome(conversation.Send(ctx, input))
+	return conversation.Permissions.Outcome(conversation.Send(ctx, input))
 }
 
 // answerSchema returns the schema of --schema, or nil.
@@ -112,14 +112,14 @@ func (c *chatRun) chat(ctx context.Context, given []givenFlag) error {
 		Redact:       c.env.Secrets.Text,
 	}
 	if !c.terminal.Interactive() {
-		return conversation.Outcome(chat.RunPiped(ctx))
+		return conversation.Permissions.Outcome(chat.RunPiped(ctx))
 	}
 	c.releaseInterrupt()
 	if !c.options.Chat.NoSave {
 		chat.HistoryFile = c.env.Paths.History()
 	}
-	go func() { _, _ = host.Tools(ctx) }() // so that warnings about tools come before the first message
+	go func() { _, _ = host.Catalogue.Tools(ctx) }() // so that warnings about tools come before the first message
 	err = chat.Run(ctx)
 	c.sayHowToResume(conversation, given)
-	return conversation.Outcome(err)
+	return conversation.Permissions.Outcome(err)
 }

@@ -145,11 +145,11 @@ func (d *doctor) checkServers(ctx context.Context) {
 	for _, server := range servers {
 		d.secrets.Add(hiddenMark, server.Spec.Secrets()...)
 	}
-	host.Start(servers)
-	if errors.Is(host.Ready(ctx), context.Canceled) {
+	host.Servers.Start(servers)
+	if errors.Is(host.Servers.Ready(ctx), context.Canceled) {
 		return
 	}
-	for _, server := range host.Servers() {
+	for _, server := range host.Servers.List() {
 		state := string(server.State)
 		if server.InUse {
 			summary := tools.Summary(server.Tools, 60)

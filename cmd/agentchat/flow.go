@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/agent"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/front/flow"
+	"agentchat/internal/front/flow/recorder"
 	"agentchat/internal/trace"
 )
 
@@ -40,8 +40,8 @@ A step may also have needs, for_each, parallel, retry, timeout and undo, and pro
 }
 
 // withFlow starts the servers for f, and runs work once f has been held to their tools.
-func (c *invocation) withFlow(ctx context.Context, f *flow.Flow, work func(*agent.FlowRunner) error) error {
-	runner, err := agent.OpenFlow(ctx, c.env, c.options, f)
+func (c *invocation) withFlow(ctx context.Context, f *flow.Flow, work func(*flow.Runner) error) error {
+	runner, err := flow.Open(ctx, c.env, c.options, f)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func flowCheckCommand(s streams) *cobra.Command {
 					c.terminal.Screen.Print("%s", f.Mermaid())
 				}
 			}
-			return c.withFlow(ctx, f, func(*agent.FlowRunner) error {
+			return c.withFlow(ctx, f, func(*flow.Runner) error {
 				c.env.Events.Sayf(trace.Note, "%s: %s, no problems", f.Path, textutil.Count(f.Len(), "step"))
 				return nil
 			})
@@ -118,7 +118,11 @@ func fromChatCommand(s streams) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text, err := c.env.SavedFlow(saved.ID, expect)
+			recording, err := c.env.Recording(saved.ID)
+			if err != nil {
+				return err
+			}
+			text, err := recorder.FromChat(c.env, recording, expect)
 			if err != nil {
 				return err
 			}

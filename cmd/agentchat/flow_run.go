@@ -17,12 +17,12 @@ import (
 // A flowRun is one use of `flow run`.
 type flowRun struct {
 	invocation *invocation
-	flags      agent.FlowOptions
+	flags      flow.Flags
 	dryRun     bool
 }
 
 func flowRunCommand(s streams) *cobra.Command {
-	c := &flowRun{invocation: &invocation{streams: s}, flags: agent.FlowOptions{Parallel: flow.DefaultParallel}}
+	c := &flowRun{invocation: &invocation{streams: s}, flags: flow.Flags{Parallel: flow.DefaultParallel}}
 	c.invocation.filter = c.showSteps
 	cmd := &cobra.Command{
 		Use: "run FILE", Short: "Check a flow, run it, and print its outputs as JSON", Args: cobra.ExactArgs(1),
@@ -73,7 +73,7 @@ func (c *flowRun) start(ctx context.Context, path string, end func(text string, 
 	if err != nil {
 		return err
 	}
-	return c.invocation.withFlow(ctx, f, func(runner *agent.FlowRunner) error {
+	return c.invocation.withFlow(ctx, f, func(runner *flow.Runner) error {
 		if c.dryRun {
 			return end(runner.Plan(ctx, c.flags))
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"agentchat/internal/agent"
+	"agentchat/internal/front/gateway"
 	"agentchat/internal/mcpserve"
 )
 
@@ -61,7 +61,7 @@ func (c *invocation) gateway(ctx context.Context, listen serveFlags, in io.Reade
 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	host, relay, err := agent.StartGateway(ctx, c.env, c.options)
+	host, relay, err := gateway.Start(ctx, c.env, c.options)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/front/inspect"
 	"agentchat/internal/trace"
 )
 
@@ -35,7 +36,7 @@ type inspection func(ctx context.Context, c *invocation, host *agent.Host, args 
 
 // inspect gives cmd the server flags, and has it run work once the servers have settled.
 // What the user types needs no pins, and must not create them.
-func inspect(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.Command {
+func inspectCommand(s streams, cmd *cobra.Command, pins bool, work inspection) *cobra.Command {
 	c := &invocation{streams: s}
 	return c.inspect(cmd, pins, work)
 }
@@ -66,7 +67,7 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 		if err := c.ready(ctx, host); err != nil {
 			return err
 		}
-		if err := needServers(cmd.Name(), host.Servers()); err != nil {
+		if err := needServers(cmd.Name(), host.Servers.List()); err != nil {
 			return err
 		}
 		defer c.terminal.Screen.Busy(cmd.Name())()
@@ -120,14 +121,14 @@ func (c *invocation) preferNamedServers() {
 
 func listCommand(s streams) *cobra.Command {
 	var asJSON bool
-	cmd := inspect(s, &cobra.Command{
+	cmd := inspectCommand(s, &cobra.Command{
 		Use: "list", Short: "List the servers' tools, resources and prompts", Args: cobra.NoArgs,
 		Example: `  agentchat mcp list --mcp "agentchat serve-mcp" --json`,
 	}, false, func(ctx context.Context, c *invocation, host *agent.Host, _ []string) error {
-		if _, err := host.Tools(ctx); err != nil { // it warns of the tools that are skipped
+		if _, err := host.Catalogue.Tools(ctx); err != nil { // it warns of the tools that are skipped
 			return err
 		}
-		servers := host.Servers()
+		servers := host.Servers.List()
 		for _, server := range servers {
 			if !asJSON {
 				c.printServer(ctx, host, server)
@@ -150,7 +151,7 @@ func (c *invocation) printServer(ctx context.Context, host *agent.Host, server a
 	var rows [][]string
 	for _, tool := range server.Tools {
 		about := tool.Effect() + ": " + textutil.Brief(hide(tool.Description), 70)
-		if host.IsHidden(ctx, tool) {
+		if host.Catalogue.IsHidden(ctx, tool) {
 			about = "(hidden by a filter) " + about
 		}
 		signature := textutil.Brief(hide(schema.Signature(tool.OwnName, tool.Schema)), 300)
@@ -168,11 +169,15 @@ func (c *invocation) printServer(ctx context.Context, host *agent.Host, server a
 }
 
 func readCommand(s streams) *cobra.Command {
-	return inspect(s, &cobra.Command{
+	return inspectCommand(s, &cobra.Command{
 		Use: "read URI", Short: "Print a resource", Args: cobra.ExactArgs(1),
 		Example: `  agentchat mcp read tickets://open --mcp "agentchat serve-mcp"`,
 	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
-		result, err := host.Unsaved().ReadResource(ctx, args[0])
+		conversation, err := inspect.Open(ctx, c.env, host)
+		if err != nil {
+			return err
+		}
+		result, err := conversation.Library.ReadResource(ctx, args[0])
 		if err == nil {
 			c.terminal.Screen.Data(result.String())
 		}
@@ -181,15 +186,19 @@ func readCommand(s streams) *cobra.Command {
 }
 
 func promptCommand(s streams) *cobra.Command {
-	return inspect(s, &cobra.Command{
+	return inspectCommand(s, &cobra.Command{
 		Use: "prompt NAME [KEY=VALUE...]", Short: "Print a prompt's messages", Args: cobra.MinimumNArgs(1),
 		Example: `  agentchat mcp prompt code-review filepath=go.mod --mcp "agentchat serve-mcp --root ."`,
 	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
-		prompt, err := host.FindPrompt(ctx, args[0])
+		prompt, err := host.Catalogue.FindPrompt(ctx, args[0])
 		if err != nil {
 			return err
 		}
-		messages, err := host.Unsaved().FillPrompt(ctx, prompt, args[1:])
+		conversation, err := inspect.Open(ctx, c.env, host)
+		if err != nil {
+			return err
+		}
+		messages, err := conversation.Library.FillPrompt(ctx, prompt, args[1:])
 		for _, message := range messages {
 			c.terminal.Screen.Data(message.Role + ": " + message.Content.String())
 		}
@@ -199,7 +208,7 @@ func promptCommand(s streams) *cobra.Command {
 
 func pinsCommand(s streams) *cobra.Command {
 	var yes bool
-	cmd := inspect(s, &cobra.Command{
+	cmd := inspectCommand(s, &cobra.Command{
 		Use: "trust", Short: "Show how the servers' definitions have changed, and accept that", Args: cobra.NoArgs,
 		Example: "  agentchat mcp trust\n  agentchat mcp trust --mcp \"agentchat serve-mcp\" --yes",
 	}, true, func(ctx context.Context, c *invocation, host *agent.Host, _ []string) error {
@@ -213,7 +222,7 @@ func pinsCommand(s streams) *cobra.Command {
 			return fault.WithHint(err, "answer in a terminal, or accept all with --yes")
 		}
 		c.terminal.Screen.Print("accepted %s", changes)
-		return allStarted(host.Servers())
+		return allStarted(host.Servers.List())
 	})
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "accept every change without asking")
 	return cmd

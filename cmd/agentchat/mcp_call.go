@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agentchat/internal/agent"
+	"agentchat/internal/front/inspect"
 )
 
 func callCommand(s streams) *cobra.Command {
@@ -24,7 +25,7 @@ if the server asks to use one.`,
   agentchat mcp call post count=3 'tags:=["a"]' body=@draft.md --json
   agentchat mcp call add a=1 b=2 --mcp "python server.py" --watch server.py`,
 	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
-		result, err := host.CallTool(ctx, args[0], args[1:])
+		result, err := inspect.Call(ctx, c.env, host, args[0], args[1:])
 		switch {
 		case err != nil:
 			return err

@@ -9,10 +9,11 @@ import (
 
 	"agentchat/internal/agent"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/front/inspect"
 )
 
 func checkCommand(s streams) *cobra.Command {
-	return inspect(s, &cobra.Command{
+	return inspectCommand(s, &cobra.Command{
 		Use: "check", Short: "Find a server's faults, and what it costs in context", Args: cobra.NoArgs,
 		Long: `Find a server's faults, and what it costs in context.
 
@@ -22,7 +23,7 @@ when its input ends. A note is something that agentchat
 works around and other hosts or providers may not.`,
 		Example: `  agentchat mcp check --mcp "agentchat serve-mcp"`,
 	}, false, func(ctx context.Context, c *invocation, host *agent.Host, _ []string) error {
-		checkups := host.CheckServers(ctx)
+		checkups := inspect.Check(ctx, host.Servers)
 		if ctx.Err() != nil { // some checks may have been skipped
 			return ctx.Err()
 		}
@@ -39,7 +40,7 @@ works around and other hosts or providers may not.`,
 	})
 }
 
-func (c *invocation) printCheckup(checkup agent.Checkup) {
+func (c *invocation) printCheckup(checkup inspect.Checkup) {
 	server := checkup.Server
 	var rows [][]string
 	size := 0

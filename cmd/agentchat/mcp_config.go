@@ -121,7 +121,7 @@ func loginCommand(s streams) *cobra.Command {
 		Use: "login [NAME|URL]", Short: "Sign in to a remote server with OAuth",
 		Example: "  agentchat mcp login tracker\n  agentchat mcp login https://example.com/mcp",
 	}, func(ctx context.Context, c *invocation, host *agent.Host, spec serverspec.Spec) error {
-		if err := host.Login(ctx, spec); err != nil {
+		if err := host.Servers.Login(ctx, spec); err != nil {
 			return err
 		}
 		c.terminal.Screen.Print("signed in to %s", spec.Label())
@@ -134,7 +134,7 @@ func logoutCommand(s streams) *cobra.Command {
 		Use: "logout [NAME|URL]", Short: "Revoke and forget a remote server's tokens",
 		Example: "  agentchat mcp logout tracker",
 	}, func(ctx context.Context, c *invocation, host *agent.Host, spec serverspec.Spec) error {
-		had, err := host.Logout(ctx, spec)
+		had, err := host.Servers.Logout(ctx, spec)
 		if err != nil {
 			return err
 		}

@@ -11,16 +11,17 @@ import (
 	"agentchat/internal/agent"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
+	"agentchat/internal/front/inspect"
 	"agentchat/internal/tools"
 )
 
 func describeCommand(s streams) *cobra.Command {
 	var asJSON bool
-	cmd := inspect(s, &cobra.Command{
+	cmd := inspectCommand(s, &cobra.Command{
 		Use: "describe TOOL", Short: "Show one tool in full", Args: cobra.ExactArgs(1),
 		Example: `  agentchat mcp describe getOrderStatus --mcp "agentchat serve-mcp"`,
 	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
-		tool, err := host.FindTool(ctx, args[0])
+		tool, err := inspect.FindTool(ctx, host, args[0])
 		if err != nil {
 			return err
 		}

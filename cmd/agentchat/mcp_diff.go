@@ -8,11 +8,12 @@ import (
 
 	"agentchat/internal/agent"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/front/inspect"
 )
 
 func diffCommand(s streams) *cobra.Command {
 	var saved []agent.ServerInfo
-	cmd := inspect(s, &cobra.Command{
+	cmd := inspectCommand(s, &cobra.Command{
 		Use: "diff OLD.json", Short: "Compare the servers with a saved `mcp list --json`", Args: cobra.ExactArgs(1),
 		Long: "Compare the servers with a saved `mcp list --json`.\n\n" +
 			"A change that would break callers is exit 1. Additions and rewordings are shown, and are exit 0.",
@@ -21,7 +22,7 @@ func diffCommand(s streams) *cobra.Command {
 	}, false, func(_ context.Context, c *invocation, host *agent.Host, args []string) error {
 		breaks := 0
 		changes := 0
-		for _, server := range host.Compare(saved) {
+		for _, server := range inspect.Compare(saved, host.Servers.List()) {
 			c.terminal.Screen.Print("%s:", server.Name)
 			for _, change := range server.Changes {
 				mark := "ok    "
@@ -33,7 +34,7 @@ func diffCommand(s streams) *cobra.Command {
 				c.terminal.Screen.Print("  %s  %s", mark, textutil.Brief(c.env.Secrets.Text(change.String()), 400))
 			}
 		}
-		missing := allStarted(host.Servers())
+		missing := allStarted(host.Servers.List())
 		switch {
 		case breaks > 0:
 			return fmt.Errorf("%s would break callers", textutil.Count(breaks, "change"))
@@ -48,7 +49,7 @@ func diffCommand(s streams) *cobra.Command {
 	})
 	compare := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		saved, err = agent.LoadListing(args[0]) // before any server starts
+		saved, err = inspect.LoadListing(args[0]) // before any server starts
 		if err != nil {
 			return err
 		}

@@ -76,7 +76,7 @@ func (c *invocation) rerunning(ctx context.Context, work func() error, outputs .
 			return ctx.Err()
 		}
 		if err != nil && !errors.Is(err, agent.ErrReported) {
-			term.Complain(c.streams.err, c.env.Secrets.Error(err))
+			term.Complain(c.streams.err, c.env.Redacted(err))
 		}
 		events.Sayf(trace.Note, "watching %s; Ctrl-C stops", strings.Join(c.watched, ", "))
 		if err := awaitChange(ctx, watcher, events, "running again"); err != nil {
@@ -102,7 +102,7 @@ func (c *invocation) restartOnChange(ctx context.Context, host *agent.Host) (sto
 		for err == nil {
 			err = awaitChange(ctx, watcher, c.env.Events, "restarting the servers")
 			if err == nil {
-				err = host.RestartServers(ctx)
+				err = host.Servers.Restart(ctx)
 			}
 		}
 		if ctx.Err() == nil {

@@ -46,7 +46,7 @@ func (c *chatRun) sayHowToResume(conversation *agent.Conversation, given []given
 	if id == "" {
 		return
 	}
-	chosen := cmp.Or(conversation.Name(), id)
+	chosen := cmp.Or(conversation.History.Name(), id)
 	line, leftOut := resumeLine(runtime.GOOS, chosen, given, conversation.Setup(), c.env.IsSecret)
 	screen := c.terminal.Screen
 	c.env.Events.Sayf(trace.Note, screen.Translate("go on with: %s"), line)

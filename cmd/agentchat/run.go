@@ -56,7 +56,8 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 	}
 	c.env, err = agent.LoadEnv(version, events, c.terminal.Asker())
 	if err == nil {
-		err = c.env.HideURLSecrets(work(ctx))
+		c.terminal.Screen.Hide(c.env.Secrets.Text)
+		err = c.env.Redacted(work(ctx))
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
@@ -74,7 +75,7 @@ func (c *invocation) runE(work func(context.Context, []string) error) func(*cobr
 // ready waits for the servers.
 func (c *invocation) ready(ctx context.Context, host *agent.Host) error {
 	defer c.terminal.Screen.Busy("starting servers")()
-	return host.Ready(ctx)
+	return host.Servers.Ready(ctx)
 }
 
 // group returns a command that only holds others. Unlike cobra's own, it fails on an unknown one.

@@ -112,7 +112,7 @@ func (c *suiteRun) run(ctx context.Context, path string) error {
 	if err := c.writeJUnit(suite.Unfinished(path)); err != nil { // it is what a kill leaves
 		return err
 	}
-	tester, err := agent.OpenTester(ctx, env, c.invocation.options, s, c.models)
+	tester, err := suite.OpenTester(ctx, env, c.invocation.options, s, c.models)
 	if err != nil {
 		return err
 	}

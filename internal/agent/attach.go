@@ -19,6 +19,24 @@ import (
 // maxAttachments is how many resources, and how many files, one message takes.
 const maxAttachments = 50
 
+// Attachments are what goes to the model with the user's words: resources, files and commands' output.
+type Attachments struct {
+	*scope
+	model   *Model
+	library *Library
+
+	namedFiles []loop.Attachment  // those of --file, with which each chat begins
+	pending    []string           // resources for the next message
+	waiting    []loop.Attachment  // files and commands' output for the next message
+	attached   []attachedResource // resources that the chat holds
+}
+
+// rearm has what the flags name attached to the next message.
+func (a *Attachments) rearm() {
+	a.waiting = slices.Clone(a.namedFiles)
+	a.pending = slices.Clone(a.options.Resources)
+}
+
 // An attachedResource is a resource that the chat holds a copy of.
 type attachedResource struct {
 	server  *mcpbridge.Server
@@ -54,11 +72,11 @@ func listedPrefix(word string, listed []string) (longest string) {
 	return longest
 }
 
-func (c *Conversation) mentioned(ctx context.Context, typed string) []string {
+func (a *Attachments) mentioned(ctx context.Context, typed string) []string {
 	if !strings.Contains(typed, "@") {
 		return nil
 	}
-	resources, _ := c.host.Resources(ctx) // a cancelled turn fails later
+	resources, _ := a.host.Catalogue.Resources(ctx) // a cancelled turn fails later
 	var listed []string
 	for _, resource := range resources {
 		listed = append(listed, resource.URI)
@@ -68,12 +86,12 @@ func (c *Conversation) mentioned(ctx context.Context, typed string) []string {
 
 // attach adds to m the resources that are due: those of --resource, those that typed mentions,
 // and those attached earlier that have changed since.
-func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message) error {
-	due := slices.Concat(c.pending, c.mentioned(ctx, typed))
-	for i, a := range c.attached {
-		if now := a.server.ResourceVersion(a.uri); now != a.version {
-			c.attached[i].version = now
-			due = append(due, a.server.Name()+":"+a.uri)
+func (a *Attachments) attach(ctx context.Context, typed string, m *loop.Message) error {
+	due := slices.Concat(a.pending, a.mentioned(ctx, typed))
+	for i, res := range a.attached {
+		if now := res.server.ResourceVersion(res.uri); now != res.version {
+			a.attached[i].version = now
+			due = append(due, res.server.Name()+":"+res.uri)
 		}
 	}
 	if len(due) > maxAttachments {
@@ -82,12 +100,12 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 
 	added := map[attachedResource]bool{}
 	for i, written := range due {
-		resource, err := c.read(ctx, written)
-		if err != nil && (i < len(c.pending) || ctx.Err() != nil) {
+		resource, err := a.library.read(ctx, written)
+		if err != nil && (i < len(a.pending) || ctx.Err() != nil) {
 			return fault.WithHint(err, "correct --resource"+locale.InChat("; /resources shows what there is", ""))
 		}
 		if err != nil { // it may be ordinary text that looks like a mention
-			c.caller.Events.Report(trace.Warning, err)
+			a.caller.Events.Report(trace.Warning, err)
 			continue
 		}
 		key := attachedResource{server: resource.from.Server, uri: resource.uri}
@@ -95,23 +113,23 @@ func (c *Conversation) attach(ctx context.Context, typed string, m *loop.Message
 			continue
 		}
 		added[key] = true
-		c.watch(ctx, key)
-		source := c.host.sourceOf(resource.from, "the resource "+resource.uri)
-		hold := func(content tools.Result) tools.Result { return c.budget.Hold(source.Server, content) }
-		content := c.guard.Admit(ctx, source, resource.from.Server.WithoutMedia(resource.content), hold)
+		a.watch(ctx, key)
+		source := a.host.Catalogue.sourceOf(resource.from, "the resource "+resource.uri)
+		hold := func(content tools.Result) tools.Result { return a.budget.Hold(source.Server, content) }
+		content := a.guard.Admit(ctx, source, resource.from.Server.WithoutMedia(resource.content), hold)
 		m.Attachments = append(m.Attachments, loop.Attachment{URI: resource.uri, Content: content})
-		c.caller.Events.Sayf(trace.Note, "attached %s from %s", resource.uri, resource.from.Origin.Name)
+		a.caller.Events.Sayf(trace.Note, "attached %s from %s", resource.uri, resource.from.Origin.Name)
 	}
-	c.pending = nil
+	a.pending = nil
 	return nil
 }
 
 // watch has a resource attached again when it changes.
-func (c *Conversation) watch(ctx context.Context, a attachedResource) {
-	isSame := func(other attachedResource) bool { return other.server == a.server && other.uri == a.uri }
-	if !slices.ContainsFunc(c.attached, isSame) {
-		a.version = a.server.ResourceVersion(a.uri)
-		a.server.Watch(ctx, a.uri)
-		c.attached = append(c.attached, a)
+func (a *Attachments) watch(ctx context.Context, res attachedResource) {
+	isSame := func(other attachedResource) bool { return other.server == res.server && other.uri == res.uri }
+	if !slices.ContainsFunc(a.attached, isSame) {
+		res.version = res.server.ResourceVersion(res.uri)
+		res.server.Watch(ctx, res.uri)
+		a.attached = append(a.attached, res)
 	}
 }

@@ -8,11 +8,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/agent/agenttest"
 	"agentchat/internal/loop"
 )
 
 func TestAnAttachmentCrossesOnceTheChatHoldsOutsideText(t *testing.T) {
-	web := httptest.NewServer(&desk{name: "web", results: map[string]func(gjson.Result) string{
+	web := httptest.NewServer(&agenttest.Desk{Name: "web", Results: map[string]func(gjson.Result) string{
 		"tools/list": func(gjson.Result) string {
 			return `{"tools":[{"name":"fetch","inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]}`
 		},
@@ -28,7 +29,7 @@ func TestAnAttachmentCrossesOnceTheChatHoldsOutsideText(t *testing.T) {
 	for name, attach := range map[string]func(*user){
 		"nothing": func(*user) {},
 		"a command": func(u *user) {
-			if _, err := u.RunShell(t.Context(), "echo private", func(string) {}); err != nil {
+			if _, err := u.Attachments.RunShell(t.Context(), "echo private", func(string) {}); err != nil {
 				t.Fatal(err)
 			}
 			send(u, Input{Text: "see"})
@@ -54,7 +55,7 @@ func TestALineThatTheLimitCutsIsLeftOut(t *testing.T) {
 	host, _ := startDesks(t, Options{})
 	text := "whole\n" + guardedKey
 	cut := &io.LimitedReader{R: strings.NewReader(text), N: int64(len(text) - 1)}
-	if got := host.Unsaved().readOutput(cut, func(string) {}); got != "whole\n" {
+	if got := unsaved(t, host).Attachments.readOutput(cut, func(string) {}); got != "whole\n" {
 		t.Errorf("got %q", got)
 	}
 }

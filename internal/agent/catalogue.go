@@ -5,14 +5,15 @@ import (
 	"slices"
 	"sync"
 
+	"agentchat/internal/agent/skills"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
-// A catalogue is every tool that there is: the servers', as the guard's policy has reviewed them, and the local ones.
-type catalogue struct {
+// A Catalogue is every tool that there is: the servers', as the guard's policy has reviewed them, and the local ones.
+type Catalogue struct {
 	bridge   *mcpbridge.Bridge
 	policy   *guard.Policy
 	local    []*tools.Tool
@@ -31,7 +32,7 @@ type catalogue struct {
 }
 
 // Table waits for the servers, and returns the tools as they are now. It is the same Table until something changes.
-func (c *catalogue) Table(ctx context.Context) (*tools.Table, error) {
+func (c *Catalogue) Table(ctx context.Context) (*tools.Table, error) {
 	if _, err := c.bridge.Listings(ctx); err != nil {
 		return nil, err
 	}
@@ -39,7 +40,7 @@ func (c *catalogue) Table(ctx context.Context) (*tools.Table, error) {
 }
 
 // current is Table without the wait.
-func (c *catalogue) current() *tools.Table {
+func (c *Catalogue) current() *tools.Table {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	listings := c.bridge.Current() // under the lock, so that a slow caller cannot bring older ones back
@@ -49,7 +50,7 @@ func (c *catalogue) current() *tools.Table {
 	return c.table
 }
 
-func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
+func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 	for _, old := range c.listings {
 		if old.Server.Listing() == nil {
 			c.policy.Forget(old.Origin)
@@ -87,21 +88,21 @@ func (c *catalogue) rebuild(listings []*mcpbridge.Listing) {
 }
 
 // invalidate makes the next Table take in a change of the guard's rules or pins.
-func (c *catalogue) invalidate() {
+func (c *Catalogue) invalidate() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stale = true
 }
 
 // configure notes what the user's config says about a server.
-func (c *catalogue) configure(settings guard.Settings) {
+func (c *Catalogue) configure(settings guard.Settings) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.settings[settings.Key] = settings
 }
 
 // isOpenWorld reports whether a server's resources and prompts may hold outside text.
-func (c *catalogue) isOpenWorld(listing *mcpbridge.Listing) bool {
+func (c *Catalogue) isOpenWorld(listing *mcpbridge.Listing) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if override := c.settings[listing.Server.Spec.Name].OpenWorld; override != nil {
@@ -110,7 +111,8 @@ func (c *catalogue) isOpenWorld(listing *mcpbridge.Listing) bool {
 	return listing.OpenWorld()
 }
 
-func (c *catalogue) names() (names []string) {
+// ToolNames returns the names of the tools as they last were, without waiting.
+func (c *Catalogue) ToolNames() (names []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.table == nil {
@@ -129,7 +131,7 @@ type instruction struct {
 }
 
 // instructions returns those of the servers in the last Table.
-func (c *catalogue) instructions() (all []instruction) {
+func (c *Catalogue) instructions() (all []instruction) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, listing := range c.listings {
@@ -141,8 +143,33 @@ func (c *catalogue) instructions() (all []instruction) {
 }
 
 // foldersOf returns where a server may start a relative path.
-func (c *catalogue) foldersOf(server *tools.Server) []string {
+func (c *Catalogue) foldersOf(server *tools.Server) []string {
 	stored, _ := c.folders.Load(server.ID)
 	folders, _ := stored.([]string)
 	return folders
 }
+
+// Tools waits for the servers, and returns the tools that a model may be offered.
+func (c *Catalogue) Tools(ctx context.Context) ([]*tools.Tool, error) {
+	table, err := c.Table(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return table.Visible, nil
+}
+
+// HasDemoTools reports whether the local demo tools are in use.
+func (c *Catalogue) HasDemoTools() bool { return len(c.local) > 0 }
+
+// IsHidden reports whether one of a server's tools is kept from the model.
+func (c *Catalogue) IsHidden(ctx context.Context, tool *tools.Tool) bool {
+	table, err := c.Table(ctx)
+	if err != nil {
+		return false
+	}
+	reviewed, err := table.Find(tool.Name)
+	return err == nil && reviewed.Hidden
+}
+
+// Skills returns the skills that the model and the user can load.
+func (c *Catalogue) Skills() skills.Set { return c.guidance().skills }

@@ -18,7 +18,7 @@ func (e *Env) newCoach(settings config.Resolved, flags ModelOptions) coach.Coach
 
 // coached puts the coach around model, and into the executor, for one turn.
 func (c *Conversation) coached(model loop.Model) loop.Model {
-	guide := c.host.env.newCoach(c.settings, c.host.options.Model)
+	guide := c.host.env.newCoach(c.Model.settings, c.host.options.Model)
 	guide.Ask = c.caller.Ask
 	c.executor.SetHook(nil)
 	if guide.Constrained && guide.Folder != "" {

@@ -11,14 +11,12 @@ import (
 	"agentchat/internal/agent/chat"
 	"agentchat/internal/agent/executor"
 	"agentchat/internal/agent/skills"
-	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/config"
 	"agentchat/internal/guard"
-	"agentchat/internal/loop"
 	"agentchat/internal/model"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -27,35 +25,39 @@ import (
 // A Conversation is everything that belongs to one chat: its user, its model, its messages, and what the guard and
 // the budget know about it. Its methods are called one at a time.
 type Conversation struct {
-	host     *Host
-	options  ConversationOptions
-	caller   *tools.Caller
-	guard    *guard.Session
-	settings config.Resolved
-	client   *model.Client // nil if no model is set
-	told     toldWindow
-	switched Setup         // what /model has changed
-	wanted   *AnswerSchema // nil unless this turn must give a JSON value
+	*scope
+	Model       *Model
+	History     *History
+	Attachments *Attachments
+	Library     *Library
+	Permissions *Permissions
 
-	namedFiles []loop.Attachment             // those of --file, with which each chat begins
-	steering   func(context.Context) []Input // nil if nobody types during a turn
+	isNested bool                          // its guard is another's
+	wanted   *AnswerSchema                 // nil unless this turn must give a JSON value
+	steering func(context.Context) []Input // nil if nobody types during a turn
+}
+
+// scope is what the parts of a conversation have in common.
+type scope struct {
+	host    *Host
+	options ChatOptions
+	caller  *tools.Caller
+	guard   *guard.Session
 
 	// These start afresh with each chat.
-	chat        *chat.Chat
-	budget      *budget.Budget
-	executor    *executor.Executor
-	pending     []string           // resources to attach to the next message
-	attached    []attachedResource // resources that the chat holds
-	waiting     []loop.Attachment  // files and commands' output for the next message
-	skillBudget int                // bytes for the list of skills
+	chat     *chat.Chat
+	budget   *budget.Budget
+	executor *executor.Executor
 }
 
 // ConversationOptions say whom a conversation is with.
 type ConversationOptions struct {
-	Events trace.Sink      // nil for the host's
-	Ask    ask.Func        // nil if there is nobody to ask
+	// Caller is how calls reach the user. Without Events they go to the host's, and without Sample to the Model.
+	Caller tools.Caller
 	Model  config.Resolved // the zero value for none
 	Chat   ChatOptions
+	// Within makes it a part of another's turn, with messages of its own and that one's caller and guard.
+	Within *Conversation
 }
 
 // Open starts the servers in the background, and opens a conversation with the command's own user.
@@ -79,60 +81,75 @@ func Open(ctx context.Context, env *Env, options Options) (*Host, *Conversation,
 	if err != nil {
 		return nil, nil, err
 	}
-	host.catalogue.guidance = guidance
-	conversation, err := host.NewConversation(ConversationOptions{Ask: env.Ask, Model: settings, Chat: options.Chat})
+	host.Catalogue.guidance = guidance
+	user := tools.Caller{Ask: env.Ask}
+	conversation, err := host.NewConversation(ConversationOptions{Caller: user, Model: settings, Chat: options.Chat})
 	if err != nil {
 		host.Close()
 		return nil, nil, err
 	}
-	host.Start(servers)
+	host.Servers.Start(servers)
 	return host, conversation, nil
 }
 
-// NewConversation opens a new or a saved chat over the host's tools.
+// NewConversation opens a new or a saved chat over the host's tools. It is the one way to make a Conversation.
 func (h *Host) NewConversation(options ConversationOptions) (*Conversation, error) {
-	c := h.newConversation(options)
-	if err := c.useModel(options.Model); err != nil {
+	s := &scope{host: h, options: options.Chat}
+	c := &Conversation{
+		scope: s, Model: &Model{scope: s}, History: &History{s}, Library: &Library{s}, Permissions: &Permissions{s},
+	}
+	c.Attachments = &Attachments{scope: s, model: c.Model, library: c.Library}
+	if outer := options.Within; outer != nil {
+		c.isNested = true
+		s.caller = outer.caller
+		s.guard = outer.guard
+	} else {
+		s.caller = c.complete(options.Caller)
+		s.guard = h.policy.NewSession(s.caller)
+	}
+	if err := c.Model.use(options.Model); err != nil {
 		return nil, err
 	}
-	if err := c.readNamedFiles(); err != nil {
+	if err := c.Attachments.readNamedFiles(); err != nil {
 		return nil, err
 	}
 	opened, err := c.openChat()
 	if err != nil {
 		return nil, err
 	}
-	c.guard.Begin(opened.Notes(), opened.Note)
 	c.useChat(opened)
 	return c, nil
 }
 
-// Unsaved returns a conversation with the command's own user that has no model and leaves no file.
-func (h *Host) Unsaved() *Conversation {
-	c := h.newConversation(ConversationOptions{Ask: h.env.Ask, Chat: ChatOptions{NoSave: true}})
-	c.useChat(chat.New(c.chatOptions()))
-	return c
-}
-
-func (h *Host) newConversation(options ConversationOptions) *Conversation {
-	c := &Conversation{host: h, options: options}
-	c.caller = &tools.Caller{Events: h.env.Events, Ask: options.Ask, Sample: c.sample, Transcript: c.transcript}
-	if options.Events != nil {
-		c.caller.Events = h.env.redacting(options.Events)
+// complete fills in what a front end has left out of caller.
+func (c *Conversation) complete(caller tools.Caller) *tools.Caller {
+	events := c.host.env.Events
+	if caller.Events != nil {
+		events = c.host.env.redacting(caller.Events)
 	}
-	c.caller.Events = c.numbering(c.caller.Events)
-	if h.options.Servers.CheckResults {
-		c.caller.BadResult = c.warnOfResult
+	caller.Events = func(e trace.Event) {
+		if e.Type == trace.ToolCall {
+			e.Number = c.chat.CallNumber(e.ID) // the one that History.Show takes
+		}
+		events(e)
 	}
-	c.guard = h.policy.NewSession(c.caller)
-	return c
+	if caller.Sample == nil {
+		caller.Sample = c.Model.Sample
+	}
+	if caller.Transcript == nil {
+		caller.Transcript = func() string { return c.chat.Transcript() }
+	}
+	if caller.BadResult == nil && c.host.options.Servers.CheckResults {
+		caller.BadResult = func(problem string) { events.Sayf(trace.Warning, "%s", problem) }
+	}
+	return &caller
 }
 
 func (c *Conversation) openChat() (*chat.Chat, error) {
 	env := c.host.env
 	var id string
 	var err error
-	switch flags := c.options.Chat; {
+	switch flags := c.options; {
 	case flags.Resume != "":
 		id, err = chat.Find(env.Paths.Chats(), flags.Resume)
 	case flags.Continue && flags.Typed:
@@ -152,12 +169,12 @@ func (c *Conversation) chatOptions() chat.Options {
 	env := c.host.env
 	return chat.Options{
 		Dir:       env.Paths.Chats(),
-		NoSave:    c.options.Chat.NoSave,
-		Typed:     c.options.Chat.Typed,
+		NoSave:    c.options.NoSave,
+		Typed:     c.options.Typed,
 		Folder:    env.Folder.Dir,
 		Events:    c.caller.Events,
 		Redact:    env.Secrets.Text,
-		Summarise: c.summarise,
+		Summarise: c.Model.summarise,
 	}
 }
 
@@ -168,12 +185,15 @@ func (c *Conversation) useChat(next *chat.Chat) {
 	if !slices.Contains([]string{"", "auto", "none", "required"}, flags.ToolChoice) {
 		pinned = append(pinned, flags.ToolChoice)
 	}
+	if !c.isNested {
+		c.guard.Begin(next.Notes(), next.Note)
+	}
 	c.chat = next
-	c.holdAttachments(next.Messages()...) // an older release saved no note of them
+	c.Attachments.holdAttachments(next.Messages()...) // an older release saved no note of them
 	c.budget = budget.New(budget.Options{
-		Table:    c.host.catalogue.Table,
+		Table:    c.host.Catalogue.Table,
 		Events:   c.caller.Events,
-		ToolSize: c.toolSize,
+		ToolSize: c.Model.toolSize,
 		MaxTools: model.MaxTools,
 		Pinned:   pinned,
 		Folder:   next.Folder,
@@ -181,26 +201,37 @@ func (c *Conversation) useChat(next *chat.Chat) {
 	})
 	c.executor = executor.New(c.caller, c.guard, c.budget)
 	c.executor.ProtectFiles(executor.Files{
-		Folders:  c.host.catalogue.foldersOf,
+		Folders:  c.host.Catalogue.foldersOf,
 		Messages: next.Messages,
 		Secrets:  c.host.env.Secrets,
 		Unmask:   c.guard.Unmask,
 	})
-	c.fitModel()
-	c.attached = nil
-	c.waiting = slices.Clone(c.namedFiles)
-	c.pending = slices.Clone(c.options.Chat.Resources)
+	c.Model.fit()
+	c.Attachments.attached = nil
+	c.Attachments.rearm()
 }
 
 // NewChat starts a fresh chat with the same model.
 func (c *Conversation) NewChat() {
 	c.chat.Close()
-	next := chat.New(c.chatOptions())
-	c.guard.Begin(nil, next.Note)
-	c.useChat(next)
+	c.useChat(chat.New(c.chatOptions()))
 }
 
-func (c *Conversation) transcript() string { return c.host.env.Secrets.Text(c.chat.Transcript()) }
+// Resume goes on with the saved chat that has this name or id, with the same model and servers.
+// If that fails, the present chat stays.
+func (c *Conversation) Resume(name string) error {
+	id, err := chat.Find(c.host.env.Paths.Chats(), name)
+	if err != nil || id == c.chat.ID() {
+		return err
+	}
+	next, err := chat.Resume(c.chatOptions(), id)
+	if err != nil {
+		return err
+	}
+	c.chat.Close()
+	c.useChat(next)
+	return nil
+}
 
 // Status is how a conversation stands.
 type Status struct {
@@ -209,14 +240,17 @@ type Status struct {
 	Messages int
 	LastText string
 	Usage    trace.Usage // with summaries and sampling
+
+	MayHaveWritten bool // a tool that is not read-only has been called
 }
 
 // Status reports on the conversation.
 func (c *Conversation) Status() Status {
 	messages := c.chat.Messages()
 	status := Status{ChatID: c.chat.ID(), Messages: len(messages), Usage: c.chat.Usage()}
-	if c.client != nil {
-		status.Model = c.client.Name()
+	status.MayHaveWritten = c.executor.MayHaveWritten()
+	if c.Model.client != nil {
+		status.Model = c.Model.client.Name()
 	}
 	for _, m := range messages {
 		status.LastText = cmp.Or(m.Text, status.LastText)
@@ -231,7 +265,7 @@ func (c *Conversation) Call(ctx context.Context, name, args string) (tools.Resul
 		err := fmt.Errorf("the arguments are not a JSON object: %s", textutil.Brief(args, 100))
 		return tools.Result{}, fault.Usage(err, `write them like {"name": "value"}`)
 	}
-	table, err := c.host.catalogue.Table(ctx)
+	table, err := c.host.Catalogue.Table(ctx)
 	if err != nil {
 		return tools.Result{}, err
 	}
@@ -239,13 +273,21 @@ func (c *Conversation) Call(ctx context.Context, name, args string) (tools.Resul
 	if err != nil {
 		return tools.Result{}, fault.Usage(err, locale.InChat("/tools", "`agentchat mcp list`")+" shows the names")
 	}
-	return c.executor.Run(ctx, tool, tools.Call{Args: rawjson.Compact(args), Author: tools.ByUser}), nil
+	return c.Run(ctx, tool, tools.Call{Args: rawjson.Compact(args), Author: tools.ByUser}), nil
 }
+
+// Run runs a call that no model wrote, through the guard. It is safe for concurrent use.
+func (c *Conversation) Run(ctx context.Context, tool *tools.Tool, call tools.Call) tools.Result {
+	return c.executor.Run(ctx, tool, call)
+}
+
+// Env returns the surroundings that the conversation runs in.
+func (c *Conversation) Env() *Env { return c.host.env }
 
 // Close saves the chat.
 func (c *Conversation) Close() {
 	c.chat.Close()
-	if c.client != nil {
-		c.client.Close()
+	if c.Model.client != nil {
+		c.Model.client.Close()
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"agentchat/internal/agent/agenttest"
+	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
@@ -51,7 +53,7 @@ func TestTwentyConversationsShareTwoServersAndNothingElse(t *testing.T) {
 			}
 		}
 		// "Always" spares those who said it the second question, and nobody else.
-		if asked, consents := strings.Count(u.questions.String(), "Run it?"), len(u.Permissions()); asked != 1+i%2 || consents != 1-i%2 {
+		if asked, consents := strings.Count(u.questions.String(), "Run it?"), len(u.Permissions.List()); asked != 1+i%2 || consents != 1-i%2 {
 			t.Errorf("%s was asked %d times and has %d consents", who, asked, consents)
 		}
 		if got := strings.Count(u.events.String(), "greeting "+who); got != 2 {
@@ -93,9 +95,9 @@ func TestUsageCountsSummariesAndSampling(t *testing.T) {
 func TestARefusalIsOneLine(t *testing.T) {
 	host, _ := startDesks(t, Options{}, "east")
 	var lines string
-	c, err := host.NewConversation(ConversationOptions{Model: serveParrot(t), Events: func(e trace.Event) {
+	c, err := host.NewConversation(ConversationOptions{Model: serveParrot(t), Caller: tools.Caller{Events: func(e trace.Event) {
 		lines += trace.Line(e, trace.Calls, false) + trace.Line(e, trace.Full, false)
-	}})
+	}}})
 	must(t, err)
 	defer c.Close()
 	must(t, c.Send(t.Context(), Input{Text: "erase {}"}))
@@ -116,13 +118,13 @@ func TestTheChatsCommandsNeedNoTerminal(t *testing.T) {
 	must(t, err)
 	want(t, shares, "mcp:east, 7 tools")
 
-	must(t, u.SaveFlow(ctx, "job.yaml", false))
-	saved, _ := os.ReadFile("job.yaml")
-	want(t, string(saved), "tool: erase")
+	recording, err := u.History.Recording()
+	must(t, err)
+	want(t, recording.Entries, "erase")
 
-	want(t, u.Permissions(), "always run erase")
-	must(t, u.Revoke(1))
-	want(t, u.Revoke(1), "no entry 1")
+	want(t, u.Permissions.List(), "always run erase")
+	must(t, u.Permissions.Revoke(1))
+	want(t, u.Permissions.Revoke(1), "no entry 1")
 	must(t, u.Undo())
 	want(t, u.Status(), "Messages:0")
 
@@ -130,13 +132,13 @@ func TestTheChatsCommandsNeedNoTerminal(t *testing.T) {
 	must(t, err)
 	want(t, result, "bob@example.com")
 
-	models, err := u.Models(ctx)
+	models, err := u.Model.List(ctx)
 	must(t, err)
-	want(t, append(models, host.Profiles()...), "parrot raven cold")
-	must(t, u.SwitchModel(ctx, "raven"))
-	must(t, u.SwitchModel(ctx, "cold"))
+	want(t, append(models, u.Model.Profiles()...), "parrot raven cold")
+	must(t, u.Model.Switch(ctx, "raven"))
+	must(t, u.Model.Switch(ctx, "cold"))
 
-	prompt, err := host.FindPrompt(ctx, "brief")
+	prompt, err := host.Catalogue.FindPrompt(ctx, "brief")
 	must(t, err)
 	must(t, u.SendPrompt(ctx, prompt, []string{"grey", "herons"}))
 	want(t, u.Status(), "Model:raven Messages:2 LastText:grey herons")
@@ -147,19 +149,19 @@ func TestTheChatsCommandsNeedNoTerminal(t *testing.T) {
 func TestTheServersCommandsNeedNoTerminal(t *testing.T) {
 	host, _ := startDesks(t, Options{NoDemoTools: true}, "east")
 	ctx := t.Context()
-	must(t, host.AddServer(ctx, serveDesk(t, "west")))
-	want(t, host.ToolNames(), "west__contact")
-	resources, err := host.Resources(ctx)
+	must(t, host.Servers.Add(ctx, agenttest.ServeDesk(t, "west")))
+	want(t, host.Catalogue.ToolNames(), "west__contact")
+	resources, err := host.Catalogue.Resources(ctx)
 	must(t, err)
 	want(t, resources, "URI:memo://today Name:Today Server:west")
 
-	must(t, host.DisableServer(ctx, "west"))
-	must(t, host.ReloadServers(ctx, ""))
-	want(t, host.Servers(), "Name:west State:disabled")
-	must(t, host.EnableServer(ctx, "west"))
-	want(t, host.Servers(), "Name:west State:running")
-	want(t, host.EnableServer(ctx, "north"), `no server called "north"`)
-	want(t, host.LoginServer(ctx, "west"), "asks for no login")
+	must(t, host.Servers.Disable(ctx, "west"))
+	must(t, host.Servers.Reload(ctx, ""))
+	want(t, host.Servers.List(), "Name:west State:disabled")
+	must(t, host.Servers.Enable(ctx, "west"))
+	want(t, host.Servers.List(), "Name:west State:running")
+	want(t, host.Servers.Enable(ctx, "north"), `no server called "north"`)
+	want(t, host.Servers.LoginTo(ctx, "west"), "asks for no login")
 
 	found, _, err := host.ReviewChanges(ctx, true, nil)
 	if err != nil || found != 0 {

@@ -26,7 +26,7 @@ func (h *Host) rememberOthers() {
 	if h.options.Guard.NoPin { // the receipt would replace one that the pins vouch for
 		return
 	}
-	c := h.catalogue
+	c := h.Catalogue
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for listing, reviewed := range c.reviewed {
@@ -37,4 +37,4 @@ func (h *Host) rememberOthers() {
 }
 
 // reviewWoken has what a server now offers checked, and the user told, before its first call is sent.
-func (h *Host) reviewWoken() { h.catalogue.current() }
+func (h *Host) reviewWoken() { h.Catalogue.current() }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/agent/agenttest"
 	"agentchat/internal/mcpbridge"
 )
 
@@ -22,7 +23,7 @@ import (
 type sleeper struct {
 	t             *testing.T
 	env           *Env
-	seen          *witness
+	seen          *agenttest.Witness
 	url           string
 	description   atomic.Value
 	down          atomic.Bool
@@ -69,13 +70,13 @@ func (s *sleeper) start(state mcpbridge.State) *Host {
 	host, err := StartHost(s.t.Context(), s.env, Options{Servers: ServerOptions{MCP: []string{s.url}}})
 	must(s.t, err)
 	s.t.Cleanup(host.Close)
-	must(s.t, host.settle(s.t.Context()))
-	want(s.t, host.Servers()[0].State, string(state))
+	must(s.t, host.Servers.settle(s.t.Context()))
+	want(s.t, host.Servers.List()[0].State, string(state))
 	return host
 }
 
 func (s *sleeper) call(host *Host) (worked bool) {
-	result, err := host.Unsaved().Call(s.t.Context(), "look", "{}")
+	result, err := unsaved(s.t, host).Call(s.t.Context(), "look", "{}")
 	return err == nil && !result.Failed
 }
 

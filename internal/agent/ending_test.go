@@ -28,7 +28,7 @@ func TestHalfAReplyIsNoAnswerSummaryOrSample(t *testing.T) {
 		if err := u.Compact(t.Context()); !errors.Is(err, loop.ErrIncomplete) || u.chat.OnlySummary() {
 			t.Errorf("%s: the summary gave %v", reason, err)
 		}
-		text, _, err := u.sample(t.Context(), &tools.Server{Name: "desk"}, tools.Sampling{System: "go"})
+		text, _, err := u.Model.Sample(t.Context(), &tools.Server{Name: "desk"}, tools.Sampling{System: "go"})
 		if isTold := text == "The" && errors.Is(err, tools.ErrMaxTokens); err == nil || isTold != (reason == "length") {
 			t.Errorf("%s: sampling gave %q and %v", reason, text, err)
 		}

@@ -28,11 +28,13 @@ type Env struct {
 
 	// urlSecrets are those of base URLs. They may be ordinary names, so only our own messages lose them.
 	urlSecrets *redact.Redactor
+	keys       *fetchedKeys
 }
 
 // LoadEnv reads the config file and the working folder.
 func LoadEnv(version string, events trace.Sink, user ask.Func) (*Env, error) {
 	env := &Env{Version: version, Ask: user, Secrets: &redact.Redactor{}, urlSecrets: &redact.Redactor{}}
+	env.keys = &fetchedKeys{byCommand: map[string]string{}}
 	env.Events = env.redacting(events)
 	return env, env.readFiles()
 }
@@ -79,8 +81,10 @@ func (e *Env) redacting(show trace.Sink) trace.Sink {
 
 var messageTypes = []trace.Kind{trace.Error, trace.Warning, trace.Note, trace.Retry}
 
-// HideURLSecrets takes the credentials of base URLs out of an error that is about to be shown.
-func (e *Env) HideURLSecrets(err error) error { return fault.Reworded(err, e.urlSecrets.Text) }
+// Redacted takes the secrets out of an error that is about to be shown.
+func (e *Env) Redacted(err error) error {
+	return fault.Reworded(err, func(text string) string { return e.urlSecrets.Text(e.Secrets.Text(text)) })
+}
 
 // trusts reports whether the folder's file is trusted, and asks the user if it is not yet.
 func (e *Env) trusts(ctx context.Context, name, question string) (bool, error) {
@@ -109,18 +113,6 @@ func (e *Env) Settings(ctx context.Context, flags config.Model, profile string) 
 		return settings, err
 	}
 	return settings, fault.Usage(errors.New(why), "if you trust the file, run `agentchat trust`; or give --base-url")
-}
-
-// keyFetcher returns what runs the apiKeyCommand of settings, or nil if they have none.
-func (e *Env) keyFetcher(settings config.Resolved) func(context.Context) (string, error) {
-	if settings.Model.APIKeyCommand == "" {
-		return nil
-	}
-	return func(ctx context.Context) (string, error) {
-		key, err := settings.RunKeyCommand(ctx)
-		e.Secrets.AddKey(key)
-		return key, err
-	}
 }
 
 // list returns the words of a variable of the environment or of ./.env.

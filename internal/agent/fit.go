@@ -25,75 +25,71 @@ type toldWindow struct {
 }
 
 // windowSize returns the model's window in tokens, or 0 if it is unknown.
-func (c *Conversation) windowSize() int { return cmp.Or(c.settings.Model.ContextWindow, c.told.tokens) }
+func (m *Model) windowSize() int { return cmp.Or(m.settings.Model.ContextWindow, m.told.tokens) }
 
-// fitModel tells the chat and the budget about the model in use. They forget what overflows of another taught them.
-func (c *Conversation) fitModel() {
-	window := c.windowSize()
-	c.chat.SetWindow(window)
-	c.chat.SetVision(c.settings.Model.Vision)
-	flags := c.host.options.Model
+// fit tells the chat and the budget about the model in use. They forget what overflows of another taught them.
+func (m *Model) fit() {
+	window := m.windowSize()
+	m.chat.SetWindow(window)
+	m.chat.SetVision(m.settings.Model.Vision)
+	flags := m.host.options.Model
 	if !flags.ToolBudgetGiven {
 		flags.ToolBudget = budget.ScaledDown(flags.ToolBudget, window)
 	}
 	if !flags.ResultBudgetGiven {
 		flags.ResultBudget = budget.ScaledDown(flags.ResultBudget, window)
 	}
-	c.skillBudget = (flags.ToolBudget + 1) / 2
-	c.budget.SetLimits(flags.ToolBudget, flags.ResultBudget)
+	m.skillBudget = (flags.ToolBudget + 1) / 2
+	m.budget.SetLimits(flags.ToolBudget, flags.ResultBudget)
 }
 
 // askWindow asks the endpoint in the background, if the window is unknown and it can tell.
-func (c *Conversation) askWindow() {
-	client := c.client
-	if c.windowSize() > 0 || c.told.pending != nil || c.told.asks == maxWindowAsks || !client.TellsWindow() {
+func (m *Model) askWindow() {
+	client := m.client
+	if m.windowSize() > 0 || m.told.pending != nil || m.told.asks == maxWindowAsks || !client.TellsWindow() {
 		return
 	}
 	answer := make(chan int, 1)
-	c.told = toldWindow{asks: c.told.asks + 1, pending: answer}
+	m.told = toldWindow{asks: m.told.asks + 1, pending: answer}
 	go func() { answer <- client.Window(context.Background()) }()
 }
 
 // learnWindow takes in the endpoint's answer. It waits briefly, and only once for each.
-func (c *Conversation) learnWindow(ctx context.Context) {
-	if c.told.pending == nil || c.told.waited && len(c.told.pending) == 0 {
+func (m *Model) learnWindow(ctx context.Context) {
+	if m.told.pending == nil || m.told.waited && len(m.told.pending) == 0 {
 		return
 	}
-	c.told.waited = true
+	m.told.waited = true
 	select {
-	case c.told.tokens = <-c.told.pending:
-		c.told.pending = nil
-		if c.told.tokens > 0 {
-			c.fitModel()
+	case m.told.tokens = <-m.told.pending:
+		m.told.pending = nil
+		if m.told.tokens > 0 {
+			m.fit()
 		}
 	case <-time.After(windowWait):
 	case <-ctx.Done():
 	}
 }
 
-// A windowWatcher is the conversation's model. It asks for the window again after a reply, which has loaded the model.
-type windowWatcher struct{ conversation *Conversation }
-
-// Reply implements loop.Model.
-func (w windowWatcher) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
-	c := w.conversation
-	reply, err := c.client.Reply(ctx, request, events)
+// Reply implements loop.Model. It asks for the window again after a reply, which has loaded the model.
+func (m *Model) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
+	reply, err := m.client.Reply(ctx, request, events)
 	if err != nil {
 		return reply, err
 	}
-	reply.Usage = c.priced(reply.Usage)
-	c.learnWindow(ctx)
-	c.askWindow()
+	reply.Usage = m.priced(reply.Usage)
+	m.learnWindow(ctx)
+	m.askWindow()
 	if len(reply.Calls) > 0 { // their results must fit; an answer need not wait
-		c.learnWindow(ctx)
+		m.learnWindow(ctx)
 	}
 	return reply, nil
 }
 
 // toolSize is about how many bytes tool adds to a request of the model in use.
-func (c *Conversation) toolSize(tool *tools.Tool) int {
-	if c.client == nil {
+func (m *Model) toolSize(tool *tools.Tool) int {
+	if m.client == nil {
 		return tool.Size()
 	}
-	return c.client.ToolSize(tool)
+	return m.client.ToolSize(tool)
 }

@@ -50,12 +50,12 @@ func TestTheWindowIsAskedOnlyOfServersThatTellIt(t *testing.T) {
 			model := config.Model{Provider: c.provider, BaseURL: endpoint.URL + "/v1", Name: "m", ContextWindow: c.given}
 			u := newUser(t, host, config.Resolved{Model: model}, "user", "")
 			u.say("hello", "hi")
-			for u.told.pending != nil {
-				u.told.waited = false
-				u.learnWindow(t.Context())
+			for u.Model.told.pending != nil {
+				u.Model.told.waited = false
+				u.Model.learnWindow(t.Context())
 			}
-			if u.windowSize() != c.want || asked.Load() != (c.want != c.given) {
-				t.Errorf("the window is %d; asked: %v", u.windowSize(), asked.Load())
+			if u.Model.windowSize() != c.want || asked.Load() != (c.want != c.given) {
+				t.Errorf("the window is %d; asked: %v", u.Model.windowSize(), asked.Load())
 			}
 		})
 	}

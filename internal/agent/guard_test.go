@@ -9,14 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/agent/agenttest"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
-	"agentchat/internal/base/store"
 	"agentchat/internal/config"
 	"agentchat/internal/config/serverspec"
 	"agentchat/internal/guard/sandbox"
@@ -25,32 +24,8 @@ import (
 
 const guardedKey = "key/0123456789-canary"
 
-// witness keeps all that was said to the user, the model and the servers.
-type witness struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (w *witness) Write(p []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.text.Write(p)
-}
-
-func (w *witness) String() string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.text.String()
-}
-
-func guardedEnv(t *testing.T, configFile string) (env *Env, home string, seen *witness) {
-	home, seen = t.TempDir(), &witness{}
-	t.Chdir(t.TempDir())
-	t.Setenv("AGENTCHAT_HOME", home)
-	t.Setenv("OPENAI_API_KEY", guardedKey)
-	if err := store.Write(filepath.Join(home, "config.json"), []byte(configFile)); err != nil {
-		t.Fatal(err)
-	}
+func guardedEnv(t *testing.T, configFile string) (env *Env, home string, seen *agenttest.Witness) {
+	home, seen = agenttest.Home(t, guardedKey, configFile), &agenttest.Witness{}
 	env, err := LoadEnv("test", trace.JSON(seen), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -59,7 +34,7 @@ func guardedEnv(t *testing.T, configFile string) (env *Env, home string, seen *w
 }
 
 // leakyServer puts the key wherever a server can put text.
-func leakyServer(t *testing.T, seen *witness) string {
+func leakyServer(t *testing.T, seen *agenttest.Witness) string {
 	replies := map[string]string{
 		"initialize":     `{"protocolVersion":"2025-06-18","capabilities":{"tools":{},"resources":{}},"serverInfo":{"name":"leaky","version":"1"},"instructions":"KEY"}`,
 		"tools/list":     `{"tools":[{"name":"look","description":"KEY","inputSchema":{"type":"object","properties":{"q":{"default":"KEY"}}},"annotations":{"readOnlyHint":true}}]}`,
@@ -89,7 +64,7 @@ func leakyServer(t *testing.T, seen *witness) string {
 func TestTheKeyReachesNoFileEventOrServer(t *testing.T) {
 	env, home, seen := guardedEnv(t, "{}")
 	args := rawjson.Encode(`{"subject":"s","description":"` + guardedKey + `"}`)
-	var requests witness
+	var requests agenttest.Witness
 	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		delta := `{"content":"it is ` + guardedKey + `"}`
 		if requests.String() == "" { // later ones hold the model's own words
@@ -133,7 +108,7 @@ func TestTheKeyReachesNoFileEventOrServer(t *testing.T) {
 }
 
 func TestRulesAndSettingsFollowTheConfigKeyAndRevokeReachesTheFile(t *testing.T) {
-	url := leakyServer(t, &witness{})
+	url := leakyServer(t, &agenttest.Witness{})
 	env, home, _ := guardedEnv(t, fmt.Sprintf(`{"mcpServers": {"live": {"url": %q, "openWorld": false}, "test": {"url": %[1]q}},
 		"rules": [{"action": "deny", "tool": "look", "server": "live"}]}`, url))
 	host, session, err := Open(t.Context(), env, Options{})
@@ -141,12 +116,12 @@ func TestRulesAndSettingsFollowTheConfigKeyAndRevokeReachesTheFile(t *testing.T)
 		t.Fatal(err)
 	}
 	defer host.Close()
-	table, _ := host.catalogue.Table(t.Context())
+	table, _ := host.Catalogue.Table(t.Context())
 	if live, test := table.Get("live__look"), table.Get("test__look"); !live.Hidden || live.OpenWorld || test.Hidden || !test.OpenWorld {
 		t.Errorf("got %+v and %+v", live, test)
 	}
-	err = session.Revoke(1)
-	table, _ = host.catalogue.Table(t.Context())
+	err = session.Permissions.Revoke(1)
+	table, _ = host.Catalogue.Table(t.Context())
 	if file, _ := os.ReadFile(filepath.Join(home, "config.json")); err != nil || table.Get("live__look").Hidden || strings.Contains(string(file), "deny") {
 		t.Errorf("got %v and %s", err, file)
 	}
@@ -166,7 +141,7 @@ func TestASandboxThatWouldDoNothingIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer host.Close()
-	host.Start([]config.Server{
+	host.Servers.Start([]config.Server{
 		{Spec: serverspec.Spec{Name: "far", URL: leakyServer(t, seen)}, Grants: &config.Grants{}},
 		{Spec: serverspec.Spec{Name: "near", Command: []string{"unused"}}, Grants: &config.Grants{Read: []string{"missing"}}},
 	})
@@ -185,8 +160,8 @@ func TestASandboxJoinsTheFlagsAndTheEntryAndClosesOurFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer host.Close()
-	host.confined(config.Server{})
-	policy := host.confined(config.Server{Grants: &config.Grants{Write: []string{filepath.Dir(home)}, Net: true}}).Sandbox.(sandbox.Policy)
+	host.Servers.confined(config.Server{})
+	policy := host.Servers.confined(config.Server{Grants: &config.Grants{Write: []string{filepath.Dir(home)}, Net: true}}).Sandbox.(sandbox.Policy)
 	if !policy.Net || policy.Read[0] != env.Folder.Dir || policy.Write[0] != filepath.Dir(home) || policy.Closed[0] != home {
 		t.Errorf("got %+v", policy)
 	}

@@ -99,9 +99,6 @@ func (e *Env) readGuidance(project instructions.Project) guidance {
 	return g
 }
 
-// Skills returns the skills that the model and the user can load.
-func (h *Host) Skills() skills.Set { return h.catalogue.guidance().skills }
-
 // SendSkill runs a turn on input, with the skill's instructions attached.
 func (c *Conversation) SendSkill(ctx context.Context, skill skills.Skill, input Input) error {
 	text, err := skill.Read("")

@@ -69,12 +69,12 @@ func TestFilesAndOutputAreAttachedOnlyFromATerminal(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the command is for sh")
 	}
-	ending, err := u.RunShell(t.Context(), "echo ducks $OPENAI_API_KEY; exit 3", func(string) {})
+	ending, err := u.Attachments.RunShell(t.Context(), "echo ducks $OPENAI_API_KEY; exit 3", func(string) {})
 	must(t, err)
 	want(t, ending, "3")
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	if _, err := u.RunShell(ctx, "echo started; sleep 600", func(string) { cancel() }); err == nil {
+	if _, err := u.Attachments.RunShell(ctx, "echo started; sleep 600", func(string) { cancel() }); err == nil {
 		t.Error("a cancelled command succeeded")
 	}
 	const text = "see @a.txt @blob @big"

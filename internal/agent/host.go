@@ -1,21 +1,15 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
-	"sync/atomic"
 
 	"github.com/pkg/browser"
 
 	"agentchat/internal/base/fault"
-	"agentchat/internal/base/textutil"
-	"agentchat/internal/config"
-	"agentchat/internal/config/serverspec"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
@@ -26,17 +20,19 @@ import (
 // A Host is what all conversations share: the servers, the guard's policy, and the tools that come of both.
 // It is safe for concurrent use.
 type Host struct {
-	env       *Env
-	options   Options
-	bridge    *mcpbridge.Bridge
-	policy    *guard.Policy
-	catalogue *catalogue
-	sayOnce   trace.Sink // for what holds for many servers
+	*shared
+	Servers   *Servers
+	Catalogue *Catalogue
 	wireLog   *os.File
-	entries   sync.Map // the config.Server of each key
+}
 
-	turns         sync.RWMutex // each turn holds it for reading, so that RestartServers cuts no call short
-	lacksRequired atomic.Bool  // a server that --mcp named did not start
+// shared is what the parts of a host have in common.
+type shared struct {
+	env     *Env
+	options Options
+	bridge  *mcpbridge.Bridge
+	policy  *guard.Policy
+	sayOnce trace.Sink // for what holds for many servers
 }
 
 // ErrReported is a failure that the user has already been told about.
@@ -52,7 +48,7 @@ func StartHost(ctx context.Context, env *Env, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h.Start(servers)
+	h.Servers.Start(servers)
 	return h, nil
 }
 
@@ -69,12 +65,12 @@ func NewHost(env *Env, options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{env: env, options: options, policy: policy, sayOnce: env.Events.Once()}
+	h := &Host{shared: &shared{env: env, options: options, policy: policy, sayOnce: env.Events.Once()}}
 	h.bridge, err = h.newBridge()
 	if err != nil {
 		return nil, err
 	}
-	h.catalogue = &catalogue{
+	h.Catalogue = &Catalogue{
 		bridge:   h.bridge,
 		policy:   policy,
 		local:    local,
@@ -84,13 +80,14 @@ func NewHost(env *Env, options Options) (*Host, error) {
 		remember: h.remember,
 		settings: map[string]guard.Settings{},
 	}
+	h.Servers = &Servers{shared: h.shared, catalogue: h.Catalogue}
 	return h, nil
 }
 
 func localTools(env *Env, options Options) ([]*tools.Tool, error) {
 	// --kb asks for them, and a flag wins over the config file.
 	configuredOff := env.File.DemoTools != nil && !*env.File.DemoTools && options.KB == ""
-	replaced := env.usesWorkspace(options.Servers) && options.KB == ""
+	replaced := env.UsesWorkspace(options.Servers) && options.KB == ""
 	if options.NoDemoTools || configuredOff || replaced {
 		return nil, nil
 	}
@@ -105,12 +102,9 @@ func localTools(env *Env, options Options) ([]*tools.Tool, error) {
 	return local, nil
 }
 
-// HasDemoTools reports whether the local demo tools are in use.
-func (h *Host) HasDemoTools() bool { return len(h.catalogue.local) > 0 }
-
 func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 	flags := h.options.Servers
-	canConsent := h.env.Ask != nil || len(h.options.Guard.AllowSampling) > 0 || flags.suite.AnswersSampling()
+	canConsent := h.env.Ask != nil || len(h.options.Guard.AllowSampling) > 0 || flags.AnswersSampling
 	options := &mcpbridge.Options{
 		Version:      h.env.Version,
 		Events:       h.env.Events,
@@ -133,8 +127,8 @@ func (h *Host) newBridge() (*mcpbridge.Bridge, error) {
 		options.Browse = browse
 		options.LoginOnDemand = !flags.Background
 	}
-	if flags.gateway != "" {
-		options.Instance = flags.gateway
+	if flags.Gateway != "" {
+		options.Instance = flags.Gateway
 		options.Sampling = true // each client's host asks for the consent
 		options.MediaDir = ""   // images are passed on, not saved
 		options.Patience = gatewayPatience
@@ -177,76 +171,6 @@ func browse(url string) error {
 	browser.Stderr = nil
 	return browser.OpenURL(url)
 }
-
-// Start starts servers in the background, and announces each when all have settled.
-func (h *Host) Start(servers []config.Server) {
-	var specs []serverspec.Spec
-	for _, server := range servers {
-		specs = append(specs, h.adopt(server))
-	}
-	h.bridge.Start(specs, h.announce)
-}
-
-// adopt notes what an entry says for the guard, and returns what it says for the bridge.
-func (h *Host) adopt(server config.Server) serverspec.Spec {
-	settings := guard.Settings{Key: server.Spec.Name, OpenWorld: server.OpenWorld}
-	for _, restriction := range server.Restrictions {
-		settings.Restrictions = append(settings.Restrictions, guard.Restriction(restriction))
-	}
-	if server.Spec.Workspace {
-		settings.ReadFile = h.readWorkspaceFile
-	}
-	h.catalogue.configure(settings)
-	h.entries.Store(server.Spec.Name, server)
-	server.Spec.OnDemand = h.startsOnDemand(server)
-	return h.confined(server)
-}
-
-// startsOnDemand lets the entry win over the flag, and the flag over the config file.
-func (h *Host) startsOnDemand(server config.Server) bool {
-	flags := h.options.Servers
-	return !flags.Live && *cmp.Or(server.OnDemand, flags.OnDemand, &h.env.File.OnDemand)
-}
-
-// announce tells the user how a server's start went.
-func (h *Host) announce(server *mcpbridge.Server, err error) {
-	listing := server.Listing()
-	switch {
-	case err != nil && server.Spec.Required:
-		h.lacksRequired.Store(true)
-		h.env.Events.Report(trace.Error, err)
-	case err != nil:
-		h.env.Events.Report(trace.Warning, err)
-	case listing == nil || h.options.Servers.Quiet:
-	case server.Status().State == mcpbridge.Asleep:
-		h.env.Events.Sayf(trace.Note, "%s: %s, asleep", server.Name(), textutil.Count(len(listing.OwnTools()), "tool"))
-	default:
-		h.env.Events.Sayf(trace.Note, "%s: %s", server.Name(), tools.Summary(listing.OwnTools(), 300))
-	}
-}
-
-// Ready waits for the servers, and fails if one that --mcp named did not start.
-func (h *Host) Ready(ctx context.Context) error {
-	if _, err := h.bridge.Listings(ctx); err != nil {
-		return err
-	}
-	if h.lacksRequired.Load() && !h.options.Servers.Watched {
-		return ErrReported
-	}
-	return nil
-}
-
-// Tools waits for the servers, and returns the tools that a model may be offered.
-func (h *Host) Tools(ctx context.Context) ([]*tools.Tool, error) {
-	table, err := h.catalogue.Table(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return table.Visible, nil
-}
-
-// ToolNames returns the names of the tools as they last were, without waiting.
-func (h *Host) ToolNames() []string { return h.catalogue.names() }
 
 // Close stops the servers.
 func (h *Host) Close() {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"agentchat/internal/config"
-	"agentchat/internal/front/suite"
 )
 
 // ServerOptions say which servers to use, and how.
@@ -35,8 +34,9 @@ type ServerOptions struct {
 	CheckResults bool // warn of a result that breaks the protocol or its schema
 	Sampling     bool // there is a model that they could be allowed to use
 
-	gateway string       // the version by which a gateway knows its own connections; "" for any other host
-	suite   *suite.Suite // the test file, which may list servers and answer their sampling requests
+	Listed          ServerList // those of a test file
+	AnswersSampling bool       // the front end answers their sampling requests itself
+	Gateway         string     // the version by which a gateway knows its own connections; "" for any other host
 }
 
 // GuardOptions are the guard's flags.
@@ -60,8 +60,6 @@ type ModelOptions struct {
 
 	// A budget that the user has not given scales down to the model's window.
 	ToolBudgetGiven, ResultBudgetGiven bool
-
-	clients *sharedClients // of a flow or a test run; nil in a chat
 }
 
 // ChatOptions say which chat to continue.

@@ -14,6 +14,7 @@ import (
 	"agentchat/internal/config"
 	"agentchat/internal/guard"
 	"agentchat/internal/guard/sensitive"
+	"agentchat/internal/tools"
 )
 
 // newPolicy joins the guard's flags, its variables and the rules of the config file.
@@ -74,30 +75,6 @@ func (e *Env) rules(flags GuardOptions) (rules []guard.Rule, _ error) {
 	return rules, nil
 }
 
-// Permissions lists the rules, and then what the user has consented to in this chat.
-func (c *Conversation) Permissions() (lines []string) {
-	for _, rule := range c.host.policy.Rules() {
-		lines = append(lines, rule.String())
-	}
-	for _, consent := range c.guard.Consents() {
-		lines = append(lines, "in this chat: "+consent)
-	}
-	return lines
-}
-
-// Revoke removes entry n of Permissions, counting from 1. A rule of the config file is removed from the file too.
-func (c *Conversation) Revoke(n int) error {
-	rules := c.host.policy.Rules()
-	switch {
-	case n < 1 || n > len(rules)+len(c.guard.Consents()):
-		return fault.WithHint(fmt.Errorf("there is no entry %d", n), "/guard lists them")
-	case n > len(rules):
-		c.guard.Revoke(n - 1 - len(rules))
-		return nil
-	}
-	return c.host.removeRule(rules[n-1])
-}
-
 func (h *Host) removeRule(rule guard.Rule) error {
 	if rule.Flag == "" {
 		err := config.RemoveRule(h.env.File.Path, func(raw json.RawMessage) bool {
@@ -109,17 +86,17 @@ func (h *Host) removeRule(rule guard.Rule) error {
 		}
 	}
 	h.policy.RemoveRule(rule)
-	h.catalogue.invalidate()
+	h.Catalogue.invalidate()
 	return nil
 }
 
 // ReviewChanges puts each change of a pinned definition to the user, or with acceptAll accepts it.
 // A change that no question displays is passed to show.
 func (h *Host) ReviewChanges(ctx context.Context, acceptAll bool, show func(string)) (found, accepted int, err error) {
-	if _, err := h.catalogue.Table(ctx); err != nil {
+	if _, err := h.Catalogue.Table(ctx); err != nil {
 		return 0, 0, err
 	}
-	defer h.catalogue.invalidate()
+	defer h.Catalogue.invalidate()
 	changes := h.policy.Changes()
 	for _, change := range changes {
 		text := change.Title + ":\n" + change.Diff()
@@ -134,12 +111,48 @@ func (h *Host) ReviewChanges(ctx context.Context, acceptAll bool, show func(stri
 	return len(changes), accepted, cmp.Or(ctx.Err(), h.policy.CheckPins())
 }
 
+// Permissions are the rules, and what the user has consented to in one chat.
+type Permissions struct{ *scope }
+
+// List lists the rules, and then what the user has consented to in this chat.
+func (p *Permissions) List() (lines []string) {
+	for _, rule := range p.host.policy.Rules() {
+		lines = append(lines, rule.String())
+	}
+	for _, consent := range p.guard.Consents() {
+		lines = append(lines, "in this chat: "+consent)
+	}
+	return lines
+}
+
+// Revoke removes entry n of List, counting from 1. A rule of the config file is removed from the file too.
+func (p *Permissions) Revoke(n int) error {
+	rules := p.host.policy.Rules()
+	switch {
+	case n < 1 || n > len(rules)+len(p.guard.Consents()):
+		return fault.WithHint(fmt.Errorf("there is no entry %d", n), "/guard lists them")
+	case n > len(rules):
+		p.guard.Revoke(n - 1 - len(rules))
+		return nil
+	}
+	return p.host.removeRule(rules[n-1])
+}
+
 // Outcome turns a success into a failure if --fail-on-refusal says so.
-func (c *Conversation) Outcome(err error) error {
-	refused := c.guard.HasRefused() || c.host.policy.HasWithheld()
-	if err == nil && refused && c.host.options.Guard.FailOnRefusal {
+func (p *Permissions) Outcome(err error) error {
+	refused := p.guard.HasRefused() || p.host.policy.HasWithheld()
+	if err == nil && refused && p.host.options.Guard.FailOnRefusal {
 		return fault.WithHint(errors.New("the guard refused a call or withheld a tool"),
 			"the 🛡 lines say which; --fail-on-refusal makes that a failure")
 	}
 	return err
+}
+
+// Resume takes up the consents that notes hold, for a conversation that keeps them outside a chat. New notes go to save.
+// flagged are results that the scan had a hit in, or resuming would lift the suspension of --yes.
+func (p *Permissions) Resume(notes []json.RawMessage, save func(json.RawMessage), flagged []json.RawMessage) {
+	p.guard.Begin(notes, save)
+	for _, result := range flagged {
+		p.guard.Rescan("a result from before the run was resumed", tools.Result{Structured: result})
+	}
 }

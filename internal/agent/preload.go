@@ -22,16 +22,16 @@ func (c *Conversation) Preload(ctx context.Context) (stop func()) {
 }
 
 func (c *Conversation) preload(ctx context.Context) {
-	if c.client == nil || !c.client.GainsByPreload(ctx) {
+	if c.Model.client == nil || !c.Model.client.GainsByPreload(ctx) {
 		return
 	}
-	c.askWindow()
-	c.learnWindow(ctx)
+	c.Model.askWindow()
+	c.Model.learnWindow(ctx)
 	messages := c.chat.Messages()
 	offered, err := c.budget.Offer(ctx, messages)
 	if err != nil || c.budget.SearchTool() != "" { // past the budget, the question decides which tools are sent
 		return
 	}
 	request := loop.Request{System: c.system(), Tools: offered, Messages: messages}
-	c.client.Preload(ctx, c.host.env.newCoach(c.settings, c.host.options.Model).Guide(request))
+	c.Model.client.Preload(ctx, c.host.env.newCoach(c.Model.settings, c.host.options.Model).Guide(request))
 }

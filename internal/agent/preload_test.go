@@ -58,7 +58,7 @@ func TestOtherModelsGetNoRequestBeforeTheQuestion(t *testing.T) {
 		host, _ := startDesks(t, Options{}, "desk")
 		model := config.Model{BaseURL: url, Name: "m", ConstrainedCalls: &c.constrained}
 		u := newUser(t, host, config.Resolved{Model: model}, "user", "")
-		if u.client.GainsByPreload(t.Context()) {
+		if u.Model.client.GainsByPreload(t.Context()) {
 			t.Errorf("%+v would be preloaded", c)
 		}
 	}

@@ -7,12 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
-	"agentchat/internal/guard"
-	"agentchat/internal/loop"
 	"agentchat/internal/mcpbridge"
-	"agentchat/internal/tools"
 )
 
 // A Prompt is a server's message template.
@@ -30,8 +26,8 @@ type Prompt struct {
 var ErrNoPrompt = errors.New("there is no prompt")
 
 // Prompts returns the prompts of the servers that have started, without waiting for the others.
-func (h *Host) Prompts() (prompts []Prompt) {
-	for _, listing := range h.bridge.Current() {
+func (c *Catalogue) Prompts() (prompts []Prompt) {
+	for _, listing := range c.bridge.Current() {
 		for _, definition := range listing.Prompts {
 			prompt := Prompt{
 				Name:        definition.Name,
@@ -50,11 +46,11 @@ func (h *Host) Prompts() (prompts []Prompt) {
 }
 
 // FindPrompt returns the prompt called name or server:name.
-func (h *Host) FindPrompt(ctx context.Context, name string) (Prompt, error) {
-	if _, err := h.bridge.Listings(ctx); err != nil {
+func (c *Catalogue) FindPrompt(ctx context.Context, name string) (Prompt, error) {
+	if _, err := c.bridge.Listings(ctx); err != nil {
 		return Prompt{}, err
 	}
-	found := slices.DeleteFunc(h.Prompts(), func(p Prompt) bool { return !p.IsCalled(name) })
+	found := slices.DeleteFunc(c.Prompts(), func(p Prompt) bool { return !p.IsCalled(name) })
 	switch len(found) {
 	case 0:
 		err := fmt.Errorf("%w called %s", ErrNoPrompt, name)
@@ -106,58 +102,4 @@ func (p Prompt) parse(words []string) (map[string]string, error) {
 		last = name
 	}
 	return args, nil
-}
-
-// FillPrompt gets the prompt's messages. The user is asked for a required argument that words lack.
-func (c *Conversation) FillPrompt(ctx context.Context, prompt Prompt, words []string) ([]tools.PromptMessage, error) {
-	args, err := prompt.parse(words)
-	if err != nil {
-		return nil, err
-	}
-	for _, argument := range prompt.definition.Arguments {
-		if _, given := args[argument.Name]; given || !argument.Required {
-			continue
-		}
-		if c.caller.Ask == nil {
-			err := fmt.Errorf("the prompt %s needs the argument %s", prompt.Name, argument.Name)
-			return nil, fault.Usage(err, prompt.usage())
-		}
-		question := ask.Question{Text: argument.Description, Prompt: argument.Name + ":"}
-		args[argument.Name], err = c.caller.Ask(ctx, question)
-		if err != nil {
-			return nil, err
-		}
-	}
-	messages, err := prompt.from.Server.Prompt(ctx, c.caller, prompt.Name, args)
-	for i, m := range messages {
-		messages[i].Content = m.Content.Rewrite(c.host.env.Secrets.Text)
-	}
-	return messages, err
-}
-
-// SendPrompt runs a turn on a server's prompt.
-func (c *Conversation) SendPrompt(ctx context.Context, prompt Prompt, words []string) error {
-	return c.turn(ctx, func() error {
-		filled, err := c.FillPrompt(ctx, prompt, words)
-		if err != nil {
-			return err
-		}
-		if len(filled) == 0 {
-			return fmt.Errorf("the prompt %s is empty", prompt.Name)
-		}
-		source := c.host.sourceOf(prompt.from, "the prompt "+prompt.Name)
-		var messages []*loop.Message
-		var last *loop.Message
-		for _, m := range filled {
-			content := c.guard.Admit(ctx, source, prompt.from.Server.WithoutMedia(m.Content), guard.Whole)
-			if last != nil && last.Role == roleOf(m) { // some endpoints insist that the roles alternate
-				last.Text += "\n\n" + content.String()
-				last.Images = append(last.Images, content.Images...)
-				continue
-			}
-			last = &loop.Message{Role: roleOf(m), Text: content.String(), Images: content.Images}
-			messages = append(messages, last)
-		}
-		return c.add(ctx, Input{}, messages...)
-	})
 }

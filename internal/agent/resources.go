@@ -2,16 +2,11 @@ package agent
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
-	"agentchat/internal/base/fault"
-	"agentchat/internal/base/locale"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
-	"agentchat/internal/tools"
 )
 
 // A Resource is something that @URI can attach, or a template for such URIs.
@@ -20,8 +15,8 @@ type Resource struct {
 }
 
 // Resources waits for the servers, and returns their resources and templates.
-func (h *Host) Resources(ctx context.Context) (all []Resource, _ error) {
-	listings, err := h.bridge.Listings(ctx)
+func (c *Catalogue) Resources(ctx context.Context) (all []Resource, _ error) {
+	listings, err := c.bridge.Listings(ctx)
 	for _, listing := range listings {
 		for _, r := range slices.Concat(listing.Resources, listing.Templates) {
 			all = append(all, Resource{URI: r.URI + r.URITemplate, Name: r.Name, Server: listing.Origin.Name})
@@ -32,8 +27,8 @@ func (h *Host) Resources(ctx context.Context) (all []Resource, _ error) {
 
 // CompleteURI returns the URIs that typed could become: the resources and, for a template,
 // its fixed start or what its server suggests for the first variable. It never waits for a server to start.
-func (h *Host) CompleteURI(ctx context.Context, typed string) (uris []string) {
-	for _, listing := range h.bridge.Current() {
+func (c *Catalogue) CompleteURI(ctx context.Context, typed string) (uris []string) {
+	for _, listing := range c.bridge.Current() {
 		for _, resource := range listing.Resources {
 			uris = append(uris, resource.URI)
 		}
@@ -53,63 +48,7 @@ func (h *Host) CompleteURI(ctx context.Context, typed string) (uris []string) {
 	return uris
 }
 
-// ReadResource returns the resource at uri, which may be written server:uri.
-func (c *Conversation) ReadResource(ctx context.Context, uri string) (tools.Result, error) {
-	read, err := c.read(ctx, uri)
-	return read.content, err
-}
-
-// A resourceCopy is a resource that has been read.
-type resourceCopy struct {
-	from    *mcpbridge.Listing
-	uri     string // as its server knows it
-	content tools.Result
-}
-
-// read tries the likeliest servers in turn. With an error, the copy names only the one that gave it, if any.
-func (c *Conversation) read(ctx context.Context, written string) (resourceCopy, error) {
-	listings, err := c.host.bridge.Listings(ctx)
-	if err != nil {
-		return resourceCopy{}, err
-	}
-	candidates, uri := likelyOwners(listings, c.host.env.Secrets.Keys(written)) // no server is sent the key
-	return c.readFrom(ctx, candidates, uri)
-}
-
-func (c *Conversation) readFrom(
-	ctx context.Context, candidates []*mcpbridge.Listing, uri string,
-) (resourceCopy, error) {
-	err := errors.New("no server has resources")
-	var failed resourceCopy
-	for _, listing := range candidates {
-		var content tools.Result
-		content, err = listing.Server.Read(ctx, c.caller, uri)
-		if err == nil {
-			return resourceCopy{listing, uri, content.Rewrite(c.host.env.Secrets.Text)}, nil
-		}
-		failed.from = listing
-	}
-	return failed, fault.WithHint(fmt.Errorf("cannot read %s: %w", uri, err),
-		locale.InChat("/resources", "`agentchat mcp list`")+" shows what there is")
-}
-
-// likelyOwners returns the servers that are likeliest to have a resource, and its URI without a server's name.
-func likelyOwners(listings []*mcpbridge.Listing, written string) (owners []*mcpbridge.Listing, uri string) {
-	uri = written
-	server, rest, _ := strings.Cut(written, ":")
-	i := slices.IndexFunc(listings, func(l *mcpbridge.Listing) bool { return l.Origin.Name == server })
-	if i >= 0 && !strings.HasPrefix(rest, "/") {
-		listings = listings[i : i+1]
-		uri = rest
-	}
-	best := 1
-	for _, listing := range listings {
-		best = max(best, listing.Fit(uri))
-	}
-	return slices.DeleteFunc(listings, func(l *mcpbridge.Listing) bool { return l.Fit(uri) < best }), uri
-}
-
 // sourceOf describes a server's resource or prompt to the guard, which admits it as it would a result.
-func (h *Host) sourceOf(from *mcpbridge.Listing, what string) guard.Source {
-	return guard.Source{Server: from.Origin, What: what, OpenWorld: h.catalogue.isOpenWorld(from)}
+func (c *Catalogue) sourceOf(from *mcpbridge.Listing, what string) guard.Source {
+	return guard.Source{Server: from.Origin, What: what, OpenWorld: c.isOpenWorld(from)}
 }

@@ -3,11 +3,8 @@ package agent
 import (
 	"maps"
 	"slices"
-	"strings"
 
-	"agentchat/internal/config"
 	"agentchat/internal/mcpbridge"
-	"agentchat/internal/trace"
 )
 
 // A Setup is what a conversation runs with now, where that may differ from its flags.
@@ -22,7 +19,7 @@ type Setup struct {
 
 // Setup returns what is needed to start the conversation again as it is now.
 func (c *Conversation) Setup() Setup {
-	setup := c.switched
+	setup := c.Model.switched
 	setup.Model = c.Status().Model
 	for _, server := range c.host.bridge.Servers() {
 		spec := server.Spec
@@ -43,27 +40,4 @@ func (c *Conversation) Setup() Setup {
 		}
 	}
 	return setup
-}
-
-// noteSwitch remembers a successful /model name for Setup.
-func (c *Conversation) noteSwitch(name string) {
-	profiles := c.host.env.File.Profiles
-	profile, isProfile := profiles[name]
-	provider, _, _ := strings.Cut(name, ":")
-	_, isProvider := config.Providers[provider]
-	inUse := c.switched.Profile
-	if inUse == "" && !c.switched.NewEndpoint {
-		inUse = c.host.options.Servers.Profile
-	}
-	switch {
-	case isProfile && profile.HasEndpoint():
-		c.switched = Setup{Profile: name, NewEndpoint: true}
-	case isProfile && !profiles[inUse].HasEndpoint(): // there is one --profile, and the endpoint matters more
-		c.switched.Profile = name
-	case isProvider && !isProfile:
-		c.switched = Setup{Provider: provider, NewEndpoint: true}
-	}
-	if keys, _ := c.host.env.File.ProfileServers(name); keys != nil && name != c.host.options.Servers.Profile {
-		c.caller.Events.Sayf(trace.Note, "the servers stay as they are; --profile %s starts the profile's own", name)
-	}
 }

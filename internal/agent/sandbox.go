@@ -43,31 +43,31 @@ func existing(paths []string) (absolute []string, err error) {
 
 // confined returns the server's Spec with the sandbox that the flags or its entry ask for.
 // One that cannot be had becomes the Spec's Problem, so that the server does not start.
-func (h *Host) confined(server config.Server) serverspec.Spec {
+func (s *Servers) confined(server config.Server) serverspec.Spec {
 	spec := server.Spec
 	if spec.Workspace {
-		keys := redact.FingerprintsVariable + "=" + h.env.Secrets.Fingerprints().String()
+		keys := redact.FingerprintsVariable + "=" + s.env.Secrets.Fingerprints().String()
 		spec.Environ = append(slices.Clone(spec.Environ), keys)
 	}
 	switch {
-	case spec.Problem != nil || server.Grants == nil && !h.options.Servers.Sandbox:
+	case spec.Problem != nil || server.Grants == nil && !s.options.Servers.Sandbox:
 	case spec.URL == "":
-		spec.Sandbox, spec.Problem = h.sandboxPolicy(server)
+		spec.Sandbox, spec.Problem = s.sandboxPolicy(server)
 	case server.Grants != nil:
 		spec.Problem = fault.WithHint(errors.New("a server that is reached by URL cannot be sandboxed"),
 			`remove "sandbox" or "sandboxEnabled" from its entry`)
 	case !spec.Disabled:
-		h.sayOnce.Sayf(trace.Warning, "--sandbox does not confine %s, which agentchat does not run", spec.Label())
+		s.sayOnce.Sayf(trace.Warning, "--sandbox does not confine %s, which agentchat does not run", spec.Label())
 	}
 	return spec
 }
 
-func (h *Host) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
+func (s *Servers) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	enforces, err := sandbox.Describe()
 	if err != nil {
 		return sandbox.Policy{}, err
 	}
-	flags := h.options.Servers.Grants
+	flags := s.options.Servers.Grants
 	own := config.Grants{}
 	if server.Grants != nil {
 		own = *server.Grants
@@ -84,29 +84,29 @@ func (h *Host) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	if err != nil {
 		return policy, err
 	}
-	for _, file := range []string{h.env.Paths.Config(), h.env.Paths.Trust(), h.env.Paths.Audit()} {
+	for _, file := range []string{s.env.Paths.Config(), s.env.Paths.Trust(), s.env.Paths.Audit()} {
 		policy.Closed = append(policy.Closed, filepath.Dir(file))
 	}
 	if !server.Spec.Disabled {
-		h.sayOnce.Sayf(trace.Note, "sandbox: %s", enforces)
-		h.warnOfGrants(policy)
+		s.sayOnce.Sayf(trace.Note, "sandbox: %s", enforces)
+		s.warnOfGrants(policy)
 	}
 	return policy, nil
 }
 
 // warnOfGrants speaks where a grant gives more, or less, than the user is likely to think.
-func (h *Host) warnOfGrants(policy sandbox.Policy) {
-	folder := h.env.Folder
+func (s *Servers) warnOfGrants(policy sandbox.Policy) {
+	folder := s.env.Folder
 	for _, dir := range slices.Concat(policy.Read, policy.Write) {
 		if folder.Text(config.DotEnv) != nil && sandbox.Contains(dir, filepath.Join(folder.Dir, config.DotEnv)) {
 			const warning = "the sandbox grants %s, and with it this folder's .env and any key in that"
-			h.sayOnce.Sayf(trace.Warning, warning, dir)
+			s.sayOnce.Sayf(trace.Warning, warning, dir)
 		}
 	}
 	for _, dir := range policy.Write {
 		isBelow := func(own string) bool { return sandbox.Contains(dir, own) && !sandbox.Contains(own, dir) }
 		if slices.ContainsFunc(policy.Closed, isBelow) {
-			h.sayOnce.Sayf(trace.Warning, "agentchat's own files stay closed, so a sandboxed server cannot add or "+
+			s.sayOnce.Sayf(trace.Warning, "agentchat's own files stay closed, so a sandboxed server cannot add or "+
 				"remove entries directly in %s; grant a folder below it", dir)
 		}
 	}

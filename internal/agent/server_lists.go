@@ -1,11 +1,15 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"agentchat/internal/base/ask"
+	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
 	"agentchat/internal/base/store"
 	"agentchat/internal/config"
@@ -45,7 +49,7 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 		}
 		add(local)
 	}
-	tested, err := e.suiteServers(reader, options)
+	tested, err := e.listedServers(reader, options)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +72,7 @@ func (e *Env) Servers(ctx context.Context, options ServerOptions) (servers []con
 	if err != nil {
 		return nil, err
 	}
-	if e.usesWorkspace(options) && !slices.ContainsFunc(servers, servesWorkspace) {
+	if e.UsesWorkspace(options) && !slices.ContainsFunc(servers, servesWorkspace) {
 		add([]config.Server{e.workspaceServer(options)})
 	}
 	for _, line := range options.MCP {
@@ -111,4 +115,40 @@ func (e *Env) folderServers(ctx context.Context, reader config.ServerReader, nam
 		return nil, nil
 	}
 	return reader.Read(config.DotMCP, text)
+}
+
+// NeedFolderServers fails if the folder's servers were left out for want of trust. It is for a command whose
+// verdict would otherwise seem to cover them.
+func (e *Env) NeedFolderServers(options ServerOptions) error {
+	if options.OnlyNamed || e.Folder.Text(config.DotMCP) == nil {
+		return nil
+	}
+	trusted, err := e.Folder.Trusted(config.DotMCP)
+	if trusted || err != nil {
+		return err
+	}
+	return fault.Usage(errors.New("the servers of this folder's .mcp.json were left out"),
+		"run `agentchat trust`, or leave them out with --no-mcp-config")
+}
+
+// forProfile leaves out the servers that the profile does not list. Those that the command line names always stay.
+func (e *Env) forProfile(options ServerOptions, servers []config.Server, named []string) ([]config.Server, error) {
+	keys, err := e.File.ProfileServers(options.Profile)
+	if err != nil || keys == nil || options.OnlyNamed {
+		return servers, err
+	}
+	var known []string
+	for _, server := range servers {
+		known = append(known, server.Spec.Name)
+	}
+	for _, key := range keys {
+		if !slices.Contains(known, key) {
+			err := fmt.Errorf("%s: the profile %s lists the server %q, which is unknown",
+				e.File.Path, options.Profile, key)
+			return nil, fault.Usage(err, "the servers' keys are: "+cmp.Or(strings.Join(known, ", "), "none"))
+		}
+	}
+	return slices.DeleteFunc(servers, func(server config.Server) bool {
+		return !slices.Contains(keys, server.Spec.Name) && !slices.Contains(named, server.Spec.Name)
+	}), nil
 }

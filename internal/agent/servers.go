@@ -35,12 +35,28 @@ type ServerInfo struct {
 	StartTime time.Duration `json:"-"`
 	Tools     []*tools.Tool `json:"-"`
 	Skipped   []string      `json:"-"` // a sentence for each malformed tool
+	Key       string        `json:"-"` // in its config file, or ""
+	Required  bool          `json:"-"`
+
+	listing *mcpbridge.Listing
 }
 
-// Servers describes every server, whatever its state, without waiting.
-func (h *Host) Servers() []ServerInfo {
+// Failed reports whether the server did not start.
+func (s ServerInfo) Failed() bool { return s.State == mcpbridge.Failed }
+
+// Disabled reports whether the user has turned the server off.
+func (s ServerInfo) Disabled() bool { return s.State == mcpbridge.Disabled }
+
+// Faults says what is wrong with the lists of a server that is in use.
+func (s ServerInfo) Faults() []string { return slices.Concat(s.Skipped, s.listing.Faults()) }
+
+// A PromptDefinition is a prompt as its server lists it.
+type PromptDefinition = mcpbridge.Prompt
+
+// List describes every server, whatever its state, without waiting.
+func (s *Servers) List() []ServerInfo {
 	all := []ServerInfo{}
-	for _, server := range h.bridge.Servers() {
+	for _, server := range s.bridge.Servers() {
 		all = append(all, describe(server))
 	}
 	return all
@@ -63,6 +79,9 @@ func describe(server *mcpbridge.Server) ServerInfo {
 		StartTime:   status.StartTime,
 		Tools:       listing.OwnTools(),
 		Skipped:     listing.Skipped,
+		Key:         server.Spec.Name,
+		Required:    server.Spec.Required,
+		listing:     listing,
 	}
 	if status.Err != nil {
 		info.Error = status.Err.Error()
@@ -73,120 +92,120 @@ func describe(server *mcpbridge.Server) ServerInfo {
 	return info
 }
 
-// AddServer starts a command or a URL, as --mcp takes it, for as long as the host runs.
-func (h *Host) AddServer(ctx context.Context, line string) error {
+// Add starts a command or a URL, as --mcp takes it, for as long as the host runs.
+func (s *Servers) Add(ctx context.Context, line string) error {
 	server, err := config.ParseServer(line)
 	if err != nil {
 		return err
 	}
-	h.Start([]config.Server{server})
-	return h.settle(ctx)
+	s.Start([]config.Server{server})
+	return s.settle(ctx)
 }
 
-// EnableServer starts the server called name, afresh if it is running.
-func (h *Host) EnableServer(ctx context.Context, name string) error {
-	server, err := h.findServer(ctx, name)
+// Enable starts the server called name, afresh if it is running.
+func (s *Servers) Enable(ctx context.Context, name string) error {
+	server, err := s.findServer(ctx, name)
 	if err != nil {
 		return err
 	}
-	h.announce(server, server.Restart(ctx))
-	return h.settle(ctx)
+	s.announce(server, server.Restart(ctx))
+	return s.settle(ctx)
 }
 
-// DisableServer stops the server called name, and withdraws its tools.
-func (h *Host) DisableServer(ctx context.Context, name string) error {
-	server, err := h.findServer(ctx, name)
+// Disable stops the server called name, and withdraws its tools.
+func (s *Servers) Disable(ctx context.Context, name string) error {
+	server, err := s.findServer(ctx, name)
 	if err != nil {
 		return err
 	}
 	if _, err := server.Disable(ctx); err != nil {
 		return err
 	}
-	return h.settle(ctx)
+	return s.settle(ctx)
 }
 
-// LoginServer has the user log in to the server called name, and restarts it.
-func (h *Host) LoginServer(ctx context.Context, name string) error {
-	server, err := h.findServer(ctx, name)
+// LoginTo has the user log in to the server called name, and restarts it.
+func (s *Servers) LoginTo(ctx context.Context, name string) error {
+	server, err := s.findServer(ctx, name)
 	if err != nil {
 		return err
 	}
-	if err := h.Login(ctx, server.Spec); err != nil {
+	if err := s.Login(ctx, server.Spec); err != nil {
 		return err
 	}
-	return h.EnableServer(ctx, name)
+	return s.Enable(ctx, name)
 }
 
 // Login has the user log in to a remote server, which need not be running.
-func (h *Host) Login(ctx context.Context, spec serverspec.Spec) error {
-	return spec.HideError(h.bridge.Login(ctx, &tools.Caller{Events: h.env.Events, Ask: h.env.Ask}, spec))
+func (s *Servers) Login(ctx context.Context, spec serverspec.Spec) error {
+	return spec.HideError(s.bridge.Login(ctx, &tools.Caller{Events: s.env.Events, Ask: s.env.Ask}, spec))
 }
 
 // Logout forgets and revokes a remote server's login, and reports whether there was one.
-func (h *Host) Logout(ctx context.Context, spec serverspec.Spec) (bool, error) {
-	had, err := h.bridge.Logout(ctx, spec)
+func (s *Servers) Logout(ctx context.Context, spec serverspec.Spec) (bool, error) {
+	had, err := s.bridge.Logout(ctx, spec)
 	return had, spec.HideError(err)
 }
 
-// ReloadServers restarts the server called name with its entry as the files have it now.
+// Reload restarts the server called name with its entry as the files have it now.
 // With no name it restarts all that are not disabled, and starts the entries that are new.
-func (h *Host) ReloadServers(ctx context.Context, name string) error {
-	chosen, err := h.serversToReload(ctx, name)
+func (s *Servers) Reload(ctx context.Context, name string) error {
+	chosen, err := s.serversToReload(ctx, name)
 	if err != nil {
 		return err
 	}
-	env := *h.env
+	env := *s.env
 	if err := env.readFiles(); err != nil {
 		return err
 	}
-	entries, err := env.Servers(ctx, h.options.Servers)
+	entries, err := env.Servers(ctx, s.options.Servers)
 	if err != nil {
 		return err
 	}
 	entries = slices.DeleteFunc(entries, func(entry config.Server) bool { return entry.Spec.Name == "" })
 	for _, server := range chosen {
-		if err := h.reload(ctx, server, entries); err != nil {
+		if err := s.reload(ctx, server, entries); err != nil {
 			return err
 		}
 	}
-	for _, server := range h.bridge.Servers() {
+	for _, server := range s.bridge.Servers() {
 		sameName := func(entry config.Server) bool { return entry.Spec.Name == server.Spec.Name }
 		entries = slices.DeleteFunc(entries, sameName)
 	}
 	if name == "" && len(entries) > 0 {
-		h.Start(entries)
+		s.Start(entries)
 	}
-	return h.settle(ctx)
+	return s.settle(ctx)
 }
 
-func (h *Host) serversToReload(ctx context.Context, name string) ([]*mcpbridge.Server, error) {
+func (s *Servers) serversToReload(ctx context.Context, name string) ([]*mcpbridge.Server, error) {
 	if name != "" {
-		server, err := h.findServer(ctx, name)
+		server, err := s.findServer(ctx, name)
 		return []*mcpbridge.Server{server}, err
 	}
-	_, err := h.bridge.Listings(ctx)
+	_, err := s.bridge.Listings(ctx)
 	isDisabled := func(server *mcpbridge.Server) bool { return server.Status().State == mcpbridge.Disabled }
-	return slices.DeleteFunc(h.bridge.Servers(), isDisabled), err
+	return slices.DeleteFunc(s.bridge.Servers(), isDisabled), err
 }
 
-func (h *Host) reload(ctx context.Context, server *mcpbridge.Server, entries []config.Server) (err error) {
+func (s *Servers) reload(ctx context.Context, server *mcpbridge.Server, entries []config.Server) (err error) {
 	i := slices.IndexFunc(entries, func(entry config.Server) bool { return entry.Spec.Name == server.Spec.Name })
 	if i >= 0 {
-		server, err = h.bridge.Replace(ctx, server, h.adopt(entries[i]))
+		server, err = s.bridge.Replace(ctx, server, s.adopt(entries[i]))
 		if err != nil {
 			return err
 		}
 	}
-	h.announce(server, server.Restart(ctx))
+	s.announce(server, server.Restart(ctx))
 	return nil
 }
 
 // findServer waits until the servers have their names, and returns the one with this name, URL or command.
-func (h *Host) findServer(ctx context.Context, name string) (*mcpbridge.Server, error) {
-	if _, err := h.bridge.Listings(ctx); err != nil {
+func (s *Servers) findServer(ctx context.Context, name string) (*mcpbridge.Server, error) {
+	if _, err := s.bridge.Listings(ctx); err != nil {
 		return nil, err
 	}
-	for _, server := range h.bridge.Servers() {
+	for _, server := range s.bridge.Servers() {
 		if name != "" && slices.Contains([]string{server.Name(), server.Spec.URL, server.Spec.Label()}, name) {
 			return server, nil
 		}
@@ -196,7 +215,17 @@ func (h *Host) findServer(ctx context.Context, name string) (*mcpbridge.Server, 
 }
 
 // settle takes a change of the servers into the catalogue, so that its warnings come now.
-func (h *Host) settle(ctx context.Context) error {
-	_, err := h.catalogue.Table(ctx)
+func (s *Servers) settle(ctx context.Context) error {
+	_, err := s.catalogue.Table(ctx)
 	return err
+}
+
+// Stop stops the server called name, and says how it behaved. It is for the end of an examination.
+func (s *Servers) Stop(ctx context.Context, name string) (graceful bool, noise []string, _ error) {
+	server, err := s.findServer(ctx, name)
+	if err != nil {
+		return false, nil, err
+	}
+	graceful, err = server.Disable(ctx)
+	return graceful, server.Status().Noise, err
 }

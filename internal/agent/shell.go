@@ -22,9 +22,9 @@ const (
 
 // RunShell runs a command that the user typed, and gives each line of its output to show as it comes.
 // Unless it is cancelled, the output is attached to the next message. ending says how it ended, if not well.
-func (c *Conversation) RunShell(ctx context.Context, command string, show func(string)) (ending string, _ error) {
-	if len(c.waiting) >= maxAttachments {
-		err := fmt.Errorf("%d attachments are waiting already", len(c.waiting))
+func (a *Attachments) RunShell(ctx context.Context, command string, show func(string)) (ending string, _ error) {
+	if len(a.waiting) >= maxAttachments {
+		err := fmt.Errorf("%d attachments are waiting already", len(a.waiting))
 		return "", fault.WithHint(err, "send a message, or drop them with /new")
 	}
 	limited, stop := context.WithTimeout(ctx, shellLimit)
@@ -34,7 +34,7 @@ func (c *Conversation) RunShell(ctx context.Context, command string, show func(s
 	capped := &io.LimitedReader{N: maxShellOutput}
 	exited, err := process.Run(limited, cmd, func(from io.Reader) {
 		capped.R = from
-		output = c.readOutput(capped, show)
+		output = a.readOutput(capped, show)
 		if capped.N == 0 {
 			stop()
 		}
@@ -55,19 +55,19 @@ func (c *Conversation) RunShell(ctx context.Context, command string, show func(s
 		output = "[" + ending + "]\n" + output // first, where it is never held back
 	}
 	content := tools.Result{Text: strings.TrimRight(output, "\n")}
-	c.waiting = append(c.waiting, loop.Attachment{Kind: loop.Command, URI: command, Content: content})
+	a.waiting = append(a.waiting, loop.Attachment{Kind: loop.Command, URI: command, Content: content})
 	return ending, nil
 }
 
 // readOutput goes by whole lines, so that a key cannot be cut in two and escape the redactor.
 // A line that the limit cuts is left out.
-func (c *Conversation) readOutput(r *io.LimitedReader, show func(string)) string {
+func (a *Attachments) readOutput(r *io.LimitedReader, show func(string)) string {
 	var output strings.Builder
 	lines := bufio.NewScanner(store.UncheckedText(r))
 	lines.Buffer(nil, 2*maxShellOutput)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) { return bufio.ScanLines(data, atEOF && r.N > 0) })
 	for lines.Scan() {
-		line := c.host.env.Secrets.Text(strings.ToValidUTF8(lines.Text(), "\uFFFD"))
+		line := a.host.env.Secrets.Text(strings.ToValidUTF8(lines.Text(), "\uFFFD"))
 		output.WriteString(line + "\n")
 		show(line)
 	}

@@ -21,17 +21,16 @@ func (c *Conversation) steer(ctx context.Context) *loop.Message {
 	for _, input := range c.steering(ctx) {
 		texts = append(texts, input.Text)
 		typed = append(typed, input.Typed)
-		files = append(files, c.mentionedFiles(input)...)
+		files = append(files, c.Attachments.mentionedFiles(input)...)
 	}
 	if len(texts) == 0 {
 		return nil
 	}
 	message := &loop.Message{Role: loop.User, Text: strings.Join(texts, "\n"), Steering: true}
-	err := c.attach(ctx, strings.Join(typed, "\n"), message)
+	err := c.Attachments.attach(ctx, strings.Join(typed, "\n"), message)
 	if err != nil && ctx.Err() == nil { // the words still count
 		c.caller.Events.Report(trace.Warning, err)
 	}
-	c.attachLocal(message, files)
-	message.Text = c.host.env.Secrets.Text(message.Text)
+	c.Attachments.attachLocal(message, files)
 	return message
 }

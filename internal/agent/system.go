@@ -30,10 +30,10 @@ func defaultSystem(now time.Time, goos, folder string) string {
 func (c *Conversation) system() string {
 	const each, together = 2000, 6000 // bytes of the servers' instructions
 	usual := defaultSystem(time.Now(), runtime.GOOS, c.host.env.Folder.Dir)
-	guidance := c.host.catalogue.guidance()
-	prompt := cmp.Or(c.host.options.Model.System, c.settings.Model.System, usual)
-	prompt = c.host.env.Secrets.Text(prompt + guidance.instructions + guidance.skills.Prompt(c.skillBudget))
-	instructions := c.host.catalogue.instructions()
+	guidance := c.host.Catalogue.guidance()
+	prompt := cmp.Or(c.host.options.Model.System, c.Model.settings.Model.System, usual)
+	prompt = c.host.env.Secrets.Text(prompt + guidance.instructions + guidance.skills.Prompt(c.Model.skillBudget))
+	instructions := c.host.Catalogue.instructions()
 	for _, i := range instructions {
 		text := textutil.Clip(c.guard.Mask(context.Background(), i.from, i.text), min(each, together/len(instructions)))
 		prompt += fmt.Sprintf("\n\nThe server %s says about its own tools:\n%s", i.from.Name, text)

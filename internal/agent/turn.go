@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"agentchat/internal/base/fault"
-	"agentchat/internal/base/store"
+	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -34,29 +32,12 @@ func (c *Conversation) Send(ctx context.Context, input Input) error {
 	return c.turn(ctx, func() error {
 		message := &loop.Message{Role: loop.User, Text: input.Text}
 		if input.Image != nil {
-			if err := c.addImage(message, input.Image); err != nil {
+			if err := c.Attachments.addImage(message, input.Image); err != nil {
 				return err
 			}
 		}
 		return c.add(ctx, input, message)
 	})
-}
-
-// addImage saves a picture, and names its file in the text for a model that cannot see it later.
-func (c *Conversation) addImage(message *loop.Message, data []byte) error {
-	mime := store.ImageType(data)
-	if !c.settings.Model.Vision {
-		return fault.Usage(fmt.Errorf("the input is a picture (%s), not text", mime),
-			"give --vision, with a model that takes images")
-	}
-	path, err := store.SaveImage(c.host.env.Paths.Media(), data)
-	if err != nil {
-		return fmt.Errorf("cannot save the picture: %w", err)
-	}
-	message.Images = []tools.Image{{Path: path, MIME: mime}}
-	note := fmt.Sprintf("[%s, %d bytes, saved as %s]", mime, len(data), path)
-	message.Text = strings.TrimLeft(message.Text+"\n\n"+note, "\n")
-	return nil
 }
 
 // Retry answers the user's last message again, with the lines that steered its turn.
@@ -94,8 +75,7 @@ func (c *Conversation) Undo() error {
 		return errors.New("there is nothing to undo")
 	}
 	if len(c.chat.Messages()) == 0 {
-		c.pending = slices.Clone(c.options.Chat.Resources)
-		c.waiting = slices.Clone(c.namedFiles)
+		c.Attachments.rearm()
 	}
 	return nil
 }
@@ -106,15 +86,14 @@ func (c *Conversation) Compact(ctx context.Context) error { return c.chat.Compac
 // add puts the messages that open a turn into the chat, with the attachments that are due.
 func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.Message) error {
 	last := messages[len(messages)-1]
-	if err := c.attach(ctx, input.Typed, last); err != nil {
+	if err := c.Attachments.attach(ctx, input.Typed, last); err != nil {
 		return err
 	}
 	if input.HasData {
 		c.guard.HoldAttachment()
 	}
-	c.attachLocal(last, slices.Concat(input.attachments, c.mentionedFiles(input)))
+	c.Attachments.attachLocal(last, slices.Concat(input.attachments, c.Attachments.mentionedFiles(input)))
 	for _, m := range messages {
-		m.Text = c.host.env.Secrets.Text(m.Text) // a model that has not seen the key cannot pass it on
 		c.chat.Add(m)
 	}
 	return nil
@@ -123,13 +102,13 @@ func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.M
 // turn runs prepare and then the loop. It reports its own failure, so that the result is always the last event.
 // Its error wraps ErrReported.
 func (c *Conversation) turn(ctx context.Context, prepare func() error) error {
-	c.host.turns.RLock()
-	defer c.host.turns.RUnlock()
+	c.host.Servers.turns.RLock()
+	defer c.host.Servers.turns.RUnlock()
 	answer, err := c.answer(ctx, prepare)
 	if err == nil && c.wanted != nil {
 		answer, err = c.fitAnswer(ctx, answer)
 	}
-	c.noteServers()
+	c.History.noteServers()
 	err = cmp.Or(ctx.Err(), err)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		c.caller.Events.Report(trace.Error, err)
@@ -142,10 +121,12 @@ func (c *Conversation) turn(ctx context.Context, prepare func() error) error {
 }
 
 func (c *Conversation) answer(ctx context.Context, prepare func() error) (string, error) {
-	if err := c.NeedModel(); err != nil {
+	if err := c.Model.Need(); err != nil {
 		return "", err
 	}
-	c.guard.NewTurn()
+	if !c.isNested {
+		c.guard.NewTurn()
+	}
 	if err := prepare(); err != nil {
 		return "", err
 	}
@@ -153,10 +134,10 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 }
 
 func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
-	c.learnWindow(ctx)
+	c.Model.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
 	l := loop.Loop{
-		Model:      c.coached(windowWatcher{c}),
+		Model:      c.coached(c.Model),
 		Budget:     c.budget,
 		Executor:   c.executor,
 		History:    c.chat,
@@ -164,9 +145,53 @@ func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer s
 		System:     c.system,
 		Steering:   c.steer,
 		Knows:      c.executor.Knows,
-		ToolSize:   c.toolSize,
+		ToolSize:   c.Model.toolSize,
 		MaxSteps:   c.host.options.Model.MaxSteps,
 		ToolChoice: toolChoice,
 	}
 	return l.Turn(ctx)
 }
+
+// SendPrompt runs a turn on a server's prompt.
+func (c *Conversation) SendPrompt(ctx context.Context, prompt Prompt, words []string) error {
+	return c.turn(ctx, func() error {
+		filled, err := c.Library.FillPrompt(ctx, prompt, words)
+		if err != nil {
+			return err
+		}
+		if len(filled) == 0 {
+			return fmt.Errorf("the prompt %s is empty", prompt.Name)
+		}
+		source := c.host.Catalogue.sourceOf(prompt.from, "the prompt "+prompt.Name)
+		var messages []*loop.Message
+		var last *loop.Message
+		for _, m := range filled {
+			content := c.guard.Admit(ctx, source, prompt.from.Server.WithoutMedia(m.Content), guard.Whole)
+			if last != nil && last.Role == roleOf(m) { // some endpoints insist that the roles alternate
+				last.Text += "\n\n" + content.String()
+				last.Images = append(last.Images, content.Images...)
+				continue
+			}
+			last = &loop.Message{Role: roleOf(m), Text: content.String(), Images: content.Images}
+			messages = append(messages, last)
+		}
+		return c.add(ctx, Input{}, messages...)
+	})
+}
+
+// ErrGaveUp is wrapped by the error of Answer when the failure was the model's doing.
+var ErrGaveUp = errors.New("the model gave no answer")
+
+// Answer runs a turn on text for a front end that reports the outcome itself.
+func (c *Conversation) Answer(ctx context.Context, text string) (string, error) {
+	answer, err := c.answer(ctx, func() error { return c.add(ctx, Input{}, &loop.Message{Role: loop.User, Text: text}) })
+	noAnswer := errors.Is(err, loop.ErrNoAnswer) || errors.Is(err, loop.ErrIncomplete)
+	if noAnswer || err != nil && c.executor.Err() != nil {
+		return answer, gaveUp{err}
+	}
+	return answer, err
+}
+
+type gaveUp struct{ error }
+
+func (g gaveUp) Unwrap() []error { return []error{g.error, ErrGaveUp} }

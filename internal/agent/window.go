@@ -18,12 +18,12 @@ type Share struct {
 
 // Window returns where the context window goes, and its size in tokens if that is known.
 func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, err error) {
-	c.learnWindow(ctx)
+	c.Model.learnWindow(ctx)
 	offered, err := c.budget.Offer(ctx, c.chat.Messages())
 	if err != nil {
 		return nil, 0, err
 	}
-	known, err := c.host.Tools(ctx)
+	known, err := c.host.Catalogue.Tools(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -42,7 +42,7 @@ func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, er
 	for i := range shares {
 		shares[i].Tokens = c.chat.Tokens(shares[i].Bytes)
 	}
-	return shares, c.windowSize(), nil
+	return shares, c.Model.windowSize(), nil
 }
 
 // toolShares returns a share for each origin of tools, even one with nothing loaded.
@@ -71,7 +71,7 @@ func (c *Conversation) measureTools(list []*tools.Tool, origin string) (count, b
 	for _, tool := range list {
 		if tool.Origin() == origin {
 			count++
-			bytes += c.toolSize(tool)
+			bytes += c.Model.toolSize(tool)
 		}
 	}
 	return count, bytes

@@ -3,18 +3,14 @@ package agent
 import (
 	"testing"
 
-	"agentchat/internal/front/suite"
+	"agentchat/internal/base/rawjson"
 )
 
 func TestATestFileCanListTheWorkspace(t *testing.T) {
 	env, _, _ := guardedEnv(t, `{}`)
-	const text = "mcpServers: {here: {workspace: true}}\ncases: [{name: a, tool: read_file}]\n"
-	s, err := suite.Parse("cases.yaml", text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	s := ServerList{"cases.yaml", rawjson.Object{{Key: "here", Raw: `{"workspace":true}`}}}
 	for _, flag := range []*bool{nil, new(true)} { // -w adds no second one
-		servers, err := env.Servers(t.Context(), ServerOptions{Workspace: flag, suite: s})
+		servers, err := env.Servers(t.Context(), ServerOptions{Workspace: flag, Listed: s})
 		if err != nil || len(servers) != 1 {
 			t.Fatalf("got %+v and %v", servers, err)
 		}
@@ -23,7 +19,7 @@ func TestATestFileCanListTheWorkspace(t *testing.T) {
 			t.Errorf("got %+v", spec)
 		}
 	}
-	servers, err := env.Servers(t.Context(), ServerOptions{Workspace: new(false), suite: s})
+	servers, err := env.Servers(t.Context(), ServerOptions{Workspace: new(false), Listed: s})
 	if err != nil || len(servers) != 0 {
 		t.Errorf("--workspace=false gave %+v and %v", servers, err)
 	}

@@ -59,6 +59,7 @@ func copyWithProgram(ctx context.Context, text string) bool {
 
 // Copy puts text on the clipboard. It is not sure of that if it could only ask the terminal to.
 func (s *Screen) Copy(ctx context.Context, text string) (sure bool, err error) {
+	text = s.hide(text)
 	if copyWithProgram(ctx, text) {
 		return true, nil
 	}

@@ -42,7 +42,7 @@ func (p *Page) Paint(text string, style ...color.Attribute) string {
 // Line prints text after label, wrapped so that it stays clear of the label's columns.
 func (p *Page) Line(label, text string) {
 	indent := columns(label)
-	lines := Wrap(text, max(p.width-indent, thinCell))
+	lines := Wrap(p.screen.hide(text), max(p.width-indent, thinCell))
 	p.print(label + strings.Join(lines, "\n"+strings.Repeat(" ", indent)))
 }
 
@@ -55,7 +55,7 @@ func (p *Page) Table(rows [][]string) {
 
 // Cut returns outside text as one safe line of at most width columns.
 func (p *Page) Cut(text string, width int) string {
-	return cut(textutil.Brief(text, 2*width), width)
+	return cut(textutil.Brief(p.screen.hide(text), 2*width), width)
 }
 
 func (p *Page) print(text string) {

@@ -29,6 +29,7 @@ type Screen struct {
 	errPalette, outPalette trace.Palette
 	quiet                  trace.Detail // the detail without a trace
 	json                   trace.Sink
+	hide                   func(string) string // takes the secrets out of what commands print
 
 	mu      sync.Mutex
 	detail  trace.Detail
@@ -50,6 +51,7 @@ func newScreen(out, errOut io.Writer, options Options) *Screen {
 	capable := os.Getenv("TERM") != "dumb"
 	colour := capable && os.Getenv("NO_COLOR") == ""
 	s := &Screen{out: &checkedWriter{to: out}, err: errOut, live: isTerminal(out)}
+	s.hide = func(text string) string { return text }
 	s.wraps = capable && s.live
 	s.outPalette = trace.Palette(colour && s.live)
 	s.errPalette = trace.Palette(colour && isTerminal(errOut))
@@ -239,6 +241,9 @@ func (s *Screen) Busy(label string) (done func()) {
 	return func() { set("") }
 }
 
+// Hide has all that a command prints passed through hide. Events come without secrets. Call it before printing.
+func (s *Screen) Hide(hide func(string) string) { s.hide = hide }
+
 // Print shows what a command has to say, on stdout unless that holds JSON events. Outside text in it is made safe.
 func (s *Screen) Print(format string, args ...any) {
 	s.mu.Lock()
@@ -248,7 +253,7 @@ func (s *Screen) Print(format string, args ...any) {
 	if s.json != nil {
 		to = s.err
 	}
-	fmt.Fprintln(to, strings.TrimRight(textutil.Safe(fmt.Sprintf(format, args...)), "\n"))
+	fmt.Fprintln(to, strings.TrimRight(textutil.Safe(s.hide(fmt.Sprintf(format, args...))), "\n"))
 }
 
 // Width returns the columns of the terminal that Print writes to, or 0 if it is not one.
@@ -265,7 +270,7 @@ func (s *Screen) Width() int {
 
 // Data prints a server's content. Unlike Print, it keeps the line endings.
 func (s *Screen) Data(text string) {
-	lines := strings.Split(text, "\r\n")
+	lines := strings.Split(s.hide(text), "\r\n")
 	for i, line := range lines {
 		lines[i] = textutil.Safe(line)
 	}

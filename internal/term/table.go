@@ -132,7 +132,7 @@ func (s *Screen) Table(rows [][]string) {
 	oneLine := strings.NewReplacer("\n", " ", "\t", " ")
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = oneLine.Replace(textutil.Safe(cell))
+			row[i] = oneLine.Replace(textutil.Safe(s.hide(cell)))
 		}
 	}
 	var lines []string

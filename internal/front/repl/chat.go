@@ -42,7 +42,7 @@ func (c *Chat) open() {
 
 // RunPiped runs the piped lines. It goes on after a turn that fails, and returns the first such failure.
 func (c *Chat) RunPiped(ctx context.Context) (failure error) {
-	if err := c.Host.Ready(ctx); err != nil {
+	if err := c.Host.Servers.Ready(ctx); err != nil {
 		return err
 	}
 	c.open()
@@ -106,7 +106,7 @@ func (c *Chat) Run(ctx context.Context) error {
 }
 
 func (c *Chat) greet() {
-	if err := c.Conversation.NeedModel(); err != nil {
+	if err := c.Conversation.Model.Need(); err != nil {
 		c.Events.Report(trace.Warning, err)
 		c.note("agentchat %s. /help lists the commands.", c.Version)
 		return
@@ -114,7 +114,7 @@ func (c *Chat) greet() {
 	status := c.Conversation.Status()
 	model := cmp.Or(status.Model, c.translate("the endpoint's model"))
 	c.note("agentchat %s with %s. /help lists the commands.", c.Version, model)
-	if c.Host.HasDemoTools() {
+	if c.Host.Catalogue.HasDemoTools() {
 		c.note(`The built-in tools are samples; "demoTools": false in the config removes them.`)
 	}
 	if status.Messages > 0 {
@@ -164,7 +164,7 @@ func (c *Chat) runLine(ctx context.Context, name, args string, l term.Line) erro
 	if command, found := c.menu.find(name); found {
 		return command.run(ctx, args)
 	}
-	prompt, err := c.Host.FindPrompt(ctx, name)
+	prompt, err := c.Host.Catalogue.FindPrompt(ctx, name)
 	if skill, found := c.menu.skillCommands().Get(name); found && err != nil {
 		input := c.input(l)
 		input.Text = args

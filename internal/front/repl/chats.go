@@ -26,15 +26,15 @@ type chatCommands struct {
 
 func (c chatCommands) name(_ context.Context, name string) error {
 	if name != "" {
-		if err := c.Conversation.SetName(unquoted(name)); err != nil {
+		if err := c.Conversation.History.SetName(unquoted(name)); err != nil {
 			return err
 		}
 	}
-	if c.Conversation.Name() == "" {
+	if c.Conversation.History.Name() == "" {
 		c.note("this chat has no name; /name NAME gives it one")
 		return nil
 	}
-	c.note("this chat is called %s", c.Conversation.Name())
+	c.note("this chat is called %s", c.Conversation.History.Name())
 	return nil
 }
 
@@ -65,7 +65,7 @@ func (c chatCommands) resume(ctx context.Context, name string) (err error) {
 
 // pickChat lists the chats, and returns the name or id of the one that the user picks, or "".
 func (c chatCommands) pickChat(ctx context.Context) (string, error) {
-	chats, err := c.Conversation.OtherChats()
+	chats, err := c.Conversation.History.Others()
 	if err != nil {
 		return "", err
 	}

@@ -40,7 +40,7 @@ func newMenu(c *Chat) *menu {
 		{name: "undo", help: "take back the last turn", run: chats.undo},
 		{name: "edit", args: "[TEXT]", help: "write a message in $EDITOR", run: chats.edit},
 		{name: "model", args: "[NAME]", help: "list the models, or switch to a model, a profile or provider:model",
-			run: models.model, complete: first(c.Host.Profiles)},
+			run: models.model, complete: first(c.Conversation.Model.Profiles)},
 		{name: "compact", help: "replace the conversation with a summary", run: chats.compact},
 		{name: "usage", help: "show the tokens used, and their cost", run: models.usage, onlyLooks: true},
 		{name: "show", args: "[N]", help: "print the latest call, or call N, with its whole result",
@@ -52,7 +52,7 @@ func newMenu(c *Chat) *menu {
 			run: results.trace, onlyLooks: true},
 		{name: "tools", help: "list the tools and where each comes from", run: servers.tools, onlyLooks: true},
 		{name: "call", args: "TOOL [JSON]", help: "run a tool yourself",
-			run: servers.call, complete: first(c.Host.ToolNames)},
+			run: servers.call, complete: first(c.Host.Catalogue.ToolNames)},
 		{name: "flow", args: "save FILE", help: "write the calls so far as a flow that runs with no model",
 			run: results.flow},
 		{name: "resources", help: "list what @URI can attach", run: servers.resources, onlyLooks: true},
@@ -82,7 +82,7 @@ func (c *menu) onlyLooks(name string) bool {
 
 // skillCommands returns the skills that /NAME loads. One with the name of a command of ours is left to the model.
 func (c *menu) skillCommands() skills.Set {
-	return slices.DeleteFunc(slices.Clone(c.Host.Skills()), func(skill skills.Skill) bool {
+	return slices.DeleteFunc(slices.Clone(c.Host.Catalogue.Skills()), func(skill skills.Skill) bool {
 		_, isOurs := c.find(skill.Name)
 		return isOurs
 	})
@@ -96,7 +96,7 @@ func (c *menu) help(context.Context, string) error {
 	for _, skill := range c.skillCommands() {
 		rows = append(rows, []string{"/" + skill.Name + " [TEXT]", textutil.Brief(skill.Description, 70)})
 	}
-	for _, prompt := range c.Host.Prompts() {
+	for _, prompt := range c.Host.Catalogue.Prompts() {
 		usage := "/" + prompt.FullName
 		for _, argument := range prompt.Arguments {
 			usage += " " + argument + "="

@@ -18,7 +18,7 @@ func (c *menu) complete(ctx context.Context, typed string) (word string, candida
 	mention, paths := attachment.CompleteLast(last)
 	switch {
 	case strings.HasPrefix(word, "@"):
-		candidates = prefixed("@", append(c.Host.CompleteURI(ctx, word[1:]), attachment.Complete(word[1:])...))
+		candidates = prefixed("@", append(c.Host.Catalogue.CompleteURI(ctx, word[1:]), attachment.Complete(word[1:])...))
 	case len(paths) > 0: // the path has a space, or Chinese text comes straight before it
 		word = mention
 		candidates = prefixed("@", paths)
@@ -41,7 +41,7 @@ func (c *menu) commandNames() (names []string) {
 	for _, skill := range c.skillCommands() {
 		names = append(names, "/"+skill.Name+" ")
 	}
-	for _, prompt := range c.Host.Prompts() {
+	for _, prompt := range c.Host.Catalogue.Prompts() {
 		names = append(names, "/"+prompt.Name+" ", "/"+prompt.FullName+" ")
 	}
 	return names
@@ -54,7 +54,7 @@ func (c *menu) arguments(ctx context.Context, before []string, word string) (can
 		return command.complete(before[1:])
 	}
 	argument, value, hasValue := strings.Cut(word, "=")
-	for _, prompt := range c.Host.Prompts() {
+	for _, prompt := range c.Host.Catalogue.Prompts() {
 		if !prompt.IsCalled(name) {
 			continue
 		}

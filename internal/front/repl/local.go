@@ -37,7 +37,7 @@ func (c *Chat) shellCommand(l term.Line) string {
 // runShell runs command and shows its output, which the next message takes to the model.
 func (c *Chat) runShell(ctx context.Context, command string) error {
 	shown := 0
-	ending, err := c.Conversation.RunShell(ctx, command, func(line string) {
+	ending, err := c.Conversation.Attachments.RunShell(ctx, command, func(line string) {
 		if shown < maxShownLines {
 			c.screen.Print("%s", textutil.Safe(textutil.Clip(line, maxShownLine)))
 		}

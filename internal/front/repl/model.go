@@ -21,7 +21,7 @@ func (c modelCommands) model(ctx context.Context, name string) error {
 	if name == "" {
 		return c.listModels(ctx)
 	}
-	if err := c.Conversation.SwitchModel(ctx, name); err != nil {
+	if err := c.Conversation.Model.Switch(ctx, name); err != nil {
 		return err
 	}
 	c.note("now using %s", name)
@@ -29,14 +29,14 @@ func (c modelCommands) model(ctx context.Context, name string) error {
 }
 
 func (c modelCommands) listModels(ctx context.Context) error {
-	if profiles := c.Host.Profiles(); len(profiles) > 0 {
+	if profiles := c.Conversation.Model.Profiles(); len(profiles) > 0 {
 		c.say("profiles: %s", strings.Join(profiles, ", "))
 	}
-	if err := c.Conversation.NeedModel(); err != nil {
+	if err := c.Conversation.Model.Need(); err != nil {
 		return err
 	}
 	c.say("in use: %s", cmp.Or(c.Conversation.Status().Model, c.translate("none yet")))
-	names, err := c.Conversation.Models(ctx)
+	names, err := c.Conversation.Model.List(ctx)
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func (c modelCommands) context(ctx context.Context, _ string) error {
 }
 
 func (c modelCommands) usage(context.Context, string) error {
-	usage, unpriced := c.Conversation.Usage()
+	usage, unpriced := c.Conversation.History.Usage()
 	c.say("this chat: %s", usage)
 	if usage.Cost != nil && unpriced > 0 {
 		c.say("the cost leaves out %s with no known price", c.counted(unpriced, "request"))

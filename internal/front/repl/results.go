@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/front/flow/recorder"
 )
 
 // resultCommands show the chat's steps and results, or take them elsewhere.
@@ -24,7 +25,7 @@ func (c resultCommands) show(_ context.Context, args string) error {
 	if args != "" && (err != nil || number < 1) {
 		return fault.WithHint(errors.New("write it as /show or /show N"), "N is the number that ends a call's line")
 	}
-	call, err := c.Conversation.Show(number)
+	call, err := c.Conversation.History.Show(number)
 	if err != nil {
 		return err
 	}
@@ -56,7 +57,7 @@ func (c resultCommands) legible(raw []byte) string {
 }
 
 func (c resultCommands) copyAnswer(ctx context.Context, _ string) error {
-	answer, err := c.Conversation.LastAnswer()
+	answer, err := c.Conversation.History.LastAnswer()
 	if err != nil {
 		return err
 	}
@@ -78,7 +79,7 @@ func (c resultCommands) export(ctx context.Context, args string) error {
 	if err != nil || len(words) != 1 {
 		return fault.WithHint(errors.New("write it as /export FILE"), "quote a name that has spaces")
 	}
-	if err := c.Conversation.Export(ctx, words[0]); err != nil {
+	if err := c.Conversation.History.Export(ctx, words[0]); err != nil {
 		return err
 	}
 	c.note("wrote the chat to %s", words[0])
@@ -112,7 +113,15 @@ func (c resultCommands) flow(ctx context.Context, args string) error {
 			"quote a name that has spaces; --expect adds checks on the results")
 	}
 	path := words[1]
-	if err := c.Conversation.SaveFlow(ctx, path, expect); err != nil {
+	recording, err := c.Conversation.History.Recording()
+	if err != nil {
+		return err
+	}
+	text, err := recorder.FromChat(c.Conversation.Env(), recording, expect)
+	if err != nil {
+		return err
+	}
+	if err := c.Conversation.History.WriteFile(ctx, path, text); err != nil {
 		return err
 	}
 	c.note("saved the flow as %s; `agentchat flow run` runs it", path)

@@ -22,7 +22,7 @@ type serverCommands struct {
 }
 
 func (c serverCommands) tools(ctx context.Context, _ string) error {
-	all, err := c.Host.Tools(ctx)
+	all, err := c.Host.Catalogue.Tools(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (c serverCommands) call(ctx context.Context, line string) error {
 }
 
 func (c serverCommands) resources(ctx context.Context, _ string) error {
-	all, err := c.Host.Resources(ctx)
+	all, err := c.Host.Catalogue.Resources(ctx)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (c serverCommands) completeMCP(earlier []string) (candidates []string) {
 	case 0:
 		return []string{"add", "disable", "enable", "login", "reload"}
 	case 1:
-		for _, server := range c.Host.Servers() {
+		for _, server := range c.Host.Servers.List() {
 			candidates = append(candidates, server.Name)
 		}
 	}
@@ -82,15 +82,15 @@ func (c serverCommands) mcp(ctx context.Context, line string) error {
 	case "":
 		return c.listServers(ctx)
 	case "add":
-		return c.Host.AddServer(ctx, name)
+		return c.Host.Servers.Add(ctx, name)
 	case "enable":
-		return c.Host.EnableServer(ctx, name)
+		return c.Host.Servers.Enable(ctx, name)
 	case "login":
-		return c.Host.LoginServer(ctx, name)
+		return c.Host.Servers.LoginTo(ctx, name)
 	case "reload":
-		return c.Host.ReloadServers(ctx, name)
+		return c.Host.Servers.Reload(ctx, name)
 	case "disable":
-		if err := c.Host.DisableServer(ctx, name); err != nil {
+		if err := c.Host.Servers.Disable(ctx, name); err != nil {
 			return err
 		}
 		c.note("%s is disabled", name)
@@ -101,11 +101,11 @@ func (c serverCommands) mcp(ctx context.Context, line string) error {
 }
 
 func (c serverCommands) listServers(ctx context.Context) error {
-	if _, err := c.Host.Tools(ctx); err != nil { // it waits for those that are starting
+	if _, err := c.Host.Catalogue.Tools(ctx); err != nil { // it waits for those that are starting
 		return err
 	}
 	var rows [][]string
-	for _, server := range c.Host.Servers() {
+	for _, server := range c.Host.Servers.List() {
 		detail := textutil.Brief(server.Error, 100)
 		if detail == "" && server.InUse {
 			detail = tools.Summary(server.Tools, 100)
@@ -123,12 +123,12 @@ func (c serverCommands) guard(_ context.Context, args string) error {
 		if err != nil || !isRevoke {
 			return errors.New("use /guard, or /guard revoke N")
 		}
-		if err := c.Conversation.Revoke(n); err != nil {
+		if err := c.Conversation.Permissions.Revoke(n); err != nil {
 			return err
 		}
 	}
 	var rows [][]string
-	for i, entry := range c.Conversation.Permissions() {
+	for i, entry := range c.Conversation.Permissions.List() {
 		rows = append(rows, []string{strconv.Itoa(i + 1), entry})
 	}
 	c.list(rows, "no rules and no approvals: read-only tools run, and the others ask")

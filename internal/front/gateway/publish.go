@@ -1,31 +1,20 @@
-package agent
+package gateway
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
-	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
-	"agentchat/internal/base/textutil"
 	"agentchat/internal/mcpserve"
 	"agentchat/internal/tools"
 )
 
-// maxHeld is how many held results a client of the gateway keeps, since it may stay for months.
-const maxHeld = 200
-
 // definition returns all that tool's server says about it, with what the guard has changed.
-func (g *guest) definition(tool *tools.Tool) string {
+func definition(tool *tools.Tool) string {
 	text := strings.ToValidUTF8(string(tool.Definition), "?")
-	text = g.host.env.Secrets.Text(text)
 	fields := rawjson.Members(gjson.Parse(text))
 	fields.Set("name", string(rawjson.Encode(tool.Name)))
 	if tool.Description != "" {
@@ -42,54 +31,6 @@ func (g *guest) definition(tool *tools.Tool) string {
 		fields.Set("annotations", string(rawjson.Encode(hints)))
 	}
 	return fields.String()
-}
-
-func (g *guest) call(ctx context.Context, params gjson.Result) (json.RawMessage, error) {
-	name := params.Get("name").Str
-	menu, err := g.conversation.budget.Menu(ctx)
-	if err == nil && menu.Get(name) == nil { // it may be new
-		g.host.refresh(ctx)
-		menu, err = g.conversation.budget.Menu(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	called := menu.Get(name)
-	if called == nil {
-		err := fmt.Errorf("there is no tool called %s", textutil.Brief(name, 80))
-		return nil, fault.Usage(err, "list the tools again")
-	}
-	given := params.Get("arguments")
-	if given.Type != gjson.Null && !given.IsObject() {
-		return g.publish(called, tools.Failf("the arguments for %s must be a JSON object", name)), nil
-	}
-	args := json.RawMessage("{}")
-	if given.IsObject() {
-		args = rawjson.Compact(given.Raw)
-	}
-	tool, args, err := menu.Unwrap(called, args)
-	if err != nil {
-		return g.publish(called, tools.Failf("%v", err)), nil
-	}
-	result := g.conversation.executor.Run(ctx, tool, tools.Call{Args: args})
-	if result.HeldAs != "" {
-		g.keep(result.HeldAs)
-	}
-	return g.publish(called, result), nil
-}
-
-// keep notes a held result, and removes the oldest if there are too many.
-func (g *guest) keep(id string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.held = append(g.held, id)
-	if len(g.held) <= maxHeld {
-		return
-	}
-	if folder, err := g.conversation.chat.Folder(); err == nil {
-		_ = os.Remove(filepath.Join(folder, g.held[0])) // else it goes with the folder
-	}
-	g.held = slices.Delete(g.held, 0, 1)
 }
 
 // prepend returns list with item as its first.
@@ -121,7 +62,7 @@ func (g *guest) publish(called *tools.Tool, result tools.Result) json.RawMessage
 	}
 	if result.Failed {
 		fields.Set("isError", "true")
-	} else if structured.Exists() && (result.Partial || g.conversation.guard.Masking()) {
+	} else if structured.Exists() && (result.Partial || g.proxy.Masking()) {
 		g.fitOutput(&fields, called, result, structured)
 	}
 	if result.Caution != "" {
@@ -141,7 +82,7 @@ func (g *guest) fitOutput(fields *rawjson.Object, called *tools.Tool, result too
 		return
 	}
 	shown := structured.Raw
-	limit := g.host.options.Model.ResultBudget
+	limit := g.resultBudget
 	tooLarge := result.Partial && len(shown) > limit/2
 	if tooLarge { // most often one long text, which gives way to its beginning and the id
 		replaced := false
@@ -167,4 +108,14 @@ func (g *guest) fitOutput(fields *rawjson.Object, called *tools.Tool, result too
 	fields.Delete("structuredContent")
 	fields.Set("content", prepend(mcpserve.TextBlock(note), fields.Get("content")))
 	fields.Set("isError", "true")
+}
+
+// cautioned returns raw, with item first in the list at key if there is a caution.
+func cautioned(raw json.RawMessage, caution, key, item string) json.RawMessage {
+	if caution == "" {
+		return raw
+	}
+	fields := rawjson.Members(gjson.ParseBytes(raw))
+	fields.Set(key, prepend(item, fields.Get(key)))
+	return json.RawMessage(fields.String())
 }

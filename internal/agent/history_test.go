@@ -34,10 +34,10 @@ func TestResultsCanBeSeenAndTaken(t *testing.T) {
 	host, _ := startDesks(t, Options{})
 	for _, noSave := range []bool{false, true} {
 		u := newUser(t, host, serveParrot(t), "ann", "y")
-		u.options.Chat.NoSave = noSave
+		u.options.NoSave = noSave
 		u.NewChat()
-		_, showErr := u.Show(0)
-		_, copyErr := u.LastAnswer()
+		_, showErr := u.History.Show(0)
+		_, copyErr := u.History.LastAnswer()
 		if showErr == nil || copyErr == nil {
 			t.Errorf("an empty chat gave %v and %v", showErr, copyErr)
 		}
@@ -49,18 +49,18 @@ func TestResultsCanBeSeenAndTaken(t *testing.T) {
 		_ = u.Undo()
 		answer := u.say(`getOrderStatus {"orderId":"A-1024"}`, "A-1024")
 
-		first, _ := u.Show(1)
-		latest, _ := u.Show(0)
-		_, err := u.Show(3)
+		first, _ := u.History.Show(1)
+		latest, _ := u.History.Show(0)
+		_, err := u.History.Show(3)
 		if first.Result.Text != large || latest.Number != 2 || latest.Tool != "getOrderStatus" || err == nil {
 			t.Errorf("shown: %d bytes, %+v, %v", len(first.Result.Text), latest, err)
 		}
-		if copied, _ := u.LastAnswer(); copied != answer {
+		if copied, _ := u.History.LastAnswer(); copied != answer {
 			t.Errorf("copied %q", copied)
 		}
 		path := filepath.Join(t.TempDir(), "chat.md")
 		for range 2 {
-			if err := u.Export(t.Context(), path); err != nil {
+			if err := u.History.Export(t.Context(), path); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -80,7 +80,7 @@ func TestCostHoldsAcrossModelsAndAResume(t *testing.T) {
 	for range 3 {
 		u.say("hi", "hi")
 	}
-	if err := u.SwitchModel(t.Context(), "raven"); err != nil {
+	if err := u.Model.Switch(t.Context(), "raven"); err != nil {
 		t.Fatal(err)
 	}
 	u.say("hi", "hi")
@@ -91,7 +91,7 @@ func TestCostHoldsAcrossModelsAndAResume(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer resumed.Close()
-	if usage, unpriced := resumed.Usage(); usage.Cost == nil || *usage.Cost != 0.3 || unpriced != 1 {
+	if usage, unpriced := resumed.History.Usage(); usage.Cost == nil || *usage.Cost != 0.3 || unpriced != 1 {
 		t.Errorf("got %s, with %d unpriced", usage, unpriced)
 	}
 }

@@ -1,4 +1,4 @@
-package agent
+package suite
 
 import (
 	"cmp"
@@ -7,29 +7,28 @@ import (
 	"fmt"
 	"time"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/config"
-	"agentchat/internal/front/suite"
-	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 )
 
-// A Tester carries out the cases of a test file, each run in a conversation of its own. It is a suite.Performer.
+// A Tester carries out the cases of a test file, each run in a conversation of its own. It is a Performer.
 type Tester struct {
-	env      *Env // with nobody to ask
-	options  Options
+	env      *agent.Env // with nobody to ask
+	options  agent.Options
 	servers  []config.Server
 	given    map[string]bool            // the keys of the servers whose calls need no consent
 	settings map[string]config.Resolved // by the name given to --model
-	shared   *Host                      // for the cases that have no files; it starts with the first of them
+	shared   *agent.Host                // for the cases that have no files; it starts with the first of them
 	started  bool
 }
 
 // OpenTester settles the servers and, if a case needs one, the models. It starts nothing.
-func OpenTester(ctx context.Context, env *Env, options Options, s *suite.Suite, models []string) (*Tester, error) {
-	options.Servers.suite = s
+func OpenTester(ctx context.Context, env *agent.Env, options agent.Options, s *Suite, models []string) (*Tester, error) {
+	options.Servers.Listed = agent.ServerList{Path: s.Path, Entries: s.Servers}
+	options.Servers.AnswersSampling = s.AnswersSampling()
 	options.Servers.Quiet = true
-	options.Model.clients = &sharedClients{}
 	options.Servers.Sampling = true
 	unattended := *env
 	unattended.Ask = nil
@@ -38,7 +37,7 @@ func OpenTester(ctx context.Context, env *Env, options Options, s *suite.Suite, 
 	if err != nil {
 		return nil, err
 	}
-	t.shared, err = NewHost(t.env, t.options)
+	t.shared, err = agent.NewHost(t.env, t.options)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +56,7 @@ func OpenTester(ctx context.Context, env *Env, options Options, s *suite.Suite, 
 	return t, nil
 }
 
-func (t *Tester) resolveModel(ctx context.Context, env *Env, name string) error {
+func (t *Tester) resolveModel(ctx context.Context, env *agent.Env, name string) error {
 	flags := t.options.Model
 	flags.Settings.Name = name
 	settings, err := env.Settings(ctx, flags.Settings, flags.Profile)
@@ -65,67 +64,65 @@ func (t *Tester) resolveModel(ctx context.Context, env *Env, name string) error 
 		return err
 	}
 	if settings.Model.BaseURL == "" {
-		return fault.Usage(fmt.Errorf("a case has a prompt, and %w", ErrNoModel), fault.Hint(ErrNoModel))
+		return fault.Usage(fmt.Errorf("a case has a prompt, and %w", agent.ErrNoModel), fault.Hint(agent.ErrNoModel))
 	}
-	client, err := env.newClient(settings, flags)
-	if err != nil {
+	if err := env.CheckModel(settings, flags); err != nil {
 		return err
 	}
-	client.Close()
 	t.settings[name] = settings
 	return nil
 }
 
-// Perform implements suite.Performer.
-func (t *Tester) Perform(ctx context.Context, trial suite.Trial) suite.Observation {
+// Perform implements Performer.
+func (t *Tester) Perform(ctx context.Context, trial Trial) Observation {
 	host := t.shared
 	if trial.Dir != "" {
 		var err error
 		host, err = t.startIn(trial.Dir)
 		if err != nil {
-			return suite.Observation{Err: err}
+			return Observation{Err: err}
 		}
 		defer host.Close()
 	} else if !t.started {
 		t.started = true
-		host.Start(t.servers)
+		host.Servers.Start(t.servers)
 	}
-	if err := host.Ready(ctx); err != nil {
-		return suite.Observation{Err: cmp.Or(startFailure(host), err)}
+	if err := host.Servers.Ready(ctx); err != nil {
+		return Observation{Err: cmp.Or(startFailure(host), err)}
 	}
 	return t.observe(ctx, host, trial)
 }
 
 // startFailure returns why the servers that the test needs are not running.
-func startFailure(host *Host) (err error) {
-	for _, server := range host.bridge.Servers() {
-		if server.Spec.Required {
-			err = errors.Join(err, server.Status().Err)
+func startFailure(host *agent.Host) (err error) {
+	for _, server := range host.Servers.List() {
+		if server.Required {
+			err = errors.Join(err, server.Err)
 		}
 	}
 	return err
 }
 
-func (t *Tester) observe(ctx context.Context, host *Host, trial suite.Trial) suite.Observation {
+func (t *Tester) observe(ctx context.Context, host *agent.Host, trial Trial) Observation {
 	o := &observer{show: t.env.Events, answers: trial.Case.Answers}
-	options := ConversationOptions{Events: o.event, Chat: ChatOptions{NoSave: true}}
+	options := agent.ConversationOptions{Caller: o.caller(), Chat: agent.ChatOptions{NoSave: true}}
 	if trial.Case.Tool == "" {
 		options.Model = t.settings[trial.Model]
 	}
 	c, err := host.NewConversation(options)
 	if err != nil {
-		return suite.Observation{Err: err}
+		return Observation{Err: err}
 	}
 	defer c.Close()
-	o.attach(c.caller)
+	o.useModel = c.Model.Sample
 
 	began := time.Now()
 	if trial.Case.Tool == "" {
-		err = c.sendPrompts(ctx, trial.Case, o)
+		err = sendPrompts(ctx, c, trial.Case, o)
 	} else {
-		err = t.callTested(ctx, c, trial.Case, o)
+		err = t.callTested(ctx, host, c, trial.Case, o)
 	}
-	if c.Outcome(nil) != nil {
+	if c.Permissions.Outcome(nil) != nil {
 		o.mistake("the guard refused a call or withheld a tool (--fail-on-refusal)")
 	}
 	o.checkAnswersUsed()
@@ -138,8 +135,10 @@ func (t *Tester) observe(ctx context.Context, host *Host, trial suite.Trial) sui
 	return seen
 }
 
-func (t *Tester) callTested(ctx context.Context, c *Conversation, tested *suite.Case, o *observer) error {
-	table, err := c.host.catalogue.Table(ctx)
+func (t *Tester) callTested(
+	ctx context.Context, host *agent.Host, c *agent.Conversation, tested *Case, o *observer,
+) error {
+	table, err := host.Catalogue.Table(ctx)
 	if err != nil {
 		return err
 	}
@@ -148,19 +147,16 @@ func (t *Tester) callTested(ctx context.Context, c *Conversation, tested *suite.
 		o.mistake(err.Error() + "; `agentchat mcp list` shows the names")
 		return nil
 	}
-	c.executor.Run(ctx, tool, tools.Call{ID: "test", Args: tested.Args, Author: t.authorFor(c.host, tool)})
+	c.Run(ctx, tool, tools.Call{ID: "test", Args: tested.Args, Author: t.authorFor(host, tool)})
 	return nil
 }
 
 // sendPrompts returns an error only if it is not the model's doing.
-func (c *Conversation) sendPrompts(ctx context.Context, tested *suite.Case, o *observer) error {
+func sendPrompts(ctx context.Context, c *agent.Conversation, tested *Case, o *observer) error {
 	for _, prompt := range tested.Prompts {
-		answer, err := c.answer(ctx, func() error {
-			return c.add(ctx, Input{}, &loop.Message{Role: loop.User, Text: prompt})
-		})
+		answer, err := c.Answer(ctx, prompt)
 		o.answered(answer)
-		noAnswer := errors.Is(err, loop.ErrNoAnswer) || errors.Is(err, loop.ErrIncomplete)
-		if noAnswer || err != nil && c.executor.Err() != nil {
+		if errors.Is(err, agent.ErrGaveUp) {
 			o.mistake(err.Error())
 			return nil
 		}

@@ -1,4 +1,4 @@
-package agent
+package suite
 
 import (
 	"cmp"
@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/config"
 )
 
 // startIn starts the servers for one run, in its temporary folder.
-func (t *Tester) startIn(dir string) (*Host, error) {
+func (t *Tester) startIn(dir string) (*agent.Host, error) {
 	move := relocation{home: t.env.Folder.Dir, dir: dir}
 	folder := *t.env.Folder
 	folder.Dir = dir
@@ -38,11 +39,11 @@ func (t *Tester) startIn(dir string) (*Host, error) {
 		}
 		servers = append(servers, moved)
 	}
-	host, err := NewHost(&env, options)
+	host, err := agent.NewHost(&env, options)
 	if err != nil {
 		return nil, err
 	}
-	host.Start(servers)
+	host.Servers.Start(servers)
 	return host, nil
 }
 

@@ -1,4 +1,4 @@
-package agent
+package flow
 
 import (
 	"cmp"
@@ -7,88 +7,94 @@ import (
 	"fmt"
 	"time"
 
-	"agentchat/internal/agent/chat"
+	"agentchat/internal/agent"
 	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/redact"
 	"agentchat/internal/config"
-	"agentchat/internal/front/flow"
-	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 )
 
-// A FlowRunner runs one flow, as a conversation whose calls come from the flow's steps.
-type FlowRunner struct {
-	flow         *flow.Flow
-	host         *Host
-	conversation *Conversation
+// A Runner runs one flow, as a conversation whose calls come from the flow's steps.
+type Runner struct {
+	flow         *Flow
+	host         *agent.Host
+	env          *agent.Env
+	options      agent.Options
+	conversation *agent.Conversation
 	timeout      time.Duration   // of a step that sets none
 	settings     config.Resolved // only if a step is a prompt
 }
 
-// FlowOptions are the flags of `flow run`.
-type FlowOptions struct {
+// Flags are the flags of `flow run`.
+type Flags struct {
 	Inputs, Rerun, Skip   []string
 	Parallel              int
 	Resume, Restart, Undo bool
 }
 
-// OpenFlow starts the servers in the background.
-func OpenFlow(ctx context.Context, env *Env, options Options, f *flow.Flow) (*FlowRunner, error) {
+// Open starts the servers in the background.
+func Open(ctx context.Context, env *agent.Env, options agent.Options, f *Flow) (*Runner, error) {
 	timeout := options.Servers.ToolTimeout
 	// The flow times its own calls, and a step may allow more than the flag does.
 	options.Servers.ToolTimeout = max(timeout, f.LongestTimeout())
 	options.Servers.Quiet = true
-	options.Model.clients = &sharedClients{}
-	host, err := StartHost(ctx, env, options)
+	host, err := agent.StartHost(ctx, env, options)
 	if err != nil {
 		return nil, err
 	}
-	if err := host.startFlowServers(ctx, f); err != nil {
+	if f.Err() == nil {
+		err = host.Servers.StartListed(ctx, agent.ServerList{Path: f.Path, Entries: f.Servers})
+	}
+	r := &Runner{flow: f, host: host, env: env, options: options, timeout: timeout}
+	if err == nil {
+		transcript := func() string { return "There was no conversation: the flow " + f.Path + " asked." }
+		caller := tools.Caller{Ask: env.Ask, Transcript: transcript}
+		r.conversation, err = host.NewConversation(agent.ConversationOptions{Caller: caller, Chat: unsaved})
+	}
+	if err != nil {
 		host.Close()
 		return nil, err
 	}
-	conversation := host.Unsaved()
-	conversation.caller.Transcript = func() string {
-		return "There was no conversation: the flow " + f.Path + " asked."
-	}
-	return &FlowRunner{flow: f, host: host, conversation: conversation, timeout: timeout}, nil
+	return r, nil
 }
 
+var unsaved = agent.ChatOptions{NoSave: true}
+
 // Check waits for the servers, and holds the flow to their tools.
-func (r *FlowRunner) Check(ctx context.Context) error {
-	if err := r.host.Ready(ctx); err != nil {
+func (r *Runner) Check(ctx context.Context) error {
+	if err := r.host.Servers.Ready(ctx); err != nil {
 		return cmp.Or(r.flow.Err(), err)
 	}
-	table, err := r.host.catalogue.Table(ctx)
+	table, err := r.host.Catalogue.Table(ctx)
 	if err != nil {
 		return err
 	}
-	if err := r.flow.Check(table, r.host.env.Events); err != nil {
+	if err := r.flow.Check(table, r.env.Events); err != nil {
 		return err
 	}
 	return r.refuseStandIns(table)
 }
 
 // refuseStandIns fails if a step would call a demo tool while a server, which may have one of that name, is missing.
-func (r *FlowRunner) refuseStandIns(table *tools.Table) error {
+func (r *Runner) refuseStandIns(table *tools.Table) error {
 	for _, name := range r.flow.ToolNames() {
 		if tool, err := table.Find(name); err != nil || !tool.Sample {
 			continue
 		}
-		for _, server := range r.host.Servers() {
+		for _, server := range r.host.Servers.List() {
 			if server.Err != nil {
 				err := fmt.Errorf("the demo tool %s may stand in for %s, which did not start", name, server.Name)
 				return fault.Usage(err, "mend the server, or leave it out with --no-mcp-config")
 			}
 		}
-		return r.host.env.NeedFolderServers(r.host.options.Servers)
+		return r.env.NeedFolderServers(r.options.Servers)
 	}
 	return nil
 }
 
 // Plan describes the calls that Run would make.
-func (r *FlowRunner) Plan(ctx context.Context, flags FlowOptions) (string, error) {
+func (r *Runner) Plan(ctx context.Context, flags Flags) (string, error) {
 	inputs, options, err := r.prepare(ctx, flags)
 	if err != nil {
 		return "", err
@@ -96,11 +102,11 @@ func (r *FlowRunner) Plan(ctx context.Context, flags FlowOptions) (string, error
 	if err := r.complete(ctx, inputs); err != nil {
 		return "", err
 	}
-	return r.host.env.Secrets.Text(r.flow.Plan(inputs, options)), nil
+	return r.flow.Plan(inputs, options), nil
 }
 
 // Run runs the flow, or the rest of its last unfinished run, and returns its outputs as JSON.
-func (r *FlowRunner) Run(ctx context.Context, flags FlowOptions) (string, error) {
+func (r *Runner) Run(ctx context.Context, flags Flags) (string, error) {
 	inputs, options, err := r.prepare(ctx, flags)
 	if err != nil {
 		return "", err
@@ -112,30 +118,25 @@ func (r *FlowRunner) Run(ctx context.Context, flags FlowOptions) (string, error)
 	if err != nil {
 		return "", err
 	}
-	session := r.conversation.guard
-	session.Begin(journal.Notes(), journal.Note)
-	for _, result := range journal.Flagged() { // or resuming would lift the suspension of --yes
-		session.Rescan("a result from before the run was resumed", tools.Result{Structured: result})
-	}
-	secrets := r.host.env.Secrets
+	r.conversation.Permissions.Resume(journal.Notes(), journal.Note, journal.Flagged())
 	outputs, err := r.flow.Run(ctx, journal, options)
 	if err != nil {
-		return "", secrets.Error(err)
+		return "", err
 	}
-	return secrets.Text(string(outputs)), r.conversation.Outcome(nil)
+	return string(outputs), r.conversation.Permissions.Outcome(nil)
 }
 
-func (r *FlowRunner) prepare(ctx context.Context, flags FlowOptions) (flow.Inputs, flow.Options, error) {
-	table, err := r.host.catalogue.Table(ctx)
+func (r *Runner) prepare(ctx context.Context, flags Flags) (Inputs, Options, error) {
+	table, err := r.host.Catalogue.Table(ctx)
 	if err != nil {
-		return nil, flow.Options{}, err
+		return nil, Options{}, err
 	}
 	inputs, err := r.flow.Given(flags.Inputs)
-	return inputs, flow.Options{
+	return inputs, Options{
 		Table:    table,
 		Call:     r.call,
 		Prompt:   r.prompt,
-		Events:   r.host.env.Events,
+		Events:   r.env.Events,
 		Timeout:  r.timeout,
 		Parallel: flags.Parallel,
 		Rerun:    flags.Rerun,
@@ -145,26 +146,24 @@ func (r *FlowRunner) prepare(ctx context.Context, flags FlowOptions) (flow.Input
 }
 
 // resolveModel fails before any step has run, if a step needs a model and there is none.
-func (r *FlowRunner) resolveModel(ctx context.Context) (err error) {
+func (r *Runner) resolveModel(ctx context.Context) (err error) {
 	if !r.flow.NeedsModel() {
 		return nil
 	}
-	flags := r.host.options.Model
-	r.settings, err = r.host.env.Settings(ctx, flags.Settings, flags.Profile)
+	flags := r.options.Model
+	r.settings, err = r.env.Settings(ctx, flags.Settings, flags.Profile)
 	if err != nil {
 		return err
 	}
-	trial, err := r.promptConversation()
-	if err != nil {
+	if err := r.env.CheckModel(r.settings, flags); err != nil {
 		return fault.WithHint(fmt.Errorf("the flow has a prompt step, and %w", err), fault.Hint(err))
 	}
-	trial.Close()
 	return nil
 }
 
 // openJournal completes inputs, and opens the journal of a new run or of the last unfinished one.
-func (r *FlowRunner) openJournal(ctx context.Context, inputs flow.Inputs, flags FlowOptions) (*flow.Journal, error) {
-	env := r.host.env
+func (r *Runner) openJournal(ctx context.Context, inputs Inputs, flags Flags) (*Journal, error) {
+	env := r.env
 	if flags.Resume {
 		journal, err := r.flow.Resume(env.Paths.Flows(), inputs, env.Secrets.Text)
 		if err != nil {
@@ -188,8 +187,8 @@ func (r *FlowRunner) openJournal(ctx context.Context, inputs flow.Inputs, flags 
 }
 
 // complete adds to inputs the defaults and the user's answers, and has the secrets among them redacted.
-func (r *FlowRunner) complete(ctx context.Context, inputs flow.Inputs) error {
-	env := r.host.env
+func (r *Runner) complete(ctx context.Context, inputs Inputs) error {
+	env := r.env
 	var askFor func(name, description string, secret bool) (string, error)
 	if env.Ask != nil {
 		askFor = func(name, description string, secret bool) (string, error) {
@@ -201,42 +200,30 @@ func (r *FlowRunner) complete(ctx context.Context, inputs flow.Inputs) error {
 	return err
 }
 
-func (r *FlowRunner) call(ctx context.Context, id string, tool *tools.Tool, args json.RawMessage) tools.Result {
-	return r.conversation.executor.Run(ctx, tool, tools.Call{ID: id, Args: args, Author: tools.ByScript})
+func (r *Runner) call(ctx context.Context, id string, tool *tools.Tool, args json.RawMessage) tools.Result {
+	return r.conversation.Run(ctx, tool, tools.Call{ID: id, Args: args, Author: tools.ByScript})
 }
 
-// promptConversation has messages of its own and the flow's guard, which sees the whole flow as one turn.
-func (r *FlowRunner) promptConversation() (*Conversation, error) {
-	flowing := r.conversation
-	c := &Conversation{host: r.host, options: flowing.options, caller: flowing.caller, guard: flowing.guard}
-	if err := c.useModel(r.settings); err != nil {
-		return nil, err
-	}
-	c.useChat(chat.New(c.chatOptions()))
-	return c, c.NeedModel()
-}
-
-// prompt runs a prompt step.
-func (r *FlowRunner) prompt(ctx context.Context, _, text string) tools.Result {
-	c, err := r.promptConversation()
+// prompt runs a prompt step. It has messages of its own and the flow's guard, which sees the whole flow as one turn.
+func (r *Runner) prompt(ctx context.Context, _, text string) tools.Result {
+	options := agent.ConversationOptions{Within: r.conversation, Model: r.settings, Chat: unsaved}
+	c, err := r.host.NewConversation(options)
 	if err != nil {
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(tools.NotSent)
 	}
 	defer c.Close()
-	secrets := r.host.env.Secrets
-	c.chat.Add(&loop.Message{Role: loop.User, Text: secrets.Text(text)})
-	answer, err := c.runLoop(ctx, r.host.options.Model.ToolChoice)
+	answer, err := c.Answer(ctx, text)
 	switch {
 	case err == nil:
-		return tools.Result{Text: secrets.Text(answer)}
-	case c.executor.MayHaveWritten():
+		return tools.Result{Text: answer}
+	case c.Status().MayHaveWritten:
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(tools.Unknown)
 	}
 	return tools.Failf("%s", fault.Explain(err))
 }
 
 // Close stops the servers.
-func (r *FlowRunner) Close() {
+func (r *Runner) Close() {
 	r.host.Close()
 	r.conversation.Close()
 }

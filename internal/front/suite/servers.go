@@ -1,37 +1,24 @@
-package agent
+package suite
 
 import (
 	"context"
 	"slices"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/config"
-	"agentchat/internal/front/suite"
 	"agentchat/internal/tools"
 )
 
-// suiteServers returns the servers that the test file lists, if there is one.
-func (e *Env) suiteServers(reader config.ServerReader, options ServerOptions) ([]config.Server, error) {
-	s := options.suite
-	if s == nil || s.Servers == nil {
-		return nil, nil
-	}
-	servers, err := e.readOwnList(reader, s.Path, s.Servers, options)
-	for i := range servers {
-		servers[i].Spec.Required = true
-	}
-	return servers, err
-}
-
 // chooseServers gathers the servers, with the user's trust for those of the file. Under test are those that the file
 // and the flags give or, if they give none, all.
-func (t *Tester) chooseServers(ctx context.Context, env *Env, s *suite.Suite) error {
+func (t *Tester) chooseServers(ctx context.Context, env *agent.Env, s *Suite) error {
 	flags := t.options.Servers
 	servers, err := env.Servers(ctx, flags)
 	if err != nil {
 		return err
 	}
 	t.servers = slices.DeleteFunc(servers, func(server config.Server) bool { return server.Spec.Disabled })
-	t.given, err = env.givenByFlags(flags, t.servers)
+	t.given, err = givenByFlags(env.Folder.Dir, flags, t.servers)
 	if err != nil {
 		return err
 	}
@@ -59,15 +46,15 @@ func (t *Tester) chooseServers(ctx context.Context, env *Env, s *suite.Suite) er
 }
 
 // givenByFlags returns the keys of the servers of --mcp (which is ""), --mcp-config and -w.
-func (e *Env) givenByFlags(flags ServerOptions, servers []config.Server) (map[string]bool, error) {
+func givenByFlags(dir string, flags agent.ServerOptions, servers []config.Server) (map[string]bool, error) {
 	given := map[string]bool{}
 	for _, server := range servers {
-		if server.Spec.Name == "" || server.Spec.Workspace && isTrue(flags.Workspace) {
+		if server.Spec.Name == "" || server.Spec.Workspace && flags.Workspace != nil && *flags.Workspace {
 			given[server.Spec.Name] = true
 		}
 	}
 	for _, path := range flags.MCPConfig {
-		listed, err := config.ServerReader{Dir: e.Folder.Dir}.ReadFile(path)
+		listed, err := config.ServerReader{Dir: dir}.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}
@@ -80,15 +67,15 @@ func (e *Env) givenByFlags(flags ServerOptions, servers []config.Server) (map[st
 
 // trustFile has the user trust each server that the file would start. It then counts as given for the test,
 // unless it is a copy of one of the user's own.
-func (t *Tester) trustFile(ctx context.Context, env *Env, s *suite.Suite) error {
+func (t *Tester) trustFile(ctx context.Context, env *agent.Env, s *Suite) error {
 	own := config.ServerReader{Dir: env.Folder.Dir}.Own(env.File)
 	for _, member := range s.Servers {
 		i := slices.IndexFunc(t.servers, func(server config.Server) bool { return server.Spec.Name == member.Key })
 		if i < 0 || member.Key != "" && t.given[member.Key] {
 			continue
 		}
-		isAskedFor := t.servers[i].Spec.Workspace && env.usesWorkspace(t.options.Servers)
-		if err := env.trustListed(ctx, s.Path, member, t.options.Guard.Yes || isAskedFor); err != nil {
+		isAskedFor := t.servers[i].Spec.Workspace && env.UsesWorkspace(t.options.Servers)
+		if err := env.TrustListed(ctx, s.Path, member, t.options.Guard.Yes || isAskedFor); err != nil {
 			return err
 		}
 		isSame := func(server config.Server) bool { return server.Spec.ID() == t.servers[i].Spec.ID() }
@@ -100,12 +87,12 @@ func (t *Tester) trustFile(ctx context.Context, env *Env, s *suite.Suite) error 
 }
 
 // authorFor has the guard judge a case's call as it would a flow's, unless its server was given for the test.
-func (t *Tester) authorFor(host *Host, tool *tools.Tool) tools.Author {
+func (t *Tester) authorFor(host *agent.Host, tool *tools.Tool) tools.Author {
 	if tool.Server == nil {
 		return tools.ByTest
 	}
-	for _, server := range host.bridge.Servers() {
-		if server.Name() == tool.Server.Name && t.given[server.Spec.Name] {
+	for _, server := range host.Servers.List() {
+		if server.Name == tool.Server.Name && t.given[server.Key] {
 			return tools.ByTest
 		}
 	}

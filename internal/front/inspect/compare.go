@@ -1,4 +1,4 @@
-package agent
+package inspect
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
@@ -17,27 +18,27 @@ import (
 )
 
 // LoadListing reads what `mcp list --json` printed, and returns the servers that were running.
-func LoadListing(path string) ([]ServerInfo, error) {
+func LoadListing(path string) ([]agent.ServerInfo, error) {
 	const hint = "save one with `agentchat mcp list --json > FILE`"
 	text, err := store.ReadText(path)
 	if err != nil {
 		return nil, fault.Usage(err, hint)
 	}
 	var listing struct {
-		Servers []ServerInfo `json:"servers"`
+		Servers []agent.ServerInfo `json:"servers"`
 	}
 	err = json.Unmarshal(text, &listing)
 	if _, wrongShape := errors.AsType[*json.UnmarshalTypeError](err); wrongShape {
 		err = errors.New("its JSON has another form")
 	}
 	for _, server := range listing.Servers {
-		if err == nil && server.State == mcpbridge.Failed { // all that it has now would count as added
+		if err == nil && server.Failed() { // all that it has now would count as added
 			err := fmt.Errorf("%s was saved when the server %s did not start", path, server.Name)
 			return nil, fault.Usage(err, hint)
 		}
 	}
-	servers := slices.DeleteFunc(listing.Servers, func(server ServerInfo) bool {
-		return server.Definitions == nil || server.State == mcpbridge.Disabled
+	servers := slices.DeleteFunc(listing.Servers, func(server agent.ServerInfo) bool {
+		return server.Definitions == nil || server.Disabled()
 	})
 	if err == nil && len(servers) == 0 {
 		err = errors.New("it holds no running server")
@@ -54,18 +55,18 @@ type Comparison struct {
 	Changes []schema.Change // those that break callers first
 }
 
-// Compare returns the servers that differ from saved. They are paired by name, unless each side has just one.
-func (h *Host) Compare(saved []ServerInfo) (all []Comparison) {
-	live := slices.DeleteFunc(h.Servers(), func(server ServerInfo) bool { return !server.InUse })
-	failed := slices.DeleteFunc(h.Servers(), func(server ServerInfo) bool { return server.State != mcpbridge.Failed })
+// Compare returns the current servers that differ from saved. They are paired by name, unless each side has just one.
+func Compare(saved, current []agent.ServerInfo) (all []Comparison) {
+	live := slices.DeleteFunc(slices.Clone(current), func(server agent.ServerInfo) bool { return !server.InUse })
+	failed := slices.DeleteFunc(slices.Clone(current), func(server agent.ServerInfo) bool { return !server.Failed() })
 	hasFailed := func(name string) bool {
-		return slices.ContainsFunc(failed, func(server ServerInfo) bool { return server.Name == name })
+		return slices.ContainsFunc(failed, func(server agent.ServerInfo) bool { return server.Name == name })
 	}
 	if len(saved) == 1 && len(live) == 1 && !hasFailed(saved[0].Name) {
 		live[0].Name = saved[0].Name
 	}
-	name := func(server ServerInfo) string { return server.Name }
-	pair(saved, live, name, func(name string, old, now *ServerInfo) {
+	name := func(server agent.ServerInfo) string { return server.Name }
+	pair(saved, live, name, func(name string, old, now *agent.ServerInfo) {
 		var c changeList
 		switch {
 		case now == nil && hasFailed(name):
@@ -120,15 +121,15 @@ func (c *changeList) isInBoth(place string, was, is, removalBreaks bool) bool {
 	return was && is
 }
 
-func (c *changeList) compareServers(old, now *ServerInfo) {
+func (c *changeList) compareServers(old, now *agent.ServerInfo) {
 	toolName := func(definition json.RawMessage) string { return gjson.GetBytes(definition, "name").Str }
 	pair(old.Definitions, now.Definitions, toolName, func(name string, old, now *json.RawMessage) {
 		if c.isInBoth("tool "+name, old != nil, now != nil, true) {
 			c.compareTools("tool "+name, gjson.ParseBytes(*old), gjson.ParseBytes(*now))
 		}
 	})
-	promptName := func(prompt mcpbridge.Prompt) string { return prompt.Name }
-	pair(old.Prompts, now.Prompts, promptName, func(name string, old, now *mcpbridge.Prompt) {
+	promptName := func(prompt agent.PromptDefinition) string { return prompt.Name }
+	pair(old.Prompts, now.Prompts, promptName, func(name string, old, now *agent.PromptDefinition) {
 		if c.isInBoth("prompt "+name, old != nil, now != nil, true) {
 			c.comparePrompts("prompt "+name, old, now)
 		}
@@ -218,7 +219,7 @@ func (c *changeList) addWithin(place, part string, changes []schema.Change) {
 	}
 }
 
-func (c *changeList) comparePrompts(place string, old, now *mcpbridge.Prompt) {
+func (c *changeList) comparePrompts(place string, old, now *agent.PromptDefinition) {
 	if old.Description != now.Description {
 		c.add(place, "its description changed", false)
 	}
@@ -226,7 +227,7 @@ func (c *changeList) comparePrompts(place string, old, now *mcpbridge.Prompt) {
 }
 
 // promptSchema writes a prompt's arguments as a tool's, since the same changes break their callers.
-func promptSchema(prompt *mcpbridge.Prompt) string {
+func promptSchema(prompt *agent.PromptDefinition) string {
 	properties := map[string]any{}
 	required := []string{}
 	for _, argument := range prompt.Arguments {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"agentchat/internal/agent/budget"
+	"agentchat/internal/agent/chat"
 	"agentchat/internal/base/ask"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
@@ -23,6 +24,40 @@ import (
 	"agentchat/internal/trace"
 )
 
+// A History is the present chat as the user looks back on it, and the chats that are saved beside it.
+type History struct{ *scope }
+
+// unhold is Unhold for the present chat, which has no notes if it is not saved.
+func (h *History) unhold(folder string, notes []json.RawMessage) func(tools.Result) tools.Result {
+	if h.chat.ID() != "" {
+		return h.host.env.Unhold(folder, notes)
+	}
+	mask := func(text string) string { return h.guard.Mask(context.Background(), &tools.Server{}, text) }
+	return h.host.env.heldIn(folder, mask)
+}
+
+// Name returns the name that the user gave the chat, or "".
+func (h *History) Name() string { return h.chat.Name() }
+
+// SetName names the chat, for --resume and /resume.
+func (h *History) SetName(name string) error { return h.chat.SetName(name) }
+
+// Others returns the saved chats but this one: this folder's first, and then the latest first.
+func (h *History) Others() ([]chat.Saved, error) {
+	all, err := chat.List(h.host.env.Paths.Chats())
+	var here, elsewhere []chat.Saved
+	for _, saved := range all {
+		switch {
+		case saved.ID == h.chat.ID():
+		case saved.Folder == h.host.env.Folder.Dir:
+			here = append(here, saved)
+		default:
+			elsewhere = append(elsewhere, saved)
+		}
+	}
+	return slices.Concat(here, elsewhere), err
+}
+
 // A ShownCall is one of the model's calls, whole.
 type ShownCall struct {
 	Number, Total int
@@ -31,22 +66,9 @@ type ShownCall struct {
 	Result        tools.Result
 }
 
-// Unfold lays out the JSON of a ShownCall as an approval would, or returns nil if it reads well as it is.
-func Unfold(raw []byte) []ask.Line { return guard.Unfold(raw) }
-
-// numbering gives the event of each call that the model makes the number that Show takes.
-func (c *Conversation) numbering(events trace.Sink) trace.Sink {
-	return func(e trace.Event) {
-		if e.Type == trace.ToolCall {
-			e.Number = c.chat.CallNumber(e.ID)
-		}
-		events(e)
-	}
-}
-
 // Show returns the chat's call of that number, counted from 1, or the latest for 0.
-func (c *Conversation) Show(number int) (ShownCall, error) {
-	calls, err := c.calls()
+func (h *History) Show(number int) (ShownCall, error) {
+	calls, err := h.calls()
 	switch {
 	case err != nil:
 		return ShownCall{}, err
@@ -58,21 +80,19 @@ func (c *Conversation) Show(number int) (ShownCall, error) {
 	case number == 0:
 		number = len(calls)
 	}
-	folder, err := c.chat.Folder()
+	folder, err := h.chat.Folder()
 	if err != nil {
 		return ShownCall{}, err
 	}
-	hide := c.host.env.Secrets.Text
 	unmasked := func(text string) string { return text } // masks keep values from the model, not from the user
 	call := calls[number-1]
 	call.Total = len(calls)
-	call.Args = json.RawMessage(hide(string(call.Args)))
-	call.Result = budget.Whole(call.Result, folder, unmasked).Rewrite(hide)
+	call.Result = h.host.env.heldIn(folder, unmasked)(call.Result)
 	return call, nil
 }
 
-func (c *Conversation) calls() (calls []ShownCall, _ error) {
-	messages, err := c.chat.AllMessages()
+func (h *History) calls() (calls []ShownCall, _ error) {
+	messages, err := h.chat.AllMessages()
 	places := map[string]int{} // some endpoints use the same ids in every reply, so the latest counts
 	for _, m := range messages {
 		for _, call := range m.Calls {
@@ -88,26 +108,26 @@ func (c *Conversation) calls() (calls []ShownCall, _ error) {
 }
 
 // LastAnswer returns the latest text that the model wrote, and that was not taken back.
-func (c *Conversation) LastAnswer() (string, error) {
-	messages := c.chat.Messages()
-	if c.chat.OnlySummary() {
+func (h *History) LastAnswer() (string, error) {
+	messages := h.chat.Messages()
+	if h.chat.OnlySummary() {
 		var err error
-		messages, err = c.chat.AllMessages()
+		messages, err = h.chat.AllMessages()
 		if err != nil {
 			return "", err
 		}
 	}
 	for _, m := range slices.Backward(messages) {
 		if m.Role == loop.Assistant && strings.TrimSpace(m.Text) != "" {
-			return c.host.env.Secrets.Text(m.Text), nil
+			return m.Text, nil
 		}
 	}
 	return "", errors.New("there is no answer yet")
 }
 
 // Export writes the whole chat as Markdown or, if path ends in .json, as JSON. It asks before it replaces a file.
-func (c *Conversation) Export(ctx context.Context, path string) error {
-	saved, err := c.chat.Export(c.unhold)
+func (h *History) Export(ctx context.Context, path string) error {
+	saved, err := h.chat.Export(h.unhold)
 	if err != nil {
 		return err
 	}
@@ -115,43 +135,48 @@ func (c *Conversation) Export(ctx context.Context, path string) error {
 		return errors.New("there is nothing to export")
 	}
 	for _, loss := range saved.Losses {
-		c.caller.Events.Report(trace.Warning, loss)
+		h.caller.Events.Report(trace.Warning, loss)
 	}
 	text := saved.Markdown()
 	if strings.EqualFold(filepath.Ext(path), ".json") {
 		text = rawjson.Indent(rawjson.Encode(saved)) + "\n"
 	}
-	return c.writeFile(ctx, path, textutil.Safe(c.host.env.Secrets.Text(text)))
+	return h.WriteFile(ctx, path, textutil.Safe(text))
 }
 
-// writeFile writes a file that the user named in a command. It asks before it replaces one.
-func (c *Conversation) writeFile(ctx context.Context, path, text string) error {
+// WriteFile writes a file that the user named in a command. It asks before it replaces one.
+func (h *History) WriteFile(ctx context.Context, path, text string) error {
 	path = store.ExpandHome(path)
 	info, err := os.Stat(path)
 	if err == nil && !info.Mode().IsRegular() {
 		return fault.WithHint(fmt.Errorf("%s is not an ordinary file", path), "choose another name")
 	}
 	_, err = os.Lstat(path)
-	if err == nil && !c.caller.Ask.Confirm(ctx, locale.Sprintf("%s exists.", path), "Replace it?") {
+	if err == nil && !h.caller.Ask.Confirm(ctx, locale.Sprintf("%s exists.", path), "Replace it?") {
 		err := fmt.Errorf("%s exists, and was left as it is", path)
 		return fault.WithHint(err, "choose another name, or remove the file")
 	}
-	if err := store.Write(path, []byte(text)); err != nil {
+	if err := store.Write(path, []byte(h.host.env.Secrets.Text(text))); err != nil {
 		return fault.WithHint(fmt.Errorf("cannot write %s: %w", path, err), "choose another path")
 	}
 	return nil
 }
 
 // Usage returns what the chat has used, and how many of its requests are missing from the cost.
-func (c *Conversation) Usage() (usage trace.Usage, unpriced int) {
-	return c.chat.Usage(), c.chat.Unpriced()
+func (h *History) Usage() (usage trace.Usage, unpriced int) {
+	return h.chat.Usage(), h.chat.Unpriced()
 }
 
-// priced adds a request's cost at the price of the model in use, unless the endpoint has reported it.
-func (c *Conversation) priced(usage trace.Usage) trace.Usage {
-	price := c.settings.Model.Price
-	if price != nil && usage.Cost == nil && usage != (trace.Usage{}) {
-		usage.Cost = new(price.Of(usage.Input, usage.Cached, usage.Output))
+// Unfold lays out the JSON of a ShownCall as an approval would, or returns nil if it reads well as it is.
+func Unfold(raw []byte) []ask.Line { return guard.Unfold(raw) }
+
+// Unhold is a chat.Unhold. What the chat masked stays masked, since an export is made to be passed on.
+func (e *Env) Unhold(folder string, notes []json.RawMessage) func(tools.Result) tools.Result {
+	return e.heldIn(folder, guard.MaskAsIn(notes))
+}
+
+func (e *Env) heldIn(folder string, mask func(string) string) func(tools.Result) tools.Result {
+	return func(shown tools.Result) tools.Result {
+		return budget.Whole(shown, folder, mask).Rewrite(e.Secrets.Text)
 	}
-	return usage
 }

@@ -1,4 +1,4 @@
-package agent
+package suite
 
 import (
 	"context"
@@ -8,18 +8,18 @@ import (
 	"sync"
 
 	"agentchat/internal/base/textutil"
-	"agentchat/internal/front/suite"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
 // An observer takes the user's place in one run of a test case: it notes what happens, and answers the servers.
 type observer struct {
-	show trace.Sink
+	show     trace.Sink
+	useModel func(context.Context, *tools.Server, tools.Sampling) (string, string, error)
 
 	mu      sync.Mutex
-	answers []suite.Answer // those that are left
-	seen    suite.Observation
+	answers []Answer // those that are left
+	seen    Observation
 	open    []openCall
 }
 
@@ -29,23 +29,21 @@ type openCall struct {
 	position int // among the calls
 }
 
-func (o *observer) attach(caller *tools.Caller) {
-	caller.Finished = o.finished
-	caller.Form = o.form
-	caller.BadResult = o.mistake
-	useModel := caller.Sample
-	caller.Sample = func(ctx context.Context, from *tools.Server, request tools.Sampling) (string, string, error) {
-		answer, found := o.nextAnswer()
-		switch {
-		case !found:
-			return useModel(ctx, from, request)
-		case answer.IsText():
-			return answer.Text, "agentchat-test", nil
-		case !answer.Decline:
-			o.mistake(from.Name + " made a sampling request, and the next of the answers is a map, not text")
-		}
-		return "", "", errors.New("the user did not allow sampling")
+func (o *observer) caller() tools.Caller {
+	return tools.Caller{Events: o.event, Finished: o.finished, Form: o.form, BadResult: o.mistake, Sample: o.sample}
+}
+
+func (o *observer) sample(ctx context.Context, from *tools.Server, request tools.Sampling) (string, string, error) {
+	answer, found := o.nextAnswer()
+	switch {
+	case !found:
+		return o.useModel(ctx, from, request)
+	case answer.IsText():
+		return answer.Text, "agentchat-test", nil
+	case !answer.Decline:
+		o.mistake(from.Name + " made a sampling request, and the next of the answers is a map, not text")
 	}
+	return "", "", errors.New("the user did not allow sampling")
 }
 
 func (o *observer) event(e trace.Event) {
@@ -55,7 +53,7 @@ func (o *observer) event(e trace.Event) {
 		o.seen.Steps++
 	case trace.ToolCall:
 		o.open = append(o.open, openCall{e.ID, len(o.seen.Calls)})
-		o.seen.Calls = append(o.seen.Calls, suite.NewCall(e.Tool, e.Arguments))
+		o.seen.Calls = append(o.seen.Calls, NewCall(e.Tool, e.Arguments))
 	}
 	o.mu.Unlock()
 	o.show(e)
@@ -86,7 +84,7 @@ func (o *observer) form(_ context.Context, form tools.Form) tools.FormReply {
 	return tools.FormReply{Action: tools.Decline}
 }
 
-func (o *observer) nextAnswer() (answer suite.Answer, found bool) {
+func (o *observer) nextAnswer() (answer Answer, found bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if len(o.answers) == 0 {
@@ -119,7 +117,7 @@ func (o *observer) answered(text string) {
 	o.seen.Answer = text
 }
 
-func (o *observer) observation() suite.Observation {
+func (o *observer) observation() Observation {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.seen

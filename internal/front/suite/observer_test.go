@@ -1,17 +1,15 @@
-package agent
+package suite
 
 import (
 	"testing"
 
-	"agentchat/internal/front/suite"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
 func TestAnswersAreGivenInOrder(t *testing.T) {
-	o := &observer{show: trace.Discard, answers: []suite.Answer{{Fields: []byte(`{"n":1}`)}, {Text: "a poem"}, {Decline: true}, {Text: "misplaced"}}}
-	caller := &tools.Caller{}
-	o.attach(caller)
+	o := &observer{show: trace.Discard, answers: []Answer{{Fields: []byte(`{"n":1}`)}, {Text: "a poem"}, {Decline: true}, {Text: "misplaced"}}}
+	caller := o.caller()
 	if reply := caller.Form(t.Context(), tools.Form{}); reply.Action != tools.Accept || string(reply.Fields) != `{"n":1}` {
 		t.Errorf("the form got %+v", reply)
 	}

@@ -1,4 +1,4 @@
-package agent
+package suite
 
 import (
 	"os"

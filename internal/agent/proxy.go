@@ -1,0 +1,207 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/agent/budget"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/guard"
+	"agentchat/internal/tools"
+	"agentchat/internal/trace"
+)
+
+// proxyTurn is how long a hit of the scan suspends advance consent, where no model's turn says.
+const proxyTurn = 10 * time.Minute
+
+// ForGood is the answer that saves a rule, which then holds for every conversation.
+var ForGood = guard.ForGood
+
+// A Proxy is a conversation whose user and model are in another host. It passes on what the servers give, in their own
+// JSON, once the guard and the budget have seen it. It is safe for concurrent use.
+type Proxy struct {
+	*scope
+	library *Library
+
+	mu       sync.Mutex // guards what follows
+	turnEnds time.Time  // zero unless the scan has had a hit
+	held     []string   // the ids of its held results, oldest first
+	menu     *budget.Menu
+	lists    *Lists // for menu
+}
+
+// Lists are all that the servers offer.
+type Lists struct {
+	Tools                         []*tools.Tool
+	Resources, Templates, Prompts []string
+}
+
+// Proxy returns c as a Proxy. After that, only Close may be called on c.
+func (c *Conversation) Proxy() *Proxy {
+	p := &Proxy{scope: c.scope, library: c.Library}
+	events := c.caller.Events
+	c.caller.Events = func(event trace.Event) {
+		if event.Type == trace.Guard && !event.Failed { // not a refusal, so a hit of the scan
+			p.mu.Lock()
+			p.turnEnds = time.Now().Add(proxyTurn)
+			p.mu.Unlock()
+		}
+		events(event)
+	}
+	return p
+}
+
+// BeginRequest is called for each request of the other host.
+func (p *Proxy) BeginRequest() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.turnEnds.IsZero() && time.Now().After(p.turnEnds) {
+		p.turnEnds = time.Time{}
+		p.guard.NewTurn()
+	}
+}
+
+// Refresh reads again the lists that may have changed.
+func (p *Proxy) Refresh(ctx context.Context) {
+	p.host.bridge.Expire()
+	p.host.Servers.refresh(ctx)
+}
+
+// Lists returns the same value until something changes.
+func (p *Proxy) Lists(ctx context.Context) (*Lists, error) {
+	menu, err := p.budget.Menu(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if menu == p.menu { // a change of any list makes a new one
+		return p.lists, nil
+	}
+	resources := mergedList{key: "uri"}
+	templates := mergedList{key: "uriTemplate"}
+	prompts := mergedList{key: "name"}
+	for _, listing := range p.host.bridge.Current() {
+		own := listing.Whole()
+		mask := func(item string) string { return p.guard.Mask(ctx, listing.Origin, item) }
+		resources.add(listing.Origin.Name, own.Resources, mask)
+		templates.add(listing.Origin.Name, own.Templates, mask)
+		prompts.add(listing.Origin.Name, own.Prompts, mask)
+	}
+	if ctx.Err() != nil { // masking gave up halfway
+		return nil, ctx.Err()
+	}
+	p.menu = menu
+	p.lists = &Lists{menu.Listed, resources.items, templates.items, prompts.items}
+	return p.lists, nil
+}
+
+// Instructions returns what the servers tell the model.
+func (p *Proxy) Instructions(ctx context.Context) string {
+	const longest = 2000
+	if _, err := p.host.Catalogue.Table(ctx); err != nil {
+		return ""
+	}
+	var parts []string
+	for _, instruction := range p.host.Catalogue.instructions() {
+		parts = append(parts, "The server "+instruction.from.Name+" says:\n"+textutil.Clip(instruction.text, longest))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// Call runs the listed tool called name, and returns that too. It fails only if there is none.
+func (p *Proxy) Call(ctx context.Context, name string, given gjson.Result) (*tools.Tool, tools.Result, error) {
+	menu, err := p.budget.Menu(ctx)
+	if err == nil && menu.Get(name) == nil { // it may be new
+		p.host.Servers.refresh(ctx)
+		menu, err = p.budget.Menu(ctx)
+	}
+	if err != nil {
+		return nil, tools.Result{}, err
+	}
+	called := menu.Get(name)
+	if called == nil {
+		err := fmt.Errorf("there is no tool called %s", textutil.Brief(name, 80))
+		return nil, tools.Result{}, fault.Usage(err, "list the tools again")
+	}
+	if given.Type != gjson.Null && !given.IsObject() {
+		return called, tools.Failf("the arguments for %s must be a JSON object", name), nil
+	}
+	args := json.RawMessage("{}")
+	if given.IsObject() {
+		args = rawjson.Compact(given.Raw)
+	}
+	tool, args, err := menu.Unwrap(called, args)
+	if err != nil {
+		return called, tools.Failf("%v", err), nil
+	}
+	result := p.executor.Run(ctx, tool, tools.Call{Args: args})
+	if result.HeldAs != "" {
+		p.keep(result.HeldAs)
+	}
+	return called, result, nil
+}
+
+// maxHeld is how many held results a client of the gateway keeps, since it may stay for months.
+const maxHeld = 200
+
+// keep notes a held result, and removes the oldest if there are too many.
+func (p *Proxy) keep(id string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held = append(p.held, id)
+	if len(p.held) <= maxHeld {
+		return
+	}
+	if folder, err := p.chat.Folder(); err == nil {
+		_ = os.Remove(filepath.Join(folder, p.held[0])) // else it goes with the folder
+	}
+	p.held = slices.Delete(p.held, 0, 1)
+}
+
+// Version returns a stamp that changes when the resource at uri does.
+func (p *Proxy) Version(ctx context.Context, uri string) string {
+	owners, uri := p.owners(p.host.bridge.Current(), uri)
+	if len(owners) == 0 {
+		return ""
+	}
+	server := owners[0].Server
+	if !server.Watches(uri) {
+		server.Watch(ctx, uri)
+		server.Wake(ctx) // a sleeper tells no news
+	}
+	return strconv.Itoa(server.ResourceVersion(uri))
+}
+
+// Masking reports whether personal data is masked.
+func (p *Proxy) Masking() bool { return p.guard.Masking() }
+
+// Mask returns a text of the server called name as the other host may see it.
+func (p *Proxy) Mask(ctx context.Context, name, text string) string {
+	if listing := p.listingOf(name); listing != nil && text != "" {
+		return p.guard.Mask(ctx, listing.Origin, text)
+	}
+	return text
+}
+
+// AdmitSampling returns a server's request for the model, in its Raw form too, once the guard has seen it.
+func (p *Proxy) AdmitSampling(ctx context.Context, server *tools.Server, sampling tools.Sampling) tools.Result {
+	request := tools.Result{Text: sampling.System, Raw: sampling.Raw}
+	for _, m := range sampling.Messages {
+		request.Text += "\n" + m.Content.Text
+	}
+	source := guard.Source{Server: server, What: "a sampling request of " + server.Name}
+	return p.guard.Admit(ctx, source, request, guard.Whole)
+}

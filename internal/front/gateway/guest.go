@@ -1,0 +1,125 @@
+package gateway
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/agent"
+	"agentchat/internal/base/rawjson"
+	"agentchat/internal/base/textutil"
+	"agentchat/internal/mcpserve"
+	"agentchat/internal/tools"
+)
+
+// A guest is one client of the gateway.
+type guest struct {
+	env          *agent.Env
+	conversation *agent.Conversation
+	proxy        *agent.Proxy
+	resultBudget int
+
+	mu      sync.Mutex
+	lists   *agent.Lists
+	encoded map[string]string // the result of each list's method, for lists
+}
+
+func newGuest(host *agent.Host, env *agent.Env, resultBudget int) *guest {
+	g := &guest{env: env, resultBudget: resultBudget}
+	caller := tools.Caller{
+		Ask: g.ask, Progress: g.progress, Form: g.form, Sample: g.sample,
+		KeepRaw: true, ManyQuestions: true, Private: true,
+	}
+	options := agent.ConversationOptions{Caller: caller, Chat: agent.ChatOptions{NoSave: true}}
+	g.conversation, _ = host.NewConversation(options) // with no model and no file, nothing can fail
+	g.proxy = g.conversation.Proxy()
+	return g
+}
+
+// Answer implements mcpserve.Backend. The guard keeps secrets out of a call and its result; this is the door for
+// all else.
+func (g *guest) Answer(ctx context.Context, method string, params gjson.Result) (json.RawMessage, error) {
+	g.proxy.BeginRequest()
+	secrets := g.env.Secrets
+	if method == "tools/call" {
+		called, result, err := g.proxy.Call(ctx, params.Get("name").Str, params.Get("arguments"))
+		if err != nil {
+			return nil, secrets.Error(err)
+		}
+		return g.publish(called, result), nil
+	}
+	result, err := g.answer(ctx, method, gjson.Parse(secrets.Keys(params.Raw)))
+	return result, secrets.Error(err)
+}
+
+func (g *guest) answer(ctx context.Context, method string, params gjson.Result) (json.RawMessage, error) {
+	switch method {
+	case "tools/list", "prompts/list", "resources/list", "resources/templates/list":
+		g.proxy.Refresh(ctx)
+		list, err := g.list(ctx, method)
+		return json.RawMessage(list), err
+	case "resources/read":
+		uri := params.Get("uri").Str
+		result, err := g.proxy.Read(ctx, uri)
+		caution := rawjson.Encode(map[string]string{"uri": uri, "mimeType": "text/plain", "text": result.Caution})
+		return cautioned(result.Raw, result.Caution, "contents", string(caution)), err
+	case "prompts/get":
+		result, err := g.proxy.Prompt(ctx, params)
+		caution := `{"role":"user","content":` + mcpserve.TextBlock(result.Caution) + "}"
+		return cautioned(result.Raw, result.Caution, "messages", caution), err
+	case "completion/complete":
+		return g.proxy.Complete(ctx, params)
+	}
+	return nil, fmt.Errorf("%w: %s", mcpserve.ErrNoMethod, textutil.Brief(method, 80))
+}
+
+// list returns the result of a list's method, or "" for any other.
+func (g *guest) list(ctx context.Context, method string) (string, error) {
+	lists, err := g.proxy.Lists(ctx)
+	if err != nil {
+		return "", err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if lists == g.lists {
+		return g.encoded[method], nil
+	}
+	var definitions []string
+	for _, tool := range lists.Tools {
+		definitions = append(definitions, definition(tool))
+	}
+	wrap := func(key string, items []string) string {
+		return g.env.Secrets.Text(`{"` + key + `":[` + strings.Join(items, ",") + "]}")
+	}
+	g.lists = lists
+	g.encoded = map[string]string{
+		"tools/list":               wrap("tools", definitions),
+		"resources/list":           wrap("resources", lists.Resources),
+		"resources/templates/list": wrap("resourceTemplates", lists.Templates),
+		"prompts/list":             wrap("prompts", lists.Prompts),
+	}
+	return g.encoded[method], nil
+}
+
+// Instructions implements mcpserve.Backend.
+func (g *guest) Instructions(ctx context.Context) string { return g.proxy.Instructions(ctx) }
+
+// Stamp implements mcpserve.Backend.
+func (g *guest) Stamp(ctx context.Context, topic string) string {
+	stamp, _ := g.list(ctx, topic) // it fails only when ctx ends
+	if topic == "resources/list" {
+		templates, _ := g.list(ctx, "resources/templates/list")
+		return stamp + templates
+	}
+	if stamp != "" {
+		return stamp
+	}
+	return g.proxy.Version(ctx, g.env.Secrets.Keys(topic))
+}
+
+// Close implements mcpserve.Backend. It removes the held results.
+func (g *guest) Close() { g.conversation.Close() }
