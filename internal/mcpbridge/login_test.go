@@ -24,7 +24,7 @@ func TestLoginAndLogout(t *testing.T) {
 		v := newVault(t, path)
 		var asked []string
 		h := v.host(t, confirming("y", &asked))
-		fails(t, h.try(v.Spec), "needs a login", "`agentchat mcp login vault`", "`agentchat mcp login vault`")
+		fails(t, h.try(v.Spec), "needs a login", "`agentchat mcp login vault`")
 		equal(t, len(asked)+len(v.issuer.logins), 0)
 
 		equal(t, h.Login(t.Context(), nil, v.Spec), nil)
