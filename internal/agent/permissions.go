@@ -148,8 +148,8 @@ func (p *Permissions) Outcome(err error) error {
 	return err
 }
 
-// Resume takes up the consents that notes hold, for a conversation that keeps them outside a chat. New notes go to save.
-// flagged are results that the scan had a hit in, or resuming would lift the suspension of --yes.
+// Resume takes up the consents that notes hold, for a conversation that keeps them outside a chat. New notes go to
+// save. flagged are the results that the scan had a hit in, without which resuming would lift a suspension.
 func (p *Permissions) Resume(notes []json.RawMessage, save func(json.RawMessage), flagged []json.RawMessage) {
 	p.guard.Begin(notes, save)
 	for _, result := range flagged {

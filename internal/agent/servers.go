@@ -50,6 +50,9 @@ func (s ServerInfo) Disabled() bool { return s.State == mcpbridge.Disabled }
 // Faults says what is wrong with the lists of a server that is in use.
 func (s ServerInfo) Faults() []string { return slices.Concat(s.Skipped, s.listing.Faults()) }
 
+// A ResourceDefinition is a resource or a template as its server lists it.
+type ResourceDefinition = mcpbridge.Resource
+
 // A PromptDefinition is a prompt as its server lists it.
 type PromptDefinition = mcpbridge.Prompt
 

@@ -184,7 +184,8 @@ var ErrGaveUp = errors.New("the model gave no answer")
 
 // Answer runs a turn on text for a front end that reports the outcome itself.
 func (c *Conversation) Answer(ctx context.Context, text string) (string, error) {
-	answer, err := c.answer(ctx, func() error { return c.add(ctx, Input{}, &loop.Message{Role: loop.User, Text: text}) })
+	message := &loop.Message{Role: loop.User, Text: text}
+	answer, err := c.answer(ctx, func() error { return c.add(ctx, Input{}, message) })
 	noAnswer := errors.Is(err, loop.ErrNoAnswer) || errors.Is(err, loop.ErrIncomplete)
 	if noAnswer || err != nil && c.executor.Err() != nil {
 		return answer, gaveUp{err}

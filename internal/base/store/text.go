@@ -8,7 +8,6 @@ import (
 	"os"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -20,22 +19,7 @@ const maxTextFile = 16 << 20
 // ErrNotUTF8 says that text is in another encoding. Which one is never guessed.
 var ErrNotUTF8 = errors.New("text that is not UTF-8")
 
-// Text reads r as UTF-8, or as UTF-16 if a byte order mark says so. Other bytes end it with ErrNotUTF8.
-func Text(r io.Reader) io.Reader {
-	return checkedText{transform.NewReader(UncheckedText(r), encoding.UTF8Validator)}
-}
-
-type checkedText struct{ validated io.Reader }
-
-func (c checkedText) Read(p []byte) (int, error) {
-	n, err := c.validated.Read(p)
-	if errors.Is(err, encoding.ErrInvalidUTF8) {
-		err = ErrNotUTF8
-	}
-	return n, err
-}
-
-// UncheckedText is Text, except that bytes which are not UTF-8 pass through, for CheckText to find.
+// UncheckedText reads r as UTF-8, or as UTF-16 if a byte order mark says so. Other bytes pass through, for CheckText.
 func UncheckedText(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"strings"
 	"testing"
@@ -11,9 +10,6 @@ import (
 
 func TestOtherEncodingsAreRefused(t *testing.T) {
 	for _, text := range []string{"a\n\xb6\xa9", "\ufeffa\ncaf\xe9"} {
-		if _, err := io.ReadAll(Text(strings.NewReader(text))); !errors.Is(err, ErrNotUTF8) {
-			t.Errorf("%q: %v", text, err)
-		}
 		if err := CheckText("f", []byte(text)); !errors.Is(err, ErrNotUTF8) || !strings.HasPrefix(err.Error(), "f: line 2") {
 			t.Errorf("%q: %v", text, err)
 		}

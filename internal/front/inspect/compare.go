@@ -14,7 +14,6 @@ import (
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
 	"agentchat/internal/base/store"
-	"agentchat/internal/mcpbridge"
 )
 
 // LoadListing reads what `mcp list --json` printed, and returns the servers that were running.
@@ -134,10 +133,10 @@ func (c *changeList) compareServers(old, now *agent.ServerInfo) {
 			c.comparePrompts("prompt "+name, old, now)
 		}
 	})
-	uri := func(resource mcpbridge.Resource) string { return resource.URI + resource.URITemplate }
+	uri := func(resource agent.ResourceDefinition) string { return resource.URI + resource.URITemplate }
 	before := slices.Concat(old.Templates, old.Resources)
 	after := slices.Concat(now.Templates, now.Resources)
-	pair(before, after, uri, func(uri string, old, now *mcpbridge.Resource) {
+	pair(before, after, uri, func(uri string, old, now *agent.ResourceDefinition) {
 		wasTemplate := old != nil && old.URITemplate != "" // plain resources come and go with the data
 		if c.isInBoth("resource "+uri, old != nil, now != nil, wasTemplate) && *old != *now {
 			c.add("resource "+uri, "its name, description or type changed", false)

@@ -25,7 +25,9 @@ type Tester struct {
 }
 
 // OpenTester settles the servers and, if a case needs one, the models. It starts nothing.
-func OpenTester(ctx context.Context, env *agent.Env, options agent.Options, s *Suite, models []string) (*Tester, error) {
+func OpenTester(
+	ctx context.Context, env *agent.Env, options agent.Options, s *Suite, models []string,
+) (*Tester, error) {
 	options.Servers.Listed = agent.ServerList{Path: s.Path, Entries: s.Servers}
 	options.Servers.AnswersSampling = s.AnswersSampling()
 	options.Servers.Quiet = true
