@@ -59,7 +59,7 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 	if err != nil {
 		return tools.Failf("%s", fault.Explain(err)).WithOutcome(outcome)
 	}
-	result, unreadable := s.tap.markUnreadable(s.options.toolResult(reply))
+	result, unreadable := s.tap.markUnreadable(s.options.resultFor(call.Author, reply))
 	switch {
 	case call.Author == tools.ByModel && !s.givesSourceText(args):
 		result = s.options.withoutMedia(result, reply.Get("content"))

@@ -18,6 +18,21 @@ import (
 	"agentchat/internal/tools"
 )
 
+// resultFor reads the result of author's call. Of a plain one, a model gets the text and others the data.
+func (o *Options) resultFor(author tools.Author, reply gjson.Result) tools.Result {
+	note := reply.Get("_meta." + tools.PlainKey)
+	if note.Type != gjson.String {
+		return o.toolResult(reply)
+	}
+	fields := rawjson.Members(reply)
+	if author == tools.ByModel {
+		fields.Delete("structuredContent")
+	} else {
+		fields.Set("content", `[{"type":"text","text":`+note.Raw+`}]`)
+	}
+	return o.toolResult(gjson.Parse(fields.String()))
+}
+
 // toolResult reads the result of tools/call: structured content, else text, else the legacy field.
 func (o *Options) toolResult(reply gjson.Result) tools.Result {
 	fields := rawjson.Members(reply)

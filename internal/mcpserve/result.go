@@ -15,7 +15,9 @@ func toResult(result tools.Result) *mcp.CallToolResult {
 	if bytes.HasPrefix(result.Structured, []byte("{")) { // older revisions allow only an object there
 		out.RawStructuredContent = result.Structured
 	}
-	if result.Structured != nil {
+	if result.Plain && out.RawStructuredContent != nil {
+		out.Meta = &mcp.Meta{AdditionalFields: map[string]any{tools.PlainKey: result.Note}}
+	} else if result.Structured != nil {
 		out.Content = append(out.Content, mcp.NewTextContent(string(result.Structured)))
 	}
 	if result.Text != "" || result.Structured == nil {

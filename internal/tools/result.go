@@ -23,6 +23,11 @@ type Result struct {
 	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning of what the tool gave
 	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
 
+	// Plain says that Text tells all that Structured does. Once the result is served, a model gets only Text,
+	// and a program gets Structured, with Note for its text.
+	Plain bool   `json:"-"`
+	Note  string `json:"-"` // what a Plain result's Text says besides, such as why it failed
+
 	// Seen says which files it shows the model.
 	Seen []Sighting `json:"seen,omitempty"`
 
@@ -39,6 +44,9 @@ type Result struct {
 	Refused  bool    `json:"-"` // the guard stopped the call, and has told the user why
 	Declined bool    `json:"-"` // it was the user who said no
 }
+
+// PlainKey marks a Plain result in the protocol's _meta. Its value is the Note.
+const PlainKey = "agentchat/plain"
 
 // A Sighting is a part of a file's text that the model was shown, or wrote. See package seen.
 type Sighting struct {
