@@ -109,6 +109,7 @@ func (c *chatRun) chat(ctx context.Context, given []givenFlag) error {
 		Conversation: conversation,
 		Events:       c.env.Events,
 		Version:      version,
+		Opening:      c.prompt,
 		Redact:       c.env.Secrets.Text,
 	}
 	if !c.terminal.Interactive() {

@@ -57,9 +57,10 @@ func modelFlags(flags *pflag.FlagSet, o *agent.Options) {
 	flags.Var(duration{&m.IdleTimeout}, "idle-timeout", "give up on an endpoint that is silent for this long")
 }
 
-func turnFlags(flags *pflag.FlagSet, o *agent.Options) {
+func (c *invocation) turnFlags(flags *pflag.FlagSet) {
+	o := &c.options
 	m := &o.Model
-	m.MaxSteps = 25
+	m.MaxSteps = 100
 	m.MaxRepeats = executor.DefaultMaxRepeats
 	flags.StringVar(&m.System, "system", "", "the system prompt's `TEXT`")
 	flags.Var(count{&m.MaxSteps, 1}, "max-steps", "the most model requests in a turn")
@@ -67,13 +68,14 @@ func turnFlags(flags *pflag.FlagSet, o *agent.Options) {
 		"how often in a row a write may run with the same arguments and result; 0 sets no limit")
 	flags.StringVar(&m.ToolChoice, "tool-choice", os.Getenv("AGENTCHAT_TOOL_CHOICE"),
 		"for a turn's first request: auto, none, required or a tool's `NAME`")
-	budgetFlags(flags, o)
+	c.budgetFlags(flags)
 	flags.BoolVar(&o.NoDemoTools, "no-demo-tools", false, "leave out the four local demo tools")
 	flags.StringVar(&o.KB, "kb", "", "search the .md and .txt files in `DIR` in place of the built-in articles")
 }
 
-func budgetFlags(flags *pflag.FlagSet, o *agent.Options) {
-	m := &o.Model
+func (c *invocation) budgetFlags(flags *pflag.FlagSet) {
+	c.budgeted = flags
+	m := &c.options.Model
 	m.ToolBudget = budget.DefaultTools
 	m.ResultBudget = budget.DefaultResult
 	flags.Var(size{&m.ToolBudget, &m.ToolBudgetGiven}, "tool-budget",
@@ -81,6 +83,32 @@ func budgetFlags(flags *pflag.FlagSet, o *agent.Options) {
 	flags.Var(size{&m.ResultBudget, &m.ResultBudgetGiven}, "result-budget",
 		"past this size a result is held back; 0 sends all")
 	flags.Var(commaList{&m.PinnedTools}, "pin-tool", "keep the tools that match `GLOB` loaded")
+}
+
+// readBudget gives each budget flag that was left out its value from the config file.
+func (c *invocation) readBudget() error {
+	if c.budgeted == nil {
+		return nil
+	}
+	budget := c.env.File.BudgetOf(c.options.Model.Profile)
+	for _, setting := range []struct {
+		flag, key string
+		value     json.RawMessage
+	}{
+		{"max-steps", "maxSteps", budget.MaxSteps},
+		{"max-repeats", "maxRepeats", budget.MaxRepeats},
+		{"tool-budget", "toolBudget", budget.ToolBudget},
+		{"result-budget", "resultBudget", budget.ResultBudget},
+	} {
+		flag := c.budgeted.Lookup(setting.flag)
+		if flag == nil || flag.Changed || setting.value == nil || string(setting.value) == "null" {
+			continue
+		}
+		if err := flag.Value.Set(strings.Trim(string(setting.value), `"`)); err != nil {
+			return fault.Usage(fmt.Errorf("%s: %q is wrong: %w", c.env.File.Path, setting.key, err), "correct the value")
+		}
+	}
+	return nil
 }
 
 func serverFlags(flags *pflag.FlagSet, o *agent.Options) {

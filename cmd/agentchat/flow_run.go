@@ -57,7 +57,7 @@ func flowRunCommand(s streams) *cobra.Command {
 	serverFlags(flags, &c.invocation.options)
 	guardFlags(flags, &c.invocation.options)
 	modelFlags(flags, &c.invocation.options)
-	turnFlags(flags, &c.invocation.options)
+	c.invocation.turnFlags(flags)
 	return cmd
 }
 

@@ -39,7 +39,7 @@ func gatewayCommand(s streams) *cobra.Command {
 	flags.BoolVar(&c.output.Trace, "trace", false, "print every step on stderr")
 	serverFlags(flags, &c.options)
 	guardFlags(flags, &c.options)
-	budgetFlags(flags, &c.options)
+	c.budgetFlags(flags)
 	for _, name := range []string{"allow-sampling", "strict", "fail-on-refusal"} {
 		_ = flags.MarkHidden(name) // they mean nothing here, but a script may give a chat the same flags
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -21,20 +22,15 @@ func rootCommand(s streams) *cobra.Command {
 Set the model with OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL, or with --provider.
 When stdin is not a terminal, each line is one message or slash command.`,
 		Example: `  agentchat --provider ollama --mcp "agentchat serve-mcp --root ." --trace
+  agentchat -w "Fix the failing test"
   agentchat -p "Where is order A-1024?"
   git diff | agentchat -p "Review this" --json
   agentchat --continue --mcp-config .vscode/mcp.json`,
 		Version:       version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fault.Usage(fmt.Errorf("unknown command %q", args[0]),
-					"a message goes after -p, in quotes; `agentchat --help` lists the commands")
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Args:          checkMessage,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("resume") && c.options.Chat.Resume == "" {
 				return fault.Usage(errors.New("--resume is empty"), "`agentchat chats list` shows the ids")
 			}
@@ -42,7 +38,11 @@ When stdin is not a terminal, each line is one message or slash command.`,
 				return fault.Usage(errors.New("--schema needs a file and -p"), `write -p "…" --schema FILE`)
 			}
 			return c.run(cmd.Context(), func(ctx context.Context) error {
-				if cmd.Flags().Changed("prompt") {
+				c.options.Chat.AskAtLimit = c.terminal.Interactive()
+				if len(args) > 0 {
+					c.prompt = args[0]
+				}
+				if cmd.Flags().Changed("prompt") || len(args) > 0 && !c.terminal.Interactive() {
 					return c.once(ctx)
 				}
 				return c.chat(ctx, givenFlags(cmd.Flags()))
@@ -70,7 +70,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	cmd.MarkFlagsMutuallyExclusive("prompt", "watch")
 	c.outputFlags(flags)
 	modelFlags(flags, &c.options)
-	turnFlags(flags, &c.options)
+	c.turnFlags(flags)
 	serverFlags(flags, &c.options)
 	guardFlags(flags, &c.options)
 	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), suiteCommand(s))
@@ -80,6 +80,28 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	groupHelp(cmd)
 	hideStrayWords(cmd)
 	return cmd
+}
+
+// checkMessage accepts one argument of several words. A single word is more likely a mistyped command,
+// and several arguments the rest of a flag's value.
+func checkMessage(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return nil
+	case len(args) > 1 || !isSentence(args[0]):
+		return fault.Usage(fmt.Errorf("unknown command %q", args[0]),
+			"put a message in quotes, or after -p; `agentchat --help` lists the commands")
+	case cmd.Flags().Changed("prompt"):
+		return fault.Usage(errors.New("there are two messages"), "put the whole message after -p, in quotes")
+	}
+	return nil
+}
+
+func isSentence(text string) bool {
+	needsNoSpaces := func(r rune) bool {
+		return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai)
+	}
+	return len(strings.Fields(text)) > 1 || strings.ContainsFunc(text, needsNoSpaces)
 }
 
 // addCobrasOwn adds help and completion ahead of time, to give them examples like the others.

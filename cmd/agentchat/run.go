@@ -8,6 +8,7 @@ import (
 	"os/signal"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"agentchat/internal/agent"
 	"agentchat/internal/term"
@@ -16,10 +17,11 @@ import (
 
 // An invocation is one command's flags, and the surroundings that run gives it.
 type invocation struct {
-	streams streams
-	options agent.Options
-	output  term.Options
-	watched []string // the paths of --watch
+	streams  streams
+	options  agent.Options
+	output   term.Options
+	watched  []string       // the paths of --watch
+	budgeted *pflag.FlagSet // the flags, if those of the budget are among them
 	// filter, if set, stands between the events and the terminal.
 	filter func(trace.Sink) trace.Sink
 
@@ -57,6 +59,9 @@ func (c *invocation) run(ctx context.Context, work func(context.Context) error) 
 	c.env, err = agent.LoadEnv(version, events, c.terminal.Asker())
 	if err == nil {
 		c.terminal.Screen.Hide(c.env.Secrets.Text)
+		err = c.readBudget()
+	}
+	if err == nil {
 		err = c.env.Redacted(work(ctx))
 	}
 	if err != nil && ctx.Err() != nil {

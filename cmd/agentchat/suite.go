@@ -73,7 +73,7 @@ func suiteCommand(s streams) *cobra.Command {
 	serverFlags(flags, &c.invocation.options)
 	guardFlags(flags, &c.invocation.options)
 	modelFlags(flags, &c.invocation.options)
-	turnFlags(flags, &c.invocation.options)
+	c.invocation.turnFlags(flags)
 	model := flags.Lookup("model")
 	model.Value = distinctNames{&c.models}
 	model.Usage = "the model's `NAME`; repeat it to compare models"

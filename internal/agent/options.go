@@ -66,6 +66,7 @@ type ModelOptions struct {
 type ChatOptions struct {
 	Continue, NoSave bool
 	Typed            bool // the messages are typed in a terminal
+	AskAtLimit       bool // at the step limit, the user is asked whether to go on
 	Resume           string
 	Resources        []string
 	Files            []string

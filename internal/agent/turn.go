@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"agentchat/internal/base/locale"
 	"agentchat/internal/guard"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
@@ -80,8 +81,12 @@ func (c *Conversation) Undo() error {
 	return nil
 }
 
-// Compact replaces the conversation with a summary.
-func (c *Conversation) Compact(ctx context.Context) error { return c.chat.Compact(ctx) }
+// Compact replaces the conversation with a summary, which follows the user's instruction if there is one.
+func (c *Conversation) Compact(ctx context.Context, instruction string) error {
+	c.Model.summaryFocus = c.host.env.Secrets.Text(instruction)
+	defer func() { c.Model.summaryFocus = "" }()
+	return c.chat.Compact(ctx)
+}
 
 // add puts the messages that open a turn into the chat, with the attachments that are due.
 func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.Message) error {
@@ -147,9 +152,18 @@ func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer s
 		Knows:      c.executor.Knows,
 		ToolSize:   c.Model.toolSize,
 		MaxSteps:   c.host.options.Model.MaxSteps,
+		GoOn:       c.askToGoOn,
 		ToolChoice: toolChoice,
 	}
 	return l.Turn(ctx)
+}
+
+// askToGoOn asks only in a chat of the user's own: a flow's step or a test has failed at its limit.
+func (c *Conversation) askToGoOn(ctx context.Context, steps int) bool {
+	if !c.options.AskAtLimit {
+		return false
+	}
+	return c.caller.Ask.Confirm(ctx, locale.Sprintf("The turn has reached its step limit (%d).", steps), "Go on?")
 }
 
 // SendPrompt runs a turn on a server's prompt.

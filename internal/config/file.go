@@ -25,6 +25,7 @@ const fileVersion = 1
 type File struct {
 	Version int `json:"version"`
 	Model
+	Budget
 	Profile     string            `json:"profile"`
 	Profiles    map[string]Model  `json:"profiles"`
 	Rules       []json.RawMessage `json:"rules"`

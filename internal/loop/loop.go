@@ -98,6 +98,8 @@ type Loop struct {
 	// Steering, if set, drains the queue of what the user has written since the last request.
 	// It returns nil if that is empty.
 	Steering func(context.Context) *Message
+	// GoOn, if set, is asked after every MaxSteps requests whether the turn may have as many again.
+	GoOn func(ctx context.Context, steps int) bool
 	// Knows, if set, answers for Request.Knows.
 	Knows func(ctx context.Context, name string) bool
 }
@@ -113,7 +115,7 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 		l.Events(end)
 	}()
 	cutCalls := 0
-	for end.Step < l.MaxSteps {
+	for l.mayAsk(ctx, end.Step) {
 		if end.Step > 0 {
 			l.steer(ctx)
 		}
@@ -142,8 +144,22 @@ func (l *Loop) Turn(ctx context.Context) (answer string, err error) {
 			return "", reply.Ending.Err()
 		}
 	}
-	err = fmt.Errorf("%w after %s", ErrNoAnswer, textutil.Count(l.MaxSteps, "model request"))
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	err = fmt.Errorf("%w after %s", ErrNoAnswer, textutil.Count(end.Step, "model request"))
 	return "", fault.WithHint(err, "tell the model to go on, or raise --max-steps")
+}
+
+// mayAsk reports whether a turn that has made so many requests may make another.
+func (l *Loop) mayAsk(ctx context.Context, steps int) bool {
+	if l.MaxSteps <= 0 {
+		return false
+	}
+	if steps == 0 || steps%l.MaxSteps != 0 {
+		return true
+	}
+	return l.GoOn != nil && l.GoOn(ctx, steps)
 }
 
 // ask gets the next reply. A request that overflows is made smaller and sent again.

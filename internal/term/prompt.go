@@ -1,6 +1,7 @@
 package term
 
 import (
+	"strings"
 	"sync"
 
 	"github.com/chzyer/readline"
@@ -46,4 +47,9 @@ func (p *promptLine) apply(width int) (above string) {
 	p.tellWidth()
 	p.library.SetPrompt(p.prompt)
 	return above
+}
+
+// Echo shows a message as if it had been typed at the prompt.
+func (s *Screen) Echo(message string) {
+	s.echo(strings.ReplaceAll(message, "\n", string(newlineMark)))
 }

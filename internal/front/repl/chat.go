@@ -28,6 +28,7 @@ type Chat struct {
 	Conversation *agent.Conversation
 	Events       trace.Sink
 	Version      string
+	Opening      string              // the first message of Run, or ""
 	HistoryFile  string              // "" keeps no typed lines
 	Redact       func(string) string // keeps secrets out of that file
 
@@ -84,6 +85,7 @@ func (c *Chat) Run(ctx context.Context) error {
 	})
 	c.screen.NumberCalls()
 	c.greet()
+	c.sendOpening(ctx, prompt)
 	stopPreload := c.Conversation.Preload(ctx)
 	for {
 		l, err := prompt.Next(ctx)
@@ -102,6 +104,21 @@ func (c *Chat) Run(ctx context.Context) error {
 		case err != nil:
 			return err
 		}
+	}
+}
+
+// sendOpening sends it as -p would. It was not typed here, so it runs no command and attaches no file.
+func (c *Chat) sendOpening(ctx context.Context, prompt *term.Prompt) {
+	if c.Opening == "" {
+		return
+	}
+	c.screen.Echo(c.Opening)
+	cancelled, _ := prompt.During(ctx, func(turn context.Context) error { // a turn reports its own failure
+		defer c.screen.Busy("working")()
+		return c.Conversation.Send(turn, agent.Input{Text: c.Opening, Typed: c.Opening})
+	})
+	if cancelled {
+		c.note("cancelled")
 	}
 }
 

@@ -100,8 +100,8 @@ func (c chatCommands) pickChat(ctx context.Context) (string, error) {
 
 func (c chatCommands) retry(ctx context.Context, _ string) error { return c.Conversation.Retry(ctx) }
 
-func (c chatCommands) compact(ctx context.Context, _ string) error {
-	return c.Conversation.Compact(ctx)
+func (c chatCommands) compact(ctx context.Context, instruction string) error {
+	return c.Conversation.Compact(ctx, instruction)
 }
 
 func (c chatCommands) newChat(context.Context, string) error {

@@ -41,7 +41,8 @@ func newMenu(c *Chat) *menu {
 		{name: "edit", args: "[TEXT]", help: "write a message in $EDITOR", run: chats.edit},
 		{name: "model", args: "[NAME]", help: "list the models, or switch to a model, a profile or provider:model",
 			run: models.model, complete: first(c.Conversation.Model.Profiles)},
-		{name: "compact", help: "replace the conversation with a summary", run: chats.compact},
+		{name: "compact", args: "[WHAT TO KEEP]", help: "replace the conversation with a summary",
+			run: chats.compact},
 		{name: "usage", help: "show the tokens used, and their cost", run: models.usage, onlyLooks: true},
 		{name: "show", args: "[N]", help: "print the latest call, or call N, with its whole result",
 			run: results.show, onlyLooks: true},
@@ -105,7 +106,7 @@ func (c *menu) help(context.Context, string) error {
 	}
 	c.screen.Table(rows)
 	c.say("@PATH attaches a file or a folder. !COMMAND runs a command and attaches its output.")
-	c.say(`Tab completes. Alt-Enter, or " \" at the end of a line, starts another line. ` +
+	c.say(`Tab completes. Shift-Enter, Ctrl-J, or " \" at the end of a line, starts another line. ` +
 		"Type during a turn to steer it; Esc or Ctrl-C cancels it.")
 	return nil
 }

@@ -25,6 +25,9 @@ func (c modelCommands) model(ctx context.Context, name string) error {
 		return err
 	}
 	c.note("now using %s", name)
+	if c.Conversation.Model.IsUnlisted(ctx) {
+		c.note("the endpoint does not list %s; /model shows what it has", c.Conversation.Status().Model)
+	}
 	return nil
 }
 
