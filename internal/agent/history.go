@@ -13,6 +13,7 @@ import (
 	"agentchat/internal/agent/budget"
 	"agentchat/internal/agent/chat"
 	"agentchat/internal/base/ask"
+	"agentchat/internal/base/diff"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
 	"agentchat/internal/base/rawjson"
@@ -64,6 +65,7 @@ type ShownCall struct {
 	Tool          string
 	Args          json.RawMessage
 	Result        tools.Result
+	Diff          []ask.Line // what it did to a file
 }
 
 // Show returns the chat's call of that number, counted from 1, or the latest for 0.
@@ -87,6 +89,7 @@ func (h *History) Show(number int) (ShownCall, error) {
 	unmasked := func(text string) string { return text } // masks keep values from the model, not from the user
 	call := calls[number-1]
 	call.Total = len(calls)
+	call.Diff = diff.Patch(call.Result.Diff).Lines()
 	call.Result = h.host.env.heldIn(folder, unmasked)(call.Result)
 	return call, nil
 }
@@ -177,6 +180,7 @@ func (e *Env) Unhold(folder string, notes []json.RawMessage) func(tools.Result) 
 
 func (e *Env) heldIn(folder string, mask func(string) string) func(tools.Result) tools.Result {
 	return func(shown tools.Result) tools.Result {
+		shown.Diff = "" // it is not masked, and has lines that the model never saw
 		return budget.Whole(shown, folder, mask).Rewrite(e.Secrets.Text)
 	}
 }

@@ -68,7 +68,7 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 		return judgement{rule: rule + "; no terminal", refusal: refusal, hint: a.remedy()}
 	}
 
-	question := a.question(s.policy.replacedText(tool, call.Args))
+	question := a.question(s.policy.workspaceLines(tool, call.Args))
 	answer, err := s.caller.Ask(ctx, question)
 	if errors.Is(err, ask.ErrNobody) { // the user may never see our stderr, so the result names the remedy
 		refusal := "it needs the user's approval (" + rule + ") and the host cannot ask; " + a.remedy()
@@ -123,9 +123,13 @@ func (a assessment) canLast() bool {
 	return len(a.paths) == 0 || a.command != nil && !slices.ContainsFunc(a.paths, isIndirect)
 }
 
-func (a assessment) question(replaced *string) ask.Question {
+// reasons says why the call is asked about. That our own edit or command writes goes without saying.
+func (a assessment) reasons(isOurs bool) (shown []ask.Line) {
 	rule := locale.T(a.verdict.rule)
-	lines := []string{locale.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), rule)}
+	var lines []string
+	if !isOurs || a.verdict.rule != notReadOnly {
+		lines = append(lines, locale.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), rule))
+	}
 	if len(a.paths) > 0 {
 		lines = append(lines, locale.Sprintf("The file is %s.", quote(a.paths[0].path)))
 	}
@@ -136,13 +140,25 @@ func (a assessment) question(replaced *string) ask.Question {
 		const warning = "Something in this turn looked like orders to the model, so earlier approvals do not count."
 		lines = append(lines, locale.T(warning))
 	}
-	shown := append(linesOf(ask.Prose, strings.Join(lines, "\n")), argumentLines(a.args, replaced)...)
+	for _, line := range lines {
+		shown = append(shown, linesOf(ask.Prose, line)...)
+	}
+	return shown
+}
+
+// question takes the call as workspaceLines lays it out, or nil.
+func (a assessment) question(call []ask.Line) ask.Question {
+	isOurs := call != nil
+	if !isOurs {
+		call = argumentLines(a.args)
+	}
+	shown := append(a.reasons(isOurs), call...)
 
 	choices := []ask.Choice{ask.Yes, ask.No}
 	if a.verdict.needsApproval && !a.facts.suspended && a.canLast() {
 		choices = append(choices, always())
-		if a.command != nil {
-			shown = append(shown, remark("a and f cover this exact command"))
+		if a.command != nil && !isOurs {
+			shown = append(shown, ask.Line{Kind: ask.Remark, Text: locale.T("a and f cover this exact command")})
 		}
 		if a.facts.askedBy == "" { // a lasting allow rule would lose to the ask rule
 			choices = append(choices, ForGood)
@@ -206,23 +222,4 @@ func (s *Session) consent(a assessment, answer string) {
 	if answer == always().Key {
 		s.memory.allowAlways(a.tool, a.command, a.facts.askedBy != "")
 	}
-}
-
-// replacedText returns what a whole-file write would replace, or nil if that is not known.
-func (p *Policy) replacedText(tool *tools.Tool, args json.RawMessage) *string {
-	p.mu.Lock()
-	var read func(string) (string, error)
-	if s := p.servers[tool.Server.Name]; s != nil {
-		read = s.settings.ReadFile
-	}
-	p.mu.Unlock()
-	var write struct{ Path string } // decoded as the server will, should a key be given twice
-	if read == nil || tool.OwnName != "write_file" || json.Unmarshal(args, &write) != nil {
-		return nil
-	}
-	text, err := read(write.Path)
-	if err != nil {
-		return nil
-	}
-	return new(p.redact(text))
 }

@@ -52,7 +52,7 @@ func TestArgumentLines(t *testing.T) {
 		`{"old":"a","new":"a"}`:                         `"old" → "new":|│ a|⋯ nothing changes`,
 		`{"old":"a\r\nb\r\n","new":"a\r\nc\r\n","x":0}`: `"old" → "new":|⋯ lines end in CRLF|│ a|- b|+ c|"x": 0`,
 	} {
-		got := ask.Join(argumentLines([]byte(args), nil))
+		got := ask.Join(argumentLines([]byte(args)))
 		if got != "  "+strings.ReplaceAll(want, "|", "\n  ") {
 			t.Errorf("%s is shown as\n%s", args, got)
 		}
@@ -65,7 +65,32 @@ func TestWriteIsShownAgainstTheFile(t *testing.T) {
 	settings := Settings{ReadFile: func(string) (string, error) { return same + "before\n", nil }}
 	tool := r.wrap(settings, r.define(named("workspace"), "write_file", writes))[0]
 	r.want(tool, `{"path":"f","content":`+quote(same+"after\n")+`}`, false)
-	contains(t, r.questions[0].Text, "17 unchanged lines", "│ same\n  - before\n  + after")
+	contains(t, r.questions[0].Text, "⚙ write f\n   18 │ same", "   20 │ same\n   21 - before\n   21 + after")
+}
+
+func TestWorkspaceQuestionsArePlainAndHideNothing(t *testing.T) {
+	for _, c := range [][3]string{
+		{"run_command", `{"command":"go test"}`, "⚙ $ go test"},
+		{"run_command", `{"command":"a\nb","background":true}`, "⚙ $ a\n  │ b\n  \"background\": true"},
+		{"edit_file", `{"path":"f","old":"b","new":"c"}`, "⚙ edit f\n    1 │ a\n    2 - b\n    2 + c"},
+		{"edit_file", `{"path":"f","old":"x","new":"c"}`, "⚙ edit f\n  \"old\" → \"new\":\n  - x\n  + c"},
+	} {
+		r := newRig(t, Options{}, "n", "n")
+		settings := Settings{ReadFile: func(string) (string, error) { return "a\r\nb\r\n", nil }}
+		tool := r.wrap(settings, r.define(named("workspace"), c[0], writes))[0]
+		r.want(tool, c[1], false)
+		if got := r.questions[0].Text; got != c[2] {
+			t.Errorf("%s is shown as\n%s", c[1], got)
+		}
+		r.want(tool, `{"command":"ls","Command":"make"}`, false)
+		contains(t, r.questions[1].Text, `"command": "ls"`, `"Command": "make"`)
+	}
+}
+
+func TestAServerCannotPassForTheWorkspace(t *testing.T) {
+	r := newRig(t, Options{}, "n")
+	r.want(r.tool(named("workspace"), "run_command", writes), `{"command":"ls"}`, false)
+	contains(t, r.questions[0].Text, "needs your approval", `"command": "ls"`)
 }
 
 func TestOnlyJSONWithLinesIsUnfolded(t *testing.T) {

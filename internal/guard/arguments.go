@@ -8,7 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/ask"
-	"agentchat/internal/base/locale"
+	"agentchat/internal/base/diff"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 )
@@ -19,15 +19,14 @@ const maxUnfolded = 8
 // replacementWords pair the word in the name of an old text with that in the name of the new one.
 var replacementWords = [][2]string{{"old", "new"}, {"search", "replace"}, {"find", "replace"}}
 
-// argumentLines lays out all of a call's arguments for the user to judge. current is the text that
-// the argument "content" would replace, or nil if that is not known.
-func argumentLines(args []byte, current *string) []ask.Line {
+// argumentLines lays out all of a call's arguments for the user to judge.
+func argumentLines(args []byte) []ask.Line {
 	value := gjson.ParseBytes(args)
 	members := rawjson.Members(value)
 	if len(members) == 0 {
 		return linesOf(ask.Field, legible(args))
 	}
-	return memberLines("", members, current, 0)
+	return memberLines("", members, 0)
 }
 
 // Unfold lays out a JSON object as an approval does. It returns nil unless the object holds a text of several lines.
@@ -36,10 +35,10 @@ func Unfold(raw []byte) []ask.Line {
 	if !gjson.ParseBytes(raw).IsObject() || !slices.ContainsFunc(stringLiteral().FindAll(raw, -1), hasLines) {
 		return nil
 	}
-	return argumentLines(raw, nil)
+	return argumentLines(raw)
 }
 
-func memberLines(prefix string, members rawjson.Object, current *string, depth int) (lines []ask.Line) {
+func memberLines(prefix string, members rawjson.Object, depth int) (lines []ask.Line) {
 	oldAt, newAt := findReplacement(members)
 	for i, member := range members {
 		label := prefix + quote(member.Key)
@@ -48,10 +47,7 @@ func memberLines(prefix string, members rawjson.Object, current *string, depth i
 		case i == newAt:
 		case i == oldAt:
 			lines = append(lines, field(label+" → "+quote(members[newAt].Key)+":"))
-			lines = append(lines, diffLines(value.Str, gjson.Parse(members[newAt].Raw).Str)...)
-		case current != nil && member.Key == "content" && value.Type == gjson.String:
-			lines = append(lines, field(locale.Sprintf("%s, against the file:", label)))
-			lines = append(lines, foldUnchanged(diffLines(*current, value.Str))...)
+			lines = append(lines, diff.Texts(value.Str, gjson.Parse(members[newAt].Raw).Str).Lines()...)
 		default:
 			lines = append(lines, valueLines(label, value, depth)...)
 		}
@@ -64,7 +60,7 @@ func valueLines(label string, value gjson.Result, depth int) (lines []ask.Line) 
 	case !needsUnfolding(value, depth):
 		return linesOf(ask.Field, label+": "+legible([]byte(value.Raw)))
 	case value.IsObject():
-		return memberLines(label+".", rawjson.Members(value), nil, depth+1)
+		return memberLines(label+".", rawjson.Members(value), depth+1)
 	case value.IsArray():
 		for i, item := range value.Array() {
 			lines = append(lines, valueLines(fmt.Sprintf("%s[%d]", label, i), item, depth+1)...)

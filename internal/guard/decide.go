@@ -29,6 +29,9 @@ type verdict struct {
 
 func (v verdict) needsUser() bool { return v.needsApproval || v.needsCrossing }
 
+// notReadOnly is the usual reason for a question.
+const notReadOnly = "it is not marked read-only"
+
 // decide is the guard's whole policy.
 func decide(f facts) verdict {
 	switch {
@@ -49,7 +52,7 @@ func decide(f facts) verdict {
 	case f.isNew:
 		v = verdict{needsApproval: true, rule: "it is a new tool"}
 	case !f.readOnly:
-		v = verdict{needsApproval: true, rule: "it is not marked read-only"}
+		v = verdict{needsApproval: true, rule: notReadOnly}
 	default:
 		v = verdict{rule: "read-only"}
 	}

@@ -3,7 +3,6 @@ package guard
 import "testing"
 
 func TestDecide(t *testing.T) {
-	const notReadOnly = "it is not marked read-only"
 	for name, c := range map[string]struct {
 		facts
 		want verdict

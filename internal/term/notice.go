@@ -20,6 +20,24 @@ var forCopying = textutil.Pattern("`[^`]*`" + `|https?://\S+` +
 	`|agentchat (?:mcp|flow|chats|serve-mcp|test|trust|doctor|-)[^;,，；。]*` +
 	`|--[a-z-]+ (?:"[^"]*"|'[^']*'|[^\s，；。]+)`)
 
+// printEvent prints what is shown of e, if anything.
+func (s *Screen) printEvent(e trace.Event) {
+	if s.detail == trace.Calls && (e.Type == trace.ToolCall || e.Type == trace.ToolResult) {
+		screenWidth := pageWidth
+		if s.errTerminal != nil {
+			screenWidth = width(s.errTerminal)
+		}
+		if rows, headline := s.calls.draw(e, screenWidth); rows != "" {
+			s.printErr(rows)
+			s.calls.headline = headline
+			return
+		}
+	}
+	if line := s.eventLine(e); line != "" {
+		s.printErr(line + "\n")
+	}
+}
+
 // eventLine renders e, laid out to the width of stderr if that is a terminal. It returns "" if e is not shown.
 func (s *Screen) eventLine(e trace.Event) string {
 	line := trace.Line(e, s.detail, s.errPalette)
@@ -27,7 +45,7 @@ func (s *Screen) eventLine(e trace.Event) string {
 		return ""
 	}
 	number := ""
-	if s.numbered && e.Number > 0 {
+	if s.calls.numbered && e.Number > 0 {
 		number = fmt.Sprintf(" #%d", e.Number)
 	}
 	switch {

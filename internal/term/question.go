@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/fatih/color"
 
@@ -18,6 +19,9 @@ const reasonHelp = "To tell the model why not: n REASON"
 // answerRoom is the columns that a prompt leaves for the answer.
 const answerRoom = 4
 
+// longWait is how long after their last line users may have turned to something else.
+const longWait = 10 * time.Second
+
 func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 	select {
 	case t.asking <- struct{}{}:
@@ -26,6 +30,7 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 		return "", ctx.Err()
 	}
 	request := lineRequest{secret: q.Secret, fresh: true}
+	q.Lines = t.Screen.announce(q.Lines)
 	intro := t.introduce(q)
 	for {
 		rows := promptRows(q, width(t.editor().out), t.Screen.errPalette)
@@ -51,6 +56,17 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 		intro = wrapNotice(help, width(t.editor().out))
 		request.fresh = false
 	}
+}
+
+// announce rings the bell after a long wait, and returns the lines of a question that are yet to be shown.
+func (s *Screen) announce(lines []ask.Line) []ask.Line {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if time.Since(s.attended) >= longWait {
+		_, _ = s.err.Write([]byte("\a"))
+	}
+	s.spinner.command.began = time.Time{} // its time starts after the answer
+	return s.calls.question(lines)
 }
 
 // introduce returns what is shown above the prompt of q. The first question that takes a reason says so.

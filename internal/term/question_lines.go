@@ -13,6 +13,8 @@ import (
 // continuationMark starts each row of a line after its first.
 const continuationMark = "  ↪ "
 
+var oneRow = strings.NewReplacer("\t", "    ", "\n", `\n`)
+
 var lineColours = map[ask.Kind]color.Attribute{
 	ask.Remark: color.Faint, ask.Removed: color.FgRed, ask.Added: color.FgGreen,
 }
@@ -31,8 +33,7 @@ func drawLines(lines []ask.Line, screenWidth int, palette trace.Palette) string 
 	room := max(screenWidth-1, narrowest)
 	var out strings.Builder
 	for _, line := range lines {
-		text := strings.NewReplacer("\t", "    ", "\n", `\n`).Replace(textutil.Visible(line.Text))
-		for _, row := range markedRows(line.Kind, text, room) {
+		for _, row := range markedRows(line, room) {
 			if colour, isColoured := lineColours[line.Kind]; isColoured {
 				row = palette.Paint(row, colour)
 			}
@@ -43,11 +44,13 @@ func drawLines(lines []ask.Line, screenWidth int, palette trace.Palette) string 
 }
 
 // markedRows keeps every space of outside text, where a space may matter.
-func markedRows(kind ask.Kind, text string, room int) (rows []string) {
-	if kind == ask.Prose {
+func markedRows(line ask.Line, room int) (rows []string) {
+	text := oneRow.Replace(textutil.Visible(line.Text))
+	if line.Kind == ask.Prose {
 		return strings.Split(strings.Join(Wrap(text, room-2), "\n  "), "\n")
 	}
-	mark := kind.Mark()
+	mark := line.Mark()
+	indent := strings.Repeat(" ", max(columns(mark)-columns(continuationMark), 0))
 	for {
 		row := firstRow(text, room-columns(mark))
 		rows = append(rows, mark+row)
@@ -55,6 +58,6 @@ func markedRows(kind ask.Kind, text string, room int) (rows []string) {
 		if text == "" {
 			return rows
 		}
-		mark = continuationMark
+		mark = indent + continuationMark
 	}
 }

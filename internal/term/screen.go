@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/fatih/color"
 
@@ -43,8 +44,9 @@ type Screen struct {
 	held    strings.Builder
 	closed  bool
 
-	numbered  bool // calls are shown with their numbers
-	onlyValue bool // see OnlyValue
+	calls     callView
+	attended  time.Time // when the user last typed a line
+	onlyValue bool      // see OnlyValue
 }
 
 func newScreen(out, errOut io.Writer, options Options) *Screen {
@@ -55,6 +57,8 @@ func newScreen(out, errOut io.Writer, options Options) *Screen {
 	s.wraps = capable && s.live
 	s.outPalette = trace.Palette(colour && s.live)
 	s.errPalette = trace.Palette(colour && isTerminal(errOut))
+	s.calls.palette = s.errPalette
+	s.attended = time.Now()
 	if isTerminal(errOut) {
 		s.quiet = trace.Calls
 		if capable {
@@ -120,9 +124,7 @@ func (s *Screen) Show(e trace.Event) {
 			fmt.Fprintln(s.out, strings.TrimRight(textutil.Safe(e.Text), "\n"))
 		}
 	}
-	if line := s.eventLine(e); line != "" {
-		s.printErr(line + "\n")
-	}
+	s.printEvent(e)
 	s.spinner.follow(e)
 	s.spin()
 }
@@ -209,6 +211,7 @@ func (s *Screen) endReply(beforeCall bool) {
 }
 
 func (s *Screen) printErr(text string) {
+	s.calls.headline = ""
 	if s.wake != nil {
 		if s.held.Len() < maxHeld {
 			s.held.WriteString(text)
@@ -291,6 +294,7 @@ func (s *Screen) hold(wake func()) (release func()) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.wake = nil
+		s.attended = time.Now()
 		s.printErr(s.held.String())
 		s.held.Reset()
 		s.spin()

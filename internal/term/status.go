@@ -42,7 +42,7 @@ func (s *Screen) showTyping(status string) {
 func (s *Screen) NumberCalls() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.numbered = true
+	s.calls.numbered = true
 }
 
 // advance follows the cursor along the unfinished line.

@@ -31,6 +31,9 @@ type Result struct {
 	// Seen says which files it shows the model.
 	Seen []Sighting `json:"seen,omitempty"`
 
+	// Diff is what the call did to a file, as a diff.Patch. It is for the user, and never sent to the model.
+	Diff string `json:"diff,omitempty"`
+
 	// Raw is the server's whole result, if the Caller keeps that. Rewrite changes it too, but it is never shortened.
 	Raw json.RawMessage `json:"-"`
 

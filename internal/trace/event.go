@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"agentchat/internal/base/diff"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
@@ -59,6 +60,12 @@ type Event struct {
 	Usage     Usage           `json:"usage,omitzero"`
 	Number    int             `json:"-"` // of a call, among those of its chat
 	Chat      string          `json:"chat,omitempty"`
+
+	// These are for the screen alone, and hold no secrets.
+	Workspace string        `json:"-"` // the tool's own name, if its server is our workspace
+	Output    string        `json:"-"` // all of a command's result, also what the model is not given
+	Diff      diff.Patch    `json:"-"`
+	Took      time.Duration `json:"-"` // without the wait for an answer to a question
 }
 
 // Usage counts tokens, as the endpoint reported them. Cached is part of Input.

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"agentchat/internal/base/diff"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -90,6 +91,9 @@ func (e *Executor) finish(ctx context.Context, tool *tools.Tool, call tools.Call
 		Failed:  result.Failed,
 		Refused: result.Refused,
 		Millis:  time.Since(began).Milliseconds(),
+		Output:  commandOutput(e.files.workspaceName(tool), *cmp.Or(whole, &result)),
+		Diff:    diff.Patch(result.Diff),
+		Took:    result.Took,
 	})
 	return result
 }
@@ -102,5 +106,6 @@ func (e *Executor) report(tool *tools.Tool, call tools.Call, event trace.Event) 
 	event.ID = call.ID
 	event.Tool = tool.Name
 	event.Origin = tool.Origin()
+	event.Workspace = e.files.workspaceName(tool)
 	e.caller.Events(event)
 }

@@ -21,6 +21,8 @@ import (
 type Files struct {
 	// Folders returns where a server may start a relative path, or nil if it is on another machine.
 	Folders func(*tools.Server) []string
+	// IsWorkspace reports whether a server is our own, of the working folder.
+	IsWorkspace func(*tools.Server) bool
 	// Messages returns what the model is shown.
 	Messages func() []*loop.Message
 	Secrets  *redact.Redactor
@@ -62,6 +64,7 @@ func (w writeCheck) protect(tool *tools.Tool) *tools.Tool {
 		result.Took = time.Since(began)
 		if !result.Failed && w.hasRecord {
 			result.Seen = w.written(c, existed && c.isEdit() && w.record.Whole(before, c.server()), before)
+			result.Diff = string(w.change(c, before))
 		}
 		return result
 	}

@@ -1,0 +1,149 @@
+// Package diff finds what a change does to a text, and lays that out for a person.
+package diff
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/locale"
+)
+
+// contextLines is how many unchanged lines of a file are shown on each side of a change.
+const contextLines = 3
+
+// A Patch is a change as saved chats keep it. Each line starts with a space, - or +; or with @ and the numbers of
+// the next old and new line; or with a backslash and a remark in English.
+type Patch string
+
+var signs = map[udiff.OpKind]string{udiff.Equal: " ", udiff.Delete: "-", udiff.Insert: "+"}
+
+// Files returns the changed lines of a file, numbered, with some context.
+func Files(before, after string) Patch { return compare(before, after, true) }
+
+// Texts returns every line of two texts whose place in a file is not known.
+func Texts(before, after string) Patch { return compare(before, after, false) }
+
+// Remark returns a Patch that only says something.
+func Remark(english string) Patch { return Patch(`\` + english + "\n") }
+
+func compare(before, after string, isFile bool) Patch {
+	if before == after && isFile {
+		return Remark("nothing changes")
+	}
+	if before == after {
+		return signed(" ", before) + Remark("nothing changes")
+	}
+	var patch Patch
+	if slices.Equal(strings.Fields(before), strings.Fields(after)) {
+		patch += Remark("only white space changes")
+	}
+	if isCRLF(before) && isCRLF(after) {
+		patch += Remark("lines end in CRLF")
+		before = strings.ReplaceAll(before, "\r\n", "\n")
+		after = strings.ReplaceAll(after, "\r\n", "\n")
+	}
+	return patch + hunks(before, after, isFile)
+}
+
+func hunks(before, after string, isFile bool) Patch {
+	context := contextLines
+	if !isFile {
+		context = strings.Count(before, "\n") + 1
+	}
+	unified, err := udiff.ToUnifiedDiff("", "", before, edits(before, after), context)
+	if err != nil {
+		return signed("-", before) + signed("+", after)
+	}
+	endsAlike := before == "" || after == "" || strings.HasSuffix(before, "\n") == strings.HasSuffix(after, "\n")
+	var out strings.Builder
+	growth := 0
+	for _, hunk := range unified.Hunks {
+		if isFile {
+			fmt.Fprintf(&out, "@%d %d\n", hunk.FromLine, hunk.FromLine+growth)
+		}
+		for _, line := range hunk.Lines {
+			text, hasEnd := strings.CutSuffix(line.Content, "\n")
+			out.WriteString(signs[line.Kind] + text + "\n")
+			if !hasEnd && !endsAlike {
+				out.WriteString(string(Remark("no line break at the end")))
+			}
+			switch line.Kind {
+			case udiff.Insert:
+				growth++
+			case udiff.Delete:
+				growth--
+			}
+		}
+	}
+	return Patch(out.String())
+}
+
+// edits stays quick because the library gives up after about a hundred changed lines, and calls all between them
+// changed. Where as many lines come as go, as after a rename, they are compared in pairs instead.
+func edits(before, after string) (all []udiff.Edit) {
+	for _, edit := range udiff.Lines(before, after) {
+		olds := slices.Collect(strings.Lines(before[edit.Start:edit.End]))
+		news := slices.Collect(strings.Lines(edit.New))
+		if len(olds) != len(news) {
+			all = append(all, edit)
+			continue
+		}
+		at := edit.Start
+		for i := 0; i < len(olds); i++ {
+			first, start := i, at
+			for ; i < len(olds) && olds[i] != news[i]; i++ {
+				at += len(olds[i])
+			}
+			if i > first {
+				all = append(all, udiff.Edit{Start: start, End: at, New: strings.Join(news[first:i], "")})
+			}
+			if i < len(olds) {
+				at += len(olds[i])
+			}
+		}
+	}
+	return all
+}
+
+func signed(sign, text string) Patch {
+	return Patch(sign + strings.ReplaceAll(text, "\n", "\n"+sign) + "\n")
+}
+
+func isCRLF(text string) bool {
+	breaks := strings.Count(text, "\n")
+	return breaks > 0 && breaks == strings.Count(text, "\r\n")
+}
+
+// Lines lays p out. A removed line has its old number, and any other its new one.
+func (p Patch) Lines() (lines []ask.Line) {
+	oldNumber, newNumber := 0, 0
+	step := 0 // stays 0 for a patch without numbers
+	for line := range strings.Lines(string(p)) {
+		text := strings.TrimSuffix(line[1:], "\n")
+		switch line[0] {
+		case '@':
+			if step > 0 {
+				lines = append(lines, ask.Line{Kind: ask.Remark})
+			}
+			_, _ = fmt.Sscan(text, &oldNumber, &newNumber)
+			step = 1
+		case '-':
+			lines = append(lines, ask.Line{Kind: ask.Removed, Text: text, Number: oldNumber})
+			oldNumber += step
+		case '+':
+			lines = append(lines, ask.Line{Kind: ask.Added, Text: text, Number: newNumber})
+			newNumber += step
+		case ' ':
+			lines = append(lines, ask.Line{Kind: ask.Quoted, Text: text, Number: newNumber})
+			oldNumber += step
+			newNumber += step
+		default:
+			lines = append(lines, ask.Line{Kind: ask.Remark, Text: locale.T(text)})
+		}
+	}
+	return lines
+}
