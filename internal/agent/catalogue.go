@@ -22,6 +22,7 @@ type Catalogue struct {
 	sayOnce  trace.Sink
 	remember func(*mcpbridge.Listing, *guard.Receipt)
 	folders  sync.Map // those of each server's Spec, by its ID
+	isOurs   sync.Map // whether each server is our workspace, by its identity
 
 	mu       sync.Mutex
 	settings map[string]guard.Settings // by config key
@@ -66,6 +67,7 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 			settings.Folders = spec.Folders()
 			settings.IsOwn = spec.IsOwnServer()
 			c.folders.Store(listing.Origin.ID, settings.Folders)
+			c.isOurs.Store(listing.Origin.Identity(), spec.Workspace)
 			reviewed = c.policy.ReviewKnown(listing.Origin, settings, listing.Tools, listing.Digest)
 			if spec.OnDemand {
 				c.remember(listing, reviewed.Receipt)
@@ -147,6 +149,11 @@ func (c *Catalogue) foldersOf(server *tools.Server) []string {
 	stored, _ := c.folders.Load(server.ID)
 	folders, _ := stored.([]string)
 	return folders
+}
+
+func (c *Catalogue) isWorkspace(server *tools.Server) bool {
+	stored, _ := c.isOurs.Load(server.Identity())
+	return stored == true
 }
 
 // Tools waits for the servers, and returns the tools that a model may be offered.

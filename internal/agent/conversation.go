@@ -201,10 +201,11 @@ func (c *Conversation) useChat(next *chat.Chat) {
 	})
 	c.executor = executor.New(c.caller, c.guard, c.budget)
 	c.executor.ProtectFiles(executor.Files{
-		Folders:  c.host.Catalogue.foldersOf,
-		Messages: next.Messages,
-		Secrets:  c.host.env.Secrets,
-		Unmask:   c.guard.Unmask,
+		Folders:     c.host.Catalogue.foldersOf,
+		IsWorkspace: c.host.Catalogue.isWorkspace,
+		Messages:    next.Messages,
+		Secrets:     c.host.env.Secrets,
+		Unmask:      c.guard.Unmask,
 	})
 	c.Model.fit()
 	c.Attachments.attached = nil
