@@ -29,11 +29,11 @@ type callView struct {
 	palette  trace.Palette
 	numbered bool       // calls are shown with their numbers
 	number   int        // of the latest call, if they are
-	headline string     // the action that was printed last, if it was whole and nothing has followed it
+	headline string     // the first line of the latest action, if it was shown whole and nothing has followed it
 	asked    []ask.Line // the changed lines in the question about the latest call
 }
 
-// draw returns the rows for e, or "" if e is to be shown as any other event. headline is the action, if all is shown.
+// draw returns the rows for e, or "" if e is to be shown as any other event. headline is for v.headline.
 func (v *callView) draw(e trace.Event, screenWidth int) (rows, headline string) {
 	switch {
 	case e.Type == trace.ToolCall:
@@ -74,8 +74,8 @@ func (v *callView) action(e trace.Event, screenWidth int) (_, headline string) {
 	if len(rows) > actionRows {
 		rows = rows[:actionRows]
 		rows[actionRows-1] = fit(rows[actionRows-1], room-1) + "…"
-	} else if shown == action {
-		headline = action
+	} else if len(first) <= longestLine {
+		headline = first
 	}
 	return strings.Join(rows, "\n") + v.palette.Paint(ending, color.Faint) + "\n", headline
 }
@@ -167,7 +167,16 @@ func (v *callView) question(lines []ask.Line) []ask.Line {
 	v.asked = changed(lines)
 	shown := ask.Line{Kind: ask.Action, Text: v.headline}
 	v.headline = ""
-	return slices.DeleteFunc(slices.Clone(lines), func(line ask.Line) bool { return line == shown })
+	at := slices.Index(lines, shown)
+	if at < 0 {
+		return lines
+	}
+	rest := lines[at+1:]
+	goesOn := len(rest) > 0 && rest[0].Kind == ask.Quoted && rest[0].Number == 0
+	if goesOn && at > 0 { // a reason would stand between the command's lines
+		return lines
+	}
+	return slices.Delete(slices.Clone(lines), at, at+1)
 }
 
 func changed(lines []ask.Line) (changes []ask.Line) {
