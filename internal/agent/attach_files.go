@@ -10,6 +10,7 @@ import (
 	"agentchat/internal/base/store"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/files"
 	"agentchat/internal/trace"
 )
 
@@ -34,6 +35,11 @@ func (a *Attachments) readFile(path string) (loop.Attachment, error) {
 	content, err := attachment.Read(path)
 	if err != nil {
 		return loop.Attachment{}, err
+	}
+	if files.IsNotebook(path) {
+		if cells, ok := files.Cells(content.Text); ok {
+			content.Text = cells
+		}
 	}
 	file := loop.Attachment{Kind: loop.File, URI: path, Content: tools.Result{Text: content.Text}}
 	if content.IsFolder {
@@ -89,11 +95,10 @@ func (a *Attachments) attachLocal(m *loop.Message, more []loop.Attachment) {
 	for _, part := range slices.Concat(a.waiting, more) {
 		part.URI = secrets.Text(part.URI)
 		part.Content = part.Content.Rewrite(secrets.Text)
-		if part.Kind != loop.Skill { // instructions are of no use in part
-			part.Content = a.budget.Hold(nil, part.Content)
-		}
 		if part.Kind == loop.File {
-			part.Content = a.executor.Attached(part.URI, part.Content)
+			part.Content = a.executor.Attached(part.URI, a.budget.HoldFile(part.Content))
+		} else if part.Kind != loop.Skill { // instructions are of no use in part
+			part.Content = a.budget.Hold(nil, part.Content)
 		}
 		m.Attachments = append(m.Attachments, part)
 		if part.Content.Partial {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"agentchat/internal/agent/skills"
 	"agentchat/internal/guard"
@@ -23,6 +24,8 @@ type Catalogue struct {
 	remember func(*mcpbridge.Listing, *guard.Receipt)
 	folders  sync.Map // those of each server's Spec, by its ID
 	isOurs   sync.Map // whether each server is our workspace, by its identity
+	// repository waits for what the system prompt says of git. It is nil without the workspace.
+	repository atomic.Pointer[func() string]
 
 	mu       sync.Mutex
 	settings map[string]guard.Settings // by config key
@@ -57,7 +60,7 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 			c.policy.Forget(old.Origin)
 		}
 	}
-	var remote []*tools.Tool
+	var first, remote []*tools.Tool
 	all := map[*mcpbridge.Listing]guard.Reviewed{}
 	for _, listing := range listings {
 		reviewed, known := c.reviewed[listing]
@@ -72,14 +75,25 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 			if spec.OnDemand {
 				c.remember(listing, reviewed.Receipt)
 			}
+			if spec.Workspace || settings.IsOwn {
+				reviewed.Tools = forModels(reviewed.Tools, settings.Folders)
+			}
 		}
 		all[listing] = reviewed
-		remote = append(remote, reviewed.Tools...)
+		if listing.Server.Spec.Workspace {
+			first = append(first, reviewed.Tools...)
+		} else {
+			remote = append(remote, reviewed.Tools...)
+		}
 		for _, skipped := range listing.Skipped {
 			c.sayOnce.Sayf(trace.Warning, "%s: %s", listing.Origin.Name, skipped)
 		}
 	}
-	table, clashes := tools.Merge(slices.Concat(c.local, c.guidance().tools), remote, c.strict)
+	table, clashes := tools.Merge(slices.Concat(c.local, c.guidance().tools), slices.Concat(first, remote), c.strict)
+	// Beside read_file, the tools that we add for resources are noise. A flow can still call them.
+	table.Visible = slices.DeleteFunc(table.Visible, func(tool *tools.Tool) bool {
+		return tool.Definition == nil && c.isWorkspaceTool(tool)
+	})
 	for _, clash := range clashes {
 		c.sayOnce.Sayf(trace.Warning, "%s", clash)
 	}
@@ -87,6 +101,11 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 	c.reviewed = all
 	c.table = table
 	c.stale = false
+}
+
+// isWorkspaceTool reports whether tool is one of those of -w.
+func (c *Catalogue) isWorkspaceTool(tool *tools.Tool) bool {
+	return tool.Server != nil && c.isWorkspace(tool.Server)
 }
 
 // invalidate makes the next Table take in a change of the guard's rules or pins.

@@ -195,6 +195,7 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		Events:   c.caller.Events,
 		ToolSize: c.Model.toolSize,
 		MaxTools: model.MaxTools,
+		Always:   c.host.Catalogue.isWorkspaceTool,
 		Pinned:   pinned,
 		Folder:   next.Folder,
 		Guard:    c.guard,

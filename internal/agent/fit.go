@@ -37,6 +37,7 @@ func (m *Model) fit() {
 		flags.ToolBudget = budget.ScaledDown(flags.ToolBudget, window)
 	}
 	if !flags.ResultBudgetGiven {
+		m.budget.SetFileLimit(budget.ScaledDown(budget.DefaultFile, window))
 		flags.ResultBudget = budget.ScaledDown(flags.ResultBudget, window)
 	}
 	m.skillBudget = (flags.ToolBudget + 1) / 2

@@ -51,6 +51,9 @@ func (s *Servers) adopt(server config.Server) serverspec.Spec {
 	if server.Spec.Workspace {
 		settings.ReadFile = s.env.readWorkspaceFile
 	}
+	if servesWorkspace(server) {
+		s.catalogue.noteWorkspace(server.Spec.Dir)
+	}
 	s.catalogue.configure(settings)
 	s.entries.Store(server.Spec.Name, server)
 	server.Spec.OnDemand = s.startsOnDemand(server)

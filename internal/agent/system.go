@@ -7,9 +7,11 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
+	"agentchat/internal/base/gitrepo"
 	"agentchat/internal/base/textutil"
 )
 
@@ -26,10 +28,49 @@ func defaultSystem(now time.Time, goos, folder string) string {
 		defaultRole, now.Format("Monday, 2006-01-02"), cmp.Or(names[goos], goos), folder)
 }
 
+const howToWork = `
+You work on the files in that folder. Read a file before you change it. Keep changes small, and in the style around them.
+Run the project's checks afterwards, and report what failed or was not run.`
+
+// statusWait is the longest that git may take, while the workspace starts, to say whether the tree is clean.
+const statusWait = 400 * time.Millisecond
+
+// describeRepository says what state git has dir in. It leaves out what it cannot learn in time.
+func describeRepository(dir string) (text string) {
+	repository, found := gitrepo.Find(dir)
+	if !found {
+		return ""
+	}
+	if branch := repository.Branch(); branch != "" {
+		text = "\nGit branch at the start: " + strconv.Quote(textutil.Clip(branch, 200))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), statusWait)
+	defer cancel()
+	isClean, err := repository.IsClean(ctx)
+	switch {
+	case err != nil:
+		return text
+	case isClean:
+		return text + "\nGit tree at the start: clean"
+	}
+	return text + "\nGit tree at the start: has uncommitted changes"
+}
+
+// noteWorkspace looks at the repository in the background, and only once, so that the prompt stays the same.
+func (c *Catalogue) noteWorkspace(dir string) {
+	describe := sync.OnceValue(func() string { return describeRepository(dir) })
+	if c.repository.CompareAndSwap(nil, &describe) {
+		go describe()
+	}
+}
+
 // system returns the system prompt, with the standing instructions, the skills and what the servers tell the model.
 func (c *Conversation) system() string {
 	const each, together = 2000, 6000 // bytes of the servers' instructions
 	usual := defaultSystem(time.Now(), runtime.GOOS, c.host.env.Folder.Dir)
+	if describe := c.host.Catalogue.repository.Load(); describe != nil {
+		usual += (*describe)() + howToWork
+	}
 	guidance := c.host.Catalogue.guidance()
 	prompt := cmp.Or(c.host.options.Model.System, c.Model.settings.Model.System, usual)
 	prompt = c.host.env.Secrets.Text(prompt + guidance.instructions + guidance.skills.Prompt(c.Model.skillBudget))

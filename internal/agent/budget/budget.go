@@ -17,6 +17,7 @@ import (
 const (
 	DefaultTools  = 12_000
 	DefaultResult = 16_000
+	DefaultFile   = 64<<10 + 200 // with the line that says how to go on
 )
 
 // ScaledDown returns a budget that suits a window of so many tokens, or 0 if that is unknown. It never grows.
@@ -40,6 +41,8 @@ type Options struct {
 	Events       trace.Sink
 	ToolBudget   int
 	ResultBudget int
+	FileBudget   int                    // for a file's text, if that is more
+	Always       func(*tools.Tool) bool // the tools that are offered whatever the budget; may be nil
 	ToolSize     func(*tools.Tool) int  // as the model is sent it; nil for its whole definition
 	MaxTools     int                    // the provider's limit
 	Pinned       []string               // globs of tools that are always loaded
@@ -85,6 +88,9 @@ func (b *Budget) SetLimits(tools, result int) {
 		b.setToolBudget(tools)
 	}
 }
+
+// SetFileLimit changes how much of a file's text comes whole. It is not called while a call runs.
+func (b *Budget) SetFileLimit(bytes int) { b.options.FileBudget = bytes }
 
 // setToolBudget unloads every tool, so that the next offer is chosen afresh. The caller holds mu.
 func (b *Budget) setToolBudget(bytes int) {

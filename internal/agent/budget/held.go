@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"agentchat/internal/agent/seen"
 	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
@@ -25,6 +26,7 @@ type held struct {
 	Server   string `json:"server,omitempty"`
 	Identity string `json:"identity,omitempty"` // of that server, to which its masked values may go back
 	Masked   bool   `json:"masked,omitempty"`   // Text is unmasked, but the chat masked it and always will
+	IsFile   bool   `json:"isFile,omitempty"`   // Text is shown as it is, even if it is JSON
 	Text     string `json:"text"`
 }
 
@@ -40,14 +42,26 @@ func (b *Budget) page() int {
 	return max(b.options.ResultBudget*3/4, 8*utf8.UTFMax)
 }
 
-// Hold returns result itself or, if it is over the budget, its beginning and the way to the rest.
+// Hold returns result itself or, if it is over the budget, its beginning, its end and the way to the rest.
+// One that names the file it was read from is treated as by HoldFile.
 func (b *Budget) Hold(from *tools.Server, result tools.Result) tools.Result {
+	isFile := slices.ContainsFunc(result.Seen, func(s tools.Sighting) bool { return !s.Written })
+	return b.hold(from, result, isFile)
+}
+
+// HoldFile is Hold for the text of a file, which gets more room, since a model that edits it needs all of it.
+func (b *Budget) HoldFile(content tools.Result) tools.Result { return b.hold(nil, content, true) }
+
+func (b *Budget) hold(from *tools.Server, result tools.Result, isFile bool) tools.Result {
 	limit := b.options.ResultBudget
+	if isFile && limit > 0 {
+		limit = max(limit, b.options.FileBudget)
+	}
 	given := tools.Result{Structured: result.Structured, Text: result.Text}
 	if limit == 0 || given.Size() <= limit {
 		return result
 	}
-	whole := held{Text: given.String()}
+	whole := held{Text: given.String(), IsFile: isFile}
 	if from != nil {
 		whole.Server = from.Name
 		whole.Identity = from.Identity()
@@ -74,7 +88,20 @@ func (b *Budget) Hold(from *tools.Server, result tools.Result) tools.Result {
 	result.Text = fmt.Sprintf(
 		"[held back as %s: %d bytes in %s, of which the first %d bytes follow. Search or page it with %s.]\n%s",
 		id, len(r.text), textutil.Count(lines, "line"), shown, freeName(b.loaded.table, readResultName), beginning)
+	if start := r.tailStart(shown, b.page()/3); start < len(r.text) {
+		end, _ := r.excerpt(start, len(r.text))
+		result.Text += seen.Gap(id) + end
+	}
 	return result
+}
+
+// tailStart returns where the last size bytes after from begin, at the start of a line if one is near.
+func (r reader) tailStart(from, size int) int {
+	start := max(len(textutil.Clip(r.text, max(len(r.text)-size, 0))), from)
+	if next := strings.IndexByte(r.text[start:], '\n'); next >= 0 && next < size/4 {
+		return start + next + 1
+	}
+	return start
 }
 
 func (b *Budget) save(whole held) (id string, err error) {

@@ -32,7 +32,7 @@ type loadedTools struct {
 type entry struct {
 	tool       *tools.Tool // as it is sent
 	compact    bool
-	fixed      bool // pinned or our own
+	fixed      bool // pinned, our own, or always offered
 	calls      int
 	lastWanted int // the step at which it was last found or called
 }
@@ -67,7 +67,8 @@ func (l *loadedTools) loadFixed(all []*tools.Tool) {
 	var pinned, leftOut int
 	for _, tool := range all {
 		switch {
-		case tool.Internal:
+		case tool.Internal, l.options.Always != nil && l.options.Always(tool):
+			l.expand(tool)
 			l.load(tool, false).fixed = true
 		case !l.overBudget:
 			l.load(tool, false)

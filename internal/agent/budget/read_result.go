@@ -67,7 +67,9 @@ type reader struct {
 func (b *Budget) newReader(whole held) reader {
 	structured, text := tools.SplitStructured(whole.Text)
 	r := reader{text: unfold(text), server: whole.Identity}
-	if structured != nil {
+	if whole.IsFile {
+		r.text = whole.Text
+	} else if structured != nil {
 		r.text = strings.TrimSuffix(unfold(string(structured))+"\n"+r.text, "\n")
 	}
 	if whole.Server != "" && (whole.Masked || b.options.Guard.Masking()) {

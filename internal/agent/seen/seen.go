@@ -71,6 +71,7 @@ func (r Record) Changed(file File) bool {
 // Sight returns how far shown takes the model through file, from its start or else from reach.
 // It goes by the text alone, so it holds for any tool of any server.
 func Sight(file File, reach int, shown string) tools.Sighting {
+	shown = beforeGap(shown)
 	s := tools.Sighting{Path: file.Path, Digest: file.digest, To: advance(file.Text, 0, shown)}
 	if reach > s.To {
 		s.From = reach
@@ -79,6 +80,22 @@ func Sight(file File, reach int, shown string) tools.Sighting {
 	s.Ends = s.To == len(file.Text) && !file.isOpaque
 	return s
 }
+
+// Gap is what stands between the beginning and the end of the result that is held as id.
+func Gap(id string) string { return "\n[… " + id + " ends with:]\n" }
+
+var heldID = textutil.Pattern(`^\[held back as (\w+)`)
+
+// beforeGap leaves out the end of a held result, whose lines could be taken for those that the model has not seen.
+func beforeGap(shown string) string {
+	if id := heldID().FindStringSubmatch(shown); id != nil {
+		shown, _, _ = strings.Cut(shown, Gap(id[1]))
+	}
+	return shown
+}
+
+// None returns a sighting that names file, and shows nothing of it.
+func None(file File) tools.Sighting { return tools.Sighting{Path: file.Path, Digest: file.digest} }
 
 // All returns the sighting of all of file.
 func All(file File) tools.Sighting {

@@ -7,6 +7,8 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"agentchat/internal/base/rawjson"
 )
 
 // maxWhole is the largest file that is edited or searched.
@@ -17,6 +19,7 @@ type editArgs struct {
 	Old      string `json:"old" jsonschema:"The exact text to replace, with enough around it to occur only once"`
 	New      string `json:"new" jsonschema:"The text to put in its place"`
 	All      bool   `json:"all,omitempty" jsonschema:"Replace every occurrence"`
+	Cells    bool   `json:"cells,omitempty" jsonschema:"In a notebook, edit the cells' text and not the JSON"`
 	Encoding string `json:"encoding,omitempty" jsonschema:"For a file that is not UTF-8, such as gbk"`
 }
 
@@ -39,6 +42,9 @@ func (w *Workspace) editFile(_ context.Context, args editArgs) (editResult, erro
 		return editResult{}, err
 	}
 	edited, count, err := args.applyTo(data)
+	if miss, ok := errors.AsType[*missError](err); ok && !w.isSecret(w.resolve(name)) {
+		err = fmt.Errorf("%w%s", err, miss.advice(w.options.Keys))
+	}
 	if err != nil {
 		return editResult{}, fmt.Errorf("%q is unchanged: %w", name, err)
 	}
@@ -58,7 +64,11 @@ func (e editArgs) applyTo(data []byte) (edited []byte, count int, err error) {
 	if !isDecoded {
 		return nil, 0, errNotUTF8
 	}
-	text, count, err = e.apply(text)
+	apply := e.apply
+	if e.Cells && rawjson.IsJSON(text) {
+		apply = e.applyToCells
+	}
+	text, count, err = apply(text)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -67,7 +77,9 @@ func (e editArgs) applyTo(data []byte) (edited []byte, count int, err error) {
 }
 
 // readWhole returns the bytes of a file as they are.
-func (w *Workspace) readWhole(name string) ([]byte, error) {
+func (w *Workspace) readWhole(name string) ([]byte, error) { return w.readUpTo(name, maxWhole) }
+
+func (w *Workspace) readUpTo(name string, limit int64) ([]byte, error) {
 	file, info, err := w.open(name)
 	if err != nil {
 		return nil, err
@@ -76,14 +88,14 @@ func (w *Workspace) readWhole(name string) ([]byte, error) {
 	if info.IsDir() {
 		return nil, fmt.Errorf("%q is a folder; use list_directory", name)
 	}
-	if info.Size() > maxWhole {
-		return nil, fmt.Errorf("%q is over the limit of %d MiB", name, maxWhole>>20)
+	if info.Size() > limit {
+		return nil, fmt.Errorf("%q is over the limit of %d MiB", name, limit>>20)
 	}
-	data, err := io.ReadAll(io.LimitReader(file, maxWhole+1))
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {
 		return nil, explain(name, err)
 	}
-	if len(data) > maxWhole {
+	if int64(len(data)) > limit {
 		return nil, fmt.Errorf("%q is growing; try again when nothing writes to it", name)
 	}
 	return data, nil
@@ -104,31 +116,41 @@ func (e editArgs) apply(text string) (edited string, count int, err error) {
 	overlaps := strings.Index(plain, old) != strings.LastIndex(plain, old)
 	switch {
 	case count == 0:
-		return "", 0, errors.New("old was not found; read the file, and copy the text with its exact indentation")
+		return "", 0, &missError{text: text, old: old}
 	case overlaps && !e.All:
-		return "", 0, fmt.Errorf("old occurs %d times; add the lines around it, or set all", max(count, 2))
+		return "", 0, ambiguous(max(count, 2))
 	case len(text)+count*(len(e.New)-len(old)) > maxWhole:
 		return "", 0, fmt.Errorf("the result would be over the limit of %d MiB", maxWhole>>20)
 	}
 	var out strings.Builder
 	copied := 0
+	plainNew := withLF(e.New)
+	crlfNew := strings.ReplaceAll(plainNew, "\n", "\r\n")
+	lineEnd, isCRLF := -1, false
 	for _, match := range pattern.FindAllStringIndex(text, -1) {
 		out.WriteString(text[copied:match[0]])
-		replacement := withLF(e.New)
-		if strings.Contains(replacement, "\n") && usesCRLF(text, match[0]) {
-			replacement = strings.ReplaceAll(replacement, "\n", "\r\n")
+		if match[0] > lineEnd { // once for each line, however many matches it has
+			lineEnd, isCRLF = endOfLine(text, match[0])
 		}
-		out.WriteString(replacement)
+		if isCRLF {
+			out.WriteString(crlfNew)
+		} else {
+			out.WriteString(plainNew)
+		}
 		copied = match[1]
 	}
 	return out.String() + text[copied:], count, nil
 }
 
-// usesCRLF judges by the line that holds offset, or by the one before if that is the last and has no end.
-func usesCRLF(text string, offset int) bool {
-	end := strings.LastIndexByte(text[:offset], '\n')
+func ambiguous(count int) error {
+	return fmt.Errorf("old occurs %d times; add the lines around it, or set all", count)
+}
+
+// endOfLine finds the end of the line that holds offset. A last line that has none goes by the one before.
+func endOfLine(text string, offset int) (end int, isCRLF bool) {
 	if next := strings.IndexByte(text[offset:], '\n'); next >= 0 {
 		end = offset + next
+		return end, strings.HasSuffix(text[:end], "\r")
 	}
-	return end > 0 && text[end-1] == '\r'
+	return len(text), strings.HasSuffix(text[:strings.LastIndexByte(text, '\n')+1], "\r\n")
 }

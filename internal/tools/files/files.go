@@ -75,7 +75,7 @@ func (w *Workspace) Close() error { return w.root.Close() }
 func (w *Workspace) Tools() []*tools.Tool {
 	reads := tools.Hints{ReadOnly: true}
 	list := []*tools.Tool{
-		tools.Define("read_file", "Read a file. One over 1 MiB must be read in pages, with offset and limit.",
+		tools.Define("read_file", "Read a file, or some of its lines. A long one says how to go on.",
 			reads, w.readTool),
 		define("list_directory", "List a folder. Folders end in /. Leaves out .git and node_modules.",
 			reads, w.listDirectory),
@@ -85,7 +85,7 @@ func (w *Workspace) Tools() []*tools.Tool {
 		define("get_file_info", "Get the type, size, times and mode of a file or folder.",
 			reads, w.fileInfo),
 		tools.Define("grep_files",
-			"Find lines in files, as path:line:text. Skips binary files, .git, node_modules and what .gitignore lists.",
+			"Find lines in files, as path:line:text. Skips binary files, .git, node_modules and what git ignores.",
 			reads, w.grepFiles),
 	}
 	if !w.options.ReadOnly {

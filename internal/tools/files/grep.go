@@ -20,11 +20,14 @@ import (
 const (
 	maxMatches   = 200
 	maxMatchLine = 300 // bytes
+	maxContext   = 20  // lines on each side
 )
 
 type grepArgs struct {
 	Pattern string `json:"pattern" jsonschema:"A regular expression for one line; (?i) ignores case"`
 	Path    string `json:"path,omitempty" jsonschema:"A file or folder, relative to the root (default .)"`
+	Glob    string `json:"glob,omitempty" jsonschema:"Only these files, such as *.go or src/**/*.{js,ts}"`
+	Context int    `json:"context,omitempty" jsonschema:"Lines to show on each side of a match"`
 }
 
 // A grep is the state of one search.
@@ -32,7 +35,13 @@ type grep struct {
 	workspace *Workspace
 	pattern   *regexp.Regexp
 	visited   int
-	matches   []string
+	glob      string // "" for every file
+	top       string // the folder that was asked for
+	context   int
+	matches   int
+	lines     []string
+	foreign   []string // the files that are not UTF-8
+	failed    []string // those that could not be read, past the ones in notes
 	notes     []string
 	secret    []string // the files that were skipped as secret
 	stopped   string   // at which limit, if at any
@@ -46,22 +55,55 @@ func (w *Workspace) grepFiles(ctx context.Context, args grepArgs) tools.Result {
 	if err != nil {
 		return tools.Failf(`the pattern is not a regular expression (%v); put \ before a literal ( [ { * + or ?`, err)
 	}
-	g := grep{workspace: w, pattern: pattern}
+	g := grep{workspace: w, pattern: pattern, context: min(max(args.Context, 0), maxContext)}
+	if args.Glob != "" {
+		g.glob, err = w.glob(strings.TrimPrefix(args.Glob, "./"))
+		if err != nil {
+			return tools.Failf("%v", err)
+		}
+	}
 	if err := g.search(ctx, args.Path); err != nil {
 		return tools.Failf("%v", err)
 	}
-	lines := g.matches
+	lines := g.lines
 	if len(lines) == 0 {
-		lines = []string{"no matches; binary files and what .gitignore lists were not searched"}
+		lines = []string{"no matches; binary files and what git ignores were not searched"}
 	}
 	if g.stopped != "" {
 		lines = append(lines, "truncated: stopped at the limit of "+g.stopped+"; narrow the pattern or the path")
 	}
 	if g.secret != nil {
-		names := textutil.Brief(strings.Join(g.secret, ", "), maxMatchLine)
-		lines = append(lines, "not searched, since they hold secrets: "+names+"; read_file asks the user for one")
+		lines = append(lines, "not searched, since they hold secrets: "+some(g.secret)+"; read_file asks the user for one")
+	}
+	if g.foreign != nil {
+		lines = append(lines, "not searched beyond ASCII, since they are not UTF-8: "+some(g.foreign)+
+			"; read_file takes an encoding, such as gbk")
+	}
+	if g.failed != nil {
+		g.notes = append(g.notes, "not searched either: "+some(g.failed))
 	}
 	return tools.Result{Text: strings.Join(append(lines, g.notes...), "\n")}
+}
+
+// some lists the first of names, and counts the rest.
+func some(names []string) string {
+	const most = 10
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
+
+func (w *Workspace) isSecret(name string) bool {
+	return w.options.Paths.IsSecret(filepath.Join(w.real, name))
+}
+
+// wants reports whether the glob takes a file: by its name, or its path from the root or from the folder asked for.
+func (g *grep) wants(name string) bool {
+	if !strings.Contains(g.glob, "/") {
+		return g.glob == "" || matchesGlob(g.glob, path.Base(name))
+	}
+	return matchesGlob(g.glob, name) || matchesGlob(g.glob, strings.TrimPrefix(name, g.top+"/"))
 }
 
 // search looks in the file or folder that was asked for, even if it is ignored.
@@ -79,7 +121,8 @@ func (g *grep) search(ctx context.Context, asked string) error {
 		return g.file(name)
 	}
 	name = w.resolve(name) // so that a link cannot give secret files another name
-	var rules []ignoreRule
+	g.top = name
+	rules := w.outerRules(ctx)
 	if name != "." {
 		dir := "."
 		for part := range strings.SplitSeq(name, "/") {
@@ -117,13 +160,16 @@ func (g *grep) folder(ctx context.Context, dir string, rules []ignoreRule) error
 		case walk{}.skips(entry.Name()), ignores(rules, name, entry.IsDir()):
 		case entry.IsDir():
 			err = g.folder(ctx, name, rules)
-		case g.workspace.options.Paths.IsSecret(filepath.Join(g.workspace.real, name)):
+		case !g.wants(name):
+		case g.workspace.isSecret(name):
 			g.secret = append(g.secret, name)
 		case entry.Type().IsRegular():
 			err = g.file(name)
 		}
 		if err != nil && len(g.notes) < maxNotes {
 			g.notes = append(g.notes, "not searched: "+err.Error())
+		} else if err != nil {
+			g.failed = append(g.failed, name)
 		}
 	}
 	return nil
@@ -141,22 +187,47 @@ func (g *grep) file(name string) error {
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil
 	}
-	data = g.workspace.options.Keys.Hide(data)
-	number := 0
+	if !utf8.Valid(data) {
+		g.foreign = append(g.foreign, name)
+	}
+	g.scan(name, g.workspace.options.Keys.Hide(data))
+	return nil
+}
+
+// scan adds the lines that match as name:number:text, and those around them as name-number-text.
+func (g *grep) scan(name string, data []byte) {
+	var before [][]byte // the lines since the last that was shown, as far as they are context
+	var number, lastShown, after int
+	show := func(at int, mark string, line []byte, offset int) {
+		if g.context > 0 && len(g.lines) > 0 && (lastShown == 0 || at > lastShown+1) {
+			g.lines = append(g.lines, "--")
+		}
+		g.lines = append(g.lines, fmt.Sprint(name, mark, at, mark, excerpt(string(line), offset)))
+		lastShown = at
+	}
 	for line := range bytes.Lines(data) {
 		number++
 		line = bytes.TrimRight(line, "\r\n")
 		match := g.pattern.FindIndex(line)
-		if match == nil {
-			continue
-		}
-		if len(g.matches) == maxMatches {
+		switch {
+		case match != nil && g.matches == maxMatches:
 			g.stopped = fmt.Sprintf("%d matches", maxMatches)
-			break
+			return
+		case match != nil:
+			for i, earlier := range before {
+				show(number-len(before)+i, "-", earlier, 0)
+			}
+			show(number, ":", line, match[0])
+			g.matches++
+			before = nil
+			after = g.context
+		case after > 0:
+			show(number, "-", line, 0)
+			after--
+		case g.context > 0:
+			before = append(before[max(len(before)+1-g.context, 0):], line)
 		}
-		g.matches = append(g.matches, fmt.Sprintf("%s:%d:%s", name, number, excerpt(string(line), match[0])))
 	}
-	return nil
 }
 
 // excerpt cuts a long line down to the part around offset.

@@ -1,19 +1,70 @@
 package files
 
 import (
+	"context"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"agentchat/internal/base/gitrepo"
 )
 
 // An ignoreRule is one line of a .gitignore.
 type ignoreRule struct {
-	folder      string // of its file, with a slash at the end; "" for the root
+	folder      string // of its file, with a slash at the end; "" for the root or above
+	way         string // from a folder above the root down to it, with a slash at the end
 	glob        string // from that folder
 	negated     bool
 	foldersOnly bool
+}
+
+// outerRules returns what the repository around the root says: its excludes, and the .gitignore files above the root.
+func (w *Workspace) outerRules(ctx context.Context) (rules []ignoreRule) {
+	repository, found := gitrepo.Find(w.real)
+	if !found {
+		return nil
+	}
+	way, err := filepath.Rel(repository.Top, w.real)
+	if err != nil {
+		return nil
+	}
+	way = strings.TrimPrefix(filepath.ToSlash(way)+"/", "./")
+	for _, file := range repository.ExcludeFiles(ctx) {
+		rules = withRules(rules, readOutside(file), ignoreRule{way: way})
+	}
+	for dir := repository.Top; way != ""; {
+		rules = withRules(rules, readOutside(filepath.Join(dir, ".gitignore")), ignoreRule{way: way})
+		var next string
+		next, way, _ = strings.Cut(way, "/")
+		dir = filepath.Join(dir, next)
+		if ignoresAbove(rules, way) { // the root is no part of that repository
+			return nil
+		}
+	}
+	return rules
+}
+
+// ignoresAbove reports whether rules ignore the folder from which way leads to the root.
+func ignoresAbove(rules []ignoreRule, way string) bool {
+	for _, rule := range slices.Backward(rules) {
+		if doublestar.MatchUnvalidated(rule.glob, path.Clean(strings.TrimSuffix(rule.way, way))) {
+			return !rule.negated
+		}
+	}
+	return false
+}
+
+// readOutside returns nothing for a file that cannot be read. No byte of it reaches a client.
+func readOutside(file string) []byte {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxWhole {
+		return nil
+	}
+	data, _ := os.ReadFile(file)
+	return data
 }
 
 // withIgnoreFile returns rules followed by those of the .gitignore in dir, if it has one.
@@ -22,6 +73,11 @@ func (w *Workspace) withIgnoreFile(rules []ignoreRule, dir string) []ignoreRule 
 	if err != nil {
 		return rules
 	}
+	return withRules(rules, data, ignoreRule{folder: strings.TrimPrefix(dir+"/", "./")})
+}
+
+// withRules returns rules followed by those in data, which hold where place does.
+func withRules(rules []ignoreRule, data []byte, place ignoreRule) []ignoreRule {
 	rules = slices.Clone(rules)
 	text := strings.TrimPrefix(string(data), "\ufeff") // to git it is bytes, in whatever encoding
 	for line := range strings.Lines(text) {
@@ -29,7 +85,7 @@ func (w *Workspace) withIgnoreFile(rules []ignoreRule, dir string) []ignoreRule 
 		if line == "" || line[0] == '#' || len(line) > maxGlob {
 			continue
 		}
-		rule := ignoreRule{folder: strings.TrimPrefix(dir+"/", "./")}
+		rule := place
 		line, rule.negated = strings.CutPrefix(line, "!")
 		line, rule.foldersOnly = strings.CutSuffix(line, "/")
 		if !strings.Contains(line, "/") {
@@ -54,7 +110,7 @@ func ignores(rules []ignoreRule, name string, isDir bool) bool {
 		if rule.foldersOnly && !isDir {
 			continue
 		}
-		if doublestar.MatchUnvalidated(rule.glob, strings.TrimPrefix(name, rule.folder)) {
+		if doublestar.MatchUnvalidated(rule.glob, rule.way+strings.TrimPrefix(name, rule.folder)) {
 			return !rule.negated
 		}
 	}

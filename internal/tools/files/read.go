@@ -23,8 +23,10 @@ const maxRead = 1 << 20
 
 type readArgs struct {
 	Path     string `json:"path" jsonschema:"Relative to the root"`
+	Line     int    `json:"line,omitempty" jsonschema:"The line to start at, from 1"`
+	Lines    int    `json:"lines,omitempty" jsonschema:"How many lines to read"`
 	Encoding string `json:"encoding,omitempty" jsonschema:"utf-8 (default), base64, or a name such as gbk"`
-	Offset   int64  `json:"offset,omitempty" jsonschema:"The byte to start at: the last page's nextOffset"`
+	Offset   int64  `json:"offset,omitempty" jsonschema:"The byte to start at"`
 	Limit    int64  `json:"limit,omitempty" jsonschema:"The most bytes to read"`
 }
 
@@ -37,7 +39,14 @@ type readResult struct {
 
 // readTool gives a whole file as plain text, since a model pays for JSON's escapes and miscopies
 // them. A page comes with where the next one starts.
-func (w *Workspace) readTool(_ context.Context, args readArgs) tools.Result {
+func (w *Workspace) readTool(ctx context.Context, args readArgs) tools.Result {
+	if args.Line != 0 || args.Lines != 0 {
+		text, err := w.readLines(ctx, args)
+		if err != nil {
+			return tools.Failf("%v", err)
+		}
+		return tools.Result{Text: text}
+	}
 	result, err := w.readFile(args)
 	switch {
 	case err != nil:
@@ -45,7 +54,13 @@ func (w *Workspace) readTool(_ context.Context, args readArgs) tools.Result {
 	case args.Offset == 0 && args.Limit == 0:
 		return tools.Result{Text: result.Content}
 	}
-	return tools.Data(result)
+	page := tools.Data(result)
+	page.Plain = true
+	page.Text = result.Content
+	if result.NextOffset > 0 {
+		page.Text += fmt.Sprintf("\n[%d of %d bytes; go on with offset %[1]d]", result.NextOffset, result.Size)
+	}
+	return page
 }
 
 func (w *Workspace) readFile(args readArgs) (readResult, error) {
@@ -164,8 +179,7 @@ func (p page) text(encoding string) (text string, used int, err error) {
 		used -= partial
 	}
 	if !isText(out) {
-		return "", 0, fmt.Errorf("%q is not %s text; call read_file with its encoding, such as gbk or latin1, "+
-			"or with base64 if it is binary", p.name, cmp.Or(encoding, "UTF-8"))
+		return "", 0, notText(p.name, encoding)
 	}
 	return string(out), used, nil
 }
@@ -200,6 +214,11 @@ func partialRuneAtEnd(text []byte) int {
 		}
 	}
 	return 0
+}
+
+func notText(name, encoding string) error {
+	return fmt.Errorf("%q is not %s text; call read_file with its encoding, such as gbk or latin1, "+
+		"or with base64 if it is binary", name, cmp.Or(encoding, "UTF-8"))
 }
 
 func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }

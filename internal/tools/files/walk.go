@@ -162,14 +162,9 @@ type searchArgs struct {
 }
 
 func (w *Workspace) searchFiles(ctx context.Context, args searchArgs) (listing, error) {
-	pattern := strings.TrimSuffix(filepath.ToSlash(args.Pattern), "/")
-	if len(pattern) > maxGlob || strings.Count(pattern, "{") > maxBraces {
-		return listing{}, fmt.Errorf(
-			"the pattern is over the limit of %d bytes or %d {groups}; split it into several searches",
-			maxGlob, maxBraces)
-	}
-	if pattern == "" || !doublestar.ValidatePattern(pattern) {
-		return listing{}, fmt.Errorf("%q is not a glob; try one like *.ts or src/**/*.go", args.Pattern)
+	pattern, err := w.glob(args.Pattern)
+	if err != nil {
+		return listing{}, err
 	}
 	base, options := globWalk(pattern)
 	options.all = args.All
@@ -185,16 +180,41 @@ func (w *Workspace) searchFiles(ctx context.Context, args searchArgs) (listing, 
 	return result, err
 }
 
+var literalBrackets = strings.NewReplacer("[", `\[`, "]", `\]`)
+
+// glob checks a client's pattern.
+func (w *Workspace) glob(given string) (string, error) {
+	pattern := strings.TrimSuffix(filepath.ToSlash(given), "/")
+	if len(pattern) > maxGlob || strings.Count(pattern, "{") > maxBraces {
+		return "", fmt.Errorf(
+			"the pattern is over the limit of %d bytes or %d {groups}; split it into several searches",
+			maxGlob, maxBraces)
+	}
+	if _, err := w.root.Lstat(pattern); err == nil && !doublestar.ValidatePattern(pattern) {
+		pattern = literalBraces.Replace(literalBrackets.Replace(pattern))
+	}
+	if pattern == "" || !doublestar.ValidatePattern(pattern) {
+		return "", fmt.Errorf("%q is not a glob; try one like *.ts or src/**/*.go", given)
+	}
+	return pattern, nil
+}
+
+// matchesGlob also takes the pattern's brackets as they stand, and the whole pattern as a name.
+func matchesGlob(pattern, name string) bool {
+	return pattern == name || doublestar.MatchUnvalidated(pattern, name) ||
+		strings.Contains(name, "[") && doublestar.MatchUnvalidated(literalBrackets.Replace(pattern), name)
+}
+
 // globWalk returns the folder that a valid pattern starts in, and the walk that finds its matches.
 func globWalk(pattern string) (base string, options walk) {
 	base, glob := doublestar.SplitPattern(pattern)
 	options.depth = maxDepth
 	options.asked = strings.FieldsFunc(glob, func(r rune) bool { return strings.ContainsRune("/{,}", r) })
 	if !strings.Contains(pattern, "/") { // a bare name matches at any depth
-		options.keep = func(relative string) bool { return doublestar.MatchUnvalidated(glob, path.Base(relative)) }
+		options.keep = func(relative string) bool { return matchesGlob(glob, path.Base(relative)) }
 		return base, options
 	}
-	options.keep = func(relative string) bool { return doublestar.MatchUnvalidated(glob, relative) }
+	options.keep = func(relative string) bool { return matchesGlob(glob, relative) }
 	if !strings.Contains(glob, "**") {
 		options.depth = min(strings.Count(glob, "/")+1, maxDepth)
 	}
