@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/spf13/pflag"
+
 	"agentchat/internal/agent"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
@@ -18,6 +20,9 @@ type chatRun struct {
 	prompt  string
 	schema  string // the file of --schema
 	noStdin bool
+
+	given   []givenFlag // with those that a resumed chat has brought back
+	visited []string    // the chats that /resume opened without their own servers or endpoint
 }
 
 // once runs the one turn of -p.
@@ -26,6 +31,7 @@ func (c *chatRun) once(ctx context.Context) error {
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
+	c.rememberSetup()
 	host, conversation, err := agent.Open(ctx, c.env, c.options)
 	if err != nil {
 		return c.failBeforeTurn(ctx, err)
@@ -86,9 +92,15 @@ func (c *chatRun) message(ctx context.Context) (input agent.Input, err error) {
 }
 
 // chat runs the lines that are typed or piped in.
-func (c *chatRun) chat(ctx context.Context, given []givenFlag) error {
+func (c *chatRun) chat(ctx context.Context, flags *pflag.FlagSet) error {
 	defer locale.EnterChat()()
 	c.options.Chat.Typed = c.terminal.Interactive()
+	if c.terminal.Interactive() {
+		if err := c.restoreSetup(flags); err != nil {
+			return err
+		}
+	}
+	c.rememberSetup()
 	c.options.Servers.Background = true
 	c.options.Servers.Watched = len(c.watched) > 0
 	c.options.Guard.NoPin = c.options.Guard.NoPin || c.options.Servers.Watched
@@ -111,16 +123,18 @@ func (c *chatRun) chat(ctx context.Context, given []givenFlag) error {
 		Version:      version,
 		Opening:      c.prompt,
 		Redact:       c.env.Secrets.Text,
+		Resume:       conversation.Resume,
 	}
 	if !c.terminal.Interactive() {
 		return conversation.Permissions.Outcome(chat.RunPiped(ctx))
 	}
 	c.releaseInterrupt()
+	chat.Resume = func(name string) error { return c.resumeWithin(conversation, name) }
 	if !c.options.Chat.NoSave {
 		chat.HistoryFile = c.env.Paths.History()
 	}
 	go func() { _, _ = host.Catalogue.Tools(ctx) }() // so that warnings about tools come before the first message
 	err = chat.Run(ctx)
-	c.sayHowToResume(conversation, given)
+	c.sayHowToResume(conversation, c.given)
 	return conversation.Permissions.Outcome(err)
 }

@@ -38,6 +38,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 				return fault.Usage(errors.New("--schema needs a file and -p"), `write -p "…" --schema FILE`)
 			}
 			return c.run(cmd.Context(), func(ctx context.Context) error {
+				c.given = givenFlags(cmd.Flags())
 				c.options.Chat.AskAtLimit = c.terminal.Interactive()
 				if len(args) > 0 {
 					c.prompt = args[0]
@@ -45,7 +46,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 				if cmd.Flags().Changed("prompt") || len(args) > 0 && !c.terminal.Interactive() {
 					return c.once(ctx)
 				}
-				return c.chat(ctx, givenFlags(cmd.Flags()))
+				return c.chat(ctx, cmd.Flags())
 			})
 		},
 	}

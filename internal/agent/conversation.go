@@ -72,6 +72,9 @@ func Open(ctx context.Context, env *Env, options Options) (*Host, *Conversation,
 	if err != nil {
 		return nil, nil, err
 	}
+	for i, server := range servers {
+		servers[i].Spec.Disabled = server.Spec.Disabled || slices.Contains(options.Servers.Disabled, server.Spec.Name)
+	}
 	guidance, err := env.loadGuidance(ctx, options.NoInstructions)
 	if err != nil {
 		return nil, nil, err
@@ -146,21 +149,12 @@ func (c *Conversation) complete(caller tools.Caller) *tools.Caller {
 }
 
 func (c *Conversation) openChat() (*chat.Chat, error) {
-	env := c.host.env
-	var id string
-	var err error
-	switch flags := c.options; {
-	case flags.Resume != "":
-		id, err = chat.Find(env.Paths.Chats(), flags.Resume)
-	case flags.Continue && flags.Typed:
-		id, err = chat.LatestTyped(env.Paths.Chats(), env.Folder.Dir)
-	case flags.Continue:
-		id, err = chat.Latest(env.Paths.Chats(), env.Folder.Dir)
-	default:
-		return chat.New(c.chatOptions()), nil
-	}
+	id, err := c.host.env.FindChat(c.options)
 	if err != nil {
 		return nil, err
+	}
+	if id == "" {
+		return chat.New(c.chatOptions()), nil
 	}
 	return chat.Resume(c.chatOptions(), id)
 }
@@ -174,6 +168,7 @@ func (c *Conversation) chatOptions() chat.Options {
 		Folder:    env.Folder.Dir,
 		Events:    c.caller.Events,
 		Redact:    env.Secrets.Text,
+		Setup:     c.setupToSave,
 		Summarise: c.Model.summarise,
 	}
 }

@@ -149,6 +149,17 @@ func (m *Model) Switch(ctx context.Context, name string) error {
 	return nil
 }
 
+// Rename goes on with another model of the same endpoint, even if a profile or a provider has its name.
+func (m *Model) Rename(name string) error {
+	settings := m.settings
+	settings.Model.Rename(name)
+	if err := m.use(settings); err != nil {
+		return err
+	}
+	m.fit()
+	return nil
+}
+
 func (m *Model) settingsFor(ctx context.Context, name string) (config.Resolved, error) {
 	env := m.host.env
 	// The flags that were about the old endpoint or model do not follow the chat to a new one.

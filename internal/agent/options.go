@@ -5,6 +5,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"time"
 
 	"agentchat/internal/config"
@@ -18,7 +19,8 @@ type ServerOptions struct {
 	OnDemand     *bool    // known servers start at their first use; nil leaves it to the config file, and an entry wins
 	Live         bool     // every server starts at once, whatever OnDemand and its entry say
 	MCPConfig    []string
-	OnlyNamed    bool // leave out the user's and the folder's servers
+	OnlyNamed    bool     // leave out the user's and the folder's servers
+	Disabled     []string // the names of those that are not to start
 	Headers      map[string]string
 	Roots        []string
 	Sandbox      bool
@@ -43,6 +45,8 @@ type ServerOptions struct {
 type GuardOptions struct {
 	Deny, Ask, Allow, AllowCross, AllowSampling []string
 	Yes, Mask, NoPin, Strict, FailOnRefusal     bool
+
+	Allowlist []string // in place of AGENT_GUARD_ALLOWLIST, if that is not set
 }
 
 // ModelOptions say which model to use, and how a turn runs.
@@ -69,7 +73,10 @@ type ChatOptions struct {
 	AskAtLimit       bool // at the step limit, the user is asked whether to go on
 	Resume           string
 	Resources        []string
-	Files            []string
+	// Setup, if set, returns what is saved of how the chat runs in place of before, or nil to keep that.
+	Setup func(c *Conversation, before json.RawMessage) json.RawMessage
+
+	Files []string
 }
 
 // Options are all the flags.

@@ -25,7 +25,7 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 	}
 	options := guard.Options{
 		Rules:      rules,
-		Allowlist:  e.list("AGENT_GUARD_ALLOWLIST"),
+		Allowlist:  e.allowlist(flags),
 		Cross:      flags.AllowCross,
 		Yes:        flags.Yes,
 		Mask:       flags.Mask || e.isOn("AGENT_GUARD_PII"),

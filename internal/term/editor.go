@@ -33,6 +33,7 @@ type editor struct {
 	library         *readline.Instance
 	prompt          promptLine
 	request         atomic.Pointer[lineRequest]
+	found           cycle
 	releaseTerminal func() // undoes claimTerminal
 }
 
@@ -44,11 +45,13 @@ type lineRequest struct {
 	fresh    bool // keys typed before the prompt are kept for later
 	message  bool // it is no question, so Esc has nothing to cancel
 	complete func(line string) (typed string, candidates []string)
+	find     func(line string) (typed string, replacements []string)
 }
 
 func newEditor(in, out *os.File, screen *Screen) *editor {
 	e := &editor{in: in, out: out, screen: screen, keys: newKeys(in)}
 	e.keys.pending = inputPending(in)
+	e.keys.ctrlJBreaks.Store(hasCtrlJ())
 	e.ahead = &typeahead{keys: e.keys, show: screen.showTyping}
 	e.prompt.width = width(out)
 	nothing := func() error { return nil }
@@ -74,8 +77,12 @@ func newEditor(in, out *os.File, screen *Screen) *editor {
 	e.prompt.library = e.library
 	readline.DefaultOnWidthChanged(e.resize)
 	e.claimTerminal()
+	e.keys.takeCooked()
 	return e
 }
+
+// hasCtrlJ reports whether that key differs from Enter. A dumb terminal, such as an editor's, sends one for the other.
+func hasCtrlJ() bool { return os.Getenv("TERM") != "dumb" }
 
 func (e *editor) resize() {
 	if above := e.prompt.resize(width(e.out)); above != "" {
@@ -173,6 +180,8 @@ func (e *editor) read(ctx context.Context, request lineRequest) (Line, error) {
 		return Line{}, ctx.Err()
 	}
 	e.keys.escapeCancels.Store(!request.message)
+	e.keys.ctrlJBreaks.Store(request.message && hasCtrlJ())
+	defer e.keys.ctrlJBreaks.Store(hasCtrlJ())
 	above := e.prompt.set(request.prompt, width(e.out))
 	_, _ = io.WriteString(rawWriter{e.out}, request.intro+above)
 	e.request.Store(&request)
@@ -222,7 +231,12 @@ func (e *editor) readline(ctx context.Context, draft string) (string, error) {
 
 // OnChange is called by the library after each key.
 func (e *editor) OnChange(typed []rune, at int, key rune) ([]rune, int, bool) {
+	if key != readline.CharTab && key != readline.CharBell {
+		e.found = cycle{}
+	}
 	switch {
+	case key == readline.CharTab && len(e.found.choices) > 0:
+		return e.found.advance(typed, at)
 	case key == readline.CharBell:
 		if waiting := e.screen.takeHeld(); waiting != "" {
 			_, _ = io.WriteString(e.library.Stderr(), waiting)
@@ -258,7 +272,7 @@ func (e *editor) Paint(typed []rune, at int) []rune {
 // Do is called by the library for Tab.
 func (e *editor) Do(typed []rune, at int) (endings [][]rune, length int) {
 	complete := e.request.Load().complete
-	if complete == nil {
+	if complete == nil || len(e.found.choices) > 0 {
 		return nil, 0
 	}
 	word, candidates := complete(string(typed[:at]))
@@ -268,6 +282,9 @@ func (e *editor) Do(typed []rune, at int) (endings [][]rune, length int) {
 			endings = append(endings, []rune(ending))
 			widest = max(widest, columns(candidate))
 		}
+	}
+	if len(endings) == 0 {
+		e.startCycle(string(typed[:at]))
 	}
 	if len(endings) > 1 && widest+2 > width(e.out) { // the library's menu would have no columns, and divide by that
 		shared, _ := readline.Runes{}.Aggregate(endings)
@@ -293,6 +310,7 @@ func (e *editor) runProgram(cmd *exec.Cmd) error {
 	release := e.screen.hold(func() {})
 	defer release()
 	e.releaseTerminal()
+	defer e.keys.takeCooked()
 	defer e.claimTerminal()
 	cmd.Stdin = e.in
 	cmd.Stdout = e.out

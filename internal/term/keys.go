@@ -35,6 +35,11 @@ var keyTranslations = []struct{ sequence, replacement string }{
 	{"\x1b[3~", string(deleteMark)},
 	{"\x1b\r", string(newlineMark)}, // Alt-Enter
 	{"\x1b\n", string(newlineMark)},
+	{"\x1b[27;2;13~", string(newlineMark)}, // Shift-Enter in xterm
+	{"\x1b[13;2u", string(newlineMark)},    // in kitty
+	{"\x1b[13;130u", string(newlineMark)},  // with Num Lock on
+	{"\x1b[27;3;13~", string(newlineMark)}, // Alt-Enter in the same two
+	{"\x1b[13;3u", string(newlineMark)},
 	{"\x1b[1~", "\x01"},    // Home in tmux and PuTTY
 	{"\x1b[4~", "\x05"},    // End
 	{"\x1b[1;5D", "\x1bb"}, // Ctrl-Left
@@ -47,6 +52,7 @@ type keys struct {
 	source        io.Reader
 	pending       func(wait time.Duration) bool     // whether source has input; nil where only a read can tell
 	escapeCancels atomic.Bool                       // Esc is given to the editor as Ctrl-C
+	ctrlJBreaks   atomic.Bool                       // Ctrl-J starts a new line, and does not end the input
 	attaches      atomic.Pointer[func(string) bool] // see PromptOptions; nil without a Prompt
 	injected      chan byte
 	bursts        chan string // what each burstMark on its way to the editor stands for
@@ -174,6 +180,19 @@ func (k *keys) take(wait time.Duration) (key string, pressed bool) {
 	return key, true
 }
 
+// takeCooked reads what was typed while the terminal was not ours, and gave Enter as Ctrl-J.
+func (k *keys) takeCooked() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	before := len(k.unread)
+	for k.pending != nil && len(k.unread) < maxInput {
+		if !k.more(0) {
+			break
+		}
+	}
+	k.unread = append(k.unread[:before], bytes.ReplaceAll(k.unread[before:], []byte("\n"), []byte("\r"))...)
+}
+
 // midSequence reports whether unread is only the start of an escape sequence that we know.
 func (k *keys) midSequence() bool {
 	startOf := func(sequence string) bool {
@@ -209,6 +228,8 @@ func (k *keys) translate() {
 		k.ready = []byte(k.abbreviate(k.readPaste()))
 	case take("\r\n"):
 		k.ready = []byte("\r")
+	case k.ctrlJBreaks.Load() && take("\n"):
+		k.ready = []byte(string(newlineMark))
 	case take("\x00"): // which the library takes for the end of input
 	case string(k.unread) == escape: // the Esc key itself, which would swallow the next one
 		k.unread = nil

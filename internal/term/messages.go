@@ -44,6 +44,8 @@ type PromptOptions struct {
 	Redact      func(string) string // keeps secrets out of that file
 	// Complete returns the word before the cursor, and what it could become.
 	Complete func(ctx context.Context, typed string) (word string, candidates []string)
+	// Find is asked when nothing completes the word. It returns the word, and what could replace it.
+	Find func(ctx context.Context, typed string) (word string, replacements []string)
 	// Attaches reports whether text would attach a file if it were typed, which a paste must not.
 	Attaches func(text string) bool
 	// OnlyLooks reports whether a command makes no difference to the messages after it.
@@ -108,6 +110,7 @@ func (p *Prompt) read(ctx context.Context) (message Line, _ error) {
 		draft:    p.editor.ahead.takeDraft(),
 		message:  true,
 		complete: func(typed string) (string, []string) { return p.options.Complete(ctx, unfold(typed)) },
+		find:     func(typed string) (string, []string) { return p.options.Find(ctx, unfold(typed)) },
 	}
 	for {
 		l, err := p.editor.read(ctx, request)

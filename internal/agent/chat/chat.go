@@ -18,6 +18,8 @@ type Options struct {
 	Folder string // the working folder, by which --continue finds a chat
 	Events trace.Sink
 	Redact func(string) string // keeps secrets off the disk
+	// Setup, if set, returns what the chat runs with, to be saved in place of before; or nil to keep that.
+	Setup func(before json.RawMessage) json.RawMessage
 	// Summarise returns the model's summary of a transcript.
 	Summarise func(ctx context.Context, transcript string) (string, error)
 }
@@ -54,6 +56,7 @@ func (c *Chat) Add(m *loop.Message) {
 	c.commit(record{Type: typeMessage, Message: m})
 	if m.Role == loop.User {
 		c.markTyped()
+		c.SaveSetup()
 	}
 }
 

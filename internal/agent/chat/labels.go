@@ -1,6 +1,8 @@
 package chat
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -21,6 +23,8 @@ const (
 type labels struct {
 	Name  string `json:"name,omitempty"`
 	Typed bool   `json:"typed,omitempty"` // a message of it was typed in a terminal
+
+	Setup json.RawMessage `json:"setup,omitempty"` // what it last ran with
 }
 
 func labelsPath(dir, id string) string { return filepath.Join(dir, id+".labels") }
@@ -100,3 +104,20 @@ func LatestTyped(dir, folder string) (string, error) {
 	}
 	return Latest(dir, folder)
 }
+
+// SaveSetup saves what Options.Setup gives, once the chat has a file.
+func (f *file) SaveSetup() {
+	if f.options.Setup == nil || f.ID() == "" {
+		return
+	}
+	next := labelsOf(f.options.Dir, f.id)
+	setup := f.options.Setup(next.Setup)
+	if setup == nil || bytes.Equal(setup, next.Setup) {
+		return
+	}
+	next.Setup = setup
+	_ = store.Save(labelsPath(f.options.Dir, f.id), labelsVersion, next) // saving the chat reports a full disk
+}
+
+// SetupOf returns what SaveSetup saved, or nil.
+func SetupOf(dir, id string) json.RawMessage { return labelsOf(dir, id).Setup }

@@ -28,9 +28,10 @@ type Chat struct {
 	Conversation *agent.Conversation
 	Events       trace.Sink
 	Version      string
-	Opening      string              // the first message of Run, or ""
-	HistoryFile  string              // "" keeps no typed lines
-	Redact       func(string) string // keeps secrets out of that file
+	Opening      string                  // the first message of Run, or ""
+	HistoryFile  string                  // "" keeps no typed lines
+	Redact       func(string) string     // keeps secrets out of that file
+	Resume       func(name string) error // goes on with a saved chat
 
 	voice
 	menu *menu
@@ -73,6 +74,7 @@ func (c *Chat) Run(ctx context.Context) error {
 		HistoryFile: c.HistoryFile,
 		Redact:      c.Redact,
 		Complete:    c.menu.complete,
+		Find:        findFiles,
 		Attaches:    attaches,
 		OnlyLooks:   c.menu.onlyLooks,
 	})
@@ -135,13 +137,13 @@ func (c *Chat) greet() {
 		c.note(`The built-in tools are samples; "demoTools": false in the config removes them.`)
 	}
 	if status.Messages > 0 {
-		count := c.counted(status.Messages, "message")
-		c.note("resumed after %s; the last: %s", count, textutil.Brief(status.LastText, 200))
+		c.recap(c.Conversation)
 	}
 }
 
 func (c *Chat) handleInterruptibly(ctx context.Context, prompt *term.Prompt, l term.Line) error {
 	cancelled, err := prompt.During(ctx, func(turn context.Context) error { return c.handle(turn, l) })
+	c.Conversation.History.SaveSetup() // /model and /mcp change it
 	if cancelled {
 		c.note("cancelled")
 	}

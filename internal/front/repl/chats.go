@@ -22,6 +22,7 @@ type chatCommands struct {
 	voice
 	Terminal     *term.Terminal
 	Conversation *agent.Conversation
+	open         func(name string) error
 }
 
 func (c chatCommands) name(_ context.Context, name string) error {
@@ -54,8 +55,12 @@ func (c chatCommands) resume(ctx context.Context, name string) (err error) {
 	if err != nil || name == "" {
 		return err
 	}
-	if err := c.Conversation.Resume(unquoted(name)); err != nil {
+	if err := c.open(unquoted(name)); err != nil {
 		return err
+	}
+	if c.Terminal.Interactive() {
+		c.recap(c.Conversation)
+		return nil
 	}
 	status := c.Conversation.Status()
 	count := c.counted(status.Messages, "message")

@@ -26,7 +26,7 @@ type menu struct {
 
 func newMenu(c *Chat) *menu {
 	m := &menu{voice: c.voice, Host: c.Host}
-	chats := chatCommands{c.voice, c.Terminal, c.Conversation}
+	chats := chatCommands{c.voice, c.Terminal, c.Conversation, c.Resume}
 	models := modelCommands{c.voice, c.Host, c.Conversation}
 	results := resultCommands{c.voice, c.Conversation}
 	servers := serverCommands{c.voice, c.Host, c.Conversation}

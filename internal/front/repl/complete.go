@@ -29,9 +29,7 @@ func (c *menu) complete(ctx context.Context, typed string) (word string, candida
 		candidates = c.arguments(ctx, before, word)
 	}
 	slices.Sort(candidates)
-	return word, slices.DeleteFunc(slices.Compact(candidates), func(candidate string) bool {
-		return textutil.Visible(candidate) != candidate || strings.ContainsAny(candidate, "\n\t")
-	})
+	return word, slices.DeleteFunc(slices.Compact(candidates), isUnprintable)
 }
 
 func (c *menu) commandNames() (names []string) {
@@ -83,4 +81,14 @@ func prefixed(prefix string, list []string) []string {
 		list[i] = prefix + list[i]
 	}
 	return list
+}
+
+// findFiles returns the @name before the cursor, and the files below this folder that it may mean.
+func findFiles(ctx context.Context, typed string) (mention string, mentions []string) {
+	mention, paths := attachment.FindLast(ctx, typed[strings.LastIndexByte(typed, '\n')+1:])
+	return mention, prefixed("@", slices.DeleteFunc(paths, isUnprintable))
+}
+
+func isUnprintable(candidate string) bool {
+	return textutil.Visible(candidate) != candidate || strings.ContainsAny(candidate, "\n\t")
 }
