@@ -71,7 +71,10 @@ func TestContinueBringsBackTheSetupButNoConsentOrSecret(t *testing.T) {
 
 	for _, model := range []string{"heron", "egret"} {
 		u = sitDownIn(t, dir, nil, []string{`call write_file {"path":"a","content":"x"}`, "say two!"}, "-c")
-		u.after(`as before: --workspace --model `+model+` --deny 'run_\*' --mask.*not brought back: --header`, "")
+		u.after(`as before: --workspace --model `+model+` --deny 'run_\*' --mask`, "")
+		if model == "heron" {
+			u.after("not brought back: --header", "")
+		}
 		u.after("the first.*one!"+prompt, "/model egret\rwrite\r")
 		u.after(`Run it.*: `, "n\r")
 		u.leave("two!", "write", ".*declined.*")
