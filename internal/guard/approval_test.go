@@ -98,6 +98,7 @@ func TestOnlyJSONWithLinesIsUnfolded(t *testing.T) {
 	if want := "  \"exitCode\": 0\n  \"output\":\n  │ a\n  │ b"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+	contains(t, ask.Join(Unfold([]byte(`{"old":"\u884c"}`))), "行")
 	if lines := Unfold([]byte(`{"path":"C:\\new"}`)); lines != nil {
 		t.Errorf("a path was unfolded: %v", lines)
 	}

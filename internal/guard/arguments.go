@@ -29,10 +29,13 @@ func argumentLines(args []byte) []ask.Line {
 	return memberLines("", members, 0)
 }
 
-// Unfold lays out a JSON object as an approval does. It returns nil unless the object holds a text of several lines.
+// Unfold lays out a JSON object as an approval does. It returns nil unless the object holds a text of several lines,
+// or one with escaped letters.
 func Unfold(raw []byte) []ask.Line {
-	hasLines := func(literal []byte) bool { return strings.Contains(gjson.ParseBytes(literal).Str, "\n") }
-	if !gjson.ParseBytes(raw).IsObject() || !slices.ContainsFunc(stringLiteral().FindAll(raw, -1), hasLines) {
+	isObscure := func(literal []byte) bool {
+		return strings.Contains(gjson.ParseBytes(literal).Str, "\n") || strings.Contains(string(literal), `\u`)
+	}
+	if !gjson.ParseBytes(raw).IsObject() || !slices.ContainsFunc(stringLiteral().FindAll(raw, -1), isObscure) {
 		return nil
 	}
 	return argumentLines(raw)

@@ -48,7 +48,7 @@ func preview(tool, current string, args *rawjson.Object) diff.Patch {
 		args.Delete("content")
 		return diff.Files(current, content.Str)
 	}
-	const maxGrowth = 4 << 20
+	const maxPlaces = 20                                // past that, the one replacement is easier to judge
 	withLF := strings.NewReplacer("\r\n", "\n").Replace // an edit keeps the file's line ends
 	current = withLF(current)
 	old := withLF(args.Get("old").Str)
@@ -57,7 +57,7 @@ func preview(tool, current string, args *rawjson.Object) diff.Patch {
 		return ""
 	}
 	count := strings.Count(current, old)
-	if count == 0 || count > 1 && args.Get("all").Type != gjson.True || count*len(replacement) > maxGrowth {
+	if count == 0 || count > 1 && args.Get("all").Type != gjson.True || count > maxPlaces {
 		return ""
 	}
 	args.Delete("old")

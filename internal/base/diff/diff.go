@@ -19,8 +19,6 @@ const contextLines = 3
 // the next old and new line; or with a backslash and a remark in English.
 type Patch string
 
-var signs = map[udiff.OpKind]string{udiff.Equal: " ", udiff.Delete: "-", udiff.Insert: "+"}
-
 // Files returns the changed lines of a file, numbered, with some context.
 func Files(before, after string) Patch { return compare(before, after, true) }
 
@@ -35,7 +33,7 @@ func compare(before, after string, isFile bool) Patch {
 		return Remark("nothing changes")
 	}
 	if before == after {
-		return signed(" ", before) + Remark("nothing changes")
+		return Patch(" "+strings.ReplaceAll(before, "\n", "\n ")+"\n") + Remark("nothing changes")
 	}
 	var patch Patch
 	if slices.Equal(strings.Fields(before), strings.Fields(after)) {
@@ -49,45 +47,69 @@ func compare(before, after string, isFile bool) Patch {
 	return patch + hunks(before, after, isFile)
 }
 
+// hunks writes the edits with their context. The library's own writer takes quadratic time.
 func hunks(before, after string, isFile bool) Patch {
+	endsAlike := before == "" || after == "" || strings.HasSuffix(before, "\n") == strings.HasSuffix(after, "\n")
+	w := writer{marksEnd: !endsAlike, oldNumber: 1, newNumber: 1}
 	context := contextLines
 	if !isFile {
-		context = strings.Count(before, "\n") + 1
+		context = len(before)
 	}
-	unified, err := udiff.ToUnifiedDiff("", "", before, edits(before, after), context)
-	if err != nil {
-		return signed("-", before) + signed("+", after)
-	}
-	endsAlike := before == "" || after == "" || strings.HasSuffix(before, "\n") == strings.HasSuffix(after, "\n")
-	var out strings.Builder
-	growth := 0
-	for _, hunk := range unified.Hunks {
-		if isFile {
-			fmt.Fprintf(&out, "@%d %d\n", hunk.FromLine, hunk.FromLine+growth)
+	at := 0
+	for i, edit := range edits(before, after) {
+		same := splitLines(before[at:edit.Start])
+		trailing := 0 // the context of the edit before
+		if i > 0 {
+			trailing = min(context, len(same))
 		}
-		for _, line := range hunk.Lines {
-			text, hasEnd := strings.CutSuffix(line.Content, "\n")
-			out.WriteString(signs[line.Kind] + text + "\n")
-			if !hasEnd && !endsAlike {
-				out.WriteString(string(Remark("no line break at the end")))
-			}
-			switch line.Kind {
-			case udiff.Insert:
-				growth++
-			case udiff.Delete:
-				growth--
-			}
+		skipped := max(len(same)-trailing-context, 0)
+		w.write(" ", same[:trailing])
+		w.oldNumber += skipped
+		w.newNumber += skipped
+		if isFile && (i == 0 || skipped > 0) {
+			fmt.Fprintf(&w.out, "@%d %d\n", w.oldNumber, w.newNumber)
 		}
+		w.write(" ", same[trailing+skipped:])
+		w.write("-", splitLines(before[edit.Start:edit.End]))
+		w.write("+", splitLines(edit.New))
+		at = edit.End
 	}
-	return Patch(out.String())
+	same := splitLines(before[at:])
+	w.write(" ", same[:min(context, len(same))])
+	return Patch(w.out.String())
 }
+
+// A writer writes the lines of a Patch, and counts them.
+type writer struct {
+	out                  strings.Builder
+	marksEnd             bool // a missing line break is part of the change
+	oldNumber, newNumber int
+}
+
+func (w *writer) write(sign string, lines []string) {
+	for _, line := range lines {
+		text, hasEnd := strings.CutSuffix(line, "\n")
+		w.out.WriteString(sign + text + "\n")
+		if !hasEnd && w.marksEnd {
+			w.out.WriteString(string(Remark("no line break at the end")))
+		}
+	}
+	if sign != "+" {
+		w.oldNumber += len(lines)
+	}
+	if sign != "-" {
+		w.newNumber += len(lines)
+	}
+}
+
+func splitLines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
 // edits stays quick because the library gives up after about a hundred changed lines, and calls all between them
 // changed. Where as many lines come as go, as after a rename, they are compared in pairs instead.
 func edits(before, after string) (all []udiff.Edit) {
 	for _, edit := range udiff.Lines(before, after) {
-		olds := slices.Collect(strings.Lines(before[edit.Start:edit.End]))
-		news := slices.Collect(strings.Lines(edit.New))
+		olds := splitLines(before[edit.Start:edit.End])
+		news := splitLines(edit.New)
 		if len(olds) != len(news) {
 			all = append(all, edit)
 			continue
@@ -107,10 +129,6 @@ func edits(before, after string) (all []udiff.Edit) {
 		}
 	}
 	return all
-}
-
-func signed(sign, text string) Patch {
-	return Patch(sign + strings.ReplaceAll(text, "\n", "\n"+sign) + "\n")
 }
 
 func isCRLF(text string) bool {
