@@ -13,7 +13,7 @@ func (w *Workspace) Names(ctx context.Context) iter.Seq[string] {
 		rules []ignoreRule // from the folders above
 	}
 	return func(yield func(string) bool) {
-		for queue := []folder{{name: "."}}; len(queue) > 0; queue = queue[1:] {
+		for queue := []folder{{".", w.outerRules(ctx)}}; len(queue) > 0; queue = queue[1:] {
 			dir := queue[0]
 			rules := w.withIgnoreFile(dir.rules, dir.name)
 			entries, _ := w.entries(dir.name) // what cannot be read has no names
