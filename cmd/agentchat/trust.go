@@ -36,7 +36,7 @@ When one of those changes, it needs trust again. An edit to an AGENTS.md or a sk
 				found = true
 				c.terminal.Screen.Print("trusted %s in %s", name, c.env.Folder.Dir)
 			}
-			if names := c.env.Project().Names(); len(names) > 0 {
+			if names := c.env.Project().WithSubfolders().Names(); len(names) > 0 {
 				if err := c.env.Folder.TrustInstructions(); err != nil {
 					return err
 				}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,7 +90,7 @@ func (a *Attachments) mentionedFiles(input Input) (files []loop.Attachment) {
 
 // attachLocal adds to m what waits for the next message, and then more. Each is held back if it is large.
 // This is the door for all that the user gives: a model that has not seen a secret cannot pass it on.
-func (a *Attachments) attachLocal(m *loop.Message, more []loop.Attachment) {
+func (a *Attachments) attachLocal(ctx context.Context, m *loop.Message, more []loop.Attachment) {
 	secrets := a.host.env.Secrets
 	m.Text = secrets.Text(m.Text)
 	for _, part := range slices.Concat(a.waiting, more) {
@@ -97,7 +98,7 @@ func (a *Attachments) attachLocal(m *loop.Message, more []loop.Attachment) {
 		part.Content = part.Content.Rewrite(secrets.Text)
 		if part.Kind == loop.File {
 			part.Content = a.executor.Attached(part.URI, a.budget.HoldFile(part.Content))
-		} else if part.Kind != loop.Skill { // instructions are of no use in part
+		} else {
 			part.Content = a.budget.Hold(nil, part.Content)
 		}
 		m.Attachments = append(m.Attachments, part)
@@ -108,12 +109,15 @@ func (a *Attachments) attachLocal(m *loop.Message, more []loop.Attachment) {
 		}
 	}
 	a.waiting = nil
+	a.attachInstructions(ctx, m)
 	a.holdAttachments(m)
 }
 
 // holdAttachments tells the guard if the messages hold the user's own data. A resource is its server's output.
 func (a *Attachments) holdAttachments(messages ...*loop.Message) {
-	isLocal := func(part loop.Attachment) bool { return part.Kind != "" && part.Kind != loop.Skill }
+	isLocal := func(part loop.Attachment) bool {
+		return part.Kind != "" && part.Kind != loop.Skill && part.Kind != loop.Instructions
+	}
 	holdsOne := func(m *loop.Message) bool { return slices.ContainsFunc(m.Attachments, isLocal) }
 	if slices.ContainsFunc(messages, holdsOne) {
 		a.guard.HoldAttachment()

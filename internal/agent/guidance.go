@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/agent/instructions"
 	"agentchat/internal/agent/skills"
 	"agentchat/internal/base/locale"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
@@ -18,7 +19,8 @@ import (
 
 // guidance is the standing instructions and the skills. Only a chat has any: a flow or a test runs alike for everyone.
 type guidance struct {
-	instructions string // a part of the system prompt
+	instructions string      // a part of the system prompt
+	subfolders   *subfolders // nil for none
 	skills       skills.Set
 	tools        []*tools.Tool // use_skill, if there are skills
 }
@@ -40,28 +42,28 @@ func (e *Env) Project() instructions.Project {
 	return instructions.FindProject(e.Folder.Dir, append(skillFolders, file))
 }
 
-// trustedProject returns the project if the user trusts it, and otherwise an empty one.
-func (e *Env) trustedProject(ctx context.Context) (instructions.Project, error) {
-	project := e.Project()
+// askTrust returns the user's word on project, and asks for it if it must.
+func (e *Env) askTrust(ctx context.Context, user *tools.Caller, project instructions.Project) (trust, error) {
 	names := strings.Join(project.Names(), ", ")
 	if names == "" {
-		return project, nil
+		return undecided, nil
 	}
 	trusted, err := e.Folder.InstructionsTrusted(project.Folders)
 	if trusted {
-		return project, nil
+		return granted, nil
 	}
 	if err != nil {
-		return instructions.Project{}, err
+		return withheld, err
 	}
 	question := locale.Sprintf("This folder has instructions that the model would follow: %s", names)
-	if e.Ask.Confirm(ctx, question, "Trust them, and later edits to them?") {
-		return project, e.Folder.TrustInstructions()
+	if user.Ask.Confirm(ctx, question, "Trust them, and later edits to them?") {
+		return granted, e.Folder.TrustInstructions()
 	}
-	if ctx.Err() == nil {
-		e.Events.Sayf(trace.Note, "left out until you trust this folder with `agentchat trust`: %s", names)
+	if ctx.Err() != nil {
+		return undecided, ctx.Err()
 	}
-	return instructions.Project{}, ctx.Err()
+	user.Events.Sayf(trace.Note, "left out until you trust this folder with `agentchat trust`: %s", names)
+	return withheld, nil
 }
 
 // loadGuidance asks for trust if it must, and reads in the background. What it returns waits for that.
@@ -69,30 +71,43 @@ func (e *Env) loadGuidance(ctx context.Context, skip bool) (func() guidance, err
 	if skip {
 		return noGuidance, nil
 	}
-	project, err := e.trustedProject(ctx)
+	project := e.Project()
+	word, err := e.askTrust(ctx, &tools.Caller{Ask: e.Ask, Events: e.Events}, project)
 	if err != nil {
 		return nil, err
 	}
-	wait := sync.OnceValue(func() guidance { return e.readGuidance(project) })
+	wait := sync.OnceValue(func() guidance { return e.readGuidance(project, word) })
 	go wait()
 	return wait, nil
 }
 
-func (e *Env) readGuidance(project instructions.Project) guidance {
+func (e *Env) readGuidance(project instructions.Project, word trust) guidance {
 	file, skillFolders := e.ownGuidance()
+	paths := sync.OnceValue(func() sensitive.Paths { return sensitive.New(append(e.Paths.Written(), e.File.Path)...) })
+	isSecret := func(path string) bool { return paths().IsSecret(path) }
+	reader := instructions.Reader{Own: file, Project: project, IsSecret: isSecret, Redact: e.Secrets.Text}
+	g := guidance{subfolders: &subfolders{env: e, reader: reader, trust: word}}
+	if word != granted {
+		reader.Project = instructions.Project{}
+	}
+	files, unread := reader.Read()
+	for _, file := range files {
+		g.instructions += "\n\n" + file.Text
+		g.subfolders.inPrompt = append(g.subfolders.inPrompt, file.Path)
+	}
+
 	var places []skills.Place
 	for _, dir := range skillFolders {
 		places = append(places, skills.Place{Dir: dir, Own: true})
 	}
-	for _, dir := range project.SkillFolders {
+	for _, dir := range reader.Project.SkillFolders {
 		places = append(places, skills.Place{Dir: dir, Check: project.Check})
 	}
-	prompt, unread := instructions.Read(file, project, e.Secrets.Text)
 	set, broken := skills.Find(places)
 	for _, problem := range slices.Concat(unread, broken) {
 		e.Events.Report(trace.Warning, problem)
 	}
-	g := guidance{instructions: prompt, skills: set}
+	g.skills = set
 	if len(set) > 0 {
 		g.tools = []*tools.Tool{set.Tool()}
 	}
@@ -101,11 +116,11 @@ func (e *Env) readGuidance(project instructions.Project) guidance {
 
 // SendSkill runs a turn on input, with the skill's instructions attached.
 func (c *Conversation) SendSkill(ctx context.Context, skill skills.Skill, input Input) error {
-	text, err := skill.Read("")
+	content, err := skill.Load(ctx, input.Text)
 	if err != nil {
 		return err
 	}
 	input.Text = strings.TrimSpace("Use the skill " + skill.Name + ", which is attached. " + input.Text)
-	input.attachments = []loop.Attachment{{Kind: loop.Skill, URI: skill.Name, Content: tools.Result{Text: text}}}
+	input.attachments = []loop.Attachment{{Kind: loop.Skill, URI: skill.Name, Content: content}}
 	return c.Send(ctx, input)
 }

@@ -31,6 +31,6 @@ func (c *Conversation) steer(ctx context.Context) *loop.Message {
 	if err != nil && ctx.Err() == nil { // the words still count
 		c.caller.Events.Report(trace.Warning, err)
 	}
-	c.Attachments.attachLocal(message, files)
+	c.Attachments.attachLocal(ctx, message, files)
 	return message
 }

@@ -97,7 +97,7 @@ func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.M
 	if input.HasData {
 		c.guard.HoldAttachment()
 	}
-	c.Attachments.attachLocal(last, slices.Concat(input.attachments, c.Attachments.mentionedFiles(input)))
+	c.Attachments.attachLocal(ctx, last, slices.Concat(input.attachments, c.Attachments.mentionedFiles(input)))
 	for _, m := range messages {
 		c.chat.Add(m)
 	}
@@ -144,7 +144,7 @@ func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer s
 	l := loop.Loop{
 		Model:      c.coached(c.Model),
 		Budget:     c.budget,
-		Executor:   c.executor,
+		Executor:   instructingExecutor{c.executor, c.scope},
 		History:    c.chat,
 		Events:     c.caller.Events,
 		System:     c.system,

@@ -49,6 +49,8 @@ const (
 	Folder  = "folder"
 	Command = "command"
 	Skill   = "skill"
+	// Instructions are a subfolder's, or any that a summary has taken along.
+	Instructions = "instructions"
 )
 
 // An Attachment is a copy of something that the user added to a message.
@@ -56,6 +58,12 @@ type Attachment struct {
 	Kind    string       `json:"kind,omitempty"` // "" for a resource
 	URI     string       `json:"uri"`            // or the path, the command line or the skill's name
 	Content tools.Result `json:"content"`
+}
+
+// Instruct returns the attachment that gives standing instructions.
+func Instruct(standing tools.Standing) Attachment {
+	content := tools.Result{Standing: []tools.Standing{standing}}
+	return Attachment{Kind: Instructions, URI: standing.Name, Content: content}
 }
 
 // Wrap puts text, which stands for a's content, in tags that say what a is.
@@ -66,7 +74,7 @@ func (a Attachment) Wrap(text string) string {
 		label = "uri"
 	case Command:
 		label = "line"
-	case Skill:
+	case Skill, Instructions:
 		label = "name"
 	}
 	return fmt.Sprintf("<%s %s=%q>\n%s\n</%[1]s>", cmp.Or(a.Kind, "resource"), label, a.URI, text)

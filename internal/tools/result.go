@@ -28,6 +28,9 @@ type Result struct {
 	Plain bool   `json:"-"`
 	Note  string `json:"-"` // what a Plain result's Text says besides, such as why it failed
 
+	// Standing follows the rest, and outlasts it.
+	Standing []Standing `json:"standing,omitempty"`
+
 	// Seen says which files it shows the model.
 	Seen []Sighting `json:"seen,omitempty"`
 
@@ -97,7 +100,7 @@ func Data(v any) Result { return Result{Structured: rawjson.Encode(v)} }
 // String returns all of r that is text, one part to a line.
 func (r Result) String() string {
 	var parts []string
-	for _, part := range []string{r.Caution, string(r.Structured), r.Text, r.Advice} {
+	for _, part := range []string{r.Caution, string(r.Structured), r.Text, r.Advice, r.standingText()} {
 		if part != "" {
 			parts = append(parts, part)
 		}
@@ -108,6 +111,7 @@ func (r Result) String() string {
 // Rewrite returns r with its text and its JSON passed through change, which must keep JSON valid.
 func (r Result) Rewrite(change func(string) string) Result {
 	r.Text = change(r.Text)
+	r.Standing = rewriteStanding(r.Standing, change)
 	if r.Structured != nil {
 		r.Structured = json.RawMessage(change(string(r.Structured)))
 	}
@@ -153,7 +157,7 @@ func wrappedText(structured gjson.Result) (text string, wraps bool) {
 // Size is how many bytes of text the model reads of r.
 func (r Result) Size() int {
 	r = r.Unwrapped()
-	return len(r.Caution) + len(r.Structured) + len(r.Text) + len(r.Advice)
+	return len(r.Caution) + len(r.Structured) + len(r.Text) + len(r.Advice) + len(r.standingText())
 }
 
 // SplitStructured reads text that an earlier release stored without its parts: structured content was one line

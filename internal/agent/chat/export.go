@@ -32,6 +32,7 @@ func (s *Saved) add(m *loop.Message, wholeOf func(tools.Result) tools.Result) {
 			s.Losses = append(s.Losses, fmt.Errorf(lost, s.ID, shown.HeldAs))
 		}
 		whole.Images = shown.Images
+		whole.Standing = shown.Standing
 		whole.Caution = shown.Caution
 		return whole
 	}

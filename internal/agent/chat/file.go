@@ -38,6 +38,7 @@ const (
 	typeRestore  = "restore"   // the view is as it was before the last undo
 	typeNoImages = "no-images" // images before At are left out
 	typeClip     = "clip"      // results and arguments before At are cut to Keep bytes
+	typeDrop     = "drop"      // the standing instructions called Text are left out
 	typeSummary  = "summary"   // Text replaces the view before At
 )
 

@@ -42,13 +42,14 @@ func (v *view) edit(r record) {
 		v.beforeUndo = v.snapshot
 		v.messages = slices.Clone(v.messages[:at])
 	case typeClip:
-		v.messages = slices.Clone(v.messages)
-		for i, m := range v.messages[:at] {
-			v.messages[i] = clipped(m, r.Keep)
-		}
+		v.messages = slices.Concat(allClipped(v.messages[:at], r.Keep), v.messages[at:])
+	case typeDrop:
+		const why = "left out, since it does not fit the context window"
+		v.messages = abridged(v.messages, why, func(name string) bool { return name == r.Text })
 	case typeSummary:
 		// The reply keeps the roles alternating, which some chat templates insist on.
 		summary := []*loop.Message{{Role: loop.User, Text: r.Text}, {Role: loop.Assistant, Text: "Understood."}}
+		summary[0].Attachments = carried(v.messages[:at])
 		v.messages = append(summary, v.messages[at:]...)
 		v.summaryLen = len(summary)
 	}
@@ -123,7 +124,9 @@ func (v *view) longestResult() int {
 	longest := 0
 	for _, m := range v.messages {
 		if m.Role == loop.Tool {
-			longest = max(longest, m.Result.Size())
+			result := *m.Result
+			result.Standing = nil
+			longest = max(longest, result.Size())
 		}
 	}
 	return longest

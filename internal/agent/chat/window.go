@@ -92,8 +92,11 @@ func (f *fitter) Fit(ctx context.Context, reserved int, overflowed bool) bool {
 			return true
 		}
 	}
-	if images == 0 || ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return false
+	}
+	if images == 0 {
+		return !f.cannotSummarise && f.dropStanding(reserved)
 	}
 	f.dropImages()
 	return true
@@ -116,7 +119,8 @@ func (f *fitter) fitText(ctx context.Context, reserved int, overflowed bool) boo
 
 	turns := f.view.turns()
 	if over(roomy) && len(turns) > 1 {
-		earlier := sizeOf(f.view.messages[:turns[len(turns)-1]])
+		early := f.view.messages[:turns[len(turns)-1]]
+		earlier := sizeOf(early) - standingSize(early)
 		// Earlier turns that are a small part of the request are not the trouble, and stay.
 		isTrouble := earlier*100 > (reserved+f.view.size)*negligible
 		room := (limit - reserved) * recentShare / 100
@@ -161,13 +165,21 @@ func (f *fitter) summariseEarlyTurns(ctx context.Context, turns []int, room int)
 }
 
 func (f *fitter) clip(at, keep int, what string) {
-	if slices.ContainsFunc(f.view.messages[:at], func(m *loop.Message) bool { return clipped(m, keep) != m }) {
+	if !slices.Equal(allClipped(f.view.messages[:at], keep), f.view.messages[:at]) {
 		f.try(record{Type: typeClip, At: at, Keep: keep})
 		f.events.Sayf(trace.Note, "shortened %s to fit the context window", what)
 	}
 }
 
 const clipMark = "… [the rest was removed to fit the context window]"
+
+func allClipped(messages []*loop.Message, keep int) []*loop.Message {
+	messages = withoutRepeats(messages)
+	for i, m := range messages {
+		messages[i] = clipped(m, keep)
+	}
+	return messages
+}
 
 // clipped returns m itself unless it has a result or an argument that is worth cutting to keep bytes.
 func clipped(m *loop.Message, keep int) *loop.Message {
@@ -181,10 +193,12 @@ func clipped(m *loop.Message, keep int) *loop.Message {
 	if m.Role == loop.Tool {
 		result := *m.Result
 		result.Images = nil
+		result.Standing = nil
 		text := result.Unwrapped().String()
 		if cut(text) != text {
 			result = tools.Result{Text: cut(text), Failed: result.Failed, Partial: true, HeldAs: result.HeldAs}
 		}
+		result.Standing = m.Result.Standing
 		short.Result = &result
 	}
 	short.Calls = slices.Clone(m.Calls)
@@ -208,10 +222,11 @@ func (f *fitter) Compact(ctx context.Context) error {
 
 func (f *fitter) summarise(ctx context.Context, at int) error {
 	room := cmp.Or(f.window.limit(), unknownWindow) / 2
-	summary, err := f.askSummary(ctx, transcript(f.view.messages[:at], room))
+	messages := abridged(f.view.messages[:at], "kept beside the summary", func(string) bool { return true })
+	summary, err := f.askSummary(ctx, transcript(messages, room))
 	for tries := 0; tries < 2 && errors.Is(err, loop.ErrOverflow); tries++ {
 		room /= 3
-		summary, err = f.askSummary(ctx, transcript(f.view.messages[:at], room))
+		summary, err = f.askSummary(ctx, transcript(messages, room))
 	}
 	if err != nil {
 		return err

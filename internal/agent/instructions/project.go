@@ -22,14 +22,8 @@ type Project struct {
 func FindProject(dir string, own []string) Project {
 	p := Project{Folders: foldersFromRoot(dir)}
 	for _, folder := range p.Folders {
-		for _, name := range []string{FileName, "CLAUDE.md"} {
-			path := filepath.Join(folder, name)
-			if isForeign(path, own) {
-				p.Files = append(p.Files, path)
-			}
-			if exists(path) {
-				break
-			}
+		if path := fileIn(folder); isForeign(path, own) {
+			p.Files = append(p.Files, path)
 		}
 		for _, parent := range []string{".claude", ".agents"} {
 			path := filepath.Join(folder, parent, "skills")
@@ -39,6 +33,21 @@ func FindProject(dir string, own []string) Project {
 		}
 	}
 	return p
+}
+
+// fileIn returns the path of a folder's instructions, or "".
+func fileIn(folder string) string {
+	for _, name := range []string{FileName, "CLAUDE.md"} {
+		if path := filepath.Join(folder, name); exists(path) {
+			return path
+		}
+	}
+	return ""
+}
+
+func isInside(folder, path string) bool {
+	inside, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(inside)
 }
 
 func foldersFromRoot(dir string) []string {
@@ -82,8 +91,7 @@ func (p Project) Check(path string) error {
 	if err != nil {
 		return fmt.Errorf("%s cannot be followed: %w", path, err)
 	}
-	inside, err := filepath.Rel(p.Folders[0], target)
-	if err != nil || !filepath.IsLocal(inside) {
+	if !isInside(p.Folders[0], target) {
 		return fmt.Errorf("%s is a link that leads outside %s", path, p.Folders[0])
 	}
 	return nil

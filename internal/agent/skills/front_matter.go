@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -23,6 +24,8 @@ const (
 	maxName        = 64       // characters
 	maxDescription = 1024     // characters
 )
+
+const userOnlyKey = "disable-model-invocation"
 
 // readFrontMatter reads no more of the SKILL.md at path than it must.
 func readFrontMatter(path string) (Skill, error) {
@@ -72,13 +75,16 @@ func frontLines(r io.Reader) (lines []string, _ error) {
 func parse(lines []string, dir string) (Skill, error) {
 	name := plainValue(lines, "name")
 	description := plainValue(lines, "description")
-	if name == "" || description == "" {
+	userOnly := plainValue(lines, userOnlyKey)
+	hasKey := slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, userOnlyKey) })
+	if name == "" || description == "" || hasKey && userOnly == "" {
 		tree, err := yamltree.Read(strings.Join(lines, "\n") + "\n")
 		if err != nil {
 			return Skill{}, err
 		}
 		name = textOf(tree.Get("name"))
 		description = textOf(tree.Get("description"))
+		userOnly = textOf(tree.Get(userOnlyKey))
 	}
 	description = strings.Join(strings.Fields(description), " ")
 	switch {
@@ -93,7 +99,8 @@ func parse(lines []string, dir string) (Skill, error) {
 	if utf8.RuneCountInString(description) > maxDescription {
 		description = string([]rune(description)[:maxDescription])
 	}
-	return Skill{Name: name, Description: description, Dir: dir}, nil
+	isUserOnly := slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(userOnly))
+	return Skill{Name: name, Description: description, UserOnly: isUserOnly, Source: folder(dir), dir: dir}, nil
 }
 
 func unfitForName(r rune) bool {

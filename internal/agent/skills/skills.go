@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/store"
@@ -18,14 +19,18 @@ import (
 
 const (
 	mainFile  = "SKILL.md"
-	maxSkills = 1000 // in one place
+	maxSkills = 1000 // entries in one place
+	maxGroups = 4    // folders between a place and a skill
 )
 
-// A Skill is a folder with a SKILL.md.
+// A Skill is instructions for one kind of task, with the files that they mention.
 type Skill struct {
 	Name        string
 	Description string // one line
-	Dir         string
+	UserOnly    bool   // the model is not told of it, and cannot load it
+	Source      Source
+
+	dir string // if it is on the disk
 }
 
 // A Place is a folder of skills.
@@ -44,26 +49,14 @@ func Find(places []Place) (set Set, problems []error) {
 	byName := map[string]Skill{}
 	isOwn := map[string]bool{}
 	for _, place := range places {
-		entries, err := os.ReadDir(place.Dir)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, fmt.Errorf("skills are skipped: %w", err))
-		}
-		if len(entries) > maxSkills {
-			problems = append(problems, fmt.Errorf("only the first %d entries of %s are read", maxSkills, place.Dir))
-			entries = entries[:maxSkills]
-		}
-		for _, entry := range entries {
-			if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") {
-				continue
-			}
-			skill, err := place.open(entry.Name())
-			if err == nil && isOwn[skill.Name] && !place.Own {
-				err = checkSame(byName[skill.Name], skill)
-			} else if err == nil {
+		search := search{Place: place}
+		search.walk(place.Dir)
+		problems = append(problems, search.problems...)
+		for _, skill := range search.found {
+			if !isOwn[skill.Name] || place.Own {
 				byName[skill.Name] = skill
 				isOwn[skill.Name] = place.Own
-			}
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			} else if err := checkSame(byName[skill.Name], skill); err != nil {
 				problems = append(problems, fmt.Errorf("a skill is skipped: %w", err))
 			}
 		}
@@ -76,15 +69,68 @@ func Find(places []Place) (set Set, problems []error) {
 
 // checkSame says that other loses to own, unless one is a link to the other.
 func checkSame(own, other Skill) error {
-	if store.SameFile(own.Dir, other.Dir) {
+	if store.SameFile(own.dir, other.dir) {
 		return nil
 	}
-	err := fmt.Errorf("%s has the name of your own skill %s", other.Dir, own.Name)
-	return fault.WithHint(err, "to use both, give yours another name in "+filepath.Join(own.Dir, mainFile))
+	err := fmt.Errorf("%s has the name of your own skill %s", other.dir, own.Name)
+	return fault.WithHint(err, "to use both, give yours another name in "+filepath.Join(own.dir, mainFile))
 }
 
-func (p Place) open(folder string) (Skill, error) {
-	dir := filepath.Join(p.Dir, folder)
+// A search goes through a place, and the folders that group its skills.
+type search struct {
+	Place
+	found    []Skill
+	problems []error
+	entries  int
+	groups   []string // those it is in, to which a link may lead back
+}
+
+func (s *search) walk(dir string) {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.problems = append(s.problems, fmt.Errorf("skills are skipped: %w", err))
+	}
+	s.groups = append(s.groups, dir)
+	defer func() { s.groups = s.groups[:len(s.groups)-1] }()
+	for _, entry := range entries {
+		if entry.Type().IsRegular() || strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules" {
+			continue
+		}
+		s.entries++
+		if s.entries == maxSkills+1 {
+			s.problems = append(s.problems, fmt.Errorf("only the first %d entries of %s are read", maxSkills, s.Dir))
+		}
+		if s.entries > maxSkills {
+			return
+		}
+		s.visit(filepath.Join(dir, entry.Name()))
+	}
+}
+
+func (s *search) visit(dir string) {
+	skill, err := s.open(dir)
+	switch {
+	case err == nil:
+		s.add(skill)
+	case errors.Is(err, syscall.ENOTDIR): // a link to a file
+	case !errors.Is(err, fs.ErrNotExist):
+		s.problems = append(s.problems, fmt.Errorf("a skill is skipped: %w", err))
+	case slices.ContainsFunc(s.groups, func(group string) bool { return store.SameFile(group, dir) }):
+	case len(s.groups) > maxGroups:
+		s.problems = append(s.problems, fmt.Errorf("skills are skipped: %s is over %d groups deep", dir, maxGroups))
+	default:
+		s.walk(dir)
+	}
+}
+
+func (s *search) add(skill Skill) {
+	if other, isTaken := Set(s.found).Get(skill.Name); isTaken && !store.SameFile(other.dir, skill.dir) {
+		s.problems = append(s.problems, fmt.Errorf("a skill is skipped: %s has the name of %s", other.dir, skill.dir))
+	}
+	s.found = append(s.found, skill)
+}
+
+func (p Place) open(dir string) (Skill, error) {
 	path := filepath.Join(dir, mainFile)
 	if p.Check != nil {
 		if err := p.Check(dir); err != nil {
@@ -106,8 +152,9 @@ func (s Set) Get(name string) (Skill, bool) {
 	return s[i], true
 }
 
-// Prompt lists the skills in about budget bytes, or whole if that is 0. Descriptions are shortened first.
+// Prompt lists the model's skills in about budget bytes, or whole if that is 0. Descriptions are shortened first.
 func (s Set) Prompt(budget int) string {
+	s = slices.DeleteFunc(slices.Clone(s), func(skill Skill) bool { return skill.UserOnly })
 	if len(s) == 0 {
 		return ""
 	}

@@ -41,15 +41,15 @@ func TestFrontMatter(t *testing.T) {
 
 func TestReadStaysInsideTheSkill(t *testing.T) {
 	set, _ := find(t, "---\nname: birds\ndescription: d\n---\nCount.")
-	outside := filepath.Join(set[0].Dir, "..", "other")
+	outside := filepath.Join(set[0].dir, "..", "other")
 	if err := store.Write(outside, []byte("private")); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.Symlink(outside, filepath.Join(set[0].Dir, "link")); err != nil {
+	if err := os.Symlink(outside, filepath.Join(set[0].dir, "link")); err != nil {
 		t.Skip(err)
 	}
 	for _, file := range []string{"../other", outside, "link"} {
-		if text, err := set[0].Read(file); err == nil || !strings.Contains(err.Error(), "outside") {
+		if text, err := set[0].Source.File(t.Context(), file); err == nil || !strings.Contains(err.Error(), "outside") {
 			t.Errorf("%s: got %q and %v", file, text, err)
 		}
 	}

@@ -1,101 +1,90 @@
 package skills
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
-	"agentchat/internal/base/store"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
 
 // ToolName is what the model calls to load a skill.
 const ToolName = "use_skill"
 
-const maxListed = 50 // of a skill's other files
+const maxInstructions = 256 << 10 // bytes
 
-type arguments struct {
-	Name string `json:"name" jsonschema:"The skill's name"`
-	File string `json:"file,omitempty" jsonschema:"A file that the skill mentions, relative to its folder"`
+// A Source is where a skill's text comes from.
+type Source interface {
+	// Instructions returns the SKILL.md, and says what other files there are.
+	Instructions(ctx context.Context) (string, error)
+	// File returns one of those.
+	File(ctx context.Context, name string) (string, error)
 }
 
-// Tool returns use_skill.
+// Load returns the skill's instructions, with arguments in place of $ARGUMENTS.
+func (s Skill) Load(ctx context.Context, arguments string) (tools.Result, error) {
+	text, err := s.Source.Instructions(ctx)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	if len(text) > maxInstructions {
+		const tooLong = "the skill %s is over %d KiB; move parts of its SKILL.md into other files"
+		return tools.Result{}, fmt.Errorf(tooLong, s.Name, maxInstructions>>10)
+	}
+	return tools.Result{Standing: []tools.Standing{{Name: s.Name, Text: fill(text, arguments)}}}, nil
+}
+
+var placeholder = textutil.Pattern(`\$ARGUMENTS(?:\[\d+\]|\b)`)
+
+func fill(text, arguments string) string {
+	words, err := textutil.SplitWords(arguments)
+	if err != nil { // prose, with an apostrophe
+		words = strings.Fields(arguments)
+	}
+	return placeholder().ReplaceAllStringFunc(text, func(match string) string {
+		_, index, isIndexed := strings.Cut(strings.TrimSuffix(match, "]"), "[")
+		if !isIndexed {
+			return strings.TrimSpace(arguments)
+		}
+		if i, err := strconv.Atoi(index); err == nil && i < len(words) {
+			return words[i]
+		}
+		return ""
+	})
+}
+
+type arguments struct {
+	Name      string `json:"name" jsonschema:"The skill's name"`
+	File      string `json:"file,omitempty" jsonschema:"A file that the skill mentions, relative to its folder"`
+	Arguments string `json:"arguments,omitempty" jsonschema:"What to use it on"`
+}
+
+// Tool returns use_skill. Of a skill for the user only, it reads just the other files, which the instructions name.
 func (s Set) Tool() *tools.Tool {
 	const description = "Load a skill's instructions, or one of its files."
-	use := func(_ context.Context, args arguments) tools.Result {
+	use := func(ctx context.Context, args arguments) tools.Result {
 		skill, found := s.Get(args.Name)
+		wantsFile := args.File != "" && !strings.EqualFold(filepath.Clean(args.File), mainFile)
 		if !found {
 			return tools.Failf("there is no skill %q.%s", args.Name, s.Prompt(0))
 		}
-		text, err := skill.Read(args.File)
+		if skill.UserOnly && !wantsFile {
+			return tools.Failf("only the user can load the skill %s, by typing /%[1]s", skill.Name)
+		}
+		var result tools.Result
+		var err error
+		if wantsFile {
+			result.Text, err = skill.Source.File(ctx, args.File)
+		} else {
+			result, err = skill.Load(ctx, args.Arguments)
+		}
 		if err != nil {
 			return tools.Failf("%v", err)
 		}
-		return tools.Result{Text: text}
+		return result
 	}
 	return tools.Define(ToolName, description, tools.Hints{ReadOnly: true}, use)
-}
-
-// Read returns one of the skill's files or, for "", its instructions with the names of its other files.
-func (s Skill) Read(file string) (string, error) {
-	dir, err := filepath.EvalSymlinks(s.Dir)
-	if err != nil {
-		return "", err
-	}
-	path, err := s.locate(dir, cmp.Or(file, mainFile))
-	if err != nil {
-		return "", err
-	}
-	text, err := store.ReadDocument(path)
-	if err != nil || file != "" {
-		return text, err
-	}
-	text = fmt.Sprintf("%s\n\nThe skill's folder: %s", strings.TrimSpace(text), dir)
-	if others := otherFiles(dir); len(others) > 0 {
-		text += fmt.Sprintf("\nFiles that %s can read: %s", ToolName, strings.Join(others, ", "))
-	}
-	return text, nil
-}
-
-// locate returns the path of file with its links followed, provided that it is inside dir.
-func (s Skill) locate(dir, file string) (string, error) {
-	outside := fmt.Errorf("%s is outside the skill %s; give a path relative to its folder", file, s.Name)
-	if !filepath.IsLocal(file) {
-		return "", outside
-	}
-	path, err := filepath.EvalSymlinks(filepath.Join(dir, file))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", fmt.Errorf("the skill %s has no file %s; without a file, %s lists them", s.Name, file, ToolName)
-	}
-	if err != nil {
-		return "", err
-	}
-	inside, err := filepath.Rel(dir, path)
-	if err != nil || !filepath.IsLocal(inside) {
-		return "", outside
-	}
-	return path, nil
-}
-
-func otherFiles(dir string) (names []string) {
-	// A folder that cannot be read only shortens the list.
-	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || name == "." || name == mainFile:
-		case len(names) == maxListed:
-			names = append(names, "and more")
-			return fs.SkipAll
-		case entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "node_modules"):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && entry.Name()[0] != '.':
-			names = append(names, name)
-		}
-		return nil
-	})
-	return names
 }
