@@ -83,7 +83,7 @@ func TestUsageCountsSummariesAndSampling(t *testing.T) {
 	host, _ := startDesks(t, Options{}, "east")
 	u := newUser(t, host, serveParrot(t), "ann", "y")
 	u.say("ponder {}", "think") // two steps, and the server's request
-	must(t, u.Compact(t.Context()))
+	must(t, u.Compact(t.Context(), ""))
 	want(t, u.Status().Usage, "4 out")
 	u.Close()
 	resumed, err := host.NewConversation(ConversationOptions{Chat: ChatOptions{Continue: true}})

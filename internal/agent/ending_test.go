@@ -25,7 +25,7 @@ func TestHalfAReplyIsNoAnswerSummaryOrSample(t *testing.T) {
 		if err := u.Send(t.Context(), Input{Text: "go"}); !errors.Is(err, loop.ErrIncomplete) {
 			t.Errorf("%s: the turn gave %v", reason, err)
 		}
-		if err := u.Compact(t.Context()); !errors.Is(err, loop.ErrIncomplete) || u.chat.OnlySummary() {
+		if err := u.Compact(t.Context(), ""); !errors.Is(err, loop.ErrIncomplete) || u.chat.OnlySummary() {
 			t.Errorf("%s: the summary gave %v", reason, err)
 		}
 		text, _, err := u.Model.Sample(t.Context(), &tools.Server{Name: "desk"}, tools.Sampling{System: "go"})
