@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agentchat/internal/base/store"
+	"agentchat/internal/tools"
 )
 
 func find(t *testing.T, text string) (Set, []error) {
@@ -78,5 +79,33 @@ func TestOwnSkillIsNotReplaced(t *testing.T) {
 	set, problems := Find(places)
 	if len(set) != 1 || set[0].Description != "number 1" || !strings.Contains(fmt.Sprint(problems), "folder2") {
 		t.Errorf("got %v and %v", set, problems)
+	}
+}
+
+func TestGroupsUserOnlyAndArguments(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"a/b/ship": "\ufeff---\r\nname: ship\r\ndescription: d\r\ndisable-model-invocation: true # mine\r\n---\r\n" +
+			"Ship $ARGUMENTS, to $ARGUMENTS[1]; $ARGUMENTS_FILE.",
+		"a/count":         "---\nname: count\ndescription: d\ndisable-model-invocation: false\n---",
+		"a/count/example": "---\nname: inner\ndescription: d\n---",
+	} {
+		if err := store.Write(filepath.Join(dir, name, mainFile), []byte(text)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_ = os.Symlink(dir, filepath.Join(dir, "a", "loop"))
+	set, problems := Find([]Place{{Dir: dir}})
+	if listed := set.Prompt(0); len(set) != 2 || problems != nil || !strings.HasSuffix(listed, ":\n- count: d") {
+		t.Fatalf("got %v, %v and %q", set, problems, listed)
+	}
+	for _, args := range []string{`{"name":"ship"}`, `{"name":"ship","file":"./SKILL.md"}`} {
+		if result := set.Tool().Run(t.Context(), tools.Call{Args: []byte(args)}); !result.Failed {
+			t.Errorf("%s: got %s", args, result)
+		}
+	}
+	result, err := set[1].Load(t.Context(), "$1 prod")
+	if err != nil || !strings.Contains(result.String(), "Ship $1 prod, to prod; $ARGUMENTS_FILE.") {
+		t.Errorf("got %s and %v", result, err)
 	}
 }

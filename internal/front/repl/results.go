@@ -44,6 +44,9 @@ func (c resultCommands) show(_ context.Context, args string) error {
 	if call.Result.Text != "" {
 		c.screen.Print("%s", strings.ReplaceAll(call.Result.Text, "\r\n", "\n"))
 	}
+	for _, standing := range call.Result.Standing {
+		c.screen.Print("%s", standing.Text)
+	}
 	if call.Diff != nil {
 		c.screen.Print("%s", c.screen.Marked(call.Diff))
 	}

@@ -46,7 +46,8 @@ func (c serverCommands) call(ctx context.Context, line string) error {
 	if result.Failed {
 		return errors.New(result.String())
 	}
-	c.screen.Print("%s", strings.TrimSpace(rawjson.Indent(result.Structured)+"\n"+result.Text))
+	result.Structured = []byte(rawjson.Indent(result.Structured))
+	c.screen.Print("%s", strings.TrimSpace(result.String()))
 	return nil
 }
 
