@@ -71,7 +71,7 @@ func isProse(path string) bool {
 func withoutBlocks(text string) string {
 	var out strings.Builder
 	var fence string
-	inList, inParagraph := false, false
+	var inList, inParagraph bool
 	for line := range strings.Lines(text) {
 		mark := fencePattern().FindStringSubmatch(line)
 		isIndented := strings.HasPrefix(line, "    ") || line[0] == '\t'
