@@ -105,7 +105,8 @@ func (c *invocation) readBudget() error {
 			continue
 		}
 		if err := flag.Value.Set(strings.Trim(string(setting.value), `"`)); err != nil {
-			return fault.Usage(fmt.Errorf("%s: %q is wrong: %w", c.env.File.Path, setting.key, err), "correct the value")
+			err = fmt.Errorf("%s: %q is wrong: %w", c.env.File.Path, setting.key, err)
+			return fault.Usage(err, "correct the value")
 		}
 	}
 	return nil

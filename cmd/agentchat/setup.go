@@ -81,7 +81,8 @@ func (c *chatRun) describeSetup(now agent.Setup, digests map[string]string) save
 		case flag.name == "header", flag.name == "mcp-header", c.env.IsSecret("", flag.value):
 			setup.Flags = append(setup.Flags, savedFlag{Name: flag.name, Withheld: true})
 		default:
-			setup.Flags = append(setup.Flags, savedFlag{Name: flag.name, Value: flag.value, Digest: digests[flag.value]})
+			saved := savedFlag{Name: flag.name, Value: flag.value, Digest: digests[flag.value]}
+			setup.Flags = append(setup.Flags, saved)
 		}
 	}
 	for _, server := range now.Servers {
@@ -97,7 +98,7 @@ func (c *chatRun) keyMark() string {
 	if flags.Settings.BaseURL == "" {
 		return ""
 	}
-	settings, _ := config.Resolve(flags.Settings, flags.Profile, c.env.Folder, c.env.File) // opening the chat reports it
+	settings, _ := config.Resolve(flags.Settings, flags.Profile, c.env.Folder, c.env.File) // Open reports an error
 	key := settings.Model.APIKey + settings.Model.APIKeyCommand
 	if key == "" {
 		return ""

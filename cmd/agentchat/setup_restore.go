@@ -94,7 +94,9 @@ func (c *chatRun) sayRestored(restored []givenFlag, leftOut []string) {
 }
 
 // flagsFor returns the saved flags that hold in folder beside those that are given, and says why others do not.
-func (s savedSetup) flagsFor(folder string, given func(string) bool, sandbox bool) (kept []givenFlag, leftOut []string) {
+func (s savedSetup) flagsFor(
+	folder string, given func(string) bool, sandbox bool,
+) (kept []givenFlag, leftOut []string) {
 	newEndpoint := slices.ContainsFunc([]string{"base-url", "provider", "profile"}, given)
 	lostEndpoint := slices.Contains(s.Flags, savedFlag{Name: "base-url", Withheld: true})
 	unconfined := given("sandbox") && !sandbox

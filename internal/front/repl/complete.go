@@ -18,7 +18,8 @@ func (c *menu) complete(ctx context.Context, typed string) (word string, candida
 	mention, paths := attachment.CompleteLast(last)
 	switch {
 	case strings.HasPrefix(word, "@"):
-		candidates = prefixed("@", append(c.Host.Catalogue.CompleteURI(ctx, word[1:]), attachment.Complete(word[1:])...))
+		uris := c.Host.Catalogue.CompleteURI(ctx, word[1:])
+		candidates = prefixed("@", append(uris, attachment.Complete(word[1:])...))
 	case len(paths) > 0: // the path has a space, or Chinese text comes straight before it
 		word = mention
 		candidates = prefixed("@", paths)
