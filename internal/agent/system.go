@@ -29,7 +29,7 @@ func defaultSystem(now time.Time, goos, folder string) string {
 }
 
 const howToWork = `
-You work on the files in that folder. Read a file before you change it. Keep changes small, and in the style around them.
+You work on the files in that folder. Read a file before you change it. Keep changes small, and in the local style.
 Run the project's checks afterwards, and report what failed or was not run.`
 
 // statusWait is the longest that git may take, while the workspace starts, to say whether the tree is clean.

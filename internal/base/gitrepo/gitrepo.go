@@ -89,7 +89,8 @@ func (r Repository) git(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(inert, args)...)
 	cmd.Dir = r.Top
 	// A partial clone would fetch what it lacks. GIT_CONFIG would hide filters from `git config` alone.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG=") })
+	hidesFilters := func(entry string) bool { return strings.HasPrefix(entry, "GIT_CONFIG=") }
+	cmd.Env = slices.DeleteFunc(os.Environ(), hidesFilters)
 	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
 	cmd.WaitDelay = 100 * time.Millisecond
 	out, err := cmd.Output()

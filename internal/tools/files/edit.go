@@ -126,7 +126,8 @@ func (e editArgs) apply(text string) (edited string, count int, err error) {
 	copied := 0
 	plainNew := withLF(e.New)
 	crlfNew := strings.ReplaceAll(plainNew, "\n", "\r\n")
-	lineEnd, isCRLF := -1, false
+	lineEnd := -1
+	isCRLF := false
 	for _, match := range pattern.FindAllStringIndex(text, -1) {
 		out.WriteString(text[copied:match[0]])
 		if match[0] > lineEnd { // once for each line, however many matches it has

@@ -73,7 +73,8 @@ func (w *Workspace) grepFiles(ctx context.Context, args grepArgs) tools.Result {
 		lines = append(lines, "truncated: stopped at the limit of "+g.stopped+"; narrow the pattern or the path")
 	}
 	if g.secret != nil {
-		lines = append(lines, "not searched, since they hold secrets: "+some(g.secret)+"; read_file asks the user for one")
+		lines = append(lines, "not searched, since they hold secrets: "+some(g.secret)+
+			"; read_file asks the user for one")
 	}
 	if g.foreign != nil {
 		lines = append(lines, "not searched beyond ASCII, since they are not UTF-8: "+some(g.foreign)+

@@ -60,7 +60,8 @@ func ignoresAbove(rules []ignoreRule, way string) bool {
 
 // readOutside returns nothing for a file that cannot be read. No byte of it reaches a client.
 func readOutside(file string) []byte {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxWhole {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || info.Size() > maxWhole {
 		return nil
 	}
 	data, _ := os.ReadFile(file)

@@ -69,7 +69,9 @@ func nearest(lines []string, old string, size int) (start int, found bool) {
 			count(lines[i-size], -1)
 		}
 		if i >= size-1 && (shared > bestShared || shared == bestShared && held < bestHeld) {
-			start, bestShared, bestHeld = i-size+1, shared, held
+			start = i - size + 1
+			bestShared = shared
+			bestHeld = held
 		}
 	}
 	return start, 4*bestShared > wanted
