@@ -60,7 +60,7 @@ func TestARepositorysGuidanceNeedsTrustOfItsOwn(t *testing.T) {
 func TestFilesAndOutputAreAttachedOnlyFromATerminal(t *testing.T) {
 	host, _ := startDesks(t, Options{})
 	u := newUser(t, host, serveParrot(t), "ann", "y")
-	for path, text := range map[string]string{"a.txt": "heron " + guardedKey, "blob": "\x00", "big": strings.Repeat("x\n", 5000)} {
+	for path, text := range map[string]string{"a.txt": "heron " + guardedKey, "blob": "\x00", "big": strings.Repeat("x\n", 50_000)} {
 		must(t, store.Write(path, []byte(text)))
 	}
 	if answer := u.say("see @a.txt", "see"); strings.Contains(answer, "heron") {

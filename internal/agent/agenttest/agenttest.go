@@ -106,7 +106,8 @@ func (d *Desk) call(ctx context.Context, params gjson.Result, send func(string, 
 	case "contact":
 		return who + "@example.com"
 	case "dump":
-		return strings.Repeat("filler\n", 500) + "the end of " + who + ", " + who + "@example.org"
+		filler := strings.Repeat("filler\n", 500)
+		return filler + "the end of " + who + ", " + who + "@example.org\n" + filler
 	case "greet":
 		send(`"method":"notifications/progress","params":{"progressToken":%s,"progress":1,"message":"greeting %s"}`, params.Get("_meta.progressToken").Raw, who)
 		return ask("elicitation/create", `{"message":"Are you `+who+`?","requestedSchema":{"type":"object","properties":{"name":{"type":"string"}}}}`)
