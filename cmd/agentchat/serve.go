@@ -141,7 +141,9 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 		// The settings only say which keys to keep from commands, and a sandbox closes them, so they may be unread.
 		env, _ := agent.LoadEnv(version, func(trace.Event) {}, nil)
 		env.Secrets.AddKey(os.Getenv("OPENAI_API_KEY"))
-		list = append(list, shell.Tool(f.root, env.Secrets, f.hostKeys))
+		commands := shell.New(f.root, env.Secrets, f.hostKeys)
+		defer commands.Close()
+		list = append(list, commands.Tools()...)
 	}
 	server := mcpserve.New(version, list, set.Offer())
 	if f.wireLog != "" {

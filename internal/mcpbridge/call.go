@@ -42,6 +42,7 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 		args = json.RawMessage("{}")
 	}
 	outcome := tools.Answered
+	var cutShort error // why the server was told to stop, if it was
 	send := func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
 		// The call was judged by this definition. A restart or a notification may have brought another.
 		now := listing.Tool(tool.OwnName)
@@ -53,6 +54,7 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 		params := mcp.CallToolParams{Name: tool.OwnName, Arguments: args, Meta: &mcp.Meta{ProgressToken: token}}
 		reply, err := c.callTool(ctx, tool, params, s.eventsFor(caller))
 		outcome = outcomeOf(err)
+		cutShort = context.Cause(ctx)
 		return reply, err
 	}
 	reply, err := r.request(ctx, caller, send)
@@ -65,6 +67,12 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 		result = s.options.withoutMedia(result, reply.Get("content"))
 	case call.Author == tools.ByScript && unreadable: // a flow would hand the damage on to its next step
 		return tools.Failf("the call was made, but %s", fault.Explain(s.notUTF8())).WithOutcome(tools.Unknown)
+	}
+	if result.Failed && cutShort != nil {
+		result.Outcome = tools.Unknown
+		if ctx.Err() == nil { // the tool timeout, of which the server knows nothing
+			result.Text += "\n" + fault.Explain(cutShort)
+		}
 	}
 	if caller != nil && caller.KeepRaw && reply.Raw != "" {
 		result.Raw = json.RawMessage(validText(reply.Raw))

@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/tools"
 )
 
 const cancelWait = time.Second
@@ -50,7 +51,7 @@ func (t interceptor) SendRequest(
 		return nil, t.conn.refuseFallback()
 	}
 	t.conn.server.tap.logSent(request)
-	response, err := t.Interface.SendRequest(ctx, request)
+	response, err := t.send(ctx, request)
 	if err == nil {
 		err = t.conn.server.checkGreeting(request.Method, response)
 	}
@@ -58,9 +59,6 @@ func (t interceptor) SendRequest(
 		t.conn.probeErr = err
 	}
 	if err != nil {
-		if ctx.Err() != nil && !concernsTask(ctx, request) {
-			t.cancel(request)
-		}
 		return nil, err
 	}
 	kept, wanted := ctx.Value(rawKey{}).(*json.RawMessage)
@@ -70,6 +68,28 @@ func (t interceptor) SendRequest(
 	*kept = response.Result
 	response.Result = t.placeholder(request.Method, response.Result)
 	return response, nil
+}
+
+// lastWordWait is how long the workspace has to end a cancelled call and answer it.
+const lastWordWait = 3 * time.Second
+
+// send tells the server if ctx ends first. The workspace then still answers a call, so that an interrupted
+// command's output is not lost.
+func (t interceptor) send(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+	params := map[string]any{"requestId": request.ID}
+	if t.conn.server.Spec.Workspace && request.Method == string(mcp.MethodToolsCall) && ctx.Err() == nil {
+		params[tools.AnswerKey] = true
+		waiting, stop := lingering(ctx, lastWordWait)
+		defer stop()
+		defer context.AfterFunc(t.conn.life, stop)()
+		defer context.AfterFunc(ctx, func() { t.cancel(params) })()
+		return t.Interface.SendRequest(waiting, request)
+	}
+	response, err := t.Interface.SendRequest(ctx, request)
+	if err != nil && ctx.Err() != nil && !concernsTask(ctx, request) {
+		t.cancel(params)
+	}
+	return response, err
 }
 
 func withEmptyCursor(params any) any {
@@ -109,7 +129,7 @@ func (t interceptor) placeholder(method string, result json.RawMessage) json.Raw
 	return json.RawMessage(`{"tools":[` + strings.Join(listed, ",") + "]}")
 }
 
-func (t interceptor) cancel(request transport.JSONRPCRequest) {
+func (t interceptor) cancel(params map[string]any) {
 	if !t.conn.initialized.Load() || t.conn.life.Err() != nil {
 		return
 	}
@@ -120,7 +140,7 @@ func (t interceptor) cancel(request transport.JSONRPCRequest) {
 	defer stop()
 	notification := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
 	notification.Method = string(mcp.MethodNotificationCancelled)
-	notification.Params.AdditionalFields = map[string]any{"requestId": request.ID}
+	notification.Params.AdditionalFields = params
 	_ = t.SendNotification(ctx, notification) // a courtesy; the call is over either way
 }
 

@@ -30,7 +30,9 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 		if call == nil {
 			return // the call is over
 		}
-		timeout.Renew(call.ctx)
+		if !s.Spec.Workspace { // a command that prints without end must still time out
+			timeout.Renew(call.ctx)
+		}
 		report := s.eventsFor(call.caller)
 		if call.caller != nil && call.caller.Progress != nil {
 			report = func(event trace.Event) { call.caller.Progress(call.ctx, event) }

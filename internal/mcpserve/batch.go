@@ -102,7 +102,7 @@ func (g *gate) batch(w http.ResponseWriter, r *http.Request, body []byte) {
 	defer cancel()
 	var forbidden []byte // for its Host, which all the messages share
 	receive := func(message []byte, collect replyFunc) {
-		single := r.Clone(ctx)
+		single := r.Clone(context.WithValue(ctx, heldKey{}, true))
 		single.Body = io.NopCloser(bytes.NewReader(message))
 		response := &heldResponse{header: http.Header{}}
 		g.route(response, single, message)
@@ -122,6 +122,9 @@ func (g *gate) batch(w http.ResponseWriter, r *http.Request, body []byte) {
 		}
 	})
 }
+
+// heldKey marks the context of a request that goes to a heldResponse, which has no room for notifications.
+type heldKey struct{}
 
 // A heldResponse keeps the answer to one message of a batch.
 type heldResponse struct {

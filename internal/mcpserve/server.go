@@ -14,6 +14,7 @@ import (
 	"agentchat/internal/base/fault"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/offer"
+	"agentchat/internal/trace"
 )
 
 // maxMessage is the most that a client may send at once, on either transport.
@@ -25,11 +26,12 @@ type Server struct {
 	core   *server.MCPServer
 	offer  offer.Set
 	writes map[string]bool // the tools that are not read-only
+	slow   map[string]bool
 }
 
 // New returns a server of list and of all that sets offer.
 func New(version string, list []*tools.Tool, sets ...offer.Set) *Server {
-	s := &Server{writes: map[string]bool{}}
+	s := &Server{writes: map[string]bool{}, slow: map[string]bool{}}
 	for _, set := range sets {
 		s.offer.Resources = append(s.offer.Resources, set.Resources...)
 		s.offer.Templates = append(s.offer.Templates, set.Templates...)
@@ -66,6 +68,7 @@ func New(version string, list []*tools.Tool, sets ...offer.Set) *Server {
 // addTool leaves validation to the tool, so that it answers the same here as in a chat.
 func (s *Server) addTool(tool *tools.Tool) {
 	s.writes[tool.Name] = !tool.ReadOnly
+	s.slow[tool.Name] = tool.Slow
 	definition := mcp.NewToolWithRawSchema(tool.Name, tool.Description, tool.Schema)
 	definition.Annotations = mcp.ToolAnnotation{
 		ReadOnlyHint: new(tool.ReadOnly), DestructiveHint: new(tool.Destructive), OpenWorldHint: new(tool.OpenWorld),
@@ -78,8 +81,29 @@ func (s *Server) addTool(tool *tools.Tool) {
 		case request.GetArguments() == nil:
 			return toResult(tools.Failf("the arguments for %s must be a JSON object", tool.Name)), nil
 		}
-		return toResult(tool.Run(ctx, tools.Call{Args: args})), nil
+		return toResult(tool.Run(ctx, tools.Call{Args: args, Caller: callerOf(ctx, request)})), nil
 	})
+}
+
+// callerOf returns a Caller that passes on reports of progress, or nil if the client has asked for none.
+func callerOf(ctx context.Context, request mcp.CallToolRequest) *tools.Caller {
+	client := server.ClientSessionFromContext(ctx)
+	meta := request.Params.Meta
+	if client == nil || meta == nil || meta.ProgressToken == nil || ctx.Value(heldKey{}) != nil {
+		return nil
+	}
+	progress := func(_ context.Context, event trace.Event) {
+		report := mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION}
+		report.Method = "notifications/progress"
+		report.Params.AdditionalFields = map[string]any{
+			"progressToken": meta.ProgressToken, "progress": event.Done, "message": event.Text,
+		}
+		select {
+		case client.NotificationChannel() <- report:
+		default: // the client is behind, and the next report replaces this one
+		}
+	}
+	return &tools.Caller{Events: trace.Discard, Progress: progress}
 }
 
 // A refusal is the answer to a request that cannot be met as asked.

@@ -2,8 +2,10 @@ package mcpserve
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -12,6 +14,10 @@ import (
 // maxRunning is how many requests of one client run at once. More wait their turn.
 const maxRunning = 16
 
+// headStart is how long a slow tool holds up later requests. A script that pipes in a quick command and then a read
+// gets them in order, and the clients of a gateway, which share a connection, do not wait for each other's builds.
+const headStart = 500 * time.Millisecond
+
 // Serve answers the client on in and out until in ends or ctx does. Requests that were read before
 // the end of in still get their answers.
 //
@@ -19,6 +25,7 @@ const maxRunning = 16
 // line limit, and cancels running requests at the end of input.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	c := &connection{server: s, queue: newQueue(), slots: make(chan struct{}, maxRunning)}
+	c.slowSlots = make(chan struct{}, maxRunning)
 	err := serveLines(ctx, loggedWriter{out, s}, func(ctx context.Context, out *lineWriter) (err error) {
 		c.send = out.send
 		client := newSubscriber(ctx, s)
@@ -32,13 +39,14 @@ func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 // A connection is one client on stdio. One goroutine reads its messages, and another starts them in order.
 type connection struct {
-	server   *Server
-	send     func(any)
-	requests inFlight
-	queue    *queue
-	slots    chan struct{} // one for each request that runs in the background
-	running  sync.WaitGroup
-	writing  sync.Mutex // held while a tool that writes is running
+	server    *Server
+	send      func(any)
+	requests  inFlight
+	queue     *queue
+	slots     chan struct{} // one for each request that runs in the background
+	slowSlots chan struct{} // the same for slow tools, which must not crowd out the rest
+	running   sync.WaitGroup
+	writing   sync.Mutex // held while a tool that writes is running
 
 	revision string // the one that the client asked for; only the reader uses it
 }
@@ -121,6 +129,8 @@ func (c *connection) start(m *message) {
 	switch {
 	case m.ctx.Err() != nil: // cancelled while it waited
 		c.finish(m, nil)
+	case m.method == mcp.MethodToolsCall && c.server.slow[gjson.GetBytes(m.line, "params.name").Str]:
+		c.startSlow(m)
 	case m.method == mcp.MethodToolsCall && c.server.writes[gjson.GetBytes(m.line, "params.name").Str]:
 		c.finish(m, c.write(m))
 	case m.id == "", m.method == mcp.MethodResourcesSubscribe, m.method == mcp.MethodResourcesUnsubscribe:
@@ -133,6 +143,23 @@ func (c *connection) start(m *message) {
 			defer func() { <-c.slots }()
 			c.finish(m, c.handle(m))
 		})
+	}
+}
+
+func (c *connection) startSlow(m *message) {
+	done := make(chan struct{})
+	c.running.Go(func() {
+		defer close(done)
+		select {
+		case c.slowSlots <- struct{}{}:
+			defer func() { <-c.slowSlots }()
+		case <-m.ctx.Done():
+		}
+		c.finish(m, c.handle(m))
+	})
+	select {
+	case <-done:
+	case <-time.After(headStart):
 	}
 }
 
@@ -159,8 +186,12 @@ func (c *connection) listen(m *message) (answer mcp.JSONRPCMessage) {
 }
 
 func (c *connection) finish(m *message, answer mcp.JSONRPCMessage) {
-	if m.ctx.Err() != nil {
+	switch {
+	case m.ctx.Err() == nil:
+	case !errors.Is(context.Cause(m.ctx), errAnswerWanted):
 		answer = nil
+	case answer == nil:
+		answer = invalidRequest(m.line, "the request was cancelled before it ran")
 	}
 	m.reply(answer)
 	m.end()

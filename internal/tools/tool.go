@@ -27,6 +27,7 @@ type Tool struct {
 	Hidden     bool            // not offered to the model, and refused by the guard
 	Changed    bool            // it is hidden because its definition differs from its pin
 	Internal   bool            // it only manages the model's context, as find_tools does
+	Slow       bool            // a call may take minutes, so a server lets later requests go past it
 	Sample     bool            // a demo tool that the user has not asked for
 }
 

@@ -38,3 +38,9 @@ func (c *clipped) text(keys redact.Fingerprints) string {
 	tail := keys.Excerpt(kept, len(kept)-tailBytes, len(kept))
 	return fmt.Sprintf("%s\n[%d bytes left out; send the output to a file to read it all]\n%s", head, missing, tail)
 }
+
+// end returns up to the last size bytes that were written.
+func (c *clipped) end(size int) string {
+	kept := slices.Concat(c.head, c.tail)
+	return string(kept[max(0, len(kept)-size):])
+}

@@ -1,15 +1,19 @@
-// Package shell is the tool that runs a command line in a folder.
+// Package shell is the tools that run command lines in a folder.
 package shell
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"agentchat/internal/base/process"
 	"agentchat/internal/base/redact"
 	"agentchat/internal/tools"
+	"agentchat/internal/trace"
 )
 
 const (
@@ -17,11 +21,23 @@ const (
 	defaultTimeout = 100 * time.Second
 	// MaxTimeout is the longest that a call may ask for.
 	MaxTimeout = time.Hour
+
+	firstReport = 500 * time.Millisecond // a quick command reports no progress
+	reportEvery = 200 * time.Millisecond
 )
 
+// unattended keeps programs from waiting for a person. An editor leaves its file as it is.
+var unattended = []string{
+	"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
+	"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
+	"TERM=dumb", "GPG_TTY=", "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never",
+	"PYTHONUNBUFFERED=1", // or it would keep back what it shows a terminal at once
+}
+
 type runArgs struct {
-	Command string  `json:"command" jsonschema:"A command line for sh, or for cmd.exe on Windows"`
-	Timeout float64 `json:"timeout,omitempty" jsonschema:"In seconds (default 100, at most 3600)"`
+	Command    string  `json:"command" jsonschema:"A command line for bash, or for cmd.exe on Windows"`
+	Timeout    float64 `json:"timeout,omitempty" jsonschema:"In seconds (default 100, at most 3600)"`
+	Background bool    `json:"background,omitempty" jsonschema:"Leave it running, as for a server, and give a job id"`
 }
 
 type runResult struct {
@@ -29,58 +45,123 @@ type runResult struct {
 	Output   string `json:"output"`
 }
 
-type runner struct {
+// A Shell runs commands in one folder, and keeps their jobs.
+type Shell struct {
 	dir     string
 	secrets *redact.Redactor
 	keys    redact.Fingerprints
+	jobs    jobTable
 }
 
-// Tool returns run_command. Its commands start in dir, and neither get secrets nor give them back.
-// hostKeys are hidden as well.
-func Tool(dir string, secrets *redact.Redactor, hostKeys redact.Fingerprints) *tools.Tool {
-	const description = "Run a shell command in the root, with no stdin. Gives its exit code, and stdout and stderr " +
-		"together. Whatever it starts in the background ends with it."
-	hints := tools.Hints{Destructive: true, OpenWorld: true}
-	keys := append(secrets.Fingerprints(), hostKeys...)
-	return tools.Define("run_command", description, hints, runner{dir, secrets, keys}.call)
+// New returns a Shell whose commands start in dir, and neither get secrets nor give them back.
+// hostKeys are hidden as well. The caller must call Close.
+func New(dir string, secrets *redact.Redactor, hostKeys redact.Fingerprints) *Shell {
+	return &Shell{dir: dir, secrets: secrets, keys: append(secrets.Fingerprints(), hostKeys...)}
 }
 
-func (r runner) call(ctx context.Context, args runArgs) tools.Result {
+// Tools returns run_command and check_command.
+func (s *Shell) Tools() []*tools.Tool {
+	run := tools.DefineWithCaller("run_command",
+		"Run a shell command in the root, with no stdin or terminal. Gives its exit code, and stdout and stderr "+
+			"together. Whatever it starts ends with it, so use background and not & for a server.",
+		tools.Hints{Destructive: true, OpenWorld: true}, s.run)
+	run.Slow = true
+	check := tools.Define("check_command",
+		"Give the state and the new output of a job that run_command started in the background, or stop it.",
+		tools.Hints{ReadOnly: true}, s.check)
+	return []*tools.Tool{run, check}
+}
+
+// Close ends the jobs.
+func (s *Shell) Close() { s.jobs.close() }
+
+// start is the one place where a command or a job is made and started. It runs until ctx ends.
+func (s *Shell) start(ctx context.Context, line string, output io.Writer) (*process.Session, error) {
+	cmd := process.Shell(line)
+	cmd.Dir = s.dir
+	cmd.Env = slices.Concat(process.WithoutSecrets(cmd.Environ(), s.secrets), unattended)
+	session, err := process.StartSession(ctx, cmd, output)
+	if err != nil {
+		return nil, fmt.Errorf("the command could not start: %w", err)
+	}
+	return session, nil
+}
+
+func (s *Shell) run(ctx context.Context, caller *tools.Caller, args runArgs) tools.Result {
 	if args.Command == "" {
 		return tools.Failf("the command is empty; give a command line")
 	}
 	if args.Timeout < 0 || args.Timeout > MaxTimeout.Seconds() {
 		return tools.Failf("timeout is %v; give it in seconds, up to %v", args.Timeout, MaxTimeout.Seconds())
 	}
-	limit := defaultTimeout
-	if args.Timeout > 0 {
-		limit = time.Duration(args.Timeout * float64(time.Second))
+	limit := time.Duration(args.Timeout * float64(time.Second))
+	if args.Background {
+		return s.startJob(args.Command, limit)
 	}
-	timedOut := fmt.Errorf("the command timed out after %s and was stopped; a larger timeout gives it longer", limit)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, timedOut)
+	if limit == 0 {
+		limit = defaultTimeout
+	}
+	ctx, cancel := withTimeout(ctx, limit)
 	defer cancel()
 
-	var output clipped
-	code, err := r.run(ctx, args.Command, &output)
-	result := tools.Data(runResult{ExitCode: code, Output: r.secrets.Text(output.text(r.keys))})
+	var written clipped // a program gets the bytes as they are
+	shown := newTranscript(s.secrets, s.keys)
+	code := -1
+	session, err := s.start(ctx, args.Command, io.MultiWriter(&written, shown))
+	if err == nil {
+		reportProgress(ctx, caller, shown, session.Done())
+		code, err = session.Wait()
+	}
+	result := tools.Data(runResult{ExitCode: code, Output: s.secrets.Text(written.text(s.keys))})
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("the command was interrupted before it finished")
+	}
 	if err != nil {
 		result.Failed = true
-		result.Text = err.Error()
+		result.Note = err.Error()
 	}
+	return withText(result, exitLine(code), result.Note, shown.take(true))
+}
+
+// withTimeout sets no time if limit is 0.
+func withTimeout(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 {
+		return context.WithCancel(ctx)
+	}
+	timedOut := fmt.Errorf("the command timed out after %s and was stopped; a larger timeout gives it longer", limit)
+	return context.WithTimeoutCause(ctx, limit, timedOut)
+}
+
+func exitLine(code int) string { return fmt.Sprint("exitCode: ", code) }
+
+// withText gives result the text that a model reads: the parts that are not empty, one after another.
+func withText(result tools.Result, parts ...string) tools.Result {
+	result.Plain = true
+	result.Text = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
 	return result
 }
 
-// run returns once the command's whole tree has ended. The code is -1 unless the command exited by itself.
-func (r runner) run(ctx context.Context, line string, output io.Writer) (code int, err error) {
-	cmd := process.Shell(line)
-	cmd.Dir = r.dir
-	cmd.Env = process.WithoutSecrets(cmd.Environ(), r.secrets)
-	exited, err := process.Run(ctx, cmd, func(from io.Reader) { _, _ = io.Copy(output, from) })
-	if err != nil {
-		return -1, fmt.Errorf("the command could not start: %w", err)
+// reportProgress tells caller the latest lines whenever they have changed, until done.
+func reportProgress(ctx context.Context, caller *tools.Caller, output *transcript, done <-chan struct{}) {
+	if caller == nil || caller.Progress == nil {
+		return
 	}
-	if !exited {
-		return -1, context.Cause(ctx)
+	last := trace.Event{Type: trace.Progress}
+	for rest := firstReport; ; rest = reportEvery {
+		select {
+		case <-done:
+			return
+		case <-time.After(rest):
+		}
+		select {
+		case <-done:
+			return
+		case <-output.changed:
+		}
+		if text := output.latest(); text != last.Text {
+			last.Text = text
+			last.Done++ // the protocol wants a number that grows
+			caller.Progress(ctx, last)
+		}
 	}
-	return cmd.ProcessState.ExitCode(), nil
 }

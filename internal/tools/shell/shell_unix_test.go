@@ -19,7 +19,7 @@ import (
 func run(ctx context.Context, dir string, args runArgs) (result tools.Result, code int64, output string) {
 	secrets := &redact.Redactor{}
 	secrets.AddKey("sk-configured")
-	result = Tool(dir, secrets, nil).Run(ctx, tools.Call{Args: rawjson.Encode(args)})
+	result = New(dir, secrets, nil).Tools()[0].Run(ctx, tools.Call{Args: rawjson.Encode(args)})
 	fields := gjson.ParseBytes(result.Structured)
 	return result, fields.Get("exitCode").Int(), fields.Get("output").Str
 }
