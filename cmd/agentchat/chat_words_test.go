@@ -20,6 +20,7 @@ var onlyInAChat = []string{
 	"in this chat: ", "/guard lists them", "send a message, or drop them with /new", "/edit needs a terminal",
 	"the model has called no tool in this chat", "there is no call %d: this chat has %s", "/exit",
 	"/show alone shows the latest", "/mcp", "POST /mcp", "check the URL's path, which often ends in /mcp or /sse",
+	" · /show %d", // only a chat numbers its calls
 }
 
 func TestWordsOfTheChatGoThroughInChat(t *testing.T) {

@@ -46,9 +46,9 @@ func memberLines(prefix string, members rawjson.Object, depth int) (lines []ask.
 	for i, member := range members {
 		label := prefix + quote(member.Key)
 		value := gjson.Parse(member.Raw)
-		switch {
-		case i == newAt:
-		case i == oldAt:
+		switch i {
+		case newAt:
+		case oldAt:
 			lines = append(lines, field(label+" → "+quote(members[newAt].Key)+":"))
 			lines = append(lines, diff.Texts(value.Str, gjson.Parse(members[newAt].Raw).Str).Lines()...)
 		default:

@@ -92,12 +92,17 @@ func (v *callView) commandEnd(e trace.Event, screenWidth int) string {
 	if e.Took >= time.Second {
 		status += " · " + e.Took.Round(time.Second).String()
 	}
-	count, mark, colour := outputLines, "·", color.Faint
+	count := outputLines
+	mark := "·"
+	colour := color.Faint
 	switch {
 	case failed:
-		count, mark, colour = failureLines, "✗", color.FgRed
+		count = failureLines
+		mark = "✗"
+		colour = color.FgRed
 	case hasEnded:
-		mark, colour = "✓", color.FgGreen
+		mark = "✓"
+		colour = color.FgGreen
 	}
 	last, earlier := lastLines(output, count)
 	var out strings.Builder

@@ -21,6 +21,8 @@ func callScreen() (*Screen, *strings.Builder) {
 	return s, &out
 }
 
+func announce(s *Screen, lines []ask.Line) []ask.Line { return (&Terminal{Screen: s}).announce(lines) }
+
 func workspaceCall(tool, args string) trace.Event {
 	return trace.Event{Type: trace.ToolCall, Tool: tool, Workspace: tool, Arguments: []byte(args), Number: 7}
 }
@@ -57,12 +59,12 @@ func TestAQuestionLeavesOutOnlyWhatWasJustShownWhole(t *testing.T) {
 		s, _ := callScreen()
 		s.Show(workspaceCall("run_command", `{"command":"`+command+`"}`))
 		lines := []ask.Line{{Kind: ask.Action, Text: "$ " + command}}
-		if got := s.announce(lines); len(got) != wantLines {
+		if got := announce(s, lines); len(got) != wantLines {
 			t.Errorf("the question is %v", got)
 		}
 		s.Show(workspaceCall("run_command", `{"command":"`+command+`"}`))
 		s.Show(trace.Event{Type: trace.Note, Text: "something else"})
-		if got := s.announce(lines); len(got) != 1 {
+		if got := announce(s, lines); len(got) != 1 {
 			t.Errorf("after another line, the question is %v", got)
 		}
 	}
@@ -74,7 +76,7 @@ func TestAReasonDoesNotSplitACommand(t *testing.T) {
 	for from, want := range []string{"why\n⚙ $ a\n  │ b", "  │ b"} {
 		s, _ := callScreen()
 		s.Show(workspaceCall("run_command", `{"command":"a\nb"}`))
-		if got := ask.Join(s.announce(lines[from:])); got != want {
+		if got := ask.Join(announce(s, lines[from:])); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -83,7 +85,7 @@ func TestAReasonDoesNotSplitACommand(t *testing.T) {
 func TestADiffIsFoldedAndNotRepeated(t *testing.T) {
 	s, out := callScreen()
 	patch := diff.Files("", strings.Repeat("new\n", 30))
-	s.announce(patch.Lines())
+	announce(s, patch.Lines())
 	s.Show(trace.Event{Type: trace.ToolResult, Diff: patch})
 	if out.Len() > 0 {
 		t.Errorf("shown again:\n%s", out)
@@ -98,9 +100,9 @@ func TestADiffIsFoldedAndNotRepeated(t *testing.T) {
 func TestTheBellRingsOnlyAfterALongWait(t *testing.T) {
 	s, out := callScreen()
 	s.attended = time.Now().Add(-longWait)
-	s.announce(nil)
+	announce(s, nil)
 	s.hold(func() {})()
-	s.announce(nil)
+	announce(s, nil)
 	if out.String() != "\a" {
 		t.Errorf("got %q", out)
 	}

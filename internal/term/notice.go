@@ -2,6 +2,7 @@ package term
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/fatih/color"
@@ -22,7 +23,8 @@ var forCopying = textutil.Pattern("`[^`]*`" + `|https?://\S+` +
 
 // printEvent prints what is shown of e, if anything.
 func (s *Screen) printEvent(e trace.Event) {
-	if s.detail == trace.Calls && (e.Type == trace.ToolCall || e.Type == trace.ToolResult) {
+	isStep := e.Type == trace.ToolCall || e.Type == trace.ToolResult
+	if isStep && s.detail == trace.Calls {
 		screenWidth := pageWidth
 		if s.errTerminal != nil {
 			screenWidth = width(s.errTerminal)
@@ -33,30 +35,30 @@ func (s *Screen) printEvent(e trace.Event) {
 			return
 		}
 	}
-	if line := s.eventLine(e); line != "" {
+	if line := s.calls.line(e, s.detail, s.errTerminal); line != "" {
 		s.printErr(line + "\n")
 	}
 }
 
-// eventLine renders e, laid out to the width of stderr if that is a terminal. It returns "" if e is not shown.
-func (s *Screen) eventLine(e trace.Event) string {
-	line := trace.Line(e, s.detail, s.errPalette)
+// line renders any event, laid out to the width of terminal if there is one. It returns "" if e is not shown.
+func (v *callView) line(e trace.Event, detail trace.Detail, terminal *os.File) string {
+	line := trace.Line(e, detail, v.palette)
 	if line == "" {
 		return ""
 	}
 	number := ""
-	if s.calls.numbered && e.Number > 0 {
+	if v.numbered && e.Number > 0 {
 		number = fmt.Sprintf(" #%d", e.Number)
 	}
 	switch {
-	case s.errTerminal == nil, s.detail == trace.Full && !trace.IsNotice(e):
+	case terminal == nil, detail == trace.Full && !trace.IsNotice(e):
 	case e.Type == trace.ToolCall:
-		room := max(width(s.errTerminal)-1, narrowest) - len(number)
-		line = s.errPalette.Paint(cut(trace.Line(e, s.detail, false), room), color.Faint)
+		room := max(width(terminal)-1, narrowest) - len(number)
+		line = v.palette.Paint(cut(trace.Line(e, detail, false), room), color.Faint)
 	default:
-		line = wrapNotice(line, width(s.errTerminal))
+		line = wrapNotice(line, width(terminal))
 	}
-	return line + s.errPalette.Paint(number, color.Faint)
+	return line + v.palette.Paint(number, color.Faint)
 }
 
 // cut shortens text to at most width columns, and marks that it did.

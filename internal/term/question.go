@@ -30,7 +30,7 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 		return "", ctx.Err()
 	}
 	request := lineRequest{secret: q.Secret, fresh: true}
-	q.Lines = t.Screen.announce(q.Lines)
+	q.Lines = t.announce(q.Lines)
 	intro := t.introduce(q)
 	for {
 		rows := promptRows(q, width(t.editor().out), t.Screen.errPalette)
@@ -59,7 +59,8 @@ func (t *Terminal) ask(ctx context.Context, q ask.Question) (string, error) {
 }
 
 // announce rings the bell after a long wait, and returns the lines of a question that are yet to be shown.
-func (s *Screen) announce(lines []ask.Line) []ask.Line {
+func (t *Terminal) announce(lines []ask.Line) []ask.Line {
+	s := t.Screen
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if time.Since(s.attended) >= longWait {

@@ -143,24 +143,27 @@ func (s *Screen) text(piece string) {
 		s.answer = &markdown{
 			palette: s.outPalette,
 			width:   s.Width,
-			write:   s.answerWriter(),
+			write:   (&answerWriter{screen: s}).write,
 		}
 	}
 	s.answer.add(textutil.Safe(strings.TrimSuffix(piece, "\r")))
 }
 
-// answerWriter returns the function that takes one reply's styled text.
-func (s *Screen) answerWriter() func(string) {
-	var wrapper prose
-	return func(text string) {
-		if s.open == nil || s.thought {
-			wrapper.restartRow()
-		}
-		if s.wraps {
-			text = wrapper.wrap(text, s.Width())
-		}
-		s.stream(s.out, text, false)
+// An answerWriter wraps one reply's styled text as it streams.
+type answerWriter struct {
+	screen  *Screen
+	wrapper prose
+}
+
+func (w *answerWriter) write(text string) {
+	s := w.screen
+	if s.open == nil || s.thought {
+		w.wrapper.restartRow()
 	}
+	if s.wraps {
+		text = w.wrapper.wrap(text, s.Width())
+	}
+	s.stream(s.out, text, false)
 }
 
 func (s *Screen) reasoning(piece string) {
@@ -177,7 +180,10 @@ func (s *Screen) stream(to io.Writer, text string, thought bool) {
 	if s.thought != thought {
 		s.endLine()
 	}
-	s.advance(text)
+	if s.open == nil {
+		s.column = 0
+	}
+	s.column = columnAfter(s.column, text)
 	s.open = to
 	s.thought = thought
 	if strings.HasSuffix(text, "\n") {
@@ -205,7 +211,7 @@ func (s *Screen) endReply(beforeCall bool) {
 	s.endLine()
 	text := strings.TrimSpace(s.said.String())
 	if beforeCall && text != "" {
-		s.printErr(s.eventLine(trace.Event{Type: trace.Note, Text: text}) + "\n")
+		s.printEvent(trace.Event{Type: trace.Note, Text: text})
 	}
 	s.said.Reset()
 }

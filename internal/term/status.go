@@ -45,13 +45,13 @@ func (s *Screen) NumberCalls() {
 	s.calls.numbered = true
 }
 
-// advance follows the cursor along the unfinished line.
-func (s *Screen) advance(text string) {
+// columnAfter follows the cursor from column along text.
+func columnAfter(column int, text string) int {
 	lastBreak := strings.LastIndexByte(text, '\n')
-	if lastBreak >= 0 || s.open == nil {
-		s.column = 0
+	if lastBreak >= 0 {
+		column = 0
 	}
-	s.column += columns(text[lastBreak+1:])
+	return column + columns(text[lastBreak+1:])
 }
 
 // keepTyping draws the status under the line that is streaming, if there is one.

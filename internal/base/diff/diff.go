@@ -116,7 +116,8 @@ func edits(before, after string) (all []udiff.Edit) {
 		}
 		at := edit.Start
 		for i := 0; i < len(olds); i++ {
-			first, start := i, at
+			first := i
+			start := at
 			for ; i < len(olds) && olds[i] != news[i]; i++ {
 				at += len(olds[i])
 			}
@@ -138,7 +139,7 @@ func isCRLF(text string) bool {
 
 // Lines lays p out. A removed line has its old number, and any other its new one.
 func (p Patch) Lines() (lines []ask.Line) {
-	oldNumber, newNumber := 0, 0
+	var oldNumber, newNumber int
 	step := 0 // stays 0 for a patch without numbers
 	for line := range strings.Lines(string(p)) {
 		text := strings.TrimSuffix(line[1:], "\n")
