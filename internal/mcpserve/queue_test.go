@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -29,14 +30,16 @@ type slowWriter struct {
 	answered []int64
 }
 
-func startSlowWriter(t *testing.T) *slowWriter {
+func startSlowWriter(t *testing.T) *slowWriter { return startWriter(t, false) }
+
+func startWriter(t *testing.T, saysSlow bool) *slowWriter {
 	w := &slowWriter{release: make(chan struct{})}
 	record := func(list *[]int64, object []byte) {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		*list = append(*list, gjson.GetBytes(object, "id").Int())
 	}
-	tool := &tools.Tool{Name: "write", Schema: json.RawMessage(`{"type":"object"}`)}
+	tool := &tools.Tool{Name: "write", Slow: saysSlow, Schema: json.RawMessage(`{"type":"object"}`)}
 	tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
 		record(&w.started, call.Args)
 		select {
@@ -145,4 +148,16 @@ func TestAFullQueueStopsReadingAndLosesNothing(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASlowToolIsOvertakenAndAnswersACancellationIfAsked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := startWriter(t, true)
+		w.send(writeRequest(1, ""), request(2, "tools/list", ""))
+		w.want(t, []int64{1}, nil)
+		time.Sleep(headStart)
+		w.want(t, []int64{1}, []int64{2})
+		w.send(strings.Replace(cancelFirst, `"requestId"`, `"`+tools.AnswerKey+`":true,"requestId"`, 1))
+		w.want(t, []int64{1}, []int64{2, 1})
+	})
 }

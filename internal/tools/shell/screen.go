@@ -230,5 +230,8 @@ func (s *screen) text() string {
 	for _, row := range s.rows {
 		lines = append(lines, string(row))
 	}
+	for len(lines) > s.cursor.row+1 && lines[len(lines)-1] == "" { // erased
+		lines = lines[:len(lines)-1]
+	}
 	return strings.Join(lines, "\n")
 }
