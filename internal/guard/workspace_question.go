@@ -53,7 +53,7 @@ func preview(tool, current string, args *rawjson.Object) diff.Patch {
 	current = withLF(current)
 	old := withLF(args.Get("old").Str)
 	replacement := withLF(args.Get("new").Str)
-	if tool != "edit_file" || old == "" || args.Get("new").Type != gjson.String {
+	if tool != "edit_file" || old == "" || args.Get("cells").Bool() || args.Get("new").Type != gjson.String {
 		return ""
 	}
 	count := strings.Count(current, old)

@@ -89,6 +89,11 @@ func (v *callView) commandEnd(e trace.Event, screenWidth int) string {
 	if hasEnded {
 		status = locale.Sprintf("exit code %s", textutil.Brief(code, longestLine))
 	}
+	if hasEnded && e.Failed { // the next line says what stopped it
+		var cause string
+		cause, output, _ = strings.Cut(output, "\n")
+		status += " · " + textutil.Brief(cause, longestLine)
+	}
 	if e.Took >= time.Second {
 		status += " · " + e.Took.Round(time.Second).String()
 	}

@@ -54,6 +54,14 @@ func TestACommandEndsInItsLastLinesAndExitCode(t *testing.T) {
 	}
 }
 
+func TestWhatStoppedACommandIsNotFoldedAway(t *testing.T) {
+	s, out := callScreen()
+	s.Show(trace.Event{Type: trace.ToolResult, Failed: true, Output: "exitCode: -1\ntimed out" + strings.Repeat("\nok", 30)})
+	if !strings.HasSuffix(out.String(), "✗ exit code -1 · timed out\n") {
+		t.Errorf("got\n%s", out)
+	}
+}
+
 func TestAQuestionLeavesOutOnlyWhatWasJustShownWhole(t *testing.T) {
 	for command, wantLines := range map[string]int{"ls": 0, strings.Repeat("x", 390): 1} {
 		s, _ := callScreen()

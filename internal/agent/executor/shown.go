@@ -51,8 +51,9 @@ func commandOutput(workspaceName string, whole tools.Result) string {
 	if workspaceName != "run_command" && workspaceName != "check_command" {
 		return ""
 	}
-	if code := gjson.GetBytes(whole.Structured, "exitCode"); code.Exists() && whole.Text == "" {
-		return "exitCode: " + code.Raw + "\n" + gjson.GetBytes(whole.Structured, "output").Str
+	if code := gjson.GetBytes(whole.Structured, "exitCode"); code.Exists() { // as a flow gets it
+		heading := strings.TrimSpace("exitCode: " + code.Raw + "\n" + whole.Text)
+		return heading + "\n" + gjson.GetBytes(whole.Structured, "output").Str
 	}
 	return tools.Result{Structured: whole.Structured, Text: whole.Text}.String()
 }
