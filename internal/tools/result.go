@@ -54,7 +54,7 @@ type Result struct {
 // PlainKey marks a Plain result in the protocol's _meta. Its value is the Note.
 const PlainKey = "agentchat/plain"
 
-// AnswerKey, in the params of a cancellation, asks our own server to answer the call with what it has.
+// AnswerKey in the params of a cancellation asks our own server to answer the call with what it has.
 const AnswerKey = "agentchat/answer"
 
 // A Sighting is a part of a file's text that the model was shown, or wrote. See package seen.

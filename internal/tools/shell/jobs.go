@@ -159,9 +159,11 @@ func (j *job) report() tools.Result {
 		code, stopped := j.session.Wait()
 		data.ExitCode = &code
 		exit = exitLine(code)
-		data.State, state = "exited", "has exited"
+		data.State = "exited"
+		state = "has exited"
 		if stopped != nil {
-			data.State, state = "stopped", "was stopped"
+			data.State = "stopped"
+			state = "was stopped"
 		}
 		if stopped != nil && !errors.Is(stopped, context.Canceled) {
 			note = stopped.Error()

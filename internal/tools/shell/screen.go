@@ -158,7 +158,8 @@ func (s *screen) control(action rune, parameters string) {
 	first, second, _ := strings.Cut(parameters, ";")
 	mode := number(first)
 	count := max(mode, 1)
-	row, column := s.cursor.row, s.cursor.column
+	row := s.cursor.row
+	column := s.cursor.column
 	switch action {
 	case 'A':
 		s.moveTo(row-count, column)

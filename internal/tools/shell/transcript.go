@@ -75,7 +75,8 @@ func (t *transcript) latest() string {
 	text = string(t.keys.Excerpt([]byte(text), len(before), len(text)))
 	var lines []string
 	for line := range strings.Lines(t.secrets.Text(t.withoutKeyStart(text))) {
-		if line = strings.TrimRightFunc(line, unicode.IsSpace); line != "" {
+		line = strings.TrimRightFunc(line, unicode.IsSpace)
+		if line != "" {
 			lines = append(lines, textutil.Clip(line, latestWidth))
 		}
 	}
