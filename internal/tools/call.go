@@ -14,6 +14,26 @@ type Call struct {
 	Args   json.RawMessage // an object
 	Author Author
 	Caller *Caller // nil if there is nobody to tell or to ask
+
+	// The host sets these, and the model cannot.
+	Safeguard   Safeguard    // nil unless the call could be made one that can be taken back
+	Confinement *Confinement // nil unless the call is a command that must run in the sandbox
+}
+
+// A Safeguard makes a call one that can be taken back exactly.
+type Safeguard interface {
+	// Engage saves all that the call may change and, if it is a command, has it confined to that.
+	// It fails with the reason if the call cannot be made so.
+	Engage(context.Context) error
+	// Confines reports whether Engage puts the call in the sandbox, where it reaches no secret and nothing outside.
+	Confines() bool
+}
+
+// A Confinement keeps a command to the part of the working folder that can be taken back. Its paths are absolute,
+// inside that folder, and have no link before their last element.
+type Confinement struct {
+	ReadOnly []string `json:"readOnly,omitempty"` // may be read, but not changed, moved or removed
+	Hidden   []string `json:"hidden,omitempty"`   // may not be read either
 }
 
 // An Author is who wrote a call.
