@@ -134,6 +134,7 @@ func (f serveFlags) run(ctx context.Context, s streams) error {
 
 func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 	list := set.Tools()
+	offers := []offer.Set{set.Offer()}
 	if f.calculate {
 		list = append(list, demo.Calculate())
 	}
@@ -144,8 +145,9 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 		commands := shell.New(f.root, env.Secrets, f.hostKeys)
 		defer commands.Close()
 		list = append(list, commands.Tools()...)
+		offers = append(offers, commands.Offer())
 	}
-	server := mcpserve.New(version, list, set.Offer())
+	server := mcpserve.New(version, list, offers...)
 	if f.wireLog != "" {
 		log, err := agent.OpenWireLog(f.wireLog)
 		if err != nil {

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"agentchat/internal/base/process"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/offer"
 )
 
 const (
@@ -98,6 +100,38 @@ func (t *jobTable) close() {
 	for _, j := range t.jobs {
 		<-j.session.Done()
 	}
+}
+
+// JobsURI names the resource that lists the jobs, as JobStates.
+const JobsURI = "file://workspace/jobs"
+
+// A JobState says whether a job can still change anything.
+type JobState struct {
+	ID      string    `json:"id"`
+	Running bool      `json:"running"`
+	Ended   time.Time `json:"ended,omitzero"` // when the last of its processes was gone
+}
+
+func (t *jobTable) states() []byte {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	states := []JobState{}
+	for _, j := range t.jobs {
+		ended := j.session.Ended()
+		states = append(states, JobState{ID: j.id, Running: ended.IsZero(), Ended: ended})
+	}
+	return rawjson.Encode(states)
+}
+
+// Offer returns the list of jobs. Reading it takes none of their output.
+func (s *Shell) Offer() offer.Set {
+	const mime = "application/json"
+	return offer.Set{Resources: []offer.Resource{{
+		URI: JobsURI, Name: "workspace-jobs", MIME: mime,
+		Description: "The background jobs, and when each ended",
+		Read:        func() (offer.Content, error) { return offer.Content{MIME: mime, Data: s.jobs.states()}, nil },
+		Stamp:       func() string { return string(s.jobs.states()) },
+	}}}
 }
 
 type checkArgs struct {

@@ -34,10 +34,12 @@ var unattended = []string{
 	"PYTHONUNBUFFERED=1", // or it would keep back what it shows a terminal at once
 }
 
+// runArgs has Sandbox for the host, which decides whether a call is confined.
 type runArgs struct {
 	Command    string  `json:"command" jsonschema:"A command line for bash, or for cmd.exe on Windows"`
 	Timeout    float64 `json:"timeout,omitempty" jsonschema:"In seconds (default 100, at most 3600)"`
 	Background bool    `json:"background,omitempty" jsonschema:"Leave it running, as for a server, and give a job id"`
+	Sandbox    *bool   `json:"sandbox,omitempty" jsonschema:"false asks the user to run it outside the sandbox"`
 }
 
 type runResult struct {
