@@ -20,6 +20,7 @@ type chatRun struct {
 	prompt  string
 	schema  string // the file of --schema
 	noStdin bool
+	auto    *bool // nil leaves it to the config file
 
 	given   []givenFlag // with those that a resumed chat has brought back
 	visited []string    // the chats that /resume opened without their own servers or endpoint
@@ -29,6 +30,9 @@ type chatRun struct {
 func (c *chatRun) once(ctx context.Context) error {
 	wanted, err := c.answerSchema()
 	if err != nil {
+		return c.failBeforeTurn(ctx, err)
+	}
+	if err := c.chooseAuto(); err != nil {
 		return c.failBeforeTurn(ctx, err)
 	}
 	c.rememberSetup()
@@ -54,6 +58,20 @@ func (c *chatRun) once(ctx context.Context) error {
 		return conversation.Permissions.Outcome(conversation.SendForValue(ctx, input, wanted))
 	}
 	return conversation.Permissions.Outcome(conversation.Send(ctx, input))
+}
+
+// chooseAuto lets --auto win over the config file, whose setting is only for runs that have a workspace.
+func (c *chatRun) chooseAuto() error {
+	hasWorkspace := c.env.UsesWorkspace(c.options.Servers)
+	if c.auto == nil {
+		c.options.Guard.Auto = c.env.File.Auto && hasWorkspace
+		return nil
+	}
+	if *c.auto && !hasWorkspace {
+		return fault.Usage(errors.New("--auto needs a workspace"), "add -w, to let the model work in this folder")
+	}
+	c.options.Guard.Auto = *c.auto
+	return nil
 }
 
 // answerSchema returns the schema of --schema, or nil.
@@ -99,6 +117,9 @@ func (c *chatRun) chat(ctx context.Context, flags *pflag.FlagSet) error {
 		if err := c.restoreSetup(flags); err != nil {
 			return err
 		}
+	}
+	if err := c.chooseAuto(); err != nil {
+		return err
 	}
 	c.rememberSetup()
 	c.options.Servers.Background = true

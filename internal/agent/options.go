@@ -46,6 +46,7 @@ type GuardOptions struct {
 	Deny, Ask, Allow, AllowCross, AllowSampling []string
 	Yes, Mask, NoPin, Strict, FailOnRefusal     bool
 
+	Auto      bool     // what can be taken back runs with no question
 	Allowlist []string // in place of AGENT_GUARD_ALLOWLIST, if that is not set
 }
 

@@ -28,6 +28,7 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 		Allowlist:  e.allowlist(flags),
 		Cross:      flags.AllowCross,
 		Yes:        flags.Yes,
+		Auto:       flags.Auto,
 		Mask:       flags.Mask || e.isOn("AGENT_GUARD_PII"),
 		ReceiptDir: filepath.Join(filepath.Dir(e.Paths.Audit()), "receipts"),
 		AuditFile:  e.Paths.Audit(),
@@ -113,6 +114,18 @@ func (h *Host) ReviewChanges(ctx context.Context, acceptAll bool, show func(stri
 
 // Permissions are the rules, and what the user has consented to in one chat.
 type Permissions struct{ *scope }
+
+// Auto reports whether the workspace's edits and commands run with no question.
+func (p *Permissions) Auto() bool { return p.guard.Auto() }
+
+// SetAuto turns auto mode on or off.
+func (p *Permissions) SetAuto(on bool) error {
+	if on && !p.host.env.UsesWorkspace(p.host.options.Servers) {
+		return fault.WithHint(errors.New("auto mode needs a workspace"), "start agentchat with -w")
+	}
+	p.guard.SetAuto(on)
+	return nil
+}
 
 // List lists the rules, and then what the user has consented to in this chat.
 func (p *Permissions) List() (lines []string) {

@@ -31,6 +31,7 @@ type File struct {
 	Rules       []json.RawMessage `json:"rules"`
 	PinnedTools []string          `json:"pinnedTools"`
 	Workspace   bool              `json:"workspace"`
+	Auto        bool              `json:"auto"`
 	OnDemand    bool              `json:"onDemand"`
 	DemoTools   *bool             `json:"demoTools"` // nil is true
 

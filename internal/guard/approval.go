@@ -20,6 +20,7 @@ type judgement struct {
 	refusal  string // why it may not run, or ""
 	hint     string // what would let it run
 	declined bool   // by the user
+	confined bool   // it runs in the sandbox
 }
 
 // An assessment is the facts about a call and the verdict on them.
@@ -31,6 +32,10 @@ type assessment struct {
 	facts     facts
 	verdict   verdict
 	crossings []holding // the servers that it would cross from without consent
+
+	isOurs     bool // the tool is the workspace's
+	protection protection
+	offersAuto bool // auto mode is off, and would approve the call
 }
 
 func always() ask.Choice {
@@ -42,7 +47,7 @@ var ForGood = ask.Choice{Key: "f", Label: "for good"}
 
 // judge decides on a call, asking the user if need be.
 func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) judgement {
-	a := s.assess(tool, call)
+	a := s.protect(ctx, tool, call, protection{})
 	if a.verdict.needsUser() && s.caller.Ask != nil {
 		resume := timeout.Pause(ctx)
 		defer resume()
@@ -54,9 +59,13 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 		case <-ctx.Done():
 			return judgement{rule: a.verdict.rule + "; cancelled", refusal: "it was cancelled"}
 		}
-		a = s.assess(tool, call) // an answer about another call may have settled this one too
+		a = s.protect(ctx, tool, call, a.protection) // an answer about another call may have settled this one too
 	}
+	return s.settle(ctx, tool, call, a)
+}
 
+// settle carries out the verdict on a call.
+func (s *Session) settle(ctx context.Context, tool *tools.Tool, call tools.Call, a assessment) judgement {
 	rule := a.verdict.rule
 	switch {
 	case a.verdict.refuse:
@@ -64,14 +73,14 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 	case !a.verdict.needsUser():
 		return s.allow(a, rule)
 	case s.caller.Ask == nil:
-		refusal := "it needs the user's approval (" + rule + ") and there is no terminal to ask on"
+		refusal := "it needs the user's approval (" + a.grounds() + ") and there is no terminal to ask on"
 		return judgement{rule: rule + "; no terminal", refusal: refusal, hint: a.remedy()}
 	}
 
 	question := a.question(s.policy.workspaceLines(tool, call.Args))
 	answer, err := s.caller.Ask(ctx, question)
 	if errors.Is(err, ask.ErrNobody) { // the user may never see our stderr, so the result names the remedy
-		refusal := "it needs the user's approval (" + rule + ") and the host cannot ask; " + a.remedy()
+		refusal := "it needs the user's approval (" + a.grounds() + ") and the host cannot ask; " + a.remedy()
 		return judgement{rule: rule + "; the host cannot ask", refusal: refusal}
 	}
 	wasOffered := slices.ContainsFunc(question.Choices, func(choice ask.Choice) bool { return choice.Key == answer })
@@ -82,6 +91,10 @@ func (s *Session) judge(ctx context.Context, tool *tools.Tool, call tools.Call) 
 		}
 		return judgement{rule: rule + "; the user declined", refusal: refusal, declined: true}
 	}
+	if answer == startAuto.Key { // which is no consent to this call as it stands
+		s.SetAuto(true)
+		return s.settle(ctx, tool, call, s.protect(ctx, tool, call, a.protection))
+	}
 	s.consent(a, answer)
 	return s.allow(a, rule+"; the user approved")
 }
@@ -91,12 +104,17 @@ func (s *Session) allow(a assessment, rule string) judgement {
 	if a.facts.isNew {
 		s.policy.pinTool(a.tool)
 	}
-	return judgement{rule: rule}
+	return judgement{rule: rule, confined: a.protection.confined}
 }
 
 // assess adds what this conversation knows to what the policy does, and decides.
-func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
-	a := assessment{tool: tool, args: call.Args, command: commandOf(tool, call.Args)}
+func (s *Session) assess(tool *tools.Tool, call tools.Call, p protection) assessment {
+	if p.confined {
+		tool = new(*tool)
+		tool.OpenWorld = false
+	}
+	a := assessment{tool: tool, args: call.Args, command: commandOf(tool, call.Args), protection: p}
+	a.isOurs = s.policy.isWorkspace(tool.Server)
 	a.paths = s.policy.sensitivePaths(tool, call.Args)
 	f, known := s.policy.gather(tool, call.Args, a.paths)
 	if !known {
@@ -111,8 +129,9 @@ func (s *Session) assess(tool *tools.Tool, call tools.Call) assessment {
 	f.always = a.canLast() && s.memory.saidAlways(tool, a.command, f.askedBy != "")
 	f.named = f.always || f.allowedBy != ""
 	f.suspended = f.suspended || s.suspended
-	a.facts = f
-	a.verdict = decide(f)
+	a.facts = f.under(p)
+	a.verdict = decide(a.facts)
+	a.offersAuto = !s.auto && !p.wasTried() && autoWouldApprove(f, call.Safeguard)
 	return a
 }
 
@@ -130,7 +149,7 @@ func (a assessment) reasons(isOurs bool) (shown []ask.Line) {
 	if !isOurs || a.verdict.rule != notReadOnly {
 		lines = append(lines, locale.Sprintf("🛡 %s [%s] needs your approval: %s.", a.tool.Name, a.tool.Origin(), rule))
 	}
-	if len(a.paths) > 0 {
+	if a.facts.sensitive != "" {
 		lines = append(lines, locale.Sprintf("The file is %s.", quote(a.paths[0].path)))
 	}
 	if a.verdict.needsCrossing {
@@ -152,7 +171,7 @@ func (a assessment) question(call []ask.Line) ask.Question {
 	if !isOurs {
 		call = argumentLines(a.args)
 	}
-	shown := append(a.reasons(isOurs), call...)
+	shown := slices.Concat(a.reasons(isOurs), a.autoLines(), call)
 
 	choices := []ask.Choice{ask.Yes, ask.No}
 	if a.verdict.needsApproval && !a.facts.suspended && a.canLast() {
@@ -163,6 +182,9 @@ func (a assessment) question(call []ask.Line) ask.Question {
 		if a.facts.askedBy == "" { // a lasting allow rule would lose to the ask rule
 			choices = append(choices, ForGood)
 		}
+	}
+	if a.offersAuto {
+		choices = append(choices, startAuto)
 	}
 	return ask.Question{Text: ask.Join(shown), Lines: shown, Prompt: "Run it?", Choices: choices, TakesReason: true}
 }
@@ -185,12 +207,19 @@ func (a assessment) describeCrossing() string {
 
 // remedy names what would let the call run with no terminal.
 func (a assessment) remedy() string {
+	if a.facts.suspended && a.protection.engaged {
+		return "--auto, --allow and --yes are suspended after a hit of the scan; " +
+			"run this in a terminal to judge the call"
+	}
 	if a.facts.suspended {
 		return "--allow and --yes are suspended after a hit of the scan; " +
 			"run this in a terminal to judge the call, or --deny a flagged tool"
 	}
 	if a.verdict.needsApproval && a.facts.askedBy != "" {
 		return "--yes approves it; --allow is weaker than --ask"
+	}
+	if a.offersAuto && a.facts.sensitive != "" {
+		return "--auto runs it in a sandbox that keeps it from that file, and --yes approves it as it is"
 	}
 	if a.verdict.needsApproval && a.facts.sensitive != "" {
 		return "--yes approves it, and so does a rule in the config file that names this very path; --allow does not"
@@ -202,7 +231,11 @@ func (a assessment) remedy() string {
 	for _, source := range a.crossings {
 		flags = append(flags, "--allow-cross "+source.Name+":"+a.tool.Server.Name)
 	}
-	return "allow it with " + strings.Join(flags, " ") + ", or everything with --yes"
+	remedy := "allow it with " + strings.Join(flags, " ")
+	if a.offersAuto {
+		remedy += ", all that can be taken back with --auto"
+	}
+	return remedy + ", or everything with --yes"
 }
 
 // consent remembers what an answer other than no agrees to.

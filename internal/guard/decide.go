@@ -15,6 +15,7 @@ type facts struct {
 	isNew     bool // the tool appeared after its server was pinned, and has not been called
 	always    bool // the user said "always" in this chat
 	yes       bool // --yes
+	engaged   bool // auto mode has made it a call that can be taken back
 	suspended bool // the scan has had a hit in this turn
 	crosses   bool // it crosses from a server that the user has not consented to
 }
@@ -64,6 +65,9 @@ func decide(f facts) verdict {
 	case f.yes && v.needsUser():
 		v = verdict{rule: "--yes"}
 	case f.sensitive != "" && !f.named:
+	case f.engaged && f.askedBy == "" && f.sensitive == "" && v.needsApproval:
+		v.needsApproval = false
+		v.rule = autoRule
 	case f.always && v.needsApproval:
 		v.needsApproval = false
 		v.rule = locale.InChat("always, in this chat", "always, in this session")

@@ -25,6 +25,7 @@ type Options struct {
 	Allowlist  []string // if not empty, every other tool is denied
 	Cross      []string // consent to crossings, as FROM:TO
 	Yes        bool
+	Auto       bool // sessions start in auto mode
 	Mask       bool
 	PinDir     string // "" turns pins off
 	ReceiptDir string // "" keeps no receipts
@@ -214,6 +215,14 @@ func (p *Policy) Forget(origin *tools.Server) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.servers, origin.Name)
+}
+
+// isWorkspace reports whether server is our own, of the working folder.
+func (p *Policy) isWorkspace(server *tools.Server) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := p.servers[server.Name]
+	return s != nil && s.settings.ReadFile != nil
 }
 
 // sensitivePaths reads the disk, and so does not hold mu meanwhile.

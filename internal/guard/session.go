@@ -20,12 +20,15 @@ type Session struct {
 	mu         sync.Mutex
 	memory     memory
 	suspended  bool // the scan has had a hit in this turn
+	auto       bool
 	hasRefused bool
 }
 
 // NewSession returns the guard of a conversation that holds nothing yet.
 func (p *Policy) NewSession(caller *tools.Caller) *Session {
-	return &Session{policy: p, caller: caller, asking: make(chan struct{}, 1), memory: newMemory(nil)}
+	return &Session{
+		policy: p, caller: caller, asking: make(chan struct{}, 1), memory: newMemory(nil), auto: p.options.Auto,
+	}
 }
 
 // Begin starts a chat, or resumes one from its notes. New notes go to save, which must not call s.
@@ -34,6 +37,7 @@ func (s *Session) Begin(notes []json.RawMessage, save func(json.RawMessage)) {
 	defer s.mu.Unlock()
 	s.memory = newMemory(save)
 	s.suspended = false
+	s.auto = s.auto && s.policy.options.Auto // what was agreed to in one chat does not hold in the next
 	for _, raw := range notes {
 		var n note
 		if json.Unmarshal(raw, &n) == nil {
@@ -80,7 +84,8 @@ func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call, sh
 	if call.Author.IsUser() { // the model will not read it
 		return result.Rewrite(secrets.Text)
 	}
-	source := Source{Server: tool.Server, What: "the result of " + tool.Name, OpenWorld: tool.OpenWorld}
+	isOpen := tool.OpenWorld && !outcome.confined
+	source := Source{Server: tool.Server, What: "the result of " + tool.Name, OpenWorld: isOpen}
 	return s.Admit(ctx, source, result, shorten)
 }
 

@@ -60,6 +60,7 @@ func newMenu(c *Chat) *menu {
 		{name: "mcp", alias: "servers", args: "[ACTION NAME]",
 			help: "show the servers; reload, enable, disable, login or add one",
 			run:  servers.mcp, complete: servers.completeMCP},
+		{name: "auto", args: "[on|off]", help: "stop asking about what /rewind can undo", run: servers.auto},
 		{name: "guard", args: "[revoke N]", help: "show the rules and approvals, or revoke one", run: servers.guard},
 		{name: "trust", help: "review the definitions that have changed", run: servers.trust},
 		{name: "exit", alias: "quit", help: "leave; so does Ctrl-D", run: exit},
