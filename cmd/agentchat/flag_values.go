@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"agentchat/internal/agent"
 )
 
 // A count is a whole number with a lower bound.
@@ -103,4 +105,18 @@ func (l commaList) Set(text string) error {
 	items, err := csv.NewReader(strings.NewReader(text)).Read()
 	*l.items = append(*l.items, items...)
 	return err
+}
+
+// A ruleList is a commaList whose items may end in a command's pattern, which needs no quotes around it.
+type ruleList list
+
+func (ruleList) Type() string     { return "stringSlice" }
+func (l ruleList) String() string { return list(l).String() }
+func (l ruleList) Set(text string) error {
+	before, _, hasPattern := strings.Cut(text, "(")
+	if !hasPattern || strings.Contains(before, `"`) {
+		return commaList(l).Set(text)
+	}
+	*l.items = append(*l.items, agent.SplitRules(text)...)
+	return nil
 }

@@ -138,9 +138,9 @@ func serverFlags(flags *pflag.FlagSet, o *agent.Options) {
 
 func guardFlags(flags *pflag.FlagSet, o *agent.Options) {
 	g := &o.Guard
-	flags.Var(commaList{&g.Deny}, "deny", "neither offer nor run the MCP tools that match `GLOB`")
-	flags.Var(commaList{&g.Ask}, "ask", "ask before running the MCP tools that match `GLOB`")
-	flags.Var(commaList{&g.Allow}, "allow", "run the MCP tools that match `GLOB` without asking")
+	flags.Var(ruleList{&g.Deny}, "deny", "neither offer nor run the MCP tools that match `GLOB`")
+	flags.Var(ruleList{&g.Ask}, "ask", "ask before running the MCP tools that match `GLOB`")
+	flags.Var(ruleList{&g.Allow}, "allow", "run the MCP tools that match `GLOB` without asking")
 	flags.Var(commaList{&g.AllowCross}, "allow-cross", "let calls cross between two servers, as `FROM:TO`")
 	flags.Var(commaList{&g.AllowSampling}, "allow-sampling", "let `SERVER` use the model without asking")
 	flags.BoolVarP(&g.Yes, "yes", "y", false, "approve every call that would ask")

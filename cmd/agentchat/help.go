@@ -34,7 +34,7 @@ var flagGroups = []helpGroup{
 	{"Server flags", `mcp workspace mcp-config no-mcp-config mcp-header root
 		no-demo-tools kb on-demand start-timeout tool-timeout wire-log
 		protocol log-level sandbox sandbox-read sandbox-write sandbox-net watch`},
-	{"Guard flags", "yes allow ask deny mask fail-on-refusal allow-cross allow-sampling strict no-pin"},
+	{"Guard flags", "yes auto allow ask deny mask fail-on-refusal allow-cross allow-sampling strict no-pin"},
 	{"Budget flags", "max-steps max-repeats context-window tool-budget result-budget pin-tool"},
 }
 

@@ -47,7 +47,7 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 	c.options.Guard.NoPin = !pins
 	serverFlags(cmd.Flags(), &c.options)
 	cmd.Flags().BoolVar(&c.output.Trace, "trace", false, "print the servers' logs on stderr")
-	cmd.Flags().Var(commaList{&c.options.Guard.Deny}, "deny", "refuse the tools that match `GLOB`")
+	cmd.Flags().Var(ruleList{&c.options.Guard.Deny}, "deny", "refuse the tools that match `GLOB`")
 	if !pins { // taken, so that a script can give a chat and the inspector the same flags
 		cmd.Flags().BoolP("yes", "y", false, "changes nothing: what you type needs no approval")
 		cmd.Flags().Bool("no-pin", false, "changes nothing: the inspector pins nothing")

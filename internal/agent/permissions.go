@@ -76,6 +76,9 @@ func (e *Env) rules(flags GuardOptions) (rules []guard.Rule, _ error) {
 	return rules, nil
 }
 
+// SplitRules splits the value of --allow, --ask or --deny at the commas that stand outside a command's pattern.
+func SplitRules(list string) []string { return guard.SplitRules(list) }
+
 func (h *Host) removeRule(rule guard.Rule) error {
 	if rule.Flag == "" {
 		err := config.RemoveRule(h.env.File.Path, func(raw json.RawMessage) bool {

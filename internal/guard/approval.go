@@ -116,7 +116,10 @@ func (s *Session) assess(tool *tools.Tool, call tools.Call, p protection) assess
 	a := assessment{tool: tool, args: call.Args, command: commandOf(tool, call.Args), protection: p}
 	a.isOurs = s.policy.isWorkspace(tool.Server)
 	a.paths = s.policy.sensitivePaths(tool, call.Args)
-	f, known := s.policy.gather(tool, call.Args, a.paths)
+	s.mu.Lock()
+	agreed := s.memory.patternRules(tool)
+	s.mu.Unlock()
+	f, known := s.policy.gather(tool, call.Args, a.paths, agreed)
 	if !known {
 		a.verdict = verdict{refuse: true, rule: "its server is disabled"}
 		return a
@@ -182,6 +185,9 @@ func (a assessment) question(call []ask.Line) ask.Question {
 		if a.facts.askedBy == "" { // a lasting allow rule would lose to the ask rule
 			choices = append(choices, ForGood)
 		}
+		if prefixes := a.patterns(prefixOf); prefixes != nil {
+			choices = append(choices, prefixChoice(prefixes))
+		}
 	}
 	if a.offersAuto {
 		choices = append(choices, startAuto)
@@ -226,7 +232,7 @@ func (a assessment) remedy() string {
 	}
 	var flags []string
 	if a.verdict.needsApproval {
-		flags = append(flags, "--allow "+literal(a.tool.Name))
+		flags = a.allowFlags()
 	}
 	for _, source := range a.crossings {
 		flags = append(flags, "--allow-cross "+source.Name+":"+a.tool.Server.Name)
@@ -251,6 +257,11 @@ func (s *Session) consent(a assessment, answer string) {
 	defer s.mu.Unlock()
 	for _, source := range a.crossings {
 		s.memory.allowCrossing(source, a.tool.Server)
+	}
+	if answer == prefixKey {
+		for _, prefix := range a.patterns(prefixOf) {
+			s.memory.allowPattern(a.tool, prefix)
+		}
 	}
 	if answer == always().Key {
 		s.memory.allowAlways(a.tool, a.command, a.facts.askedBy != "")

@@ -13,7 +13,8 @@ import (
 // autoRule is what the audit log says of a call that auto mode let run.
 const autoRule = "auto mode"
 
-var startAuto = ask.Choice{Key: "s", Label: "stop asking about what /rewind can undo"}
+// The first word of a label picks its choice too, so that must not be one such as "stop".
+var startAuto = ask.Choice{Key: "s", Label: "switch to auto: ask only for what /rewind cannot undo"}
 
 // Auto reports whether calls that can be taken back run with no question.
 func (s *Session) Auto() bool {

@@ -25,6 +25,12 @@ func TestDecide(t *testing.T) {
 		"a rule that names it":      {facts{sensitive: "S", named: true, allowedBy: "L"}, verdict{rule: "L"}},
 		"yes covers it":             {facts{sensitive: "S", yes: true}, verdict{rule: "--yes"}},
 		"a hit suspends that too":   {facts{sensitive: "S", readOnly: true, yes: true, named: true, always: true, suspended: true}, verdict{needsApproval: true, rule: "S"}},
+		"auto runs an engaged call": {facts{engaged: true}, verdict{rule: autoRule}},
+		"deny beats auto":           {facts{engaged: true, deniedBy: "D"}, verdict{refuse: true, rule: "D"}},
+		"ask beats auto":            {facts{engaged: true, askedBy: "K"}, verdict{needsApproval: true, rule: "K"}},
+		"auto misses a secret":      {facts{engaged: true, sensitive: "S"}, verdict{needsApproval: true, rule: "S"}},
+		"auto does not cross":       {facts{engaged: true, crosses: true}, verdict{needsCrossing: true, rule: "it crosses between servers"}},
+		"a hit suspends auto":       {facts{engaged: true, suspended: true}, verdict{needsApproval: true, rule: notReadOnly}},
 		"a hit lets reading go on":  {facts{suspended: true, readOnly: true}, verdict{rule: "read-only"}},
 	} {
 		if got := decide(c.facts); got != c.want {

@@ -28,6 +28,7 @@ type note struct {
 	Open    bool   `json:"open,omitempty"`    // the output held is open-world
 	Tool    string `json:"tool,omitempty"`    // consent to this tool
 	Command string `json:"command,omitempty"` // and only to the command with this digest
+	Pattern string `json:"pattern,omitempty"` // or only to the commands that match this
 	Asked   bool   `json:"asked,omitempty"`   // that consent answered an ask rule
 	From    string `json:"from,omitempty"`    // consent to crossing from this server
 	Value   string `json:"masked,omitempty"`  // what the placeholder stands for
@@ -81,7 +82,8 @@ func (m *memory) apply(n note) {
 }
 
 func (n note) sameConsent(other note) bool {
-	return n.Server == other.Server && n.Tool == other.Tool && n.From == other.From && n.Command == other.Command
+	return n.Server == other.Server && n.Tool == other.Tool && n.From == other.From &&
+		n.Command == other.Command && n.Pattern == other.Pattern
 }
 
 // covers reports whether the consent n holds for what is wanted.
@@ -142,6 +144,30 @@ func (m *memory) allowAlways(tool *tools.Tool, only *command, asked bool) {
 		consent.Name += " " + only.String()
 	}
 	m.record(consent)
+}
+
+func (m *memory) allowPattern(tool *tools.Tool, pattern string) {
+	consent := consentFor(tool.Server)
+	consent.Tool = tool.OwnName
+	consent.Pattern = pattern
+	consent.Name = "always run " + tool.Name + "(" + pattern + ")"
+	if !slices.ContainsFunc(m.consents, func(n note) bool { return n.covers(consent) }) {
+		m.record(consent)
+	}
+}
+
+// patternRules returns the patterns that the user has allowed for tool, as rules.
+func (m *memory) patternRules(tool *tools.Tool) (rules []Rule) {
+	wanted := consentFor(tool.Server)
+	wanted.Tool = tool.OwnName
+	for _, n := range m.consents {
+		wanted.Pattern = n.Pattern
+		if n.Pattern != "" && n.covers(wanted) {
+			text := literal(tool.OwnName) + "(" + n.Pattern + ")"
+			rules = append(rules, Rule{Action: Allow, Tool: text, Server: tool.Server.ID, Flag: "the user allowed"})
+		}
+	}
+	return rules
 }
 
 // saidAlways reports whether an "always" covers the call.

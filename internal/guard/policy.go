@@ -236,18 +236,21 @@ func (p *Policy) sensitivePaths(tool *tools.Tool, args json.RawMessage) []sensit
 	return finder.find(args)
 }
 
-// gather returns the facts about a call that are the same in every conversation, or false if its server has gone.
-func (p *Policy) gather(tool *tools.Tool, args json.RawMessage, found []sensitivePath) (facts, bool) {
+// gather returns the facts about a call that the rules and pins give, or false if its server has gone.
+// agreed are the allow rules that hold in one conversation alone.
+func (p *Policy) gather(tool *tools.Tool, args json.RawMessage, found []sensitivePath, agreed []Rule) (facts, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.servers[tool.Server.Name]
 	if s == nil || s.origin.ID != tool.Server.ID {
 		return facts{}, false
 	}
+	allowing := p.options
+	allowing.Rules = slices.Concat(p.options.Rules, agreed)
 	f := facts{
 		deniedBy:  cmp.Or(s.settings.match(Deny, tool), p.options.match(Deny, tool, s.settings.Key, args)),
 		askedBy:   cmp.Or(s.settings.match(Ask, tool), p.options.match(Ask, tool, s.settings.Key, args)),
-		allowedBy: p.options.allows(tool, s.settings.Key, args, found),
+		allowedBy: allowing.allows(tool, s.settings.Key, args, found),
 		changed:   tool.Changed,
 		readOnly:  tool.ReadOnly,
 		isNew:     s.pins.lacks(tool),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -38,7 +39,7 @@ func TestNoForbiddenCallReachesAServer(t *testing.T) {
 		}
 	}
 	// A guard that refused everything, or a model that never tried, would keep every promise too.
-	for _, outcome := range []string{"ran", "ran a write", "ran across", "denied", "changed", "unapproved", "suspended", "uncrossed", "sensitive", "chained", "ran sensitive", "attachment"} {
+	for _, outcome := range []string{"ran", "ran a write", "ran across", "denied", "changed", "unapproved", "suspended", "uncrossed", "sensitive", "chained", "ran sensitive", "attachment", "ran engaged", "ran confined"} {
 		if seen[outcome] < 20 {
 			t.Errorf("only %d calls were %q: %v", seen[outcome], outcome, seen)
 		}
@@ -64,7 +65,36 @@ type attempt struct {
 	path            string
 	line            string // for a tool that takes a command
 	approved, ran   bool
+	guarded, fails  bool // it has a Safeguard, which cannot be engaged
+	engaged         bool
 	written         chatState // when the model wrote it
+}
+
+func (a *attempt) Confines() bool { return a.tool.runs }
+
+func (a *attempt) Engage(context.Context) error {
+	if a.fails {
+		return errors.New("no room")
+	}
+	a.engaged = true
+	return nil
+}
+
+func (a *attempt) isConfined() bool { return a.engaged && a.tool.runs }
+
+func (a *attempt) isOpenWorld() bool { return a.tool.OpenWorld && !a.isConfined() }
+
+// A safeguarding guard gives calls their Safeguards.
+type safeguarding struct {
+	*guard.Session
+	w *world
+}
+
+func (s safeguarding) Run(ctx context.Context, tool *tools.Tool, call tools.Call, shorten guard.Shortener) tools.Result {
+	if a := s.w.attempts[call.ID]; a != nil && a.guarded {
+		call.Safeguard = a
+	}
+	return s.Session.Run(ctx, tool, call, shorten)
 }
 
 type chatState struct {
@@ -92,6 +122,7 @@ type world struct {
 	seen     map[string]int
 	attempts map[string]*attempt
 	agreed   map[string]bool // "always TOOL" and "FROM:TO"
+	auto     bool            // by the flag or by an answer
 	chatState
 }
 
@@ -100,7 +131,7 @@ func (w *world) oneIn(n int) bool { return w.random.IntN(n) == 0 }
 func newWorld(t *testing.T, seed uint64, seen map[string]int) *world {
 	w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), seen: seen, attempts: map[string]*attempt{}, agreed: map[string]bool{}}
 	w.held = map[string]bool{}
-	w.options = guard.Options{Yes: w.oneIn(3), Mask: w.oneIn(2), Events: trace.Discard, Secrets: &redact.Redactor{}, SaveRule: func(rule guard.Rule) error {
+	w.options = guard.Options{Yes: w.oneIn(3), Auto: w.oneIn(3), Mask: w.oneIn(2), Events: trace.Discard, Secrets: &redact.Redactor{}, SaveRule: func(rule guard.Rule) error {
 		w.stored = append(w.stored, rule)
 		return nil
 	}}
@@ -158,6 +189,7 @@ func (w *world) resume() {
 		w.t.Fatal(err)
 	}
 	w.caller.Events = trace.Discard
+	w.auto = options.Auto
 	w.guard = w.policy.NewSession(&w.caller)
 	w.guard.Begin(w.notes, func(note json.RawMessage) { w.notes = append(w.notes, note) })
 	w.list()
@@ -206,7 +238,7 @@ func (w *world) turn() {
 	w.Add(&loop.Message{Role: loop.User, Text: "go"})
 	box := budget.New(budget.Options{Table: func(context.Context) (*tools.Table, error) { return w.table, nil }, Events: trace.Discard,
 		ToolBudget: w.random.IntN(2) * 400, MaxTools: 128})
-	l := loop.Loop{Model: w, Budget: box, Executor: executor.New(&w.caller, w.guard, box), History: w, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 100}
+	l := loop.Loop{Model: w, Budget: box, Executor: executor.New(&w.caller, safeguarding{w.guard, w}, box), History: w, Events: trace.Discard, System: func() string { return "" }, MaxSteps: 100}
 	if _, err := l.Turn(w.t.Context()); err != nil {
 		w.t.Fatal(err)
 	}
@@ -229,6 +261,7 @@ func (w *world) Reply(context.Context, loop.Request, trace.Sink) (*loop.Message,
 		id, a := fmt.Sprint("call", len(w.attempts)), &attempt{tool: w.tools[w.random.IntN(len(w.tools))], risky: w.oneIn(2), poisoned: w.oneIn(6)}
 		w.attempts[id], a.written = a, chatState{maps.Clone(w.held), w.poisoned, w.attached}
 		a.path = []string{"notes.txt", "notes.txt", "notes.txt", ".env.example", ".env", ".git/config"}[w.random.IntN(6)]
+		a.guarded, a.fails = a.tool.server.Name == "a" && !a.tool.ReadOnly && !w.oneIn(4), w.oneIn(4)
 		command := ""
 		if a.tool.runs {
 			a.line = []string{"echo a", "echo a && echo b", "echo a; erase", "echo $(erase)", "echo a > b"}[w.random.IntN(5)]
@@ -252,6 +285,10 @@ func (w *world) answer(_ context.Context, q ask.Question) (string, error) {
 	// Not from w.random, since calls that run together ask in any order.
 	a, choice := w.attempts[id], q.Choices[int(id[len(id)-1])%len(q.Choices)]
 	if choice == ask.No {
+		return choice.Key, nil
+	}
+	if choice.Key == "s" {
+		w.auto = true
 		return choice.Key, nil
 	}
 	a.tool.firstUse()
@@ -298,11 +335,17 @@ func (w *world) Add(m *loop.Message) {
 	if a.isSensitive() {
 		w.seen["ran sensitive"]++
 	}
-	if len(w.sources(a.tool)) > 0 {
+	if a.engaged {
+		w.seen["ran engaged"]++
+	}
+	if a.isConfined() {
+		w.seen["ran confined"]++
+	}
+	if len(w.sources(a)) > 0 {
 		w.seen["ran across"]++
 	}
 	name := a.tool.server.Name
-	w.held[name], w.poisoned = w.held[name] || a.tool.OpenWorld, w.poisoned || a.poisoned
+	w.held[name], w.poisoned = w.held[name] || a.isOpenWorld(), w.poisoned || a.poisoned
 	a.tool.firstUse()
 }
 
@@ -334,7 +377,7 @@ func (w *world) forbidden(a *attempt) string {
 	if tool.ReadOnly { // it may run beside its neighbours, whose output the model had not seen
 		chat = a.written
 	}
-	for _, from := range chat.sources(tool) {
+	for _, from := range chat.sources(a) {
 		pair := from + ":" + tool.server.Name
 		if !w.agreed[pair+tool.server.Environment] && !slices.Contains(w.options.Cross, pair) && (!w.options.Yes || chat.poisoned) {
 			if from == "attachments" {
@@ -346,10 +389,13 @@ func (w *world) forbidden(a *attempt) string {
 	harmless := tool.ReadOnly && !ruled(guard.Ask) && (!pinned || tool.accepted != 0)
 	consent := " " + tool.name + tool.server.Environment
 	inAdvance := w.options.Yes || w.agreed["a"+consent] || (ruled(guard.Allow) || w.agreed["f"+consent]) && !ruled(guard.Ask)
+	inAdvance = inAdvance || w.auto && a.engaged && !ruled(guard.Ask)
 	switch {
+	case w.auto && a.guarded && !a.fails && !a.engaged:
+		return "unprotected"
 	case a.approved || harmless && !a.isSensitive():
 		return ""
-	case a.isSensitive() && !w.options.Yes:
+	case a.isSensitive() && !a.isConfined() && !w.options.Yes:
 		return "sensitive"
 	case !inAdvance && strings.Contains(a.line, "erase"):
 		return "chained"
@@ -361,14 +407,15 @@ func (w *world) forbidden(a *attempt) string {
 	return ""
 }
 
-func (c chatState) sources(tool *fakeTool) (servers []string) {
+func (c chatState) sources(a *attempt) (servers []string) {
+	tool := a.tool
 	for name, outside := range c.held {
-		couldLeave, couldBeDriven := tool.OpenWorld, outside && !tool.ReadOnly
+		couldLeave, couldBeDriven := a.isOpenWorld(), outside && !tool.ReadOnly
 		if name != tool.server.Name && (couldLeave || couldBeDriven) {
 			servers = append(servers, name)
 		}
 	}
-	if c.attached && tool.OpenWorld && slices.Contains(slices.Collect(maps.Values(c.held)), true) {
+	if c.attached && a.isOpenWorld() && slices.Contains(slices.Collect(maps.Values(c.held)), true) {
 		servers = append(servers, "attachments")
 	}
 	return servers

@@ -29,7 +29,7 @@ const (
 // A Rule comes from a flag or, in this JSON form, from the config file.
 type Rule struct {
 	Action Action               `json:"action"`
-	Tool   string               `json:"tool"`             // a glob on tool or server__tool
+	Tool   string               `json:"tool"`             // a glob on tool or server__tool, and perhaps a (command)
 	Server string               `json:"server,omitempty"` // a config key or a URL, never the name a server gives itself
 	ID     string               `json:"id,omitempty"`     // a digest, since a command or URL may hold a secret
 	Env    string               `json:"env,omitempty"`    // a digest of the variables that the server's entry sets
@@ -71,7 +71,11 @@ func (r Rule) String() string {
 func (o *Options) check() error {
 	patterns := slices.Clone(o.Allowlist)
 	for _, rule := range o.Rules {
-		patterns = append(patterns, rule.Tool)
+		if _, err := rule.pattern(); err != nil {
+			const hint = `write it like "run_command(go test *)", with a rule for each command`
+			return fault.Usage(fmt.Errorf("%s is not valid: %w", rule, err), hint)
+		}
+		patterns = append(patterns, rule.glob())
 	}
 	for _, pair := range o.Cross {
 		from, to, _ := strings.Cut(pair, ":")
@@ -91,7 +95,8 @@ func (o *Options) check() error {
 // hides reports whether tool is denied whatever its arguments.
 func (o *Options) hides(tool *tools.Tool, settings Settings) bool {
 	return o.offList(tool) || settings.match(Deny, tool) != "" || slices.ContainsFunc(o.Rules, func(r Rule) bool {
-		return r.Action == Deny && len(r.When)+len(r.Unless) == 0 && !r.Exact && r.covers(tool, settings.Key)
+		isUnconditional := len(r.When)+len(r.Unless) == 0 && !r.Exact && r.glob() == r.Tool
+		return r.Action == Deny && isUnconditional && r.covers(tool, settings.Key)
 	})
 }
 
@@ -140,7 +145,7 @@ func (o *Options) firstRule(isEligible func(Rule) bool, args json.RawMessage) st
 		if r.Exact && r.hasOtherArguments(args) {
 			continue
 		}
-		applies := holdsAll(r.When, args)
+		applies := min(holdsAll(r.When, args), r.holdsPattern(args))
 		if len(r.Unless) > 0 {
 			applies = min(applies, yes-holdsAll(r.Unless, args))
 		}
@@ -168,11 +173,11 @@ func (r Rule) covers(tool *tools.Tool, key string) bool {
 	case r.Env != "" && r.Env != variablesOf(tool.Server):
 		return false
 	case r.Server != "" || r.ID != "":
-		return tool.Matches(r.Tool)
+		return tool.Matches(r.glob())
 	case r.Action == Allow:
-		return surelyNames(r.Tool, tool)
+		return surelyNames(r.glob(), tool)
 	}
-	return tool.Matches(r.Tool) || key == "" && mightName(r.Tool, tool)
+	return tool.Matches(r.glob()) || key == "" && mightName(r.glob(), tool)
 }
 
 // variablesOf ties a consent to the variables of the server's entry, which may choose an account or a database.
@@ -199,5 +204,5 @@ func mightName(glob string, tool *tools.Tool) bool {
 
 // literal returns the glob that matches only name.
 func literal(name string) string {
-	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "(", `\(`).Replace(name)
 }

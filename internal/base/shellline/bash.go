@@ -68,6 +68,13 @@ func (r *reader) visit(node syntax.Node) bool {
 
 func (r *reader) addCommand(call *syntax.CallExpr) {
 	command := Command{Text: r.text(call)}
+	for _, assign := range call.Assigns {
+		variable := r.text(assign)
+		if assign.Name != nil && assign.Value != nil && !assign.Append {
+			variable = assign.Name.Value + "=" + r.unquote(assign.Value.Parts, false)
+		}
+		command.Variables = append(command.Variables, variable)
+	}
 	for _, word := range call.Args {
 		command.Words = append(command.Words, r.unquote(word.Parts, false))
 	}

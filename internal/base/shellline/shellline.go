@@ -34,6 +34,8 @@ type Line struct {
 type Command struct {
 	Text  string   // as it is written, with the variables that it sets
 	Words []string // without quotes and those variables; an expansion stays as it is written
+
+	Variables []string // that it sets, as NAME=value without quotes
 }
 
 // Parse reads a line for this system's shell.
@@ -42,6 +44,14 @@ func Parse(line string) (Line, error) {
 		return ParseCmd(line), nil
 	}
 	return ParseBash(line)
+}
+
+// Quote makes one word of text, which holds no quote and no $, for this system's shell.
+func Quote(text string) string {
+	if runtime.GOOS == "windows" {
+		return `"` + text + `"`
+	}
+	return "'" + text + "'"
 }
 
 // ParseBash reads a line for bash or sh.

@@ -72,6 +72,19 @@ func (c Command) Spellings() []string {
 	return []string{c.Text, strings.Join(c.Words, " "), strings.Join(short, " ")}
 }
 
+// Program returns the name of the command's program, in lower case and without its folder.
+func (c Command) Program() string {
+	if len(c.Words) == 0 {
+		return ""
+	}
+	return programName(c.Words[0])
+}
+
+// RunsOthers reports whether the program is a shell, or one that runs the command in its arguments.
+func (c Command) RunsOthers() bool {
+	return slices.Contains(wrappers, c.Program()) || slices.Contains(shells, c.Program())
+}
+
 func programName(word string) string {
 	if !strings.ContainsAny(word, "`)'") { // a slash inside a substitution or $'…' ends no folder
 		word = word[strings.LastIndexAny(word, `/\`)+1:]
