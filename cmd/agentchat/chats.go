@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/agent/chat"
+	"agentchat/internal/agent/checkpoint"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/trace"
@@ -61,6 +62,9 @@ func chatsCommand(s streams) *cobra.Command {
 					return err
 				}
 				if err := chat.Remove(c.env.Paths.Chats(), id); err != nil {
+					return err
+				}
+				if err := checkpoint.Remove(c.env.Paths.Copies(id)); err != nil {
 					return err
 				}
 			}

@@ -199,3 +199,13 @@ func (c *Catalogue) IsHidden(ctx context.Context, tool *tools.Tool) bool {
 
 // Skills returns the skills that the model and the user can load.
 func (c *Catalogue) Skills() skills.Set { return c.guidance().skills }
+
+// workspace returns the listing of the server of -w, or nil.
+func (c *Catalogue) workspace() *mcpbridge.Listing {
+	for _, listing := range c.bridge.Current() {
+		if listing.Server.Spec.Workspace {
+			return listing
+		}
+	}
+	return nil
+}

@@ -31,6 +31,7 @@ type Conversation struct {
 	Attachments *Attachments
 	Library     *Library
 	Permissions *Permissions
+	Disk        *Disk
 
 	isNested bool                          // its guard is another's
 	wanted   *AnswerSchema                 // nil unless this turn must give a JSON value
@@ -101,6 +102,7 @@ func (h *Host) NewConversation(options ConversationOptions) (*Conversation, erro
 	c := &Conversation{
 		scope: s, Model: &Model{scope: s}, History: &History{s}, Library: &Library{s}, Permissions: &Permissions{s},
 	}
+	c.Disk = &Disk{scope: s}
 	c.Attachments = &Attachments{scope: s, model: c.Model, library: c.Library}
 	if outer := options.Within; outer != nil {
 		c.isNested = true
@@ -203,6 +205,9 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		Secrets:     c.host.env.Secrets,
 		Unmask:      c.guard.Unmask,
 	})
+	if !c.isNested { // a flow has a journal and an undo of its own
+		c.executor.SaveWith(c.Disk)
+	}
 	c.Model.fit()
 	c.Attachments.attached = nil
 	c.Attachments.rearm()
@@ -210,6 +215,7 @@ func (c *Conversation) useChat(next *chat.Chat) {
 
 // NewChat starts a fresh chat with the same model.
 func (c *Conversation) NewChat() {
+	c.Disk.close()
 	c.chat.Close()
 	c.useChat(chat.New(c.chatOptions()))
 }
@@ -225,6 +231,7 @@ func (c *Conversation) Resume(name string) error {
 	if err != nil {
 		return err
 	}
+	c.Disk.close()
 	c.chat.Close()
 	c.useChat(next)
 	return nil
@@ -283,6 +290,7 @@ func (c *Conversation) Env() *Env { return c.host.env }
 
 // Close saves the chat.
 func (c *Conversation) Close() {
+	c.Disk.close()
 	c.chat.Close()
 	if c.Model.client != nil {
 		c.Model.client.Close()

@@ -125,7 +125,8 @@ func TestTheChatsCommandsNeedNoTerminal(t *testing.T) {
 	want(t, u.Permissions.List(), "always run erase")
 	must(t, u.Permissions.Revoke(1))
 	want(t, u.Permissions.Revoke(1), "no entry 1")
-	must(t, u.Undo())
+	_, _, err = u.Undo(ctx)
+	must(t, err)
 	want(t, u.Status(), "Messages:0")
 
 	result, err := u.Call(ctx, "contact", `{"who":"bob"}`)

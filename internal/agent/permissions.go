@@ -32,7 +32,7 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 		Mask:       flags.Mask || e.isOn("AGENT_GUARD_PII"),
 		ReceiptDir: filepath.Join(filepath.Dir(e.Paths.Audit()), "receipts"),
 		AuditFile:  e.Paths.Audit(),
-		Paths:      sensitive.New(append(e.Paths.Written(), e.File.Path)...),
+		Paths:      e.sensitivePaths(),
 		Folders:    e.rootFolders(roots),
 		Events:     e.Events,
 		Secrets:    e.Secrets,
@@ -42,6 +42,10 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 		options.PinDir = e.Paths.Pins()
 	}
 	return guard.NewPolicy(options)
+}
+
+func (e *Env) sensitivePaths() sensitive.Paths {
+	return sensitive.New(append(e.Paths.Written(), e.File.Path)...)
 }
 
 // rootFolders returns the working folder and those of --root.

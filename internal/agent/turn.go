@@ -47,7 +47,7 @@ func (c *Conversation) Retry(ctx context.Context) error {
 	rewound := false
 	err := c.turn(ctx, func() error {
 		steering := c.chat.Steering()
-		rewound = c.chat.Rewind()
+		rewound = c.chat.Reopen()
 		if !rewound {
 			return errors.New("there is nothing to retry")
 		}
@@ -68,17 +68,6 @@ func (c *Conversation) Retry(ctx context.Context) error {
 		c.chat.Restore()
 	}
 	return err
-}
-
-// Undo takes back the last turn.
-func (c *Conversation) Undo() error {
-	if !c.chat.Undo() {
-		return errors.New("there is nothing to undo")
-	}
-	if len(c.chat.Messages()) == 0 {
-		c.Attachments.rearm()
-	}
-	return nil
 }
 
 // Compact replaces the conversation with a summary, which follows the user's instruction if there is one.
@@ -139,6 +128,8 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 }
 
 func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
+	c.Disk.beginTurn(ctx)
+	defer c.Disk.endTurn(ctx)
 	c.Model.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)
 	l := loop.Loop{

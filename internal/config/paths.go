@@ -32,6 +32,9 @@ func (p Paths) Config() string { return filepath.Join(p.config, "config.json") }
 // Chats is the folder of saved chats.
 func (p Paths) Chats() string { return filepath.Join(p.data, "chats") }
 
+// Copies is the folder of the files that one chat has saved, to take changes back.
+func (p Paths) Copies(chat string) string { return filepath.Join(p.data, "copies", chat) }
+
 // Tickets is the folder of the ticket store.
 func (p Paths) Tickets() string { return filepath.Join(p.data, "tickets") }
 

@@ -27,6 +27,8 @@ type Message struct {
 	Text        string        `json:"text,omitempty"`
 	Images      []tools.Image `json:"images,omitempty"`
 	Attachments []Attachment  `json:"attachments,omitempty"`
+	// Turn numbers the messages that open a turn, from 1. One that is taken back keeps its number.
+	Turn int `json:"turn,omitempty"`
 	// Steering marks what the user wrote during a turn. It belongs to that turn, and starts none.
 	Steering bool `json:"steering,omitempty"`
 

@@ -70,15 +70,15 @@ func (c *Chat) AddUsage(usage trace.Usage) {
 func (c *Chat) Notes() []json.RawMessage { return c.notes }
 
 // Undo takes back the last turn, and reports whether there was one.
-func (c *Chat) Undo() bool { return c.rewind(0) }
+func (c *Chat) Undo() bool { return c.undo(0) }
 
-// Rewind takes back what followed the user's last message, and reports whether there is one.
-func (c *Chat) Rewind() bool { return c.rewind(1) }
+// Reopen takes back what followed the user's last message, and reports whether there is one.
+func (c *Chat) Reopen() bool { return c.undo(1) }
 
-// Restore takes back a Rewind and all that followed it.
+// Restore takes back a Reopen and all that followed it.
 func (c *Chat) Restore() { c.commit(record{Type: typeRestore}) }
 
-func (c *Chat) rewind(keep int) bool {
+func (c *Chat) undo(keep int) bool {
 	turns := c.turns()
 	if len(turns) == 0 {
 		return false

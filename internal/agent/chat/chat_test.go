@@ -123,7 +123,7 @@ func TestHistoryStaysValidUnderCancelTrimAndResume(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"turn": func(t *rapid.T) { c.Add(said(loop.User, "question")); turn(t) },
 			"retry": func(t *rapid.T) {
-				if c.Rewind() {
+				if c.Reopen() {
 					if turn(t); rapid.Bool().Draw(t, "restore") {
 						c.Restore()
 					}
@@ -362,7 +362,7 @@ func TestRestoreBringsBackTheEarlierAnswer(t *testing.T) {
 	defer c.Close()
 	addTurn(c, "question", 10)
 	before := c.Transcript()
-	c.Rewind()
+	c.Reopen()
 	c.Add(said(loop.Assistant, "half"))
 	c.Restore()
 	kept, _, err := KeptMessages(options.Dir, c.ID())

@@ -36,6 +36,8 @@ const (
 	typeVersion  = "version"   // what follows has a later format than the header says
 	typeUndo     = "undo"      // the view ends at At
 	typeRestore  = "restore"   // the view is as it was before the last undo
+	typeRewind   = "rewind"    // the Turns are taken back
+	typeRedo     = "redo"      // and so is the latest rewind
 	typeNoImages = "no-images" // images before At are left out
 	typeClip     = "clip"      // results and arguments before At are cut to Keep bytes
 	typeDrop     = "drop"      // the standing instructions called Text are left out
@@ -56,6 +58,7 @@ type record struct {
 	Usage   trace.Usage     `json:"usage,omitzero"`
 	Note    json.RawMessage `json:"note,omitempty"`
 	At      int             `json:"at,omitempty"`
+	Turns   []int           `json:"turns,omitempty"`
 	Keep    int             `json:"keep,omitempty"`
 	Text    string          `json:"text,omitempty"`
 }

@@ -158,6 +158,7 @@ func (s *Saved) read(dir string, unhold Unhold) error {
 func KeptMessages(dir, id string) (messages []*loop.Message, notes []json.RawMessage, _ error) {
 	replay := New(Options{})
 	var beforeUndo []*loop.Message
+	var beforeRewinds [][]*loop.Message
 	for r, err := range records(pathOf(dir, id)) {
 		if err != nil {
 			return nil, nil, err
@@ -169,6 +170,17 @@ func KeptMessages(dir, id string) (messages []*loop.Message, notes []json.RawMes
 			messages = append(messages, replay.messages[before:]...)
 		case typeRestore:
 			messages = beforeUndo
+		case typeRewind:
+			beforeRewinds = append(beforeRewinds, messages)
+			isFirst := func(m *loop.Message) bool { return slices.Contains(r.Turns, m.Turn) }
+			if at := slices.IndexFunc(messages, isFirst); at >= 0 {
+				messages = slices.Clone(messages[:at])
+			}
+		case typeRedo:
+			if last := len(beforeRewinds) - 1; last >= 0 {
+				messages = beforeRewinds[last]
+				beforeRewinds = beforeRewinds[:last]
+			}
 		case typeUndo:
 			beforeUndo = slices.Clone(messages)
 			undone := before - len(replay.messages)

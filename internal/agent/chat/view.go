@@ -12,12 +12,15 @@ type view struct {
 	snapshot
 	size       int // of the messages, in bytes
 	beforeUndo snapshot
+	rewinds    []rewind // since the last message, the latest last
+	lastTurn   int
 }
 
 // A snapshot is the view at one moment.
 type snapshot struct {
 	messages   []*loop.Message
-	summaryLen int // how many of those are a summary that stands in for earlier turns
+	summaryLen int   // how many of those are a summary that stands in for earlier turns
+	live       []int // the numbers of the turns that have not been taken back
 }
 
 func (v *view) restore(earlier snapshot) {
@@ -40,7 +43,11 @@ func (v *view) edit(r record) {
 		}
 	case typeUndo:
 		v.beforeUndo = v.snapshot
-		v.messages = slices.Clone(v.messages[:at])
+		v.cutAt(at)
+	case typeRewind:
+		v.applyRewind(r.Turns)
+	case typeRedo:
+		v.applyRedo()
 	case typeClip:
 		v.messages = slices.Concat(allClipped(v.messages[:at], r.Keep), v.messages[at:])
 	case typeDrop:
@@ -69,6 +76,7 @@ func (v *view) append(m *loop.Message) (added []*loop.Message) {
 			added = append(added, v.append(unknownOutcome(call))...)
 		}
 	}
+	v.number(m)
 	v.messages = append(v.messages, m)
 	v.size += m.Size()
 	return append(added, m)

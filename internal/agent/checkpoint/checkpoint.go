@@ -98,7 +98,9 @@ type Step struct {
 	Turn        int
 	WholeFolder bool
 	Files       []string // absolute, with no link in them; they need not exist
-	Remark      string   // what the call does that cannot be taken back, if anything
+	// Follows says that a step of the whole folder has just ended, so that no write of a job falls between the two.
+	Follows bool
+	Remark      string   // names the call, if it may do more than can be taken back
 }
 
 // Begin saves what the step may change. It may be called again before End, to start afresh.
@@ -108,10 +110,12 @@ func (s *Store) Begin(ctx context.Context, next Step) error {
 	}
 	opened := &step{Turn: next.Turn, Time: time.Now(), Remark: next.Remark}
 	if next.WholeFolder {
+		opened.Folder = Name(s.options.Folder)
+	}
+	if next.WholeFolder && (!next.Follows || s.tree == nil) {
 		if err := s.saveFolder(ctx); err != nil {
 			return err
 		}
-		opened.Folder = Name(s.options.Folder)
 	}
 	for _, path := range withMissingParents(next.Files) {
 		if next.WholeFolder && s.isScanned(path) {
@@ -127,11 +131,11 @@ func (s *Store) Begin(ctx context.Context, next Step) error {
 }
 
 // Watch begins a step for the background jobs. It follows the End of a step of the whole folder.
-func (s *Store) Watch(turn int) error {
+func (s *Store) Watch(turn int, doubtful bool) error {
 	if s.tree == nil {
 		return nil
 	}
-	return s.begin(&step{Turn: turn, Time: time.Now(), Folder: Name(s.options.Folder), IsJob: true})
+	return s.begin(&step{Turn: turn, Time: time.Now(), Folder: Name(s.options.Folder), Doubtful: doubtful})
 }
 
 func (s *Store) begin(opened *step) error {
@@ -241,7 +245,7 @@ func (s *Store) End(until time.Time) error {
 	closed.Time = time.Now()
 	closed.Changes = nil
 	for _, c := range changes {
-		c.Doubtful = closed.IsJob
+		c.Doubtful = closed.Doubtful
 		closed.Changes = append(closed.Changes, c)
 	}
 	return s.journal.write(record{Closed: &closed})

@@ -74,7 +74,7 @@ func (b *bench) step(turn int, work func()) {
 
 func (b *bench) rewind(turns ...int) Outcome {
 	b.t.Helper()
-	outcome, err := b.Rewind(turns)
+	outcome, err := b.Rewind(turns, true)
 	must(b.t, err)
 	return outcome
 }

@@ -31,12 +31,12 @@ type record struct {
 
 // A step is what one call did, or what happened while a background job ran.
 type step struct {
-	Turn    int       `json:"turn"`
-	Time    time.Time `json:"time"`
-	Folder  Name      `json:"folder,omitempty"` // if all of it is compared
-	IsJob   bool      `json:"job,omitempty"`
-	Remark  string    `json:"remark,omitempty"` // what cannot be taken back
-	Changes []Change  `json:"changes,omitempty"`
+	Turn     int       `json:"turn"`
+	Time     time.Time `json:"time"`
+	Folder   Name      `json:"folder,omitempty"` // if all of it is compared
+	Doubtful bool      `json:"doubtful,omitempty"`
+	Remark   string    `json:"remark,omitempty"` // what cannot be taken back
+	Changes  []Change  `json:"changes,omitempty"`
 }
 
 // A journal is the steps of one chat. It is open in one process at a time.

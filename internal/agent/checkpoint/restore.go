@@ -33,21 +33,22 @@ func (s *Store) Preview(turns []int) (Outcome, error) {
 }
 
 // Rewind takes back what those turns did. If it fails or is killed, nothing is lost, and it can be run again.
-func (s *Store) Rewind(turns []int) (Outcome, error) {
-	return s.restore(turns, false, record{Rewound: turns})
+func (s *Store) Rewind(turns []int, withDoubtful bool) (Outcome, error) {
+	return s.restore(turns, false, withDoubtful, record{Rewound: turns})
 }
 
 // Redo takes back a Rewind of those turns.
 func (s *Store) Redo(turns []int) (Outcome, error) {
-	return s.restore(turns, true, record{Redone: turns})
+	return s.restore(turns, true, true, record{Redone: turns})
 }
 
-func (s *Store) restore(turns []int, forward bool, done record) (Outcome, error) {
+func (s *Store) restore(turns []int, forward, withDoubtful bool, done record) (Outcome, error) {
 	r, err := s.plan(turns, forward)
 	defer r.opened.close()
 	if err != nil || s.journal == nil {
 		return r.Outcome, err
 	}
+	r.Done = slices.DeleteFunc(r.Done, func(c Change) bool { return c.Doubtful && !withDoubtful })
 	if err := r.apply(); err != nil {
 		return r.Outcome, err
 	}
@@ -87,11 +88,11 @@ func (s *Store) plan(turns []int, forward bool) (*restoration, error) {
 
 // consider sorts a change that is wanted into the Outcome.
 func (r *restoration) consider(c Change, all []Change) error {
-	if c.Before.Kind == Repository || c.After.Kind == Repository {
+	if c.Is(Repository) {
 		r.Commits = append(r.Commits, c.Path)
 		return nil
 	}
-	isRebuilt := c.Before.Kind == Rebuilt || c.After.Kind == Rebuilt
+	isRebuilt := c.Is(Rebuilt)
 	if c.After.Kind == Rebuilt {
 		r.Rebuild = append(r.Rebuild, c.Path)
 		c.After = State{} // what took its place goes, and a tool must make it again

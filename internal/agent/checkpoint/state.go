@@ -66,11 +66,14 @@ type Change struct {
 	Path   Name  `json:"path"`
 	Before State `json:"before,omitzero"`
 	After  State `json:"after,omitzero"`
-	// Doubtful says that it happened while a background job ran, so it may be someone else's.
+	// Doubtful says that it happened between turns while a background job ran, so it may be the user's.
 	Doubtful bool `json:"doubtful,omitempty"`
 
 	changed int64 // when, by the file's own clock
 }
+
+// Is reports whether the path was or is of that kind.
+func (c Change) Is(kind Kind) bool { return c.Before.Kind == kind || c.After.Kind == kind }
 
 func (c Change) reversed() Change {
 	return Change{Path: c.Path, Before: c.After, After: c.Before, Doubtful: c.Doubtful}

@@ -39,6 +39,7 @@ type Executor struct {
 	mayWrite atomic.Bool
 	repeats  repeats
 	files    Files
+	saver    Saver
 	hook     Hook
 }
 

@@ -116,8 +116,7 @@ func isShellPunctuation(r rune) bool { return strings.ContainsRune(" \t'\"<>|;&(
 
 func (c fileCall) open(name string) (seen.File, bool) {
 	name = strings.TrimPrefix(name, "file://")
-	isShare := strings.HasPrefix(filepath.ToSlash(name), "//") // on Windows, even a look would reach the network
-	if name == "" || len(name) > maxPathBytes || isShare {
+	if name == "" || len(name) > maxPathBytes || isShare(name) {
 		return seen.File{}, false
 	}
 	for _, folder := range c.folders {

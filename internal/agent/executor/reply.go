@@ -66,6 +66,9 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 			}
 			for i, done := range e.start(ctx, batch) {
 				result := <-done
+				if e.saver != nil {
+					e.saver.Done()
+				}
 				declined = declined || result.Declined
 				if !batch[i].isStandIn && e.repeats.add(batch[i], result) {
 					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)
@@ -93,6 +96,7 @@ func (e *Executor) checkWrite(ctx context.Context, j job) job {
 		return j.holdBack(loss)
 	}
 	j = e.checkReplace(ctx, j)
+	j = e.saved(j)
 	j.tool = check.protect(j.tool)
 	return j
 }

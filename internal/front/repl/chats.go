@@ -115,14 +115,6 @@ func (c chatCommands) newChat(context.Context, string) error {
 	return nil
 }
 
-func (c chatCommands) undo(context.Context, string) error {
-	if err := c.Conversation.Undo(); err != nil {
-		return err
-	}
-	c.note("took back the last turn; what its tools did stays done")
-	return nil
-}
-
 func (c chatCommands) edit(ctx context.Context, draft string) error {
 	message, err := c.Terminal.Compose(draft)
 	if err != nil {

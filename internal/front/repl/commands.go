@@ -27,6 +27,7 @@ type menu struct {
 func newMenu(c *Chat) *menu {
 	m := &menu{voice: c.voice, Host: c.Host}
 	chats := chatCommands{c.voice, c.Terminal, c.Conversation, c.Resume}
+	disk := diskCommands{c.voice, c.Conversation}
 	models := modelCommands{c.voice, c.Host, c.Conversation}
 	results := resultCommands{c.voice, c.Conversation}
 	servers := serverCommands{c.voice, c.Host, c.Conversation}
@@ -37,7 +38,10 @@ func newMenu(c *Chat) *menu {
 			run: chats.resume},
 		{name: "name", args: "[NAME]", help: "name this chat, to find it again", run: chats.name},
 		{name: "retry", help: "answer the last message again", run: chats.retry},
-		{name: "undo", help: "take back the last turn", run: chats.undo},
+		{name: "undo", help: "take back the last turn", run: disk.undo},
+		{name: "diff", help: "show what this chat has changed on disk", run: disk.diff, onlyLooks: true},
+		{name: "rewind", args: "[N]", help: "take back the last turn, or N turns, with the files", run: disk.rewind},
+		{name: "redo", help: "take back a rewind", run: disk.redo},
 		{name: "edit", args: "[TEXT]", help: "write a message in $EDITOR", run: chats.edit},
 		{name: "model", args: "[NAME]", help: "list the models, or switch to a model, a profile or provider:model",
 			run: models.model, complete: first(c.Conversation.Model.Profiles)},

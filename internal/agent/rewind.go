@@ -1,0 +1,326 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"agentchat/internal/agent/checkpoint"
+	"agentchat/internal/base/ask"
+	"agentchat/internal/base/diff"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/base/locale"
+	"agentchat/internal/base/textutil"
+)
+
+const (
+	maxNamed  = 8       // files in one line
+	maxDiffed = 4 << 20 // bytes of a file whose lines are compared
+	maxListed = 40      // files that a question lists
+)
+
+// A Restoration is what a rewind or a redo did.
+type Restoration struct {
+	Turns      int
+	Files      []string // that were restored
+	Changed    []string // left alone, since someone else has changed them
+	Unsaved    []string // left alone, since there is no copy
+	Rebuild    []string // folders that are gone, and that a tool can make again
+	Commits    []string // repositories that have moved on
+	Tools      []string // whose calls may have done more than change these files
+	Summarised bool     // a summary still tells of the turns
+}
+
+// ErrKept says that the user did not want the rewind after all.
+var ErrKept = errors.New("nothing was taken back")
+
+// Rewind takes back the last count turns: the files and the chat. A user who can be asked is shown the files first.
+func (c *Conversation) Rewind(ctx context.Context, count int) (Restoration, error) {
+	turns, err := c.Disk.lastTurns(ctx, count)
+	if err != nil {
+		return Restoration{}, err
+	}
+	return c.rewind(ctx, turns, "Take it back?")
+}
+
+func (c *Conversation) rewind(ctx context.Context, turns []int, prompt string) (Restoration, error) {
+	d := c.Disk
+	withDoubtful, err := d.confirm(ctx, turns, prompt)
+	if err != nil {
+		return Restoration{}, err
+	}
+	d.jobs.stop(ctx, c.scope, turns)
+	if err := d.settle(ctx); err != nil {
+		return Restoration{}, err
+	}
+	outcome, err := d.saved.Rewind(turns, withDoubtful)
+	if err != nil {
+		return Restoration{}, fault.WithHint(err, locale.InChat("mend that, and /rewind goes on from there", ""))
+	}
+	done := d.restoration(outcome, turns)
+	done.Summarised = slices.ContainsFunc(turns, c.chat.IsSummarised)
+	c.chat.Rewind(turns)
+	if len(c.chat.Messages()) == 0 {
+		c.Attachments.rearm()
+	}
+	d.resume(ctx)
+	return done, nil
+}
+
+// Redo takes back the latest rewind.
+func (c *Conversation) Redo(ctx context.Context) (Restoration, error) {
+	turns := c.chat.Rewound()
+	if turns == nil {
+		return Restoration{}, fault.WithHint(errors.New("there is nothing to redo"),
+			"a rewind can be taken back until the next message")
+	}
+	if err := c.Disk.settle(ctx); err != nil {
+		return Restoration{}, err
+	}
+	outcome, err := c.Disk.saved.Redo(turns)
+	if err != nil {
+		return Restoration{}, fault.WithHint(err, locale.InChat("mend that, and /redo goes on from there", ""))
+	}
+	c.chat.Redo()
+	c.Disk.resume(ctx)
+	return c.Disk.restoration(outcome, turns), nil
+}
+
+// Undo takes back the last turn of the chat. If that changed files, a user who can be asked may have them restored.
+// Otherwise left names them.
+func (c *Conversation) Undo(ctx context.Context) (restored *Restoration, left []string, _ error) {
+	turns := []int{c.Disk.turn()}
+	c.Disk.watchOn(ctx)
+	sum, _ := c.Disk.saved.Sum(turns) // a store that cannot be opened must not keep the chat from being undone
+	left = c.Disk.describe(sum.Changes)
+	if left != nil && c.caller.Ask != nil && !c.chat.IsSummarised(turns[0]) {
+		done, err := c.rewind(ctx, turns, "Restore these files too?")
+		if !errors.Is(err, ErrKept) {
+			return &done, nil, err
+		}
+	}
+	if !c.chat.Undo() {
+		return nil, nil, errors.New("there is nothing to undo")
+	}
+	if len(c.chat.Messages()) == 0 {
+		c.Attachments.rearm()
+	}
+	return nil, left, nil
+}
+
+// watchOn records what the jobs have written so far, and goes on watching.
+func (d *Disk) watchOn(ctx context.Context) {
+	d.store()
+	d.watch(ctx, true)
+}
+
+// resume watches the jobs that still run, from the files as a restoration has left them.
+func (d *Disk) resume(ctx context.Context) {
+	if len(d.jobs.running) > 0 && d.saved.Begin(ctx, checkpoint.Step{WholeFolder: true}) == nil {
+		d.saved.Abandon()
+		d.watch(ctx, true)
+	}
+}
+
+// lastTurns counts the turns of the chat, and any after them that were undone without their files.
+func (d *Disk) lastTurns(ctx context.Context, count int) ([]int, error) {
+	d.watchOn(ctx)
+	written, err := d.saved.Turns()
+	if err != nil {
+		return nil, fmt.Errorf("the saved files cannot be opened: %w", err)
+	}
+	counted := d.chat.Turns()
+	for _, turn := range written {
+		if turn > d.turn() {
+			counted = append(counted, turn)
+		}
+	}
+	switch {
+	case len(counted) == 0:
+		return nil, errors.New("there is nothing to rewind")
+	case count > len(counted):
+		err := fmt.Errorf("the chat has only %s", textutil.Count(len(counted), "turn"))
+		return nil, fault.WithHint(err, fmt.Sprintf(locale.InChat("/rewind %d takes back all", "%d"), len(counted)))
+	}
+	first := counted[len(counted)-count]
+	turns := slices.DeleteFunc(append(counted, written...), func(turn int) bool { return turn < first })
+	slices.Sort(turns)
+	return slices.Compact(turns), nil
+}
+
+// confirm shows the files, and asks. It reports whether to take back what may be the user's own.
+func (d *Disk) confirm(ctx context.Context, turns []int, prompt string) (withDoubtful bool, _ error) {
+	if d.caller.Ask == nil {
+		return true, nil
+	}
+	outcome, err := d.saved.Preview(turns)
+	if err != nil {
+		return false, err
+	}
+	var sure, doubtful []checkpoint.Change
+	for _, change := range outcome.Done {
+		if change.Doubtful {
+			doubtful = append(doubtful, change)
+		} else {
+			sure = append(sure, change)
+		}
+	}
+	if sure != nil && !d.caller.Ask.Confirm(ctx, d.listing(sure), prompt) {
+		return false, errors.Join(ErrKept, ctx.Err())
+	}
+	if doubtful == nil {
+		return true, nil
+	}
+	text := locale.T("These changed between turns while a job ran, so the changes may be yours:")
+	withDoubtful = d.caller.Ask.Confirm(ctx, text+"\n"+d.listing(doubtful), "Take them back too?")
+	return withDoubtful, ctx.Err()
+}
+
+// listing says what restoring would do to each file.
+func (d *Disk) listing(changes []checkpoint.Change) string {
+	var lines []string
+	shown := topmost(changes)
+	for _, change := range shown[:min(len(shown), maxListed)] {
+		format := locale.T("restore %s")
+		switch {
+		case change.After.Kind == checkpoint.Absent:
+			format = locale.T("remove %s")
+		case change.Before.Kind == checkpoint.Absent:
+			format = locale.T("bring back %s")
+		}
+		lines = append(lines, "  "+fmt.Sprintf(format, d.nameOf(change)))
+	}
+	if more := len(shown) - maxListed; more > 0 {
+		lines = append(lines, "  "+locale.Sprintf("and %d more", more))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (d *Disk) restoration(outcome checkpoint.Outcome, turns []int) Restoration {
+	short := func(paths []checkpoint.Name) (names []string) {
+		for _, path := range paths {
+			names = append(names, d.short(path))
+		}
+		return names
+	}
+	return Restoration{
+		Turns:   len(turns),
+		Files:   d.describe(outcome.Done),
+		Changed: short(outcome.Changed),
+		Unsaved: short(outcome.Unsaved),
+		Rebuild: short(outcome.Rebuild),
+		Commits: short(outcome.Commits),
+		Tools:   outcome.Remarks,
+	}
+}
+
+// topmost leaves out what is in a folder that was made or removed as a whole, and what is never restored.
+func topmost(changes []checkpoint.Change) (top []checkpoint.Change) {
+	whole := map[string]bool{}
+	for _, change := range changes {
+		path := string(change.Path)
+		isInWhole := whole[filepath.Dir(path)]
+		whole[path] = change.Before.Kind != change.After.Kind
+		if !isInWhole && !change.Is(checkpoint.Rebuilt) && !change.Is(checkpoint.Repository) {
+			top = append(top, change)
+		}
+	}
+	return top
+}
+
+func (d *Disk) describe(changes []checkpoint.Change) (names []string) {
+	for _, change := range topmost(changes) {
+		names = append(names, d.nameOf(change))
+	}
+	return names
+}
+
+func (d *Disk) nameOf(change checkpoint.Change) string {
+	if change.Is(checkpoint.Folder) {
+		return d.short(change.Path) + "/"
+	}
+	return d.short(change.Path)
+}
+
+// short returns path from the working folder, if it is in that, and on one line.
+func (d *Disk) short(path checkpoint.Name) string {
+	name := string(path)
+	if below, err := filepath.Rel(d.folder, name); err == nil && filepath.IsLocal(below) {
+		name = filepath.ToSlash(below)
+	}
+	if strings.ContainsFunc(name, unicode.IsControl) || !utf8.ValidString(name) {
+		return strconv.Quote(name)
+	}
+	return name
+}
+
+// BriefList joins the first few names, and counts the rest.
+func BriefList(names []string) string {
+	if len(names) <= maxNamed {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:maxNamed], ", ") + " " + locale.Sprintf("and %d more", len(names)-maxNamed)
+}
+
+// A FileDiff is how one path has changed.
+type FileDiff struct {
+	Name  string
+	Lines []ask.Line
+}
+
+// Diff returns what the chat has changed on disk.
+func (d *Disk) Diff(ctx context.Context) (all []FileDiff, _ error) {
+	d.watchOn(ctx)
+	turns, err := d.saved.Turns()
+	if err != nil {
+		return nil, err
+	}
+	sum, err := d.saved.Sum(turns)
+	for _, change := range sum.Changes {
+		if !change.Is(checkpoint.Rebuilt) && !change.Is(checkpoint.Repository) {
+			all = append(all, FileDiff{d.nameOf(change), d.patch(change)})
+		}
+	}
+	return all, err
+}
+
+func (d *Disk) patch(change checkpoint.Change) (lines []ask.Line) {
+	before := change.Before
+	after := change.After
+	remark := func(text string) { lines = append(lines, ask.Line{Kind: ask.Remark, Text: text}) }
+	switch {
+	case before.Kind == checkpoint.Absent:
+		remark(locale.T("new"))
+	case after.Kind == checkpoint.Absent:
+		remark(locale.T("removed"))
+	case before.Kind == after.Kind && before.Mode != after.Mode:
+		remark(locale.Sprintf("mode %o → %o", before.Mode.Perm(), after.Mode.Perm()))
+	}
+	if after.Kind == checkpoint.Link {
+		remark("→ " + d.short(after.Target))
+	}
+	if before.ID == after.ID {
+		return lines
+	}
+	old, hasOld := d.text(before)
+	now, hasNow := d.text(after)
+	if !hasOld || !hasNow {
+		remark(locale.T("not shown: it is not text, or too large"))
+		return lines
+	}
+	return append(lines, diff.Files(old, now).Lines()...)
+}
+
+func (d *Disk) text(state checkpoint.State) (_ string, isText bool) {
+	if state.Kind != checkpoint.File {
+		return "", true
+	}
+	content, found := d.saved.Content(state, maxDiffed)
+	return string(content), found && utf8.Valid(content) && !slices.Contains(content, 0)
+}
