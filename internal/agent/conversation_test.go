@@ -110,7 +110,8 @@ func TestTheChatsCommandsNeedNoTerminal(t *testing.T) {
 	host, _ := startDesks(t, Options{}, "east")
 	u, ctx := newUser(t, host, serveParrot(t), "ann", "a"), t.Context()
 
-	want(t, u.Undo(), "nothing to undo")
+	_, _, err := u.Undo(ctx)
+	want(t, err, "nothing to undo")
 	u.say(`erase {"path":"a"}`, "erased")
 	must(t, u.Retry(ctx))
 	want(t, u.Status(), "Messages:4")

@@ -25,7 +25,7 @@ func TestASteeredTurnIsOneTurn(t *testing.T) {
 	if err := u.Retry(t.Context()); err != nil || u.answer.Load() != "only\nherons" || u.Status().Messages != 3 {
 		t.Errorf("the retry gave %v and %q", err, u.answer.Load())
 	}
-	if err := u.Undo(); err != nil || u.Status().Messages != 0 {
+	if _, _, err := u.Undo(t.Context()); err != nil || u.Status().Messages != 0 {
 		t.Errorf("the undo gave %v and left %d messages", err, u.Status().Messages)
 	}
 }
@@ -46,7 +46,7 @@ func TestResultsCanBeSeenAndTaken(t *testing.T) {
 		u.chat.Add(&loop.Message{Role: loop.User, Text: "go"})
 		u.chat.Add(&loop.Message{Role: loop.Assistant, Calls: []loop.Call{call}})
 		u.chat.Add(call.Answer(u.budget.Hold(nil, tools.Result{Text: large})))
-		_ = u.Undo()
+		_, _, _ = u.Undo(t.Context())
 		answer := u.say(`getOrderStatus {"orderId":"A-1024"}`, "A-1024")
 
 		first, _ := u.History.Show(1)

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 )
 
@@ -14,7 +15,7 @@ type options struct {
 	servers                  []string // the commands of real ones
 	stub                     string
 	runs, among              int
-	quick, misses            bool
+	quick, misses, rewind    bool
 }
 
 func main() {
@@ -35,6 +36,7 @@ func main() {
 		"the `COMMAND` of another stub server; it is given a JSON file of its name and tools")
 	flag.IntVar(&o.runs, "runs", 15, "how often each program runs the short scenes")
 	flag.BoolVar(&o.quick, "quick", false, "leave out the large scenes")
+	flag.BoolVar(&o.rewind, "rewind", false, "measure only what saving a folder costs; needs git")
 	flag.BoolVar(&o.misses, "misses", false, "with -queries, print each one that is missed")
 	flag.IntVar(&o.among, "among", 0,
 		"with -queries, put each one-tool request to servers drawn at random until they have `N` tools")
@@ -64,5 +66,15 @@ func run(o options, args []string) error {
 	case len(args) != 1 || o.runs < 1:
 		return errors.New("usage: go run ./scripts/bench [FLAGS] BINARY, with -runs from 1 up; -h lists the flags")
 	}
-	return compare(o, args[0], catalog)
+	if !o.rewind {
+		err = compare(o, args[0], catalog)
+	}
+	if err != nil || !o.rewind && (o.quick || o.servers != nil) {
+		return err
+	}
+	binary, err := filepath.Abs(args[0])
+	if err != nil {
+		return err
+	}
+	return timeRewind(binary)
 }
