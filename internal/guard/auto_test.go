@@ -78,3 +78,13 @@ func TestAnAnswerStartsAutoForOneChat(t *testing.T) {
 		t.Error("auto mode came back with the chat")
 	}
 }
+
+func TestAutoIsListedAndRevokedLikeAConsent(t *testing.T) {
+	r := newRig(t, Options{Auto: true})
+	listed := r.Consents()
+	r.Revoke(0)
+	r.resume(nil)
+	if !slices.Equal(listed, []string{autoRule}) || r.Auto() {
+		t.Errorf("it was listed as %q, and is on: %v", listed, r.Auto())
+	}
+}

@@ -45,21 +45,15 @@ func (r Rule) pattern() (*commandPattern, error) {
 	if glob == "" || !isClosed {
 		return nil, errors.New("it needs a tool, and then a command in parentheses")
 	}
-	// The parser would take a wildcard in the program's name for something that it cannot know.
-	line, err := shellline.Parse(strings.ReplaceAll(text, "*", "x"))
-	if err == nil && line.Plain {
-		line, err = shellline.Parse(text)
-		if err == nil && len(line.Commands) == 1 && len(line.Commands[0].Words) > 0 {
-			return &commandPattern{line.Commands[0]}, nil
-		}
-	}
+	line, err := shellline.Parse(text)
+	// The parser takes a wildcard in the program's name for something that it cannot know.
+	filled, _ := shellline.Parse(strings.ReplaceAll(text, "*", "x"))
 	// A shell that is given a line is never plain, but a rule may well forbid it.
-	if err == nil && r.Action != Allow && len(line.Commands) == 1 && len(line.Wrapped) > 0 {
-		if line, err = shellline.Parse(text); err == nil && len(line.Commands) == 1 {
-			return &commandPattern{line.Commands[0]}, nil
-		}
+	isPlain := filled.Plain || r.Action != Allow && len(filled.Wrapped) > 0
+	if err != nil || !isPlain || len(line.Commands) != 1 || len(line.Commands[0].Words) == 0 {
+		return nil, errors.New("it must hold one command, with no operator, substitution or redirection")
 	}
-	return nil, errors.New("it must hold one command, with no operator, substitution or redirection")
+	return &commandPattern{line.Commands[0]}, nil
 }
 
 // holdsPattern tests a call against the rule's pattern, if it has one.
@@ -120,7 +114,7 @@ func wildcards(words []string, separator string) *regexp.Regexp {
 // SplitRules splits a list of rules at the commas that stand outside their patterns.
 func SplitRules(list string) (rules []string) {
 	var quote byte
-	start, depth := 0, 0
+	var start, depth int
 	for i := 0; i < len(list); i++ {
 		switch c := list[i]; {
 		case c == '\\' && quote != '\'':

@@ -195,6 +195,9 @@ func (s *Session) Consents() (described []string) {
 	for _, consent := range s.memory.consents {
 		described = append(described, consent.Name)
 	}
+	if s.auto {
+		described = append(described, autoRule)
+	}
 	return described
 }
 
@@ -202,5 +205,9 @@ func (s *Session) Consents() (described []string) {
 func (s *Session) Revoke(i int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if i == len(s.memory.consents) {
+		s.auto = false
+		return
+	}
 	s.memory.revoke(s.memory.consents[i])
 }
