@@ -107,7 +107,7 @@ func splitLines(text string) []string { return slices.Collect(strings.Lines(text
 // edits stays quick because the library gives up after about a hundred changed lines, and calls all between them
 // changed. Where as many lines come as go, as after a rename, they are compared in pairs instead.
 func edits(before, after string) (all []udiff.Edit) {
-	for _, edit := range udiff.Lines(before, after) {
+	for _, edit := range innerEdits(before, after) {
 		olds := splitLines(before[edit.Start:edit.End])
 		news := splitLines(edit.New)
 		if len(olds) != len(news) {
@@ -130,6 +130,30 @@ func edits(before, after string) (all []udiff.Edit) {
 		}
 	}
 	return all
+}
+
+// innerEdits compares what lies between the lines that both texts begin and end with. Left to itself, the library
+// matches the braces of an added function with those of its neighbour, and shows both in pieces.
+func innerEdits(before, after string) []udiff.Edit {
+	olds := splitLines(before)
+	news := splitLines(after)
+	var head, tail int
+	for len(olds) > 0 && len(news) > 0 && olds[0] == news[0] {
+		head += len(olds[0])
+		olds = olds[1:]
+		news = news[1:]
+	}
+	for len(olds) > 0 && len(news) > 0 && olds[len(olds)-1] == news[len(news)-1] {
+		tail += len(olds[len(olds)-1])
+		olds = olds[:len(olds)-1]
+		news = news[:len(news)-1]
+	}
+	inner := udiff.Lines(before[head:len(before)-tail], after[head:len(after)-tail])
+	for i := range inner {
+		inner[i].Start += head
+		inner[i].End += head
+	}
+	return inner
 }
 
 func isCRLF(text string) bool {

@@ -62,3 +62,18 @@ func BenchmarkHugeFile(b *testing.B) {
 		Files(before, after)
 	}
 }
+
+func TestAnAddedFunctionIsShownInOnePiece(t *testing.T) {
+	const first = "func a() {\n\treturn func() {\n\t\treturn nil\n\t}\n}\n\n"
+	const added = "func b() {\n\tif odd {\n\t\treturn err\n\t}\n\treturn nil\n}\n\n"
+	const last = "func c() {\n}\n"
+	got := ""
+	for _, line := range Files(first+last, first+added+last).Lines() {
+		if line.Kind == ask.Added {
+			got += line.Text + "\n"
+		}
+	}
+	if got != added {
+		t.Errorf("added:\n%s", got)
+	}
+}
