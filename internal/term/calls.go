@@ -19,6 +19,7 @@ const (
 	actionRows   = 4  // of a call's own line
 	outputLines  = 5  // from the end of a command's output
 	failureLines = 10 // the same, if it failed
+	lineRows     = 3  // of one of those lines
 	diffRows     = 24 // of a diff that no question has shown
 	longestLine  = 400
 )
@@ -30,6 +31,7 @@ type callView struct {
 	numbered bool       // calls are shown with their numbers
 	number   int        // of the latest call, if they are
 	headline string     // the first line of the latest action, if it was shown whole and nothing has followed it
+	stopping bool       // the latest call stops a job
 	asked    []ask.Line // the changed lines in the question about the latest call
 }
 
@@ -38,6 +40,7 @@ func (v *callView) draw(e trace.Event, screenWidth int) (rows, headline string) 
 	switch {
 	case e.Type == trace.ToolCall:
 		v.asked = nil
+		v.stopping = e.Workspace == "check_command" && gjson.GetBytes(e.Arguments, "stop").Bool()
 		v.number = 0
 		if v.numbered {
 			v.number = e.Number
@@ -84,6 +87,10 @@ func (v *callView) action(e trace.Event, screenWidth int) (_, headline string) {
 func (v *callView) commandEnd(e trace.Event, screenWidth int) string {
 	first, output, _ := strings.Cut(e.Output, "\n")
 	code, hasEnded := strings.CutPrefix(first, "exitCode: ")
+	if v.stopping && code == "-1" && !e.Failed { // it was asked for, so it is no failure
+		first, output, _ = strings.Cut(output, "\n")
+		hasEnded = false
+	}
 	failed := e.Failed || hasEnded && code != "0"
 	status := textutil.Brief(first, longestLine)
 	if hasEnded {
@@ -115,7 +122,7 @@ func (v *callView) commandEnd(e trace.Event, screenWidth int) string {
 		out.WriteString(v.fold(locale.Sprintf("earlier lines: %d", earlier), screenWidth))
 	}
 	for _, line := range last {
-		out.WriteString(outputRow(line, screenWidth) + "\n")
+		out.WriteString(outputRows(line, screenWidth) + "\n")
 	}
 	for i, row := range Wrap(status, max(screenWidth-5, narrowest)) {
 		if i > 0 {
@@ -135,6 +142,18 @@ func lastLines(text string, count int) (last []string, earlier int) {
 	lines := strings.Split(text, "\n")
 	earlier = max(len(lines)-count, 0)
 	return lines[earlier:], earlier
+}
+
+// outputRows wraps a line of a command's output, since an error's point is often at its end.
+func outputRows(line string, screenWidth int) string {
+	room := max(screenWidth-2, narrowest)
+	line = textutil.Clip(strings.TrimSuffix(line, "\r"), 4*(lineRows+1)*room)
+	rows := markedRows(ask.Line{Kind: ask.Quoted, Text: line}, room)
+	if len(rows) > lineRows {
+		rows = rows[:lineRows]
+		rows[lineRows-1] = fit(rows[lineRows-1], room-1) + "…"
+	}
+	return strings.Join(rows, "\n")
 }
 
 // outputRow returns a line of a command's output as one safe row. It leaves a column spare, for the terminals

@@ -134,3 +134,29 @@ func TestARunningCommandsLinesAreTakenAwayAgain(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAJobThatWasToldToStopHasNotFailed(t *testing.T) {
+	for args, want := range map[string]string{
+		`{"id":"job_1","stop":true}`: "  │ bye\n  · job_1 was stopped\n",
+		`{"id":"job_1"}`:             "✗ exit code -1\n",
+	} {
+		s, out := callScreen()
+		s.Show(workspaceCall("check_command", args))
+		s.Show(trace.Event{Type: trace.ToolResult, Output: "exitCode: -1\njob_1 was stopped\nbye\n"})
+		if !strings.HasSuffix(out.String(), want) {
+			t.Errorf("got\n%s", out)
+		}
+	}
+}
+
+func TestANarrowScreenKeepsTheEndOfAnOutputLine(t *testing.T) {
+	line := "internal/cart/cart_test.go:76: got 12.5, want 11.25"
+	end := (&callView{}).commandEnd(trace.Event{Output: "exitCode: 1\n" + line}, 40)
+	if !strings.Contains(end, "want 11.25") {
+		t.Errorf("got\n%s", end)
+	}
+	rows := strings.Split(outputRows(strings.Repeat("汉", 9000), 40), "\n")
+	if len(rows) != lineRows || !strings.HasSuffix(rows[lineRows-1], "…") || columns(rows[lineRows-1]) > 38 {
+		t.Errorf("got %q", rows)
+	}
+}
