@@ -50,6 +50,8 @@ type Options struct {
 	Guard        Guard
 }
 
+func (o *Options) isAlways(tool *tools.Tool) bool { return o.Always != nil && o.Always(tool) }
+
 // A Guard checks a server's held-back output as the model reads it. A server is named by its identity.
 type Guard interface {
 	Rescan(what string, result tools.Result) tools.Result

@@ -39,8 +39,13 @@ func (l *loadedTools) loadFor(message string) {
 		}
 	}
 	room = max(room, l.room()/4)
+	matches := l.search(message)
+	namesTool := slices.ContainsFunc(matches, func(m match) bool { return m.named && !l.options.isAlways(m.tool) })
+	if !namesTool && slices.ContainsFunc(l.table.Visible, l.options.isAlways) {
+		room = l.room() / 4 // most messages are then about the folder, and match other tools only by chance
+	}
 
-	chosen, room := l.choose(l.search(message), room)
+	chosen, room := l.choose(matches, room)
 	slices.SortStableFunc(chosen, bestFirst)
 	for _, m := range chosen {
 		extra := l.cost(m.tool, false) - l.cost(m.tool, true)

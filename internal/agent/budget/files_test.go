@@ -39,3 +39,17 @@ func TestSomeToolsAreOfferedWhateverTheBudget(t *testing.T) {
 		t.Errorf("offered %v", got)
 	}
 }
+
+func TestFewerMatchesAreLoadedBesideTheWorkspace(t *testing.T) {
+	list := filler(200)
+	options := Options{ToolBudget: 4000, Always: func(tool *tools.Tool) bool { return tool == list[199] }}
+	const message = "topic31x group1x group2x group3x"
+	alone := newRig(t, Options{ToolBudget: 4000}, list...).say(message)
+	beside := newRig(t, options, list...).say(message)
+	if 2*len(beside) > len(alone) || !slices.Contains(beside, list[31].Name) {
+		t.Errorf("offered %v, and %v with no workspace", beside, alone)
+	}
+	if named := newRig(t, options, list...).say(message + " " + list[50].Name); len(named) < 2*len(beside) {
+		t.Errorf("offered %v for a message that names a tool", named)
+	}
+}

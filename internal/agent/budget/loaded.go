@@ -67,7 +67,7 @@ func (l *loadedTools) loadFixed(all []*tools.Tool) {
 	var pinned, leftOut int
 	for _, tool := range all {
 		switch {
-		case tool.Internal, l.options.Always != nil && l.options.Always(tool):
+		case tool.Internal, l.options.isAlways(tool):
 			l.expand(tool)
 			l.load(tool, false).fixed = true
 		case !l.overBudget:
