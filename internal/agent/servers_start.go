@@ -79,7 +79,7 @@ func (s *Servers) announce(server *mcpbridge.Server, err error) {
 	case server.Status().State == mcpbridge.Asleep:
 		s.env.Events.Sayf(trace.Note, "%s: %s, asleep", server.Name(), textutil.Count(len(listing.OwnTools()), "tool"))
 	default:
-		s.env.Events.Sayf(trace.Note, "%s: %s", server.Name(), tools.Summary(listing.OwnTools(), 300))
+		s.env.Events.Sayf(trace.Note, "%s: %s", server.Name(), tools.Summary(listing.OwnTools(), 50))
 	}
 }
 

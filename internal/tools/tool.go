@@ -88,7 +88,11 @@ func Summary(list []*Tool, width int) string {
 	for _, tool := range list {
 		names = append(names, tool.OwnName)
 	}
-	return count + " (" + textutil.Brief(strings.Join(names, ", "), width) + ")"
+	shown := textutil.Brief(strings.Join(names, ", "), width)
+	if last := strings.LastIndex(shown, ","); last > 0 && strings.HasSuffix(shown, "…") {
+		shown = shown[:last] + ", …" // half a name could pass for another
+	}
+	return count + " (" + shown + ")"
 }
 
 // Identity tells servers apart within a chat. The name counts because two entries may run one command
