@@ -128,7 +128,9 @@ func (s savedSetup) restrictions(now agent.GuardOptions, given func(string) bool
 			if slices.Contains(present, rule) {
 				continue
 			}
-			if strings.ContainsAny(rule, ",\"\n") { // the flag takes a line of CSV
+			var read []string
+			err := ruleList{&read}.Set(rule)
+			if err != nil || !slices.Equal(read, []string{rule}) { // the flag also takes a line of CSV
 				rule = `"` + strings.ReplaceAll(rule, `"`, `""`) + `"`
 			}
 			flags = append(flags, givenFlag{name: name, value: rule})
