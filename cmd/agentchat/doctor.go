@@ -69,6 +69,11 @@ func (d *doctor) examine(ctx context.Context, _ []string) error {
 	} else {
 		d.report("sandbox", enforced, nil)
 	}
+	if err := sandbox.CanConfine(); err != nil {
+		d.say("·", "commands", fault.Explain(err))
+	} else {
+		d.report("commands", "--auto can confine them", nil)
+	}
 	if d.failed > 0 {
 		return fmt.Errorf("%s failed", textutil.Count(d.failed, "check"))
 	}

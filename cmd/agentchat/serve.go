@@ -33,7 +33,8 @@ type serveFlags struct {
 	kb, root, http, tokenFile, wireLog string
 	readOnly, calculate, commands      bool
 
-	hostKeys redact.Fingerprints
+	hostKeys  redact.Fingerprints
+	sensitive sensitive.Paths
 }
 
 func serveCommand(s streams) *cobra.Command {
@@ -117,7 +118,8 @@ func (f serveFlags) run(ctx context.Context, s streams) error {
 	f.hostKeys = redact.ParseFingerprints(os.Getenv(redact.FingerprintsVariable))
 	_ = os.Unsetenv(redact.FingerprintsVariable) // commands have no use for it
 	if f.root != "" {
-		options := files.Options{ReadOnly: f.readOnly, Keys: f.hostKeys, Paths: sensitive.New(paths.Written()...)}
+		f.sensitive = sensitive.New(paths.Written()...)
+		options := files.Options{ReadOnly: f.readOnly, Keys: f.hostKeys, Paths: f.sensitive}
 		workspace, err := files.Open(f.root, options)
 		if err != nil {
 			return err
@@ -142,7 +144,7 @@ func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
 		// The settings only say which keys to keep from commands, and a sandbox closes them, so they may be unread.
 		env, _ := agent.LoadEnv(version, func(trace.Event) {}, nil)
 		env.Secrets.AddKey(os.Getenv("OPENAI_API_KEY"))
-		commands := shell.New(f.root, env.Secrets, f.hostKeys)
+		commands := shell.New(f.root, env.Secrets, f.hostKeys, f.sensitive)
 		defer commands.Close()
 		list = append(list, commands.Tools()...)
 		offers = append(offers, commands.Offer())

@@ -12,6 +12,7 @@ import (
 	"agentchat/internal/config"
 	"agentchat/internal/config/serverspec"
 	"agentchat/internal/guard/sandbox"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/trace"
 )
 
@@ -62,6 +63,15 @@ func (s *Servers) confined(server config.Server) serverspec.Spec {
 	return spec
 }
 
+// CanConfine says why the workspace's commands cannot be confined, or returns nil.
+func (s *Servers) CanConfine() error {
+	if s.options.Servers.Sandbox { // Landlock forbids mounts
+		return fault.WithHint(errors.New("commands cannot be confined further inside --sandbox"),
+			`leave it out, and give your other servers "sandbox": true in their entries`)
+	}
+	return sandbox.CanConfine()
+}
+
 func (s *Servers) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	enforces, err := sandbox.Describe()
 	if err != nil {
@@ -87,6 +97,12 @@ func (s *Servers) sandboxPolicy(server config.Server) (sandbox.Policy, error) {
 	for _, file := range []string{s.env.Paths.Config(), s.env.Paths.Trust(), s.env.Paths.Audit()} {
 		policy.Closed = append(policy.Closed, filepath.Dir(file))
 	}
+	home, _ := os.UserHomeDir() // with none there is nothing to close
+	for _, place := range sensitive.InHomes(home) {
+		if _, err := os.Lstat(place); err == nil {
+			policy.Closed = append(policy.Closed, place)
+		}
+	}
 	if !server.Spec.Disabled {
 		s.sayOnce.Sayf(trace.Note, "sandbox: %s", enforces)
 		s.warnOfGrants(policy)
@@ -106,8 +122,8 @@ func (s *Servers) warnOfGrants(policy sandbox.Policy) {
 	for _, dir := range policy.Write {
 		isBelow := func(own string) bool { return sandbox.Contains(dir, own) && !sandbox.Contains(own, dir) }
 		if slices.ContainsFunc(policy.Closed, isBelow) {
-			s.sayOnce.Sayf(trace.Warning, "agentchat's own files stay closed, so a sandboxed server cannot add or "+
-				"remove entries directly in %s; grant a folder below it", dir)
+			s.sayOnce.Sayf(trace.Warning, "agentchat's own files and your keys stay closed, so a sandboxed server "+
+				"cannot add or remove entries directly in %s; grant a folder below it", dir)
 		}
 	}
 }

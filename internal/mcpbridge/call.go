@@ -41,6 +41,9 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 	if len(args) == 0 {
 		args = json.RawMessage("{}")
 	}
+	if call.Confinement != nil && !s.Spec.Workspace {
+		return tools.Failf("only the server of -w can confine a command").WithOutcome(tools.NotSent)
+	}
 	outcome := tools.Answered
 	var cutShort error // why the server was told to stop, if it was
 	send := func(ctx context.Context, c *conn, listing *Listing, token int64) (gjson.Result, error) {
@@ -52,6 +55,9 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 			return gjson.Result{}, errChanged
 		}
 		params := mcp.CallToolParams{Name: tool.OwnName, Arguments: args, Meta: &mcp.Meta{ProgressToken: token}}
+		if call.Confinement != nil {
+			params.Meta.AdditionalFields = map[string]any{tools.ConfinementKey: call.Confinement.Meta()}
+		}
 		reply, err := c.callTool(ctx, tool, params, s.eventsFor(caller))
 		outcome = outcomeOf(err)
 		cutShort = context.Cause(ctx)

@@ -81,7 +81,14 @@ func (s *Server) addTool(tool *tools.Tool) {
 		case request.GetArguments() == nil:
 			return toResult(tools.Failf("the arguments for %s must be a JSON object", tool.Name)), nil
 		}
-		return toResult(tool.Run(ctx, tools.Call{Args: args, Caller: callerOf(ctx, request)})), nil
+		call := tools.Call{Args: args, Caller: callerOf(ctx, request)}
+		if meta := request.Params.Meta; meta != nil {
+			var err error
+			if call.Confinement, err = tools.ConfinementIn(meta.AdditionalFields); err != nil {
+				return toResult(tools.Failf("%v", err)), nil
+			}
+		}
+		return toResult(tool.Run(ctx, call)), nil
 	})
 }
 

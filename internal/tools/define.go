@@ -24,6 +24,13 @@ func Define[A any](name, description string, hints Hints, run func(context.Conte
 func DefineWithCaller[A any](
 	name, description string, hints Hints, run func(context.Context, *Caller, A) Result,
 ) *Tool {
+	return DefineWithCall(name, description, hints, func(ctx context.Context, call Call, args A) Result {
+		return run(ctx, call.Caller, args)
+	})
+}
+
+// DefineWithCall is Define for a tool that needs what the host has set on its call.
+func DefineWithCall[A any](name, description string, hints Hints, run func(context.Context, Call, A) Result) *Tool {
 	parameters := schema.For[A]()
 	compile := sync.OnceValues(func() (*schema.Schema, error) { return schema.Compile(parameters) })
 	decode := func(raw json.RawMessage, args *A) error {
@@ -47,7 +54,7 @@ func DefineWithCaller[A any](
 			if err := decode(call.Args, &args); err != nil {
 				return Failf("invalid arguments for %s: %v", name, err)
 			}
-			return run(ctx, call.Caller, args)
+			return run(ctx, call, args)
 		},
 	}
 }

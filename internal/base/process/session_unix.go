@@ -25,7 +25,7 @@ const (
 // The keeper takes over here, so that it spares each command most of the program's start-up.
 func init() {
 	if len(os.Args) > 2 && os.Args[0] == keeperName {
-		syscall.Exit(keep(os.Args[1], os.Args[2:]))
+		syscall.Exit(Keep(os.Args[1], os.Args[2:]))
 	}
 }
 
@@ -50,8 +50,8 @@ func startSession(cmd *exec.Cmd) (wait, stop func(), _ error) {
 	return func() { _ = cmd.Wait() }, func() { _ = lifeline.Close() }, nil
 }
 
-// keep runs the program, and returns its exit code as a shell would give it.
-func keep(path string, args []string) (code int) {
+// Keep makes this process the keeper of a program, and returns its exit code as a shell would give it.
+func Keep(path string, args []string) (code int) {
 	adoptOrphans()
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)

@@ -52,6 +52,15 @@ func kernelABI() (int, error) {
 // exec gives up this process's rights and runs the server in its place. It returns only on failure.
 func (l launch) exec() error {
 	runtime.LockOSThread() // capabilities and the filter belong to the thread, which exec keeps
+	// Root keeps the right to pass over file modes, for mounted folders: Landlock still applies.
+	if err := restrict(l.rules(), 1<<unix.CAP_DAC_OVERRIDE, l.Policy.Net); err != nil {
+		return err
+	}
+	return unix.Exec(l.Path, l.Args, os.Environ())
+}
+
+// restrict leaves this thread only rules, the given capabilities and, with net, IP sockets.
+func restrict(rules []landlock.Rule, capabilities uint32, net bool) error {
 	abi, err := kernelABI()
 	if err != nil {
 		return err
@@ -59,16 +68,16 @@ func (l launch) exec() error {
 	rights := landlock.V11
 	rights.HandledAccessNet = 0 // the filter does that, for every protocol and on every kernel
 	// Best effort leaves out only what came after the least ABI that kernelABI accepts. It also sets no_new_privs.
-	if err := rights.BestEffort().Restrict(l.rules()...); err != nil {
+	if err := rights.BestEffort().Restrict(rules...); err != nil {
 		return err
 	}
-	if err := dropCapabilities(); err != nil {
+	if err := dropCapabilities(capabilities); err != nil {
 		return fmt.Errorf("dropping capabilities: %w", err)
 	}
-	if err := filterSockets(families(l.Policy.Net, abi)); err != nil {
+	if err := filterSockets(families(net, abi)); err != nil {
 		return fmt.Errorf("filtering sockets: %w", err)
 	}
-	return unix.Exec(l.Path, l.Args, os.Environ())
+	return nil
 }
 
 func (l launch) rules() (rules []landlock.Rule) {
@@ -116,14 +125,13 @@ func rulesExcept(path string, closed []string, onFile, onDir landlock.AccessFSSe
 }
 
 // dropCapabilities matters for root, who could otherwise read our environment or load a module.
-// The right to pass over file modes stays, for mounted folders: Landlock still applies.
-func dropCapabilities() error {
+func dropCapabilities(except uint32) error {
 	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
 	var sets [2]unix.CapUserData
 	if err := unix.Capget(&header, &sets[0]); err != nil {
 		return err
 	}
-	kept := sets[0].Permitted & (1 << unix.CAP_DAC_OVERRIDE)
+	kept := sets[0].Permitted & except
 	sets = [2]unix.CapUserData{{Permitted: kept, Effective: kept}}
 	return unix.Capset(&header, &sets[0])
 }

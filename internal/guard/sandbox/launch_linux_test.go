@@ -47,6 +47,13 @@ func try(verb, target string) (err error) {
 		}
 	case "signal":
 		err = unix.Kill(os.Getppid(), 0)
+	case "serve":
+		var listener net.Listener
+		listener, err = net.Listen("tcp", target)
+		fmt.Println("serving")
+		for err == nil {
+			_, err = listener.Accept()
+		}
 	case "listen":
 		_, err = net.Listen("tcp", target)
 	default:

@@ -40,6 +40,17 @@ func newPaths(system, home string, own []string) Paths {
 	return p
 }
 
+// Places returns the secret files and folders that have a fixed place, agentchat's own among them.
+func (p Paths) Places() []string { return p.places }
+
+// InHomes returns the secret files and folders that have a fixed place in homes.
+func InHomes(homes ...string) (places []string) {
+	for _, home := range homes {
+		places = append(places, below(home, secretInHome)...)
+	}
+	return places
+}
+
 func below(home string, names []string) (places []string) {
 	if home == "" {
 		return nil

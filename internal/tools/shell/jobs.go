@@ -13,6 +13,7 @@ import (
 
 	"agentchat/internal/base/process"
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/guard/sandbox"
 	"agentchat/internal/tools"
 	"agentchat/internal/tools/offer"
 )
@@ -25,12 +26,13 @@ const (
 
 // A job is a command that runs in the background.
 type job struct {
-	id      string
-	started time.Time
-	output  *transcript
-	session *process.Session
-	stop    context.CancelFunc
-	checks  atomic.Int64
+	id       string
+	started  time.Time
+	output   *transcript
+	session  *process.Session
+	stop     context.CancelFunc
+	checks   atomic.Int64
+	confined bool
 }
 
 func (j *job) hasEnded() bool {
@@ -146,10 +148,10 @@ type jobResult struct {
 	Output   string `json:"output"`
 }
 
-func (s *Shell) startJob(line string, limit time.Duration) tools.Result {
+func (s *Shell) startJob(line string, limits *tools.Confinement, limit time.Duration) tools.Result {
 	ctx, stop := withTimeout(context.Background(), limit)
-	j := &job{started: time.Now(), output: newTranscript(s.secrets, s.keys), stop: stop}
-	err := s.jobs.add(j, func() (*process.Session, error) { return s.start(ctx, line, j.output) })
+	j := &job{started: time.Now(), output: newTranscript(s.secrets, s.keys), stop: stop, confined: limits != nil}
+	err := s.jobs.add(j, func() (*process.Session, error) { return s.start(ctx, line, limits, j.output) })
 	if err != nil {
 		stop()
 		return tools.Failf("%v", err)
@@ -201,6 +203,9 @@ func (j *job) report() tools.Result {
 		}
 		if stopped != nil && !errors.Is(stopped, context.Canceled) {
 			note = stopped.Error()
+		}
+		if j.confined && code > 0 {
+			note = sandbox.ExplainCommand(data.Output)
 		}
 	}
 	if data.Output == "" {

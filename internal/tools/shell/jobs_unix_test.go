@@ -14,12 +14,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/redact"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
 
 func newShell(t *testing.T) *Shell {
-	s := New(t.TempDir(), &redact.Redactor{}, nil)
+	s := New(t.TempDir(), &redact.Redactor{}, nil, sensitive.Paths{})
 	t.Cleanup(s.Close)
 	return s
 }
@@ -35,7 +36,7 @@ func wantEnded(t *testing.T, s *Shell) {
 
 func TestAJobGivesNewOutputUntilItIsStopped(t *testing.T) {
 	s := newShell(t)
-	started := s.startJob("echo $$ > pid; echo ready; exec sleep 600", 0)
+	started := s.startJob("echo $$ > pid; echo ready; exec sleep 600", nil, 0)
 	id := gjson.GetBytes(started.Structured, "id").Str
 	for !strings.HasSuffix(s.check(t.Context(), checkArgs{ID: id}).Text, "\nready\n") {
 		if s.jobs.find(id).checks.Load() > 20 {
@@ -53,7 +54,7 @@ func TestAJobGivesNewOutputUntilItIsStopped(t *testing.T) {
 func TestJobsAreLimitedAndEndWithTheShell(t *testing.T) {
 	s := newShell(t)
 	for i := range maxRunningJobs + 1 {
-		if result := s.startJob("sleep 600", 0); result.Failed != (i == maxRunningJobs) {
+		if result := s.startJob("sleep 600", nil, 0); result.Failed != (i == maxRunningJobs) {
 			t.Fatalf("job %d: %+v", i, result)
 		}
 	}
@@ -73,7 +74,7 @@ func TestAnInterruptedCommandHasReportedAndKeepsItsOutput(t *testing.T) {
 		report = event.Text
 		cancel()
 	}}
-	result := newShell(t).run(ctx, caller, runArgs{Command: `printf '1\r2\n'; sleep 600`})
+	result := newShell(t).run(ctx, tools.Call{Caller: caller}, runArgs{Command: `printf '1\r2\n'; sleep 600`})
 	if report != "2" || result.Text != "exitCode: -1\nthe command was interrupted before it finished\n2\n" {
 		t.Errorf("got %q and %+v", report, result)
 	}

@@ -12,6 +12,8 @@ import (
 
 	"agentchat/internal/base/process"
 	"agentchat/internal/base/redact"
+	"agentchat/internal/guard/sandbox"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -53,17 +55,20 @@ type Shell struct {
 	secrets *redact.Redactor
 	keys    redact.Fingerprints
 	jobs    jobTable
+	sandbox *sandbox.Commands
 }
 
 // New returns a Shell whose commands start in dir, and neither get secrets nor give them back.
-// hostKeys are hidden as well. The caller must call Close.
-func New(dir string, secrets *redact.Redactor, hostKeys redact.Fingerprints) *Shell {
-	return &Shell{dir: dir, secrets: secrets, keys: append(secrets.Fingerprints(), hostKeys...)}
+// hostKeys are hidden as well, and a confined command reads nothing that paths calls secret.
+// The caller must call Close.
+func New(dir string, secrets *redact.Redactor, hostKeys redact.Fingerprints, paths sensitive.Paths) *Shell {
+	keys := append(secrets.Fingerprints(), hostKeys...)
+	return &Shell{dir: dir, secrets: secrets, keys: keys, sandbox: sandbox.NewCommands(dir, paths)}
 }
 
 // Tools returns run_command and check_command.
 func (s *Shell) Tools() []*tools.Tool {
-	run := tools.DefineWithCaller("run_command",
+	run := tools.DefineWithCall("run_command",
 		"Run a shell command in the root, with no stdin or terminal. Gives its exit code, and stdout and stderr "+
 			"together. Whatever it starts ends with it, so use background and not & for a server.",
 		tools.Hints{Destructive: true, OpenWorld: true}, s.run)
@@ -75,21 +80,34 @@ func (s *Shell) Tools() []*tools.Tool {
 }
 
 // Close ends the jobs.
-func (s *Shell) Close() { s.jobs.close() }
+func (s *Shell) Close() {
+	s.jobs.close()
+	s.sandbox.Close()
+}
 
 // start is the one place where a command or a job is made and started. It runs until ctx ends.
-func (s *Shell) start(ctx context.Context, line string, output io.Writer) (*process.Session, error) {
+func (s *Shell) start(
+	ctx context.Context, line string, limits *tools.Confinement, output io.Writer,
+) (session *process.Session, err error) {
 	cmd := process.Shell(line)
 	cmd.Dir = s.dir
 	cmd.Env = slices.Concat(process.WithoutSecrets(cmd.Environ(), s.secrets), unattended)
-	session, err := process.StartSession(ctx, cmd, output)
+	if limits != nil {
+		session, err = s.sandbox.Start(ctx, cmd, *limits, output)
+		if err != nil {
+			return nil, fmt.Errorf("the command did not run, since it could not be confined: %w; "+
+				"sandbox: false asks the user to run it outside", err)
+		}
+		return session, nil
+	}
+	session, err = process.StartSession(ctx, cmd, output)
 	if err != nil {
 		return nil, fmt.Errorf("the command could not start: %w", err)
 	}
 	return session, nil
 }
 
-func (s *Shell) run(ctx context.Context, caller *tools.Caller, args runArgs) tools.Result {
+func (s *Shell) run(ctx context.Context, call tools.Call, args runArgs) tools.Result {
 	if args.Command == "" {
 		return tools.Failf("the command is empty; give a command line")
 	}
@@ -98,7 +116,7 @@ func (s *Shell) run(ctx context.Context, caller *tools.Caller, args runArgs) too
 	}
 	limit := time.Duration(args.Timeout * float64(time.Second))
 	if args.Background {
-		return s.startJob(args.Command, limit)
+		return s.startJob(args.Command, call.Confinement, limit)
 	}
 	if limit == 0 {
 		limit = defaultTimeout
@@ -109,9 +127,9 @@ func (s *Shell) run(ctx context.Context, caller *tools.Caller, args runArgs) too
 	var written clipped // a program gets the bytes as they are
 	shown := newTranscript(s.secrets, s.keys)
 	code := -1
-	session, err := s.start(ctx, args.Command, io.MultiWriter(&written, shown))
+	session, err := s.start(ctx, args.Command, call.Confinement, io.MultiWriter(&written, shown))
 	if err == nil {
-		reportProgress(ctx, caller, shown, session.Done())
+		reportProgress(ctx, call.Caller, shown, session.Done())
 		code, err = session.Wait()
 	}
 	result := tools.Data(runResult{ExitCode: code, Output: s.secrets.Text(written.text(s.keys))})
@@ -122,7 +140,11 @@ func (s *Shell) run(ctx context.Context, caller *tools.Caller, args runArgs) too
 		result.Failed = true
 		result.Note = err.Error()
 	}
-	return withText(result, exitLine(code), result.Note, shown.take(true))
+	text := shown.take(true)
+	if call.Confinement != nil && code > 0 {
+		result.Note = sandbox.ExplainCommand(text)
+	}
+	return withText(result, exitLine(code), result.Note, text)
 }
 
 // withTimeout sets no time if limit is 0.

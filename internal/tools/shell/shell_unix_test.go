@@ -13,13 +13,14 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/redact"
+	"agentchat/internal/guard/sensitive"
 	"agentchat/internal/tools"
 )
 
 func run(ctx context.Context, dir string, args runArgs) (result tools.Result, code int64, output string) {
 	secrets := &redact.Redactor{}
 	secrets.AddKey("sk-configured")
-	result = New(dir, secrets, nil).Tools()[0].Run(ctx, tools.Call{Args: rawjson.Encode(args)})
+	result = New(dir, secrets, nil, sensitive.Paths{}).Tools()[0].Run(ctx, tools.Call{Args: rawjson.Encode(args)})
 	fields := gjson.ParseBytes(result.Structured)
 	return result, fields.Get("exitCode").Int(), fields.Get("output").Str
 }
