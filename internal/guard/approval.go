@@ -191,6 +191,7 @@ func (a assessment) question(call []ask.Line) ask.Question {
 	}
 	if a.offersAuto {
 		choices = append(choices, startAuto)
+		shown = append(shown, explainAuto())
 	}
 	return ask.Question{Text: ask.Join(shown), Lines: shown, Prompt: "Run it?", Choices: choices, TakesReason: true}
 }

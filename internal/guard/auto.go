@@ -13,8 +13,12 @@ import (
 // autoRule is what the audit log says of a call that auto mode let run.
 const autoRule = "auto mode"
 
-// The first word of a label picks its choice too, so that must not be one such as "stop".
-var startAuto = ask.Choice{Key: "s", Label: "switch to auto: ask only for what /rewind cannot undo"}
+var startAuto = ask.Choice{Key: "s", Label: "auto mode"}
+
+// explainAuto goes above the choices, whose line has no room for it.
+func explainAuto() ask.Line {
+	return ask.Line{Kind: ask.Remark, Text: locale.T("s stops asking about edits and commands that /rewind can undo")}
+}
 
 // Auto reports whether calls that can be taken back run with no question.
 func (s *Session) Auto() bool {

@@ -101,8 +101,7 @@ func (a assessment) patterns(patternOf func(shellline.Command) string) (patterns
 }
 
 func prefixChoice(prefixes []string) ask.Choice {
-	format := locale.InChat("prefix: allow %s in this chat", "prefix: allow %s in this session")
-	label := locale.Sprintf(format, "`"+strings.Join(prefixes, "`, `")+"`")
+	label := locale.Sprintf("any %s", "`"+strings.Join(prefixes, "`, `")+"`")
 	return ask.Choice{Key: prefixKey, Label: label}
 }
 
