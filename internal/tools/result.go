@@ -20,7 +20,7 @@ type Result struct {
 	Caution    string          `json:"caution,omitempty"` // the guard's word to the model about the rest
 	Advice     string          `json:"advice,omitempty"`  // agentchat's word to the model on what to do next
 	Failed     bool            `json:"failed,omitempty"`
-	Partial    bool            `json:"partial,omitempty"` // Text is only the beginning and the end of what the tool gave
+	Partial    bool            `json:"partial,omitempty"` // Text is only the two ends of what the tool gave
 	HeldAs     string          `json:"heldAs,omitempty"`  // the id under which a partial result is kept whole
 
 	// Plain says that Text tells all that Structured does. Once the result is served, a model gets only Text,

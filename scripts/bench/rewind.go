@@ -26,7 +26,8 @@ type workCall struct {
 func command(line string) workCall { return workCall{"run_command", object{"command": line}} }
 
 func edit(n int) workCall {
-	return workCall{"edit_file", object{"path": "note.txt", "old": fmt.Sprint("v", n, "."), "new": fmt.Sprint("v", n+1, ".")}}
+	args := object{"path": "note.txt", "old": fmt.Sprint("v", n, "."), "new": fmt.Sprint("v", n+1, ".")}
+	return workCall{"edit_file", args}
 }
 
 // A worked is how a chat in a folder went.
@@ -90,7 +91,7 @@ func timeRewind(binary string) error {
 		return err
 	}
 	source := filepath.Join(strings.TrimSpace(string(root)), "src")
-	fmt.Println("\n| Folder | Files | First command, ms | `git add -A` | Later command | `git status` | Edit | Own MiB |")
+	fmt.Println("\n| Folder | Files | First command | `git add -A` | Later ones | `git status` | Edit | Own MiB |")
 	fmt.Println("|---|--:|--:|--:|--:|--:|--:|--:|")
 	for _, part := range []string{"", "crypto", "."} {
 		if err := timeFolder(binary, source, part); err != nil {
@@ -183,7 +184,8 @@ func countQuestions(binary string) error {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("Questions for a job of %d writing calls, with %q: %d\n", len(job), flags, strings.Count(w.said, "🛡 refused"))
+		questions := strings.Count(w.said, "🛡 refused")
+		fmt.Printf("Questions for a job of %d writing calls, with %q: %d\n", len(job), flags, questions)
 	}
 	return nil
 }

@@ -100,7 +100,7 @@ type Step struct {
 	Files       []string // absolute, with no link in them; they need not exist
 	// Follows says that a step of the whole folder has just ended, so that no write of a job falls between the two.
 	Follows bool
-	Remark      string   // names the call, if it may do more than can be taken back
+	Remark  string // names the call, if it may do more than can be taken back
 }
 
 // Begin saves what the step may change. It may be called again before End, to start afresh.

@@ -255,8 +255,8 @@ func differences(before, after tree) (changes []Change) {
 	for dir := range changedFolders(before, after) {
 		for _, e := range after[dir] {
 			if old, _ := before.find(dir, e.Name); old.State != e.State {
-				path := Name(join(dir, e.Name))
-				changes = append(changes, Change{Path: path, Before: old.State, After: e.State, changed: e.Stamp.Changed})
+				c := Change{Path: Name(join(dir, e.Name)), Before: old.State, After: e.State, changed: e.Stamp.Changed}
+				changes = append(changes, c)
 			}
 		}
 		for _, old := range before[dir] {

@@ -1,0 +1,133 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/agent/checkpoint"
+	"agentchat/internal/agent/executor"
+	"agentchat/internal/base/fault"
+	"agentchat/internal/guard/sandbox"
+	"agentchat/internal/tools"
+)
+
+// A write is one call of the model's that may change files. It is its own tools.Safeguard.
+type write struct {
+	executor.Write
+	disk    *Disk
+	engaged bool
+	savedAt time.Time
+}
+
+// stale is how long after saving a call may still run. Past that, a question has waited, and the user may have edited.
+const stale = 200 * time.Millisecond
+
+func (w *write) isCommand() bool { return w.IsWorkspace && w.Tool.OwnName == "run_command" }
+
+// Confines implements tools.Safeguard.
+func (w *write) Confines() bool { return w.isCommand() }
+
+// Engage implements tools.Safeguard.
+func (w *write) Engage(ctx context.Context) (err error) {
+	if w.isCommand() {
+		err = sandbox.CanConfine()
+	}
+	if err != nil {
+		w.disk.store()
+		w.disk.report(fault.WithHint(fmt.Errorf("--auto covers edits only: %w", err), fault.Hint(err)))
+		return err
+	}
+	if err := w.save(ctx, true); err != nil {
+		return err
+	}
+	if !w.disk.saved.IsSaved() {
+		return errors.New("the file is too large to save, or cannot be read")
+	}
+	w.engaged = true
+	return nil
+}
+
+// save begins the call's step. If it is not strict, a folder that cannot be saved leaves the files that the call names.
+func (w *write) save(ctx context.Context, strict bool) error {
+	d := w.disk
+	d.store()
+	d.Done()
+	if err := d.settle(ctx); err != nil {
+		return err
+	}
+	step := checkpoint.Step{Turn: d.turn(), Follows: len(d.jobs.running) > 0}
+	isConfined := w.isCommand() && strict
+	isEdit := w.IsWorkspace && !w.isCommand()
+	if !isConfined {
+		step.Files = w.Files(w.Args)
+	}
+	hasWorkspace := d.host.Catalogue.workspace() != nil
+	step.WholeFolder = hasWorkspace && w.IsLocal && (!isEdit || len(d.jobs.running) > 0)
+	if !isConfined && !isEdit {
+		step.Remark = w.Tool.Name
+	}
+	err := d.saved.Begin(ctx, step)
+	if err != nil && step.WholeFolder && ctx.Err() == nil {
+		d.report(fault.WithHint(fmt.Errorf("what commands change cannot be taken back: %w", err),
+			"edits still can; a folder with a CACHEDIR.TAG file is left out"))
+		step.WholeFolder = false
+		if !isConfined {
+			err = d.saved.Begin(ctx, step)
+		}
+	}
+	if err == nil {
+		d.pending = w
+		w.savedAt = time.Now()
+	}
+	return err
+}
+
+func (w *write) run(ctx context.Context, call tools.Call) tools.Result {
+	d := w.disk
+	var err error
+	if d.pending != w || time.Since(w.savedAt) > stale || !slices.Equal(call.Args, w.Args) {
+		w.Args = call.Args
+		err = w.save(ctx, w.engaged)
+	}
+	if ctx.Err() != nil || err != nil && w.engaged {
+		const failure = "it was not run, since the files could not be saved first: %v"
+		return tools.Failf(failure, cmp.Or(ctx.Err(), err)).WithOutcome(tools.NotSent)
+	}
+	if err != nil { // the user has consented to it
+		d.report(fmt.Errorf("what %s changes cannot be taken back: %w", w.Tool.Name, err))
+	}
+	isConfined := w.engaged && w.isCommand()
+	if isConfined {
+		call.Confinement = new(tools.Confinement(d.saved.Survey()))
+	}
+	result := w.Tool.Run(ctx, call)
+	d.pending = nil
+	d.wrote = true
+	if w.isCommand() && gjson.GetBytes(call.Args, "background").Bool() {
+		d.jobs.expect(d.turn())
+	}
+	ctx = context.WithoutCancel(ctx)
+	err = d.saved.End(time.Time{})
+	if err == nil && isConfined {
+		result, err = w.disarm(result)
+	}
+	d.report(err)
+	d.watch(ctx, false)
+	return result
+}
+
+// disarm keeps a confined command from leaving a .git, whose hooks would run outside the sandbox.
+func (w *write) disarm(result tools.Result) (tools.Result, error) {
+	renamed, err := w.disk.saved.DisarmRepositories()
+	for _, path := range renamed {
+		result.Text += fmt.Sprintf("\n[A command in the sandbox may make no .git, so it was renamed to %s. "+
+			"Remove that, and run the command with sandbox: false.]", w.disk.short(checkpoint.Name(path)))
+	}
+	return result, err
+}
