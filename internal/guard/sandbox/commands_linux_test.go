@@ -81,6 +81,7 @@ func TestCommandChangesOnlyWhatCanBeTakenBack(t *testing.T) {
 	d.write("a/b/.git/config", "git")
 	d.write("../.pyenv/tool", "tool")
 	d.write("../notes", "notes")
+	d.must(os.Symlink("/dev/null", d.home+"/.bash_history"))
 	d.must(os.Symlink("plain", d.dir+"/link"))
 	d.limits.ReadOnly = []string{d.dir + "/a/b/.git", d.dir + "/link", d.write("big\xff", "big"), d.dir + "/gone/file"}
 	d.expect(true, "echo x > new && chmod 600 new && ln new a/b/new && rm new plain", "cat a/b/.git/config ~/.pyenv/tool",

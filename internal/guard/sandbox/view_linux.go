@@ -70,7 +70,8 @@ func viewOf(dir string, paths sensitive.Paths, program string, env []string) vie
 	v.show(program)
 	v.addProject()
 	for _, place := range slices.Concat(paths.Places(), sensitive.InHomes(homes...), strings.Fields(systemSecrets)) {
-		if _, err := os.Stat(place); err == nil {
+		// A history is often a link to /dev/null, which must stay as it is.
+		if info, err := os.Stat(place); err == nil && info.Mode()&fs.ModeDevice == 0 {
 			v.Secrets = append(v.Secrets, resolved(place))
 		}
 	}

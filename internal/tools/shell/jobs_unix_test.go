@@ -83,6 +83,6 @@ func TestAnInterruptedCommandHasReportedAndKeepsItsOutput(t *testing.T) {
 func TestAChildInAGroupOfItsOwnIsEnded(t *testing.T) {
 	s := newShell(t)
 	const line = `set -m; sh -c 'trap "" TERM; echo $$ > pid; exec sleep 600' & until [ -s pid ]; do sleep 0.05; done`
-	s.run(t.Context(), nil, runArgs{Command: line})
+	s.run(t.Context(), tools.Call{}, runArgs{Command: line})
 	wantEnded(t, s)
 }
