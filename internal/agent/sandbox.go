@@ -65,7 +65,12 @@ func (s *Servers) confined(server config.Server) serverspec.Spec {
 
 // CanConfine says why the workspace's commands cannot be confined, or returns nil.
 func (s *Servers) CanConfine() error {
-	if s.options.Servers.Sandbox { // Landlock forbids mounts
+	sandboxed := s.options.Servers.Sandbox
+	for _, entry := range s.entries.Range {
+		server, _ := entry.(config.Server)
+		sandboxed = sandboxed || servesWorkspace(server) && server.Grants != nil
+	}
+	if sandboxed { // Landlock forbids mounts
 		return fault.WithHint(errors.New("commands cannot be confined further inside --sandbox"),
 			`leave it out, and give your other servers "sandbox": true in their entries`)
 	}

@@ -84,7 +84,8 @@ func (s *Server) addTool(tool *tools.Tool) {
 		call := tools.Call{Args: args, Caller: callerOf(ctx, request)}
 		if meta := request.Params.Meta; meta != nil {
 			var err error
-			if call.Confinement, err = tools.ConfinementIn(meta.AdditionalFields); err != nil {
+			call.Confinement, err = tools.ConfinementIn(meta.AdditionalFields)
+			if err != nil {
 				return toResult(tools.Failf("%v", err)), nil
 			}
 		}

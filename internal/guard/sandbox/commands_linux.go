@@ -145,7 +145,8 @@ func privateVariables(dir string) []string {
 
 func tryConfining() error {
 	if _, err := kernelABI(); err != nil {
-		return fault.WithHint(fmt.Errorf("commands cannot be confined: %w", err), "use Linux 6.2 or later, with Landlock")
+		return fault.WithHint(fmt.Errorf("commands cannot be confined: %w", err),
+			"use Linux 6.2 or later, with Landlock")
 	}
 	if err := probe(); err != nil {
 		return fault.WithHint(fmt.Errorf("commands cannot be confined: %w", err),

@@ -47,7 +47,8 @@ func hold(scratch string) {
 	tell(os.Stdin, err)
 	for err == nil {
 		var files []*os.File
-		if files, err = receiveFiles(3); err == nil {
+		files, err = receiveFiles(3)
+		if err == nil {
 			go supervise(files[0], files[1], files[2])
 		}
 	}
