@@ -13,7 +13,6 @@ import (
 	"agentchat/internal/agent/checkpoint"
 	"agentchat/internal/agent/executor"
 	"agentchat/internal/base/fault"
-	"agentchat/internal/guard/sandbox"
 	"agentchat/internal/tools"
 )
 
@@ -36,7 +35,7 @@ func (w *write) Confines() bool { return w.isCommand() }
 // Engage implements tools.Safeguard.
 func (w *write) Engage(ctx context.Context) (err error) {
 	if w.isCommand() {
-		err = sandbox.CanConfine()
+		err = w.disk.host.Servers.CanConfine()
 	}
 	if err != nil {
 		w.disk.store()

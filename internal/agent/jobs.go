@@ -8,24 +8,16 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
+	"agentchat/internal/tools/shell"
 )
 
-const (
-	jobsURI  = "file://workspace/jobs"
-	jobsWait = 5 * time.Second
-)
+const jobsWait = 5 * time.Second
 
 // jobs are the background commands of one chat, which may write between its calls.
 type jobs struct {
 	running  []string
 	turnOf   map[string]int // in which each began
 	starting int            // the turn of a job that has just been started, or 0
-}
-
-type jobState struct {
-	ID      string    `json:"id"`
-	Running bool      `json:"running"`
-	Ended   time.Time `json:"ended"`
 }
 
 func (j *jobs) expect(turn int) { j.starting = turn }
@@ -37,9 +29,9 @@ func (j *jobs) endedAt(ctx context.Context, s *scope) (last time.Time) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), jobsWait)
 	defer cancel()
-	var states []jobState
+	var states []shell.JobState
 	if workspace := s.host.Catalogue.workspace(); workspace != nil {
-		content, _ := workspace.Server.Read(ctx, s.caller, jobsURI) // a server that has stopped has no jobs
+		content, _ := workspace.Server.Read(ctx, s.caller, shell.JobsURI) // a server that has stopped has no jobs
 		_ = json.Unmarshal([]byte(content.Text), &states)
 	}
 	if j.turnOf == nil {
