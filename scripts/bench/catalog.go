@@ -17,6 +17,8 @@ import (
 type server struct {
 	Name  string            `json:"name"`
 	Tools []json.RawMessage `json:"tools"`
+
+	Result string `json:"result,omitempty"` // follows the echo of a call's arguments
 }
 
 // readCatalogs reads files, or folders of them. Each holds one server's list of tools, or such lists by name.
@@ -36,7 +38,7 @@ func readCatalogs(paths []string) (servers []server, err error) {
 				for slices.ContainsFunc(servers, func(s server) bool { return s.Name == unique }) {
 					unique += "-2"
 				}
-				servers = append(servers, server{unique, lists[name]})
+				servers = append(servers, server{Name: unique, Tools: lists[name]})
 			}
 		}
 	}

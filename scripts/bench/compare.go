@@ -9,9 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"agentchat/internal/base/rawjson"
-	"agentchat/internal/base/store"
 )
 
 // isolatedVariable tells a run inside the network namespace where its helpers are built.
@@ -107,11 +104,18 @@ func compare(o options, binary string, catalog []server) (err error) {
 			peers = nil
 		}
 	}
-	if err := playScenes(o, dir, agentchat(binary), peers, catalog); err != nil {
-		return err
+	ours := agentchat(binary)
+	if !o.bill {
+		if err := playScenes(o, dir, ours, peers, catalog); err != nil || o.servers != nil {
+			return err
+		}
 	}
-	if o.servers != nil {
-		return nil
+	if o.bill || !o.quick {
+		programs := append([]program{ours, sendingEveryTool(ours)}, peers...)
+		err := printBills(filepath.Join(dir, "bill"), []string{filepath.Join(dir, "stub")}, programs, catalog, o.turns)
+		if err != nil || o.bill {
+			return err
+		}
 	}
 	if catalog != nil {
 		if err := timeSearch("real", repeated(catalog, 5000)); err != nil {
@@ -156,7 +160,7 @@ func playScenes(o options, dir string, ours program, peers []program, catalog []
 			programs = []program{ours}
 		}
 		hasServers := len(s.servers)+len(s.commands) > 0
-		programs = slices.DeleteFunc(programs, func(p program) bool { return p.noMCP && hasServers })
+		programs = slices.DeleteFunc(programs, func(p program) bool { return p.billOnly || p.noMCP && hasServers })
 		if err := s.play(filepath.Join(dir, strconv.Itoa(i)), stub, programs, runs); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
@@ -189,14 +193,11 @@ func runVisibly(cmd *exec.Cmd, variable string) error {
 func (s scene) play(dir string, stub []string, programs []program, runs int) error {
 	// The made-up words match synthetic tools and the others real ones, so that the budget is filled either way.
 	prompt := "echo the list of files on the page " + newTextGenerator().words(6, " ")
-	j := job{prompt: prompt, servers: map[string][]string{}, onDemand: s.onDemand}
-	for i, server := range s.servers {
-		path := filepath.Join(dir, fmt.Sprintf("%d.json", i))
-		if err := store.Write(path, rawjson.Encode(server)); err != nil {
-			return err
-		}
-		j.servers[server.Name] = append(slices.Clone(stub), path)
+	servers, err := stubCommands(dir, stub, s.servers)
+	if err != nil {
+		return err
 	}
+	j := job{prompt: prompt, servers: servers, onDemand: s.onDemand}
 	for i, command := range s.commands {
 		j.servers[fmt.Sprint("real", i)] = strings.Fields(command)
 	}

@@ -11,11 +11,11 @@ import (
 )
 
 type options struct {
-	catalogs, queries, peers []string
-	servers                  []string // the commands of real ones
-	stub                     string
-	runs, among              int
-	quick, misses, rewind    bool
+	catalogs, queries, peers    []string
+	servers                     []string // the commands of real ones
+	stub                        string
+	runs, among, turns          int
+	quick, misses, rewind, bill bool
 }
 
 func main() {
@@ -35,7 +35,9 @@ func main() {
 	flag.StringVar(&o.stub, "stub", "",
 		"the `COMMAND` of another stub server; it is given a JSON file of its name and tools")
 	flag.IntVar(&o.runs, "runs", 15, "how often each program runs the short scenes")
-	flag.BoolVar(&o.quick, "quick", false, "leave out the large scenes")
+	flag.BoolVar(&o.quick, "quick", false, "leave out the large scenes, the bill and saving")
+	flag.BoolVar(&o.bill, "bill", false, "measure only what a chat costs at a provider with a prompt cache")
+	flag.IntVar(&o.turns, "turns", len(chatMessages), "how long the bill's chat is")
 	flag.BoolVar(&o.rewind, "rewind", false, "measure only what saving a folder costs; needs git")
 	flag.BoolVar(&o.misses, "misses", false, "with -queries, print each one that is missed")
 	flag.IntVar(&o.among, "among", 0,
@@ -56,6 +58,10 @@ func run(o options, args []string) error {
 		return errors.New("-queries needs -catalog")
 	case o.among < 0:
 		return errors.New("-among needs a number of tools from 1 up")
+	case o.turns < 1 || o.turns > len(chatMessages):
+		return fmt.Errorf("-turns needs a number from 1 to %d", len(chatMessages))
+	case o.bill && (o.rewind || o.servers != nil):
+		return errors.New("-bill runs alone; leave out -rewind and -server")
 	case len(o.queries) > 0:
 		for _, path := range o.queries {
 			if err := evaluate(catalog, path, o); err != nil {
@@ -69,7 +75,7 @@ func run(o options, args []string) error {
 	if !o.rewind {
 		err = compare(o, args[0], catalog)
 	}
-	if err != nil || !o.rewind && (o.quick || o.servers != nil) {
+	if err != nil || !o.rewind && (o.quick || o.bill || o.servers != nil) {
 		return err
 	}
 	binary, err := filepath.Abs(args[0])

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"time"
@@ -93,13 +92,9 @@ func measure(p program, j job, steps int) (sample, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), runLimit)
 	defer cancel()
 	var output bytes.Buffer
-	cmd := exec.CommandContext(ctx, p.path, args...)
-	cmd.Dir = j.home
+	cmd := j.command(ctx, p.path, args, env)
 	cmd.Stdout = &output
 	cmd.Stderr = &output
-	cmd.WaitDelay = time.Second
-	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + j.home, "DO_NOT_TRACK=1",
-		"OPENAI_BASE_URL=" + j.url, "OPENAI_MODEL=scripted", "OPENAI_API_KEY=sk-bench-0123456789abcdef"}, env...)
 	model.mu.Lock()
 	began := time.Now()
 	err = cmd.Start()

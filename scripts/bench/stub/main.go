@@ -10,7 +10,10 @@ import (
 )
 
 func main() {
-	var spec struct{ Name, Tools json.RawMessage }
+	var spec struct {
+		Name, Tools json.RawMessage
+		Result      string // follows each echo
+	}
 	data, err := os.ReadFile(os.Args[len(os.Args)-1])
 	if err == nil {
 		err = json.Unmarshal(data, &spec)
@@ -38,7 +41,7 @@ func main() {
 		case "tools/list":
 			answer = fmt.Sprintf(`"result":{"tools":%s}`, spec.Tools)
 		case "tools/call":
-			text, _ := json.Marshal("echo:" + string(request.Params.Arguments))
+			text, _ := json.Marshal("echo:" + string(request.Params.Arguments) + spec.Result)
 			answer = fmt.Sprintf(`"result":{"content":[{"type":"text","text":%s}]}`, text)
 		}
 		if request.ID != nil {
