@@ -3,6 +3,7 @@ package sensitive
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // maxLinks is how many links to nothing Resolve follows. Linux gives up at the same number.
@@ -13,6 +14,22 @@ const maxLinks = 40
 func Resolve(abs string) string {
 	links := maxLinks
 	return resolve(abs, &links)
+}
+
+// resolveBelow is Resolve for a clean name, with slashes, in a folder that is resolved already.
+func resolveBelow(folder, name string) string {
+	whole := filepath.Join(folder, name)
+	for element := range strings.SplitSeq(name, "/") {
+		folder = filepath.Join(folder, element)
+		info, err := os.Lstat(folder)
+		if err != nil {
+			break
+		}
+		if info.Mode()&(os.ModeSymlink|os.ModeIrregular) != 0 { // a junction on Windows is irregular
+			return Resolve(whole)
+		}
+	}
+	return whole
 }
 
 func resolve(name string, links *int) string {

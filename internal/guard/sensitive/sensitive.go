@@ -32,10 +32,9 @@ func New(own ...string) Paths {
 func newPaths(system, home string, own []string) Paths {
 	p := Paths{system: system}
 	own = slices.DeleteFunc(slices.Clone(own), func(place string) bool { return place == "" })
-	secret := below(home, secretInHome)
-	p.places = slices.Concat(secret, own)
-	p.secret = p.spellings(secret)
-	p.grants = p.spellings(below(home, grantingInHome))
+	p.places = slices.Concat(below(home, secretInHome), own)
+	p.secret = p.spellingsBelow(home, secretInHome)
+	p.grants = p.spellingsBelow(home, grantingInHome)
 	p.own = p.spellings(own)
 	return p
 }
@@ -66,6 +65,24 @@ func (p Paths) spellings(places []string) (all []string) {
 		all = append(all, p.canonical(place))
 		if absolute, err := filepath.Abs(place); err == nil {
 			all = append(all, p.canonical(absolute), p.canonical(Resolve(absolute)))
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// spellingsBelow is spellings for many places in one folder. It runs at every start, so it resolves the folder once.
+func (p Paths) spellingsBelow(home string, names []string) (all []string) {
+	absolute, err := filepath.Abs(home)
+	if home == "" || err != nil {
+		return p.spellings(below(home, names))
+	}
+	resolved := Resolve(absolute)
+	for _, name := range names {
+		for _, place := range []string{
+			filepath.Join(home, name), filepath.Join(absolute, name), resolveBelow(resolved, name),
+		} {
+			all = append(all, p.canonical(place))
 		}
 	}
 	slices.Sort(all)
