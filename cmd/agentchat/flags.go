@@ -32,10 +32,10 @@ func modelFlags(flags *pflag.FlagSet, o *agent.Options) {
 	flags.StringVarP(&m.Settings.Name, "model", "m", "", "the model's `NAME`")
 	flags.StringVar(&m.Settings.BaseURL, "base-url", "", "the endpoint's `URL`")
 	flags.StringVar(&m.Settings.Provider, "provider", "",
-		"a preset `NAME`: openai, azure, deepseek, zhipu, dashscope, kimi, gemini, openrouter, ollama, lmstudio, "+
-			"llamacpp")
+		"a preset `NAME`: openai, anthropic, azure, deepseek, zhipu, dashscope, kimi, gemini, openrouter, ollama, "+
+			"lmstudio, llamacpp")
 	flags.StringVar(&m.Profile, "profile", "", "the profile `NAME` of the config file")
-	flags.StringVar(&m.Settings.API, "api", "", "the `API`: chat (the default) or responses")
+	flags.StringVar(&m.Settings.API, "api", "", "the `API`: chat (the default), responses or messages")
 	flags.Func("temperature", "the sampling temperature, a `NUMBER`", func(text string) (err error) {
 		m.Settings.Temperature, err = parseTemperature(text)
 		return err

@@ -82,6 +82,9 @@ func Resolve(flags Model, profile string, folder *Folder, file *File) (Resolved,
 		return r, err
 	}
 	for _, l := range slices.Backward(layers) {
+		if l.source == endpoint.source { // a preset's API wins over one from a weaker source
+			l.Model.API = cmp.Or(l.Model.API, Providers[l.Model.Provider].API)
+		}
 		r.override(l)
 		if l.stored && r.isForAnother(l, endpoint) {
 			continue

@@ -1,8 +1,9 @@
 package config
 
-// A Provider is what --provider supplies. Every one takes its key as a Bearer token.
+// A Provider is what --provider supplies.
 type Provider struct {
 	BaseURL   string
+	API       string   // if it is not the default one
 	SpareHost string   // where the server listens in other versions, tried if nothing does at BaseURL
 	URLVar    string   // the variable that holds the user's own endpoint, where there is no common one
 	URLSuffix string   // added to that endpoint
@@ -14,6 +15,11 @@ var Providers = map[string]Provider{
 	"openai": {
 		BaseURL: "https://api.openai.com/v1",
 		KeyVars: []string{"OPENAI_API_KEY"},
+	},
+	"anthropic": {
+		BaseURL: "https://api.anthropic.com/v1",
+		API:     "messages",
+		KeyVars: []string{"ANTHROPIC_API_KEY"},
 	},
 	"azure": {
 		URLVar:    "AZURE_OPENAI_ENDPOINT",

@@ -25,3 +25,14 @@ func TestPresetsSendKeysOnlyOverTLS(t *testing.T) {
 		}
 	}
 }
+
+func TestAPresetBringsItsAPI(t *testing.T) {
+	t.Setenv("ANTHROPIC_API_KEY", "made-up")
+	file := &File{Path: "config.json", Model: Model{API: "responses"}}
+	for flag, want := range map[string]string{"": "messages", "chat": "chat"} {
+		r, err := Resolve(Model{Provider: "anthropic", API: flag}, "", &Folder{}, file)
+		if err != nil || r.Model.API != want {
+			t.Errorf("--api %q gives %q, %v; want %q", flag, r.Model.API, err, want)
+		}
+	}
+}

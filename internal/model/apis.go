@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/model/anthropic"
 	"agentchat/internal/model/completions"
 	"agentchat/internal/model/responses"
 	"agentchat/internal/model/wire"
@@ -15,12 +16,14 @@ import (
 // apis has every API, by its name in --api.
 var apis = map[string]wire.API{
 	"chat":      completions.API{},
+	"messages":  anthropic.API{},
 	"responses": responses.API{},
 }
 
 const (
 	defaultAPI  = "chat"
 	fallbackAPI = "responses" // for a model that the default one turns away
+	markedAPI   = "messages"  // takes cache marks at every endpoint
 )
 
 func checkAPI(name string) error {

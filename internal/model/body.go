@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -45,6 +46,7 @@ type encoder struct {
 	api         wire.API
 	workarounds workarounds
 	source      string // names this endpoint in the messages that it wrote
+	maxTokens   int    // the most that the endpoint has said it takes, or 0
 	cache       bodyCache
 }
 
@@ -52,12 +54,22 @@ type encoder struct {
 func (e *encoder) options(w workarounds) wire.Options {
 	return wire.Options{
 		Model:           e.conn.model(),
-		MaxTokens:       e.conn.settings.MaxTokens,
+		MaxTokens:       e.replyLimit(),
 		ReasoningEffort: e.conn.settings.ReasoningEffort,
 		NoUsage:         w.has(noUsage),
 		NoMaxTokens:     w.has(useMaxCompletionTokens),
 		NoReasoning:     w.has(noReasoning),
+		NoEffort:        w.has(noEffort),
+		CacheMarks:      e.marking(w) != markNothing,
 	}
+}
+
+// replyLimit returns the most tokens that a reply may have, or 0 if that is left to the endpoint.
+func (e *encoder) replyLimit() int {
+	if api, ok := e.api.(wire.Bounded); ok {
+		return cmp.Or(e.maxTokens, e.conn.settings.MaxTokens, api.DefaultMaxTokens())
+	}
+	return e.conn.settings.MaxTokens
 }
 
 // bodyCache keeps what the last request encoded, since the next one mostly repeats it.
@@ -68,6 +80,7 @@ type bodyCache struct {
 	toolsJSON   []byte
 	messages    []*loop.Message
 	ends        []int  // where each message ends in history
+	marks       []int  // where each message can take a cache mark in history, or 0
 	history     []byte // each item follows a comma
 }
 
@@ -83,16 +96,13 @@ func (e *encoder) encode(request loop.Request, replySchema string, extra ...rawj
 	options := e.options(e.workarounds)
 	options.System = request.System
 	options.Schema = replySchema
+	options.ForcesCall = len(request.Tools) > 0 && !mayAnswer(request)
 	fields, list := e.api.Head(options)
 	for _, member := range extra {
 		fields.Set(member.Key, member.Raw)
 	}
 	if t := e.conn.settings.Temperature; t != nil {
 		fields.Set("temperature", fmt.Sprint(*t))
-	}
-	if e.needsCacheControl() {
-		// At the top it marks the end of each request, so no message has to be encoded again.
-		fields.Set("cache_control", `{"type":"ephemeral"}`)
 	}
 	if request.ToolChoice != "" && len(request.Tools) > 0 {
 		choice, err := e.encodeToolChoice(request)
@@ -109,11 +119,20 @@ func (e *encoder) encode(request loop.Request, replySchema string, extra ...rawj
 			fields.Set(key, value)
 		}
 	}
-	if strings.HasSuffix(list, "[") {
-		history = bytes.TrimPrefix(history, []byte(","))
+	start := 0
+	if strings.HasSuffix(list, "[") && len(history) > 0 {
+		start = len(",")
 	}
 	opening := strings.TrimSuffix(fields.String(), "}")
-	return &requestBody{[]byte(opening), toolsJSON, []byte("," + list), history, []byte("]}")}, nil
+	body := requestBody{[]byte(opening), toolsJSON, []byte("," + list)}
+	body = append(body, e.cache.marked(start)...)
+	body = append(body, []byte("]}"))
+	return &body, nil
+}
+
+// mayAnswer reports whether request lets the model answer without a call.
+func mayAnswer(request loop.Request) bool {
+	return slices.Contains([]string{"", "auto", "none"}, request.ToolChoice)
 }
 
 func (e *encoder) encodeToolChoice(request loop.Request) (string, error) {
@@ -176,13 +195,18 @@ func (e *encoder) encodeHistory(messages []*loop.Message) []byte {
 		// Clipped, so that the next append copies: an abandoned request may still be reading the old bytes.
 		cache.messages = cache.messages[:same]
 		cache.ends = cache.ends[:same]
+		cache.marks = cache.marks[:same]
 		cache.history = slices.Clip(cache.history[:end])
 	}
 	for i := same; i < len(messages); i++ {
+		mark := 0
 		for _, item := range e.items(messages, i) {
 			cache.history = append(cache.history, ',')
-			cache.history = append(cache.history, rawjson.Encode(item)...)
+			encoded := rawjson.Encode(item)
+			mark = e.markOffset(messages[i], encoded)
+			cache.history = append(cache.history, encoded...)
 		}
+		cache.marks = append(cache.marks, mark)
 		cache.messages = append(cache.messages, messages[i])
 		cache.ends = append(cache.ends, len(cache.history))
 	}

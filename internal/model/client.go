@@ -47,7 +47,7 @@ const (
 // Settings say which model to ask, and how. What is unset is not sent.
 type Settings struct {
 	BaseURL, Key, Model string
-	API                 string // "chat" or "responses"; "" is chat, unless the endpoint asks for the other
+	API                 string // a name in apis; "" is chat, unless the endpoint asks for responses
 	Provider            string // the preset's name, if one was used
 	SpareHost           string // the host and port to try when nothing listens at the base URL's
 	Headers             map[string]string

@@ -36,7 +36,7 @@ func TestBadSettings(t *testing.T) {
 	const base = "http://localhost/v1"
 	for want, settings := range map[string]Settings{
 		"not an http": {BaseURL: "localhost:11434"},
-		"unknown API": {BaseURL: base, API: "messages"},
+		"unknown API": {BaseURL: base, API: "telegrams"},
 		"temperature": {BaseURL: base, Temperature: new(math.NaN())},
 		`"tools"`:     {BaseURL: base, Body: map[string]json.RawMessage{"tools": []byte("[]")}},
 	} {

@@ -152,7 +152,8 @@ func (r *eventReader) end() error {
 func isObject(text []byte) bool { return bytes.HasPrefix(text, []byte("{")) && json.Valid(text) }
 
 func isWholeReply(text []byte) bool {
-	return isObject(text) && (gjson.GetBytes(text, "choices").IsArray() || gjson.GetBytes(text, "output").IsArray())
+	isList := func(key string) bool { return gjson.GetBytes(text, key).IsArray() }
+	return isObject(text) && slices.ContainsFunc([]string{"choices", "output", "content"}, isList)
 }
 
 // hasContent tells a real error from the null, {} or "" that some endpoints put in every event.

@@ -142,6 +142,9 @@ func (f *failure) outOfCredit() bool {
 	if f.api.HTTPStatusCode == http.StatusPaymentRequired || f.hasCode("1113") { // the code is Zhipu's
 		return true
 	}
+	if f.mentions("credit balance is too low") { // Anthropic says so with a 400
+		return true
+	}
 	// DashScope says insufficient_quota for throttling too, and then speaks of allocation or links to its token limits.
 	throttled := f.mentions("allocated quota", "throttl", "token-limit", "rate limit")
 	return f.mentions("insufficient_quota", "exceeded_current_quota", "insufficient balance") && !throttled

@@ -7,15 +7,16 @@ import (
 
 // sendWithKey is send with the key. Fetched keys expire, so one that is refused is fetched once more.
 func (c *connection) sendWithKey(request *http.Request, body *requestBody) (*http.Response, error) {
+	query := request.URL.RawQuery
 	if c.settings.FetchKey == nil {
 		if c.settings.Key != "" {
 			c.setKey(request, c.settings.Key)
 		}
-		return c.send(request, "", body)
+		return c.send(request, query, body)
 	}
 	if key := c.fetchedKey.Load(); key != nil {
 		c.setKey(request, *key)
-		response, err := c.send(request.Clone(request.Context()), "", body)
+		response, err := c.send(request.Clone(request.Context()), query, body)
 		failed, isFailure := errors.AsType[*failure](err)
 		if !isFailure || failed.api.HTTPStatusCode != http.StatusUnauthorized {
 			return response, err
@@ -29,7 +30,7 @@ func (c *connection) sendWithKey(request *http.Request, body *requestBody) (*htt
 	c.secrets.AddAnyKey(key)
 	c.fetchedKey.Store(&key)
 	c.setKey(request, key)
-	return c.send(request, "", body)
+	return c.send(request, query, body)
 }
 
 func (c *connection) setKey(request *http.Request, key string) {

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 
 	"agentchat/internal/base/store"
@@ -23,6 +24,9 @@ const (
 
 // items returns what messages[i] is sent as.
 func (e *encoder) items(messages []*loop.Message, i int) []any {
+	if api, ok := e.api.(wire.Grouper); ok && isResult(messages, i) {
+		return e.groupedResults(api, messages, i)
+	}
 	m := e.outgoing(messages[i])
 	if m.Role == loop.Assistant && m.Content == "" && len(m.Calls) == 0 {
 		return nil // providers refuse an empty reply
@@ -40,9 +44,28 @@ func (e *encoder) items(messages []*loop.Message, i int) []any {
 	return items
 }
 
-// spell returns m in the API's terms, repaired as the endpoint has asked.
-func (e *encoder) spell(m wire.Message) []any {
+// groupedResults returns the results of one reply as one item, which stands in the place of the last.
+func (e *encoder) groupedResults(api wire.Grouper, messages []*loop.Message, last int) []any {
+	if isResult(messages, last+1) {
+		return nil
+	}
+	var results []wire.Message
+	for i := last; isResult(messages, i); i-- {
+		result := e.outgoing(messages[i])
+		result.ImageURLs = e.dataURLs(messages[i].AllImages())
+		results = append(results, e.repaired(result))
+	}
+	slices.Reverse(results)
+	return []any{api.Results(results)}
+}
+
+// spell returns m in the API's terms.
+func (e *encoder) spell(m wire.Message) []any { return e.api.Message(e.repaired(m)) }
+
+// repaired returns m as the endpoint has asked for it.
+func (e *encoder) repaired(m wire.Message) wire.Message {
 	w := e.workarounds
+	m.Markable = m.Role != loop.Assistant && e.marking(w) == markChat
 	if w.has(noBlankText) && isBlank(m.Content) {
 		switch {
 		case m.Role == loop.Tool:
@@ -66,7 +89,7 @@ func (e *encoder) spell(m wire.Message) []any {
 	if w.has(alwaysSignature) && len(m.Calls) > 0 && m.Calls[0].Extra == nil {
 		m.Calls[0].Extra = json.RawMessage(noSignature)
 	}
-	return e.api.Message(m)
+	return m
 }
 
 // plainID returns nine letters and digits, always the same for the same id, so that a call and its result still pair.
@@ -79,6 +102,7 @@ func plainID(id string) string {
 
 func (e *encoder) outgoing(message *loop.Message) wire.Message {
 	m := wire.Message{Role: message.Role, Content: content(message), CallID: message.CallID}
+	m.Failed = message.Result != nil && message.Result.Failed
 	if message.Text != "" {
 		m.Content += message.Ending.Mark()
 	}

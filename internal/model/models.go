@@ -15,6 +15,7 @@ import (
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/locale"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/trace"
 )
 
@@ -37,6 +38,9 @@ func (c *connection) listModels(ctx context.Context) ([]string, *failure) {
 	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	request := &http.Request{Method: http.MethodGet, URL: c.url(modelsPath), Header: http.Header{}}
+	if api, ok := apis[c.settings.API].(wire.Lister); ok {
+		api.PrepareList(request)
+	}
 	// Anthropic's list is not part of its OpenAI-compatible API. Its keys tell it apart behind a proxy.
 	if c.isProvider("anthropic") || strings.HasPrefix(c.settings.Key, "sk-ant-api") {
 		request.Header.Set("X-Api-Key", c.settings.Key)

@@ -11,6 +11,7 @@ import (
 	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
+	"agentchat/internal/model/wire"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -31,6 +32,7 @@ const (
 	alwaysReasoning                                // even on replies that came without any
 	alwaysSignature                                // even on calls that Gemini did not make
 	noReasoning                                    // it will not take its own reasoning back
+	noEffort                                       // thinking takes a budget of tokens
 	noTools                                        // the model has none
 	noResponseFormat                               // it cannot hold a reply to a schema
 	reducedSchemas                                 // only the keywords that all know, and short descriptions
@@ -62,6 +64,8 @@ var refusals = []struct {
 	{[]string{`response.?format|text\.format|schema|grammar|structured.output|guided|json.mode`}, noResponseFormat},
 	{[]string{`stream_options|include_usage`}, noUsage},
 	{[]string{`cache_control`}, noCacheControl},
+	{[]string{`content`, `(be|expected|valid) (a |of type )?string`}, noCacheControl},
+	{[]string{`adaptive|effort parameter|output_config`}, noEffort},
 	{[]string{`max_completion_tokens`}, useMaxCompletionTokens},
 	{[]string{`user.*(after|follow).*(tool|function)|(tool|function).*followed by|message.order|alternat`},
 		replyAfterResults},
@@ -71,6 +75,7 @@ var refusals = []struct {
 	{[]string{`content|text|message`, blankWords}, noBlankText},
 	{[]string{`content|text|message`, blankWords}, textBesideCalls},
 	{[]string{`encrypted|reasoning_(content|details)|'reasoning'|\.reasoning|signature|\bphase\b`}, noReasoning},
+	{[]string{`redacted_thinking|thinking.? block`}, noReasoning},
 	{[]string{noToolsWords}, noTools},
 }
 
@@ -78,6 +83,9 @@ var refusals = []struct {
 func (c *Client) tryWorkaround(f *failure, request loop.Request, events trace.Sink) bool {
 	if !f.mayBeRefusal() || f.overflow() || f.badCall() {
 		return false
+	}
+	if c.encoder.lowerReplyLimit(f) {
+		return true
 	}
 	for _, refusal := range refusals {
 		if c.encoder.canApply(refusal.repair, request) && f.matches(refusal.patterns...) {
@@ -115,10 +123,10 @@ func (e *encoder) canApply(repair workarounds, request loop.Request) bool {
 		return e.conn.settings.API == ""
 	case noResponseFormat:
 		return e.callStyle(request) == constrainedCalls
-	case noUsage, useMaxCompletionTokens:
+	case noUsage, noEffort, useMaxCompletionTokens:
 		return e.changesHead(repair)
 	case noCacheControl:
-		return e.needsCacheControl()
+		return e.marking(e.workarounds) != markNothing
 	case noBlankText:
 		return isBlank(request.System) && request.System != "" || hasMessage(hasBlankText)
 	case alwaysReasoning:
@@ -126,8 +134,7 @@ func (e *encoder) canApply(repair workarounds, request loop.Request) bool {
 	case noReasoning:
 		return e.changesHead(repair) || hasMessage(func(m *loop.Message) bool { return m.Source == e.source })
 	case noTools:
-		mayAnswer := slices.Contains([]string{"", "auto", "none"}, request.ToolChoice)
-		return len(request.Tools) > 0 && (mayAnswer || e.conn.settings.TextCalls)
+		return len(request.Tools) > 0 && (mayAnswer(request) || e.conn.settings.TextCalls)
 	}
 	return hasMessage(func(m *loop.Message) bool { return len(m.Calls) > 0 })
 }
@@ -168,10 +175,20 @@ func (c *Client) announce(added workarounds, events trace.Sink) {
 	}
 }
 
-// needsCacheControl reports whether the prompt is cached only on request, as Claude's is through OpenRouter.
-func (e *encoder) needsCacheControl() bool {
-	isClaude := e.conn.isProvider("openrouter") && strings.Contains(e.conn.model(), "claude")
-	return isClaude && !e.workarounds.has(noCacheControl)
+// lowerReplyLimit takes up the limit that a refusal of max_tokens names, where the API makes us send one.
+func (e *encoder) lowerReplyLimit(f *failure) bool {
+	if _, bounded := e.api.(wire.Bounded); !bounded || !f.matches(outputWords) {
+		return false
+	}
+	const smallest = 2048 // a smaller number is something else, such as a status
+	limit := 0
+	for _, digits := range regexp.MustCompile(`\b\d+\b`).FindAllString(f.api.Message, -1) {
+		if n, _ := strconv.Atoi(digits); smallest <= n && n < e.replyLimit() {
+			limit = max(limit, n)
+		}
+	}
+	e.maxTokens = cmp.Or(limit, e.maxTokens)
+	return limit > 0
 }
 
 func (f *failure) aboutSchemas() bool {

@@ -166,18 +166,6 @@ func TestOllamaGetsReferencesWrittenOut(t *testing.T) {
 	equal(t, strings.Contains(e.sent("tools"), "$ref"), false)
 }
 
-func TestOnlyClaudeThroughOpenRouterGetsCacheControl(t *testing.T) {
-	for _, c := range []struct{ provider, model, want string }{
-		{"openrouter", "anthropic/claude-sonnet-4.5", `{"type":"ephemeral"}`},
-		{"openrouter", "openai/gpt-5", ""},
-		{"", "claude-sonnet-4-5", ""},
-	} {
-		e := serve(t, Settings{Provider: c.provider, Model: c.model}, say("ok"))
-		e.mustReply(loop.Request{})
-		equal(t, e.sent("cache_control"), c.want)
-	}
-}
-
 func TestTheSpareHostIsUsedOnlyWhenNothingListens(t *testing.T) {
 	spare := serve(t, Settings{}, say("spare"))
 	e := serve(t, Settings{SpareHost: spare.Listener.Addr().String()}, say("first"))

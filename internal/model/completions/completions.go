@@ -31,7 +31,11 @@ func (a API) Head(o wire.Options) (rawjson.Object, string) {
 	}
 	list := `"messages":[`
 	if o.System != "" {
-		list += `{"role":"system","content":` + wire.Quote(o.System) + "}"
+		content := wire.Quote(o.System)
+		if o.CacheMarks {
+			content = wire.TextParts(o.System, true)
+		}
+		list += `{"role":"system","content":` + content + "}"
 	}
 	fields := a.Fields(request)
 	if o.Schema != "" {
@@ -70,7 +74,7 @@ func (API) Message(m wire.Message) []any {
 		toolCall := openai.ToolCall{ID: c.ID, Type: openai.ToolTypeFunction, Function: function}
 		message.Calls = append(message.Calls, call{ToolCall: toolCall, Extra: c.Extra})
 	}
-	if len(m.ImageURLs) > 0 {
+	if len(m.ImageURLs) > 0 || m.Markable && m.Content != "" {
 		parts := []openai.ChatMessagePart{{Type: openai.ChatMessagePartTypeText, Text: m.Content}}
 		for _, url := range m.ImageURLs {
 			image := &openai.ChatMessageImageURL{URL: url}
@@ -90,6 +94,15 @@ func (API) Message(m wire.Message) []any {
 		fields.Set("reasoning_content", wire.Quote(m.Reasoning))
 	}
 	return []any{json.RawMessage(fields.String())}
+}
+
+// MarkAt implements wire.Marker. Only a part with text takes a mark.
+func (API) MarkAt(item []byte) int {
+	text := gjson.GetBytes(item, "content.0.text")
+	if text.Str == "" {
+		return 0
+	}
+	return text.Index + len(text.Raw)
 }
 
 func (a API) Open(ctx context.Context, c wire.Connection) (wire.Stream, error) {

@@ -40,17 +40,35 @@ type Preloader interface {
 	OneToken() rawjson.Member
 }
 
+// A Grouper is an API that takes all the results of one reply, with their images, as one item.
+type Grouper interface {
+	Results([]Message) any
+}
+
+// Bounded is an API that demands a limit on the length of a reply.
+type Bounded interface {
+	DefaultMaxTokens() int
+}
+
+// A Lister is an API whose list of models takes more than the key.
+type Lister interface {
+	PrepareList(*http.Request)
+}
+
 // Options are what a request asks for. What is unset is not sent.
 type Options struct {
 	Model, System   string
 	MaxTokens       int
 	ReasoningEffort string
 	Schema          string // the JSON schema that the reply is held to
+	ForcesCall      bool   // the tool choice demands a call
+	CacheMarks      bool   // the system prompt gets one
 
 	// What the endpoint has refused. An API that never sends it ignores that.
 	NoUsage     bool // a request for token counts
 	NoMaxTokens bool // the field of that name
 	NoReasoning bool // its own reasoning, sent back
+	NoEffort    bool // a level of effort, where a budget of tokens can stand in
 }
 
 // A Message is a loop.Message as one endpoint may see it.
@@ -62,6 +80,8 @@ type Message struct {
 	CallID    string
 	Extra     json.RawMessage // what Reply.AddExtra was given, if this endpoint wrote the message
 
+	Failed      bool   // it is the result of a call that failed
+	Markable    bool   // it needs a shape that takes a cache mark, whether it has one now or not
 	OmitContent bool   // send null, not ""
 	Reasoning   string // to send if Extra has none
 }
