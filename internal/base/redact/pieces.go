@@ -74,6 +74,18 @@ func (p *pieces) find(text string) (start, end int) {
 	return 0, 0
 }
 
+// areIn is asked about every schema at the start, so it copies data only if that has a gram of a key.
+func (p *pieces) areIn(data []byte) bool {
+	for at := 0; p.grams != nil && at+gramSize <= len(data); at += gramSize {
+		gram := data[at : at+gramSize]
+		if word, bit := slot(string(gram)); p.filter[word]&bit != 0 && p.grams[string(gram)] != nil {
+			_, end := p.find(string(data))
+			return end > 0
+		}
+	}
+	return false
+}
+
 // widen returns how far text agrees with the form, around the gram at offset.
 func (p place) widen(text string, offset int) (start, end int) {
 	shift := p.at - offset

@@ -95,7 +95,7 @@ func (r *Redactor) Keys(text string) string {
 func (r *Redactor) MayBeIn(data []byte) bool {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if _, end := r.pieces.find(string(data)); end > 0 {
+	if r.pieces.areIn(data) {
 		return true
 	}
 	return slices.ContainsFunc(r.secrets, func(s secret) bool {
