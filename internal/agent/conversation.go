@@ -191,10 +191,12 @@ func (c *Conversation) useChat(next *chat.Chat) {
 		Table:    c.host.Catalogue.Table,
 		Events:   c.caller.Events,
 		ToolSize: c.Model.toolSize,
+		ByName:   c.Model.callsByName,
 		MaxTools: model.MaxTools,
 		Always:   c.host.Catalogue.isWorkspaceTool,
 		Pinned:   pinned,
 		Folder:   next.Folder,
+		Prefix:   next.Prefix,
 		Guard:    c.guard,
 	})
 	c.executor = executor.New(c.caller, c.guard, c.budget)

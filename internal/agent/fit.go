@@ -74,6 +74,7 @@ func (m *Model) learnWindow(ctx context.Context) {
 
 // Reply implements loop.Model. It asks for the window again after a reply, which has loaded the model.
 func (m *Model) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
+	request.Messages = m.spellOut(request.Messages)
 	reply, err := m.client.Reply(ctx, request, events)
 	if err != nil {
 		return reply, err

@@ -56,6 +56,8 @@ type Model struct {
 	switched    Setup // what Switch has changed
 	skillBudget int   // bytes for the list of skills
 
+	spelled map[*loop.Message]*loop.Message // by spellOut, so that the client encodes each once
+
 	summaryFocus string // the instruction of the /compact in progress
 }
 

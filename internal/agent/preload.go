@@ -28,10 +28,11 @@ func (c *Conversation) preload(ctx context.Context) {
 	c.Model.askWindow()
 	c.Model.learnWindow(ctx)
 	messages := c.chat.Messages()
-	offered, err := c.budget.Offer(ctx, messages)
+	_, err := c.budget.Offer(ctx, messages)
 	if err != nil || c.budget.SearchTool() != "" { // past the budget, the question decides which tools are sent
 		return
 	}
-	request := loop.Request{System: c.system(), Tools: offered, Messages: messages}
+	plan := c.plan(c.system())
+	request := loop.Request{System: plan.Prefix.System, Tools: plan.Listed, Messages: c.Model.spellOut(messages)}
 	c.Model.client.Preload(ctx, c.host.env.newCoach(c.Model.settings, c.host.options.Model).Guide(request))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,6 +28,8 @@ func defaultSystem(now time.Time, goos, folder string) string {
 	return fmt.Sprintf("%s\nToday: %s\nOperating system: %s\nWorking folder: %s",
 		defaultRole, now.Format("Monday, 2006-01-02"), cmp.Or(names[goos], goos), folder)
 }
+
+const serverHeading = "\n\nThe server "
 
 const howToWork = `
 You work on the files in that folder. Read a file before you change it. Keep changes small, and in the local style.
@@ -77,7 +80,26 @@ func (c *Conversation) system() string {
 	instructions := c.host.Catalogue.instructions()
 	for _, i := range instructions {
 		text := textutil.Clip(c.guard.Mask(context.Background(), i.from, i.text), min(each, together/len(instructions)))
-		prompt += fmt.Sprintf("\n\nThe server %s says about its own tools:\n%s", i.from.Name, text)
+		prompt += fmt.Sprintf(serverHeading+"%s says about its own tools:\n%s", i.from.Name, text)
 	}
 	return prompt
+}
+
+// factLines are the lines of the default prompt that change by themselves.
+var factLines = textutil.Pattern(`\n(?:Today|Git (?:branch|tree) at the start): .*`)
+
+// systemNews returns what turns the prompt had into now: the facts that differ, and what was added at its end.
+// Any other change needs a new prompt, since words cannot take an instruction back.
+func systemNews(had, now string) (news string, possible bool) {
+	added, possible := strings.CutPrefix(factLines().ReplaceAllString(now, ""), factLines().ReplaceAllString(had, ""))
+	if !possible || added != "" && !strings.HasPrefix(added, serverHeading) {
+		return "", false
+	}
+	known := factLines().FindAllString(had, -1)
+	for _, fact := range factLines().FindAllString(now, -1) {
+		if !slices.Contains(known, fact) {
+			news += fact
+		}
+	}
+	return strings.TrimSpace(news + added), true
 }

@@ -139,6 +139,7 @@ func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer s
 		History:    c.chat,
 		Events:     c.caller.Events,
 		System:     c.system,
+		Extend:     c.extend,
 		Steering:   c.steer,
 		Knows:      c.executor.Knows,
 		ToolSize:   c.Model.toolSize,

@@ -19,25 +19,34 @@ type Share struct {
 // Window returns where the context window goes, and its size in tokens if that is known.
 func (c *Conversation) Window(ctx context.Context) (shares []Share, size int, err error) {
 	c.Model.learnWindow(ctx)
-	offered, err := c.budget.Offer(ctx, c.chat.Messages())
-	if err != nil {
+	if _, err := c.budget.Offer(ctx, c.chat.Messages()); err != nil {
 		return nil, 0, err
 	}
+	plan := c.plan(c.system())
 	known, err := c.host.Catalogue.Tools(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
 	history := Share{Label: "history"}
 	results := Share{Label: "results"}
+	notices := Share{Label: "notices, " + textutil.Count(len(plan.Briefed), "tool")}
 	for _, m := range c.chat.Messages() {
+		size := m.Size()
+		for _, briefing := range m.Briefings {
+			notices.Bytes += len(briefing.Text)
+			size -= len(briefing.Text)
+		}
 		if m.Role == loop.Tool {
-			results.Bytes += m.Size()
+			results.Bytes += size
 		} else {
-			history.Bytes += m.Size()
+			history.Bytes += size
 		}
 	}
-	shares = []Share{{Label: "system", Bytes: len(c.system())}}
-	shares = append(shares, c.toolShares(known, offered)...)
+	shares = []Share{{Label: "system", Bytes: len(plan.Prefix.System)}}
+	shares = append(shares, c.toolShares(known, plan.Listed)...)
+	if notices.Bytes > 0 && plan.Prefix == c.chat.Prefix() {
+		shares = append(shares, notices)
+	}
 	shares = append(shares, history, results)
 	for i := range shares {
 		shares[i].Tokens = c.chat.Tokens(shares[i].Bytes)

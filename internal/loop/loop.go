@@ -37,6 +37,8 @@ type Request struct {
 	ToolChoice string // "", "auto", "none", "required" or a tool's name
 	// Knows, if set, reports whether a call of that name would find its tool, which may not be among Tools.
 	Knows func(name string) bool
+	// Briefed are the tools that Messages describe, beside Tools.
+	Briefed []*tools.Tool
 	// Described, unless nil, are the only Tools to describe where they are written into the prompt.
 	Described  []*tools.Tool
 	Constraint *Constraint // nil leaves the reply free
@@ -100,6 +102,8 @@ type Loop struct {
 	Steering func(context.Context) *Message
 	// GoOn, if set, is asked after every MaxSteps requests whether the turn may have as many again.
 	GoOn func(ctx context.Context, steps int) bool
+	// Extend, if set, makes a request begin as the last one did, and has the history tell what is new.
+	Extend func(Request) Request
 	// Knows, if set, answers for Request.Knows.
 	Knows func(ctx context.Context, name string) bool
 }
@@ -176,17 +180,26 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 		if step == 1 {
 			request.ToolChoice = l.ToolChoice
 		}
-		if shrinks == 0 {
-			l.History.Fit(ctx, l.reserved(request), false)
+		wanted := request
+		request = l.extend(wanted)
+		if shrinks == 0 && l.History.Fit(ctx, l.reserved(request), false) {
+			request = l.extend(wanted) // a cut takes the briefings with it
 		}
 		request.Messages = l.History.Messages()
-		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(offered), "tool")
+		summary := textutil.Count(len(request.Messages), "message") + ", " + textutil.Count(len(request.Tools), "tool")
 		l.Events(trace.Event{Type: trace.Request, Step: step, Text: summary})
 		reply, err := l.reply(ctx, request)
 		if !errors.Is(err, ErrOverflow) || shrinks == maxShrinks || !l.shrink(ctx, request) {
 			return reply, err
 		}
 	}
+}
+
+func (l *Loop) extend(request Request) Request {
+	if l.Extend == nil {
+		return request
+	}
+	return l.Extend(request)
 }
 
 // steer runs only once every call has its result, since nothing may come between those.

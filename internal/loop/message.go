@@ -13,7 +13,7 @@ import (
 // A Role says who wrote a Message.
 type Role string
 
-// The roles. The system prompt is not a message: it is made afresh for each request.
+// The roles. The system prompt is not a message: see Prefix.
 const (
 	User      Role = "user"
 	Assistant Role = "assistant"
@@ -31,6 +31,8 @@ type Message struct {
 	Turn int `json:"turn,omitempty"`
 	// Steering marks what the user wrote during a turn. It belongs to that turn, and starts none.
 	Steering bool `json:"steering,omitempty"`
+	// Briefings follow the rest. A chat saves them as records of their own.
+	Briefings []Briefing `json:"-"`
 
 	// The parts of an assistant's message.
 	Ending Ending      `json:"ending,omitempty"` // unless it is Complete, Text is what had come
@@ -53,6 +55,8 @@ const (
 	Skill   = "skill"
 	// Instructions are a subfolder's, or any that a summary has taken along.
 	Instructions = "instructions"
+	// A Notice is a Briefing, as the model is sent it.
+	Notice = "notice"
 )
 
 // An Attachment is a copy of something that the user added to a message.
@@ -76,6 +80,8 @@ func (a Attachment) Wrap(text string) string {
 		label = "uri"
 	case Command:
 		label = "line"
+	case Notice:
+		label = "from"
 	case Skill, Instructions:
 		label = "name"
 	}
@@ -87,6 +93,8 @@ type Call struct {
 	ID   string          `json:"id"`
 	Name string          `json:"name"`
 	Args json.RawMessage `json:"args"` // always an object
+	// Via, if set, is the tool through which the model made the call.
+	Via string `json:"via,omitempty"`
 	// Problem, if set, is why the call must not run.
 	Problem string          `json:"problem,omitempty"`
 	Extra   json.RawMessage `json:"extra,omitempty"`
@@ -126,6 +134,9 @@ func (m *Message) Size() int {
 	}
 	for _, attachment := range m.Attachments {
 		size += framing + len(attachment.URI) + attachment.Content.Size()
+	}
+	for _, briefing := range m.Briefings {
+		size += framing + len(briefing.Text)
 	}
 	for _, call := range m.Calls {
 		size += 2*framing + len(call.Name) + len(call.Args)

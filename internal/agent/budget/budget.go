@@ -44,13 +44,17 @@ type Options struct {
 	FileBudget   int                    // for a file's text, if that is more
 	Always       func(*tools.Tool) bool // the tools that are offered whatever the budget; may be nil
 	ToolSize     func(*tools.Tool) int  // as the model is sent it; nil for its whole definition
+	ByName       func() bool            // the model can call a tool that is not in its list; may be nil
 	MaxTools     int                    // the provider's limit
 	Pinned       []string               // globs of tools that are always loaded
 	Folder       func() (string, error) // where held results are kept
+	Prefix       func() *loop.Prefix    // what the chat's last request began with, if anything; may be nil
 	Guard        Guard
 }
 
 func (o *Options) isAlways(tool *tools.Tool) bool { return o.Always != nil && o.Always(tool) }
+
+func (o *Options) callsByName() bool { return o.ByName != nil && o.ByName() }
 
 // A Guard checks a server's held-back output as the model reads it. A server is named by its identity.
 type Guard interface {
@@ -68,8 +72,9 @@ type Budget struct {
 	loaded     loadedTools
 	table      *tools.Table  // loaded's, with our own tools added
 	findTools  *tools.Tool   // nil while every tool fits
-	readResult *tools.Tool   // nil until a result has been held back
-	hasHeld    bool          // one has been
+	readResult *tools.Tool   // nil if no result could be held back
+	callTool   *tools.Tool   // nil while every tool fits, or can be called by name
+	hasHeld    bool          // a result has been held back
 	menu       *Menu         // the last that was made
 	question   *loop.Message // the user's message that tools were last loaded for
 }
@@ -135,14 +140,18 @@ func (b *Budget) Offer(ctx context.Context, messages []*loop.Message) ([]*tools.
 	}
 	b.update(table)
 	if first {
+		b.loadListed()
 		b.loadCalled(messages)
 	}
-	if question := lastQuestion(messages); question != nil && question != b.question {
+	if question := lastQuestion(messages); question != nil && !isSame(question, b.question) {
 		b.question = question
 		b.loaded.loadFor(question.Text)
 	}
 	return b.loaded.offer(), nil
 }
+
+// isSame goes by content, since a briefing or a cut gives a message a new address.
+func isSame(a, b *loop.Message) bool { return b != nil && a.Turn == b.Turn && a.Text == b.Text }
 
 func lastQuestion(messages []*loop.Message) *loop.Message {
 	for _, m := range slices.Backward(messages) {
@@ -184,27 +193,51 @@ func (b *Budget) Called(tool *tools.Tool) {
 
 // update takes in a new table, and decides which of our own tools are needed. The caller holds mu.
 func (b *Budget) update(table *tools.Table) {
-	if b.loaded.table == table && b.hasHeld == (b.readResult != nil) {
+	mayHold := b.hasHeld || b.options.ResultBudget > 0 && len(table.Visible) > 0
+	needsCallTool := b.findTools != nil && !b.options.callsByName()
+	if b.loaded.table == table && mayHold == (b.readResult != nil) && needsCallTool == (b.callTool != nil) {
 		return
 	}
 	var own []*tools.Tool
-	if b.hasHeld {
+	b.readResult = nil
+	if mayHold {
 		b.readResult = b.newReadResult()
 		own = append(own, b.readResult)
 	}
 	tooLarge := b.options.ToolBudget > 0 && b.loaded.size(table.Visible...) > b.options.ToolBudget
 	tooMany := len(table.Visible)+len(own) > b.options.MaxTools
 	b.findTools = nil
+	b.callTool = nil
 	if tooLarge || tooMany {
 		b.findTools = b.newFindTools(table)
 		own = append(own, b.findTools)
+	}
+	if b.findTools != nil && !b.options.callsByName() {
+		b.callTool = b.newCallTool()
+		own = append(own, b.callTool)
 	}
 	for _, tool := range own {
 		tool.Name = freeName(table, tool.Name)
 		tool.Internal = true
 	}
 	b.table = table.With(own)
+	b.loaded.finder = b.findTools
 	b.loaded.update(table, own, b.findTools != nil)
+}
+
+// loadListed loads the tools that an earlier run of the chat listed, in their order and form.
+func (b *Budget) loadListed() {
+	if b.options.Prefix == nil || b.options.Prefix() == nil {
+		return
+	}
+	var listed []*entry
+	for _, shown := range b.options.Prefix().Tools {
+		if b.shownAs(shown) != nil {
+			listed = append(listed, b.loaded.load(b.table.Get(shown.Name), shown.Form == compactForm))
+		}
+	}
+	others := slices.DeleteFunc(b.loaded.entries, func(e *entry) bool { return slices.Contains(listed, e) })
+	b.loaded.entries = slices.Concat(listed, others)
 }
 
 // loadCalled loads the tools that an earlier run of the chat used, since "do it again" names none.

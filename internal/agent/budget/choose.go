@@ -11,6 +11,7 @@ import (
 const (
 	maxOverdraft  = 2500 // bytes that a message may load past the budget
 	perMessage    = 40   // tools loaded for a user's message, at most
+	maxDetailed   = 2    // of those, how many a briefing gives in full
 	maxCandidates = 60   // the best matches that they are chosen from
 	sizePenalty   = 0.25 // for a message, a match's score is divided by its compact size to this power
 	detailShare   = 0.1  // of a message's room, what is kept for sending the best matches in full
@@ -26,20 +27,40 @@ func (l *loadedTools) search(query string) []match {
 	return l.index.search(query)
 }
 
-// loadFor loads the best matches for the user's message into what the fixed tools leave of the budget
-// and its overdraft. The best are sent in full, and the runners-up in their compact form.
+// loadFor loads the tools that message would get if it were a chat's first.
 func (l *loadedTools) loadFor(message string) {
+	l.askedAt = l.step
 	if !l.overBudget {
 		return
 	}
+	matches := l.search(message)
+	fresh := *l
+	fresh.entries = slices.DeleteFunc(slices.Clone(l.entries), func(e *entry) bool { return !e.fixed })
+	fresh.loadBest(matches)
+	for _, chosen := range fresh.entries {
+		if chosen.fixed {
+			continue
+		}
+		tool := l.table.Get(chosen.tool.Name)
+		if chosen.named {
+			l.expand(tool)
+		}
+		e := l.load(tool, chosen.compact)
+		e.detailed = chosen.detailed
+		e.named = chosen.named
+	}
+}
+
+// loadBest loads the best matches into what the fixed tools leave of the budget and its overdraft.
+// The best are sent in full, and the runners-up in their compact form.
+func (l *loadedTools) loadBest(matches []match) {
 	room := l.room() + min(l.room()/4, maxOverdraft)
 	for _, e := range l.entries {
-		if e.fixed {
+		if e.fixed && (!e.tool.Internal || e.tool.Name == l.finder.Name) { // our other tools push out no match
 			room -= l.size(e.tool)
 		}
 	}
 	room = max(room, l.room()/4)
-	matches := l.search(message)
 	namesTool := slices.ContainsFunc(matches, func(m match) bool { return m.named && !l.options.isAlways(m.tool) })
 	if !namesTool && slices.ContainsFunc(l.table.Visible, l.options.isAlways) {
 		room = l.room() / 4 // most messages are then about the folder, and match other tools only by chance
@@ -47,13 +68,15 @@ func (l *loadedTools) loadFor(message string) {
 
 	chosen, room := l.choose(matches, room)
 	slices.SortStableFunc(chosen, bestFirst)
-	for _, m := range chosen {
+	for i, m := range chosen {
 		extra := l.cost(m.tool, false) - l.cost(m.tool, true)
 		compact := extra > room
 		if !compact {
 			room -= extra
 		}
-		l.load(m.tool, compact)
+		e := l.load(m.tool, compact)
+		e.detailed = i < maxDetailed && !compact
+		e.named = m.named && !e.compact
 	}
 }
 
@@ -113,7 +136,9 @@ func (l *loadedTools) loadFound(matches []match) (found []*tools.Tool) {
 		if m.named {
 			l.expand(m.tool)
 		}
-		l.load(m.tool, false)
+		e := l.load(m.tool, false)
+		e.detailed = true
+		e.named = e.named || m.named
 		found = append(found, m.tool)
 	}
 	return found

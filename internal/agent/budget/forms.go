@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"agentchat/internal/base/schema"
+	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
@@ -18,7 +19,35 @@ const cautionStart = "[agentchat: "
 // and so their place in caches.
 type forms map[*tools.Tool]*form
 
-type form struct{ full, compact *tools.Tool }
+type form struct {
+	full, compact *tools.Tool
+	described     *tools.Tool // with an earlier description
+	digest        string
+}
+
+// digestLength is how many hex digits tell a definition from an earlier one.
+const digestLength = 32
+
+func (f forms) digest(tool *tools.Tool) string {
+	form := f.of(tool)
+	if form.digest == "" {
+		form.digest = store.Digest(tool.Description + "\x00" + string(tool.Schema))[:digestLength]
+	}
+	return form.digest
+}
+
+// described returns one of our own tools with the description that the model has.
+func (f forms) described(tool *tools.Tool, description string) *tools.Tool {
+	if tool.Description == description {
+		return tool
+	}
+	form := f.of(tool)
+	if form.described == nil || form.described.Description != description {
+		form.described = new(*tool)
+		form.described.Description = description
+	}
+	return form.described
+}
 
 func (f forms) of(tool *tools.Tool) *form {
 	if f[tool] == nil {

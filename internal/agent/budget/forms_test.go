@@ -30,8 +30,8 @@ func TestRunnersUpAreCompactUntilCalledOrNamed(t *testing.T) {
 	r := newRig(t, Options{ToolBudget: 6000}, list...)
 	r.say("heron")
 	want := r.sent()
-	if want[1] != list[0] || len(want) < 20 || sizeOf(want) > 7500 {
-		t.Fatalf("sent %d tools in %d bytes, starting with %+v", len(want), sizeOf(want), want[1])
+	if want[2] != list[0] || len(want) < 20 || sizeOf(want)-r.callTool.Size() > 7500 {
+		t.Fatalf("sent %d tools in %d bytes, starting with %+v", len(want), sizeOf(want), want[2])
 	}
 	last := want[len(want)-1]
 	if last.Description != "Counts a heron" || strings.Contains(string(last.Schema), "How many") {
@@ -47,13 +47,13 @@ func TestRunnersUpAreCompactUntilCalledOrNamed(t *testing.T) {
 	r.call(findToolsName, args{"query": "heron"})
 	check("a message and a search that name no tool")
 	r.call("depot__w_10", nil)
-	want[11] = list[10]
+	want[12] = list[10]
 	check("a call")
 	r.call(findToolsName, args{"query": "w_12"})
-	want[13] = list[12]
+	want[14] = list[12]
 	check("a search by name")
 	r.say("use w_14")
-	want[15] = list[14]
+	want[16] = list[14]
 	check("a message with a name")
 
 	r.serve(list[17])
@@ -74,7 +74,7 @@ func TestBothFormsAreMeasuredAsTheyAreSent(t *testing.T) {
 	size := func(tool *tools.Tool) int { return len(tool.Description) }
 	r := newRig(t, Options{ToolBudget: 2000, ToolSize: size}, wordy(40)...)
 	got := r.say("heron")
-	if len(got) != 41 || r.loaded.size(r.sent()...) > 2500 {
+	if len(got) != 42 || r.loaded.size(r.sent()...) > 2500 {
 		t.Errorf("offered %d tools in %d bytes", len(got), r.loaded.size(r.sent()...))
 	}
 }

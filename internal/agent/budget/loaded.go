@@ -11,14 +11,13 @@ import (
 
 const (
 	// maxGrowth is how many budgets the loaded tools may fill before the least used are unloaded.
-	// Each removal costs the provider's prompt cache, so it is done seldom, and down to afterEviction.
+	// They are unloaded down to afterEviction.
 	maxGrowth     = 4
 	afterEviction = 0.6
 	pinnedShare   = 0.75 // of the provider's limit; the rest is kept for searches
 )
 
-// loadedTools are the tools that the model is offered. The list only grows until it is full,
-// so that requests keep their prefix.
+// loadedTools are the tools that the model is offered. A Plan says which are in its list, and which in briefings.
 type loadedTools struct {
 	options    *Options
 	table      *tools.Table
@@ -26,6 +25,8 @@ type loadedTools struct {
 	overBudget bool         // not everything fits
 	forms      forms        // in which tools are sent while that is so
 	index      *searchIndex // made at the first search
+	finder     *tools.Tool  // find_tools
+	askedAt    int          // the step of the user's last message
 	step       int          // counts requests
 }
 
@@ -33,6 +34,8 @@ type entry struct {
 	tool       *tools.Tool // as it is sent
 	compact    bool
 	fixed      bool // pinned, our own, or always offered
+	detailed   bool // a briefing gives it in full: it is among the best matches, or a search found it
+	named      bool // a message or a search has asked for it by name
 	calls      int
 	lastWanted int // the step at which it was last found or called
 }
@@ -134,6 +137,13 @@ func (l *loadedTools) countCall(tool *tools.Tool) {
 		l.expand(tool)
 		l.load(tool, false).calls++
 	}
+}
+
+// unloadGuesses unloads the tools that earlier turns brought up and never called.
+func (l *loadedTools) unloadGuesses() {
+	l.entries = slices.DeleteFunc(l.entries, func(e *entry) bool {
+		return l.overBudget && !e.fixed && e.calls == 0 && e.lastWanted < l.askedAt
+	})
 }
 
 // offer returns the tools for the next request.

@@ -17,7 +17,7 @@ func TestAllAreOfferedWhileTheyFit(t *testing.T) {
 			t.Errorf("%+v: offered %v", c, got)
 		}
 	}
-	if got := newRig(t, Options{}, filler(129)...).say("topic128x"); !slices.Equal(got, []string{findToolsName, "depot__t128"}) {
+	if got := newRig(t, Options{}, filler(129)...).say("topic128x"); !slices.Equal(got, []string{findToolsName, callToolName, "depot__t128"}) {
 		t.Errorf("past the provider's limit: %v", got)
 	}
 }
@@ -146,7 +146,7 @@ func TestTheLeastUsedGoFirst(t *testing.T) {
 }
 
 func TestWhatOneMessageAsksForSurvivesUpToTheLimit(t *testing.T) {
-	for searches, want := range map[int]int{8: 81, 30: 128} {
+	for searches, want := range map[int]int{8: 82, 30: 128} {
 		r := newRig(t, Options{ToolBudget: 2000}, filler(400)...)
 		r.say("hello")
 		for group := range searches {
@@ -160,7 +160,7 @@ func TestWhatOneMessageAsksForSurvivesUpToTheLimit(t *testing.T) {
 
 func TestTooManyPinsLeaveRoomToSearch(t *testing.T) {
 	r := newRig(t, Options{ToolBudget: 2000, Pinned: []string{"t*"}}, filler(200)...)
-	if got := r.say("topic199x"); len(got) != 98 || !slices.Contains(got, "depot__t199") || !r.warned("104 pinned tools") {
+	if got := r.say("topic199x"); len(got) != 99 || !slices.Contains(got, "depot__t199") || !r.warned("104 pinned tools") {
 		t.Errorf("offered %d tools, with %v", len(got), r.events)
 	}
 }
@@ -197,7 +197,7 @@ func TestOurToolsGiveWayToAServersNames(t *testing.T) {
 func TestAResumedChatKeepsTheToolsThatItUsed(t *testing.T) {
 	r := newRig(t, Options{ToolBudget: 2000}, filler(50)...)
 	r.messages = []*loop.Message{{Role: loop.Assistant, Calls: callsOf("t9", "gone")}}
-	if got := r.say("again"); !slices.Equal(got, []string{findToolsName, "depot__t9"}) {
+	if got := r.say("again"); !slices.Equal(got, []string{findToolsName, callToolName, "depot__t9"}) {
 		t.Errorf("offered %v", got)
 	}
 }

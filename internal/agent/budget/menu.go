@@ -1,16 +1,12 @@
 package budget
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
-	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
 )
 
@@ -64,8 +60,6 @@ func (b *Budget) Menu(ctx context.Context) (*Menu, error) {
 
 func (b *Budget) newFixedTools(table *tools.Table) *fixedTools {
 	const namesRoom = 1500
-	const callSchema = `{"type":"object","properties":{"name":{"type":"string"},` +
-		`"arguments":{"type":"object","additionalProperties":true}},"required":["name"]}`
 	about := "Search for tools, and get their names and schemas. Use it when no listed tool fits. Available:\n" +
 		listNames(table.Visible, namesRoom)
 	fixed := &fixedTools{
@@ -75,7 +69,7 @@ func (b *Budget) newFixedTools(table *tools.Table) *fixedTools {
 			Schema: json.RawMessage(callSchema), Hints: tools.Hints{ReadOnly: true, OpenWorld: true},
 		},
 		call: &tools.Tool{
-			Name: "call_tool", Description: "Call any tool that find_tools gives, also one that writes.",
+			Name: callToolName, Description: "Call any tool that find_tools gives, also one that writes.",
 			Schema: json.RawMessage(callSchema), Hints: tools.Hints{Destructive: true, OpenWorld: true},
 		},
 	}
@@ -88,12 +82,6 @@ func (b *Budget) newFixedTools(table *tools.Table) *fixedTools {
 
 // describeMatches gives a line for each tool that matches. The best is given whatever its size.
 func (b *Budget) describeMatches(_ context.Context, args findArgs) tools.Result {
-	type line struct {
-		Name        string          `json:"name"`
-		ReadOnly    bool            `json:"readOnly"`
-		Description string          `json:"description"`
-		Schema      json.RawMessage `json:"inputSchema"`
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	matches := b.loaded.search(strings.TrimSpace(args.Query))
@@ -106,7 +94,7 @@ func (b *Budget) describeMatches(_ context.Context, args findArgs) tools.Result 
 		tool := found.tool
 		if lines == nil || tool.Size() <= room {
 			room -= tool.Size()
-			lines = append(lines, string(rawjson.Encode(line{tool.Name, tool.ReadOnly, tool.Description, tool.Schema})))
+			lines = append(lines, definitionLine(tool))
 		}
 	}
 	return tools.Result{Text: strings.Join(append(lines, "If none does what was asked, "+tellTheUser), "\n")}
@@ -120,18 +108,12 @@ func (m *Menu) Unwrap(tool *tools.Tool, args json.RawMessage) (*tools.Tool, json
 	if m.fixed == nil || tool != m.fixed.call && tool != m.fixed.callRead {
 		return tool, args, nil
 	}
-	inner, err := m.table.Find(gjson.GetBytes(args, "name").Str)
+	inner, given, err := unwrap(m.table, m.fixed.find, args)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w; %s gives the names", err, m.fixed.find.Name)
+		return nil, nil, err
 	}
-	given := cmp.Or(gjson.GetBytes(args, "arguments").String(), "{}") // models often send the object as a string
-	switch {
-	case inner.Run == nil:
-		return nil, nil, fmt.Errorf("call %s directly", inner.Name)
-	case tool == m.fixed.callRead && !inner.ReadOnly:
+	if tool == m.fixed.callRead && !inner.ReadOnly {
 		return nil, nil, fmt.Errorf("%s may write, so it was not run; use %s", inner.Name, m.fixed.call.Name)
-	case !rawjson.IsObject(given):
-		return nil, nil, fmt.Errorf("the arguments for %s must be a JSON object", inner.Name)
 	}
-	return inner, rawjson.Compact(given), nil
+	return inner, given, nil
 }

@@ -36,6 +36,33 @@ func sampleTools(t *testing.T) (list []*tools.Tool) {
 	return list
 }
 
+func TestALaterMessageGetsEveryToolThatAFirstWould(t *testing.T) {
+	list := sampleTools(t)
+	index := newSearchIndex(list)
+	later := newRig(t, Options{ToolBudget: 2000}, list...)
+	past := Past{System: strings.Repeat("-", shortChat)}
+	for line := range strings.Lines(readSample(t, "requests.jsonl")) {
+		question := gjson.Get(line, "question").Str
+		later.say(question)
+		past.Messages = later.messages
+		plan := later.Plan(past)
+		if past.Prefix != nil && plan.Prefix != past.Prefix {
+			t.Fatalf("%s: the prefix changed", question)
+		}
+		past.Prefix = plan.Prefix
+		if last := len(later.messages) - 1; plan.Briefing != nil {
+			later.messages[last] = later.messages[last].Briefed(*plan.Briefing)
+		}
+		first := newRig(t, Options{ToolBudget: 2000}, list...)
+		first.loaded.index = index
+		for _, name := range first.say(question) {
+			if tools.Find(slices.Concat(plan.Listed, plan.Briefed), name) == nil {
+				t.Errorf("%s: %s is missing", question, name)
+			}
+		}
+	}
+}
+
 // The tools are made up, and the requests are model-written and model-labelled. With -v, the misses are listed.
 // The floors are what the search reaches: raise them when it gets better.
 func TestRequestsFindTheirTools(t *testing.T) {

@@ -38,6 +38,8 @@ const (
 	typeRestore  = "restore"   // the view is as it was before the last undo
 	typeRewind   = "rewind"    // the Turns are taken back
 	typeRedo     = "redo"      // and so is the latest rewind
+	typePrefix   = "prefix"    // requests begin with Prefix, and earlier briefings are left out
+	typeBriefing = "briefing"  // Briefing follows the last message
 	typeNoImages = "no-images" // images before At are left out
 	typeClip     = "clip"      // results and arguments before At are cut to Keep bytes
 	typeDrop     = "drop"      // the standing instructions called Text are left out
@@ -61,6 +63,9 @@ type record struct {
 	Turns   []int           `json:"turns,omitempty"`
 	Keep    int             `json:"keep,omitempty"`
 	Text    string          `json:"text,omitempty"`
+
+	Prefix   *loop.Prefix   `json:"prefix,omitempty"`
+	Briefing *loop.Briefing `json:"briefing,omitempty"`
 }
 
 // A file saves records. If it cannot, the chat goes on and the records wait for the next try.

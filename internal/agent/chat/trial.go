@@ -1,6 +1,10 @@
 package chat
 
-import "agentchat/internal/trace"
+import (
+	"slices"
+
+	"agentchat/internal/trace"
+)
 
 // A trial is the shortening that was done for a request which has not been answered yet.
 // An error can look like an overflow and be something else, so none of it is saved before then.
@@ -39,7 +43,7 @@ func (f *fitter) Unfit() {
 	if f.trial == nil {
 		return
 	}
-	if len(f.trial.records) > 0 {
+	if slices.ContainsFunc(f.trial.records, record.isCut) {
 		f.events.Sayf(trace.Note, "the shorter request got no reply, so the chat stays as it was")
 	}
 	f.view.restore(f.trial.before)

@@ -21,6 +21,7 @@ type snapshot struct {
 	messages   []*loop.Message
 	summaryLen int   // how many of those are a summary that stands in for earlier turns
 	live       []int // the numbers of the turns that have not been taken back
+	prefix     *loop.Prefix
 }
 
 func (v *view) restore(earlier snapshot) {
@@ -31,7 +32,14 @@ func (v *view) restore(earlier snapshot) {
 // edit applies a record that shortens the view or takes that back.
 func (v *view) edit(r record) {
 	at := min(max(r.At, 0), len(v.messages))
+	if r.isCut() {
+		v.setPrefix(nil)
+	}
 	switch r.Type {
+	case typePrefix:
+		v.setPrefix(r.Prefix)
+	case typeBriefing:
+		v.brief(r.Briefing)
 	case typeRestore:
 		if v.beforeUndo.messages != nil { // or else the line of its undo was lost
 			v.snapshot = v.beforeUndo

@@ -18,6 +18,7 @@ import (
 
 // Shares of the window, in percent.
 const (
+	full        = 92
 	nearlyFull  = 85
 	roomy       = 60 // no need to cut further
 	negligible  = 5
@@ -115,7 +116,11 @@ func (f *fitter) fitText(ctx context.Context, reserved int, overflowed bool) boo
 	for latest > 0 && f.view.messages[latest-1].Role == loop.Tool {
 		latest--
 	}
-	f.clip(latest, shortResult, "old tool results")
+	// Each cut loses the provider's cache, so a slight one waits for more results, or until it must be made.
+	gain := sizeOf(f.view.messages[:latest]) - sizeOf(allClipped(f.view.messages[:latest], shortResult))
+	if overflowed || over(full) || gain*100 > limit*negligible {
+		f.clip(latest, shortResult, "old tool results")
+	}
 
 	turns := f.view.turns()
 	if over(roomy) && len(turns) > 1 {

@@ -44,19 +44,23 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 	if !c.Constrained {
 		return request
 	}
-	turn := newProgress(request.Tools)
+	turn := newProgress(slices.Clip(request.Tools))
 	reminders := map[int]string{}
 	for i, m := range request.Messages {
+		turn.learn(m, request.Briefed)
 		turn.add(m)
 		resultFollows := i+1 < len(request.Messages) && request.Messages[i+1].Role == loop.Tool
 		if m.Role == loop.Tool && !resultFollows {
 			reminders[i] = turn.reminder()
 		}
 	}
+	whole := request // what the reply may call
+	whole.Tools = turn.offered
+	whole.Described = slices.Concat(request.Described, request.Briefed)
 	request.Constraint = &loop.Constraint{
-		Schema:    c.replySchema(request, turn),
-		Answer:    answerName(request.Tools),
-		Rules:     constrainedRules(request.Tools),
+		Schema:    c.replySchema(whole, turn),
+		Answer:    answerName(whole.Tools),
+		Rules:     constrainedRules(whole.Tools),
 		Reminders: reminders,
 	}
 	return request

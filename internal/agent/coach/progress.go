@@ -47,6 +47,17 @@ func newProgress(offered []*tools.Tool) *progress {
 	}
 }
 
+// learn takes in the tools that m describes. Until then they do not count, or earlier reminders would change.
+func (p *progress) learn(m *loop.Message, briefed []*tools.Tool) {
+	for _, briefing := range m.Briefings {
+		for _, shown := range briefing.Tools {
+			if tool := tools.Find(briefed, shown.Name); tool != nil && tools.Find(p.offered, tool.Name) == nil {
+				p.offered = append(p.offered, tool)
+			}
+		}
+	}
+}
+
 func (p *progress) add(m *loop.Message) {
 	if m.Role == loop.User {
 		question := p.question

@@ -4,6 +4,7 @@ package executor
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"sync/atomic"
 	"time"
 
@@ -24,6 +25,8 @@ type Budget interface {
 	Table(context.Context) (*tools.Table, error)
 	// SearchTool names the tool that finds others. It is "" while all are offered.
 	SearchTool() string
+	// Unwrap returns the call that a call through another tool stands for, and any other as it is.
+	Unwrap(*tools.Tool, json.RawMessage) (*tools.Tool, json.RawMessage)
 	// Called notes that the model has called a tool.
 	Called(*tools.Tool)
 	// Hold returns a result itself or, if it is too large, its beginning and the way to the rest.

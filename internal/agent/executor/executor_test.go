@@ -285,3 +285,7 @@ func TestADeclineSkipsTheLaterWritesOfItsReply(t *testing.T) {
 		t.Errorf("the next reply got %+v", next)
 	}
 }
+
+func (*rig) Unwrap(tool *tools.Tool, args json.RawMessage) (*tools.Tool, json.RawMessage) {
+	return tool, args
+}

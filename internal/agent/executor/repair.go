@@ -28,6 +28,13 @@ func (e *Executor) Repair(ctx context.Context, calls []loop.Call) {
 		if tool == nil || call.Problem != "" {
 			continue
 		}
+		if inner, args := e.budget.Unwrap(tool, call.Args); inner != tool {
+			call.Via = tool.Name
+			call.Name = inner.Name
+			call.Args = args
+			calls[i] = call
+			tool = inner
+		}
 		var repairs []string
 		if tool.Name != call.Name {
 			repairs = append(repairs, fmt.Sprintf("its name, which was %q", call.Name))

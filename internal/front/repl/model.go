@@ -83,6 +83,9 @@ func (c modelCommands) context(ctx context.Context, _ string) error {
 func (c modelCommands) usage(context.Context, string) error {
 	usage, unpriced := c.Conversation.History.Usage()
 	c.say("this chat: %s", usage)
+	if usage.Input > 0 {
+		c.say("%d%% of the input was cached", 100*usage.Cached/usage.Input)
+	}
 	if usage.Cost != nil && unpriced > 0 {
 		c.say("the cost leaves out %s with no known price", c.counted(unpriced, "request"))
 	}
