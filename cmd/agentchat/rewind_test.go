@@ -166,3 +166,14 @@ func TestACallThatCannotBeSavedIsNotRunUnasked(t *testing.T) {
 		t.Errorf("it said %s, and left %q", said, p.picture())
 	}
 }
+
+func TestWhatAJobWritesAsItsChatEndsIsTakenBack(t *testing.T) {
+	t.Parallel()
+	p := newPlot(t)
+	before := p.picture()
+	job := `call run_command {"command":"trap 'echo x > last; exit' TERM; touch ready; sleep 60 & wait","background":true}`
+	p.chat("go\n/new", []string{job, commandCall("until [ -e ready ]; do sleep 0.01; done")}, "-w", "--yes")
+	if said := p.chat("/rewind", nil, "-c"); !maps.Equal(p.picture(), before) || !strings.Contains(said, "last") {
+		t.Errorf("it said %s, and left %q", said, p.picture())
+	}
+}

@@ -64,11 +64,12 @@ func accessTo(path, folder string, paths sensitive.Paths) checkpoint.Access {
 	return checkpoint.Open
 }
 
-// close leaves the chat's store. Its jobs are no longer followed.
+// close leaves the chat's store. It ends the chat's jobs, since nothing would save what they go on to change.
 func (d *Disk) close() {
 	if d.saved == nil {
 		return
 	}
+	d.jobs.stop(context.Background(), d.scope, func(origin) bool { return true })
 	d.report(d.settle(context.Background()))
 	d.saved.Close()
 	if d.options.NoSave {
@@ -101,10 +102,21 @@ func (d *Disk) settle(ctx context.Context) error {
 }
 
 // watch ends the open step and, while a job runs, begins one for what that writes.
+// If that fails, the jobs that were started unasked may not go on.
 func (d *Disk) watch(ctx context.Context, userIsFree bool) {
+	ctx = context.WithoutCancel(ctx)
 	err := d.settle(ctx)
 	if err == nil && len(d.jobs.running) > 0 {
-		err = d.saved.Watch(d.turn(), userIsFree)
+		var wereQuiet func() bool
+		if userIsFree {
+			wereQuiet = d.jobs.quietSinceNow(ctx, d.scope)
+		}
+		err = d.saved.Watch(ctx, d.turn(), wereQuiet)
+	}
+	if err != nil && d.jobs.stop(ctx, d.scope, func(o origin) bool { return o.unasked }) {
+		err = fmt.Errorf("the background jobs were stopped, since the files cannot be saved: %w", err)
+	} else if errors.Is(err, checkpoint.ErrTooLarge) {
+		return // the command that started the job has said so
 	}
 	d.report(err)
 }

@@ -109,7 +109,7 @@ func (w *write) run(ctx context.Context, call tools.Call) tools.Result {
 	d.pending = nil
 	d.wrote = true
 	if w.isCommand() && gjson.GetBytes(call.Args, "background").Bool() {
-		d.jobs.expect(d.turn())
+		d.jobs.expect(origin{turn: d.turn(), unasked: isConfined})
 	}
 	ctx = context.WithoutCancel(ctx)
 	err = d.saved.End(time.Time{})

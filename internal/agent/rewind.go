@@ -49,10 +49,11 @@ func (c *Conversation) rewind(ctx context.Context, turns []int, prompt string) (
 	if err != nil {
 		return Restoration{}, err
 	}
-	d.jobs.stop(ctx, c.scope, turns)
+	d.jobs.stop(ctx, c.scope, func(o origin) bool { return slices.Contains(turns, o.turn) })
 	if err := d.settle(ctx); err != nil {
 		return Restoration{}, err
 	}
+	defer d.resume(ctx)
 	outcome, err := d.saved.Rewind(turns, withDoubtful)
 	if err != nil {
 		return Restoration{}, fault.WithHint(err, locale.InChat("mend that, and /rewind goes on from there", ""))
@@ -63,7 +64,6 @@ func (c *Conversation) rewind(ctx context.Context, turns []int, prompt string) (
 	if len(c.chat.Messages()) == 0 {
 		c.Attachments.rearm()
 	}
-	d.resume(ctx)
 	return done, nil
 }
 
@@ -77,12 +77,12 @@ func (c *Conversation) Redo(ctx context.Context) (Restoration, error) {
 	if err := c.Disk.settle(ctx); err != nil {
 		return Restoration{}, err
 	}
+	defer c.Disk.resume(ctx)
 	outcome, err := c.Disk.saved.Redo(turns)
 	if err != nil {
 		return Restoration{}, fault.WithHint(err, locale.InChat("mend that, and /redo goes on from there", ""))
 	}
 	c.chat.Redo()
-	c.Disk.resume(ctx)
 	return c.Disk.restoration(outcome, turns), nil
 }
 
@@ -116,8 +116,8 @@ func (d *Disk) watchOn(ctx context.Context) {
 
 // resume watches the jobs that still run, from the files as a restoration has left them.
 func (d *Disk) resume(ctx context.Context) {
-	if len(d.jobs.running) > 0 && d.saved.Begin(ctx, checkpoint.Step{WholeFolder: true}) == nil {
-		d.saved.Abandon()
+	if len(d.jobs.running) > 0 {
+		_ = d.saved.Refresh(ctx) // or else watch tries again, and reports it
 		d.watch(ctx, true)
 	}
 }

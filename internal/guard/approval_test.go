@@ -71,6 +71,7 @@ func TestWriteIsShownAgainstTheFile(t *testing.T) {
 func TestWorkspaceQuestionsArePlainAndHideNothing(t *testing.T) {
 	for _, c := range [][3]string{
 		{"run_command", `{"command":"go test"}`, "⚙ $ go test"},
+		{"run_command", `{"command":"a","background":true}`, "⚙ $ a &"},
 		{"run_command", `{"command":"a\nb","background":true}`, "⚙ $ a\n  │ b\n  \"background\": true"},
 		{"edit_file", `{"path":"f","old":"b","new":"c"}`, "⚙ edit f\n    1 │ a\n    2 - b\n    2 + c"},
 		{"edit_file", `{"path":"f","old":"x","new":"c"}`, "⚙ edit f\n  \"old\" → \"new\":\n  - x\n  + c"},

@@ -28,6 +28,10 @@ func (p *Policy) workspaceLines(tool *tools.Tool, args json.RawMessage) []ask.Li
 	}
 	lines := []ask.Line{{Kind: ask.Action, Text: action}}
 	if tool.OwnName == "run_command" {
+		if rest.Get("background").Type == gjson.True && !strings.Contains(action, "\n") {
+			rest.Delete("background")
+			action += " &"
+		}
 		lines = linesOf(ask.Quoted, action)
 		lines[0].Kind = ask.Action
 	}

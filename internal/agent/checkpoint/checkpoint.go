@@ -47,7 +47,8 @@ type Store struct {
 	savedTree tree
 	tooLarge  error
 	stopBeat  func()
-	others    int64 // bytes of the other chats' stores, when they were last measured
+	wereQuiet func() bool // see Watch
+	others    int64       // bytes of the other chats' stores, when they were last measured
 	measured  time.Time
 }
 
@@ -131,14 +132,32 @@ func (s *Store) Begin(ctx context.Context, next Step) error {
 }
 
 // Watch begins a step for the background jobs. It follows the End of a step of the whole folder.
-func (s *Store) Watch(turn int, doubtful bool) error {
+// wereQuiet is nil during a turn. Between turns, it reports whether the jobs are known to have written no byte since.
+func (s *Store) Watch(ctx context.Context, turn int, wereQuiet func() bool) error {
 	if s.tree == nil {
-		return nil
+		if err := s.Refresh(ctx); err != nil {
+			return err
+		}
 	}
-	return s.begin(&step{Turn: turn, Time: time.Now(), Folder: Name(s.options.Folder), Doubtful: doubtful})
+	err := s.begin(&step{Turn: turn, Time: time.Now(), Folder: Name(s.options.Folder), Doubtful: wereQuiet != nil})
+	s.wereQuiet = wereQuiet
+	return err
+}
+
+// Refresh saves the folder as it is, and records no change. No step may be open.
+func (s *Store) Refresh(ctx context.Context) error {
+	if _, err := s.open(true); err != nil {
+		return err
+	}
+	err := s.saveFolder(ctx)
+	if err != nil {
+		s.tree = nil
+	}
+	return err
 }
 
 func (s *Store) begin(opened *step) error {
+	s.wereQuiet = nil
 	if opened.Folder != "" {
 		if err := saveTree(s.options.Dir, s.savedTree, s.tree); err != nil {
 			s.dropTree()
@@ -239,6 +258,9 @@ func (s *Store) End(until time.Time) error {
 	changes = slices.DeleteFunc(changes, func(c Change) bool {
 		return !until.IsZero() && c.changed > until.UnixNano() && c.After.Kind != Folder
 	})
+	if len(changes) > 0 && s.wereQuiet != nil && s.wereQuiet() {
+		changes = withoutNewContents(changes)
+	}
 	if len(changes) > 0 {
 		changes = withoutOthers(changes, s.options.Dir, closed.Time)
 	}
@@ -249,6 +271,17 @@ func (s *Store) End(until time.Time) error {
 		closed.Changes = append(closed.Changes, c)
 	}
 	return s.journal.write(record{Closed: &closed})
+}
+
+// withoutNewContents leaves the changes that can be made without writing a byte, such as a move or a removal.
+func withoutNewContents(changes []Change) []Change {
+	old := map[string]bool{}
+	for _, c := range changes {
+		old[c.Before.ID] = true
+	}
+	return slices.DeleteFunc(changes, func(c Change) bool {
+		return c.After.Kind == File && c.After.Size > 0 && !c.After.isUnread() && !old[c.After.ID]
+	})
 }
 
 func (s *Store) changesOf(opened step) (changes []Change, _ error) {
@@ -277,7 +310,7 @@ func (s *Store) changesOf(opened step) (changes []Change, _ error) {
 		return nil, err
 	}
 	changes = append(changes, differences(before, s.tree)...)
-	if !isWhole {
+	if !isWhole || len(s.tree) == 0 {
 		s.tree = nil // some of its files are not saved, so the next step starts afresh
 	}
 	return changes, nil

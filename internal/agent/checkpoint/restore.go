@@ -105,6 +105,9 @@ func (r *restoration) consider(c Change, all []Change) error {
 	case now.Kind == Folder && c.Before.Kind == Rebuilt:
 		c.Before = now
 		r.Done = append(r.Done, c)
+	case now.Kind == Absent && c.Before.Kind != c.After.Kind && r.store.canWrite(c.After):
+		c.Before = now // a restoration stopped between removing the one and making the other
+		r.Done = append(r.Done, c)
 	case now != c.Before:
 		r.Changed = append(r.Changed, c.Path)
 	case !r.canMake(c, all):
@@ -124,6 +127,10 @@ func (r *restoration) stateOf(c Change) (State, error) {
 		e.State.Mode = r.opened.modeOf(path, e.State.Mode)
 	}
 	return e.State, err
+}
+
+func (s *Store) canWrite(want State) bool {
+	return want.Kind == Folder || want.Kind == Link || want.Kind == File && s.copies.has(want.ID)
 }
 
 func (r *restoration) canMake(c Change, all []Change) bool {

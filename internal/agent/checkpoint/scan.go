@@ -68,6 +68,9 @@ func (s *scan) run(ctx context.Context) (tree, error) {
 	s.group.Go(func() error {
 		// The folder is the one entry of "", so that its own mode counts too.
 		root, err := s.look(ctx, "", s.options.Folder, true)
+		if err == nil && root.State.Kind == Absent && s.isAfter { // the call has removed the folder itself
+			return nil
+		}
 		if err == nil && root.State.Kind != Folder {
 			err = fmt.Errorf("%s cannot be read", s.options.Folder)
 		}

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -45,6 +46,9 @@ func (s *Store) Survey() (survey Survey) {
 			case e.State.Kind == Repository, e.State.isUnread(), isShared:
 				access = max(access, ReadOnly)
 			}
+			if e.State.Kind == Link && max(access, inherited) > Open {
+				survey.ReadOnly = append(survey.ReadOnly, s.targetInFolder(join(dir, e.Name))...)
+			}
 			if access > inherited && access == Hidden {
 				survey.Hidden = append(survey.Hidden, join(dir, e.Name))
 			} else if access > inherited {
@@ -57,6 +61,15 @@ func (s *Store) Survey() (survey Survey) {
 	}
 	visit("", Open)
 	return survey
+}
+
+// targetInFolder returns what a link leads to, if that is in the folder. AGENTS.md is often a link to another file.
+func (s *Store) targetInFolder(link string) []string {
+	target, err := filepath.EvalSymlinks(link)
+	if err != nil || !strings.HasPrefix(target, join(s.options.Folder, "")) {
+		return nil
+	}
+	return []string{target}
 }
 
 // IsSaved reports whether the open step has saved each file that it names, or found that there is none.

@@ -112,15 +112,21 @@ type JobState struct {
 	ID      string    `json:"id"`
 	Running bool      `json:"running"`
 	Ended   time.Time `json:"ended,omitzero"` // when the last of its processes was gone
+	// Activity changes whenever a running job writes a byte or starts a program. It is "" if that cannot be known.
+	Activity string `json:"activity,omitempty"`
 }
 
-func (t *jobTable) states() []byte {
+func (t *jobTable) states(activity string) []byte {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	states := []JobState{}
 	for _, j := range t.jobs {
 		ended := j.session.Ended()
-		states = append(states, JobState{ID: j.id, Running: ended.IsZero(), Ended: ended})
+		state := JobState{ID: j.id, Running: ended.IsZero(), Ended: ended}
+		if state.Running {
+			state.Activity = activity
+		}
+		states = append(states, state)
 	}
 	return rawjson.Encode(states)
 }
@@ -131,8 +137,10 @@ func (s *Shell) Offer() offer.Set {
 	return offer.Set{Resources: []offer.Resource{{
 		URI: JobsURI, Name: "workspace-jobs", MIME: mime,
 		Description: "The background jobs, and when each ended",
-		Read:        func() (offer.Content, error) { return offer.Content{MIME: mime, Data: s.jobs.states()}, nil },
-		Stamp:       func() string { return string(s.jobs.states()) },
+		Read: func() (offer.Content, error) {
+			return offer.Content{MIME: mime, Data: s.jobs.states(process.Activity())}, nil
+		},
+		Stamp: func() string { return string(s.jobs.states("")) },
 	}}}
 }
 
@@ -201,7 +209,9 @@ func (j *job) report() tools.Result {
 			data.State = "stopped"
 			state = "was stopped"
 		}
-		if stopped != nil && !errors.Is(stopped, context.Canceled) {
+		if errors.Is(stopped, context.Canceled) { // it was asked for, so it is no failure
+			exit = ""
+		} else if stopped != nil {
 			note = stopped.Error()
 		}
 		if j.confined && code > 0 {

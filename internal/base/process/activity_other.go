@@ -1,0 +1,6 @@
+//go:build !linux
+
+package process
+
+// Activity returns "", since this system does not tell what other processes write.
+func Activity() string { return "" }
