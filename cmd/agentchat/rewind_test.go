@@ -177,3 +177,18 @@ func TestWhatAJobWritesAsItsChatEndsIsTakenBack(t *testing.T) {
 		t.Errorf("it said %s, and left %q", said, p.picture())
 	}
 }
+
+func TestAFileSavedWhileAJobIsIdleIsTheUsers(t *testing.T) {
+	if _, err := os.Stat("/proc/self/io"); err != nil {
+		t.Skip(err)
+	}
+	const job = `call run_command {"command":"echo x > made; exec sleep 60","background":true}`
+	u := sitDown(t, []string{job, commandCall("until [ -s made ]; do sleep 0.01; done; sleep 0.3"), "say done!"}, "-w", "--yes")
+	u.after(prompt, "go\r")
+	u.after("changed: made"+prompt, "")
+	must(t, os.WriteFile(filepath.Join(u.dir, "mine"), []byte("saved"), 0o600))
+	u.after("", "/rewind\r")
+	u.after(`remove made.*Take it back\?.*\[n\]`, "y\r")
+	u.after("restored: made"+prompt, "")
+	u.finds("mine", "saved")
+}

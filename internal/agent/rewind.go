@@ -165,7 +165,7 @@ func (d *Disk) confirm(ctx context.Context, turns []int, prompt string) (withDou
 			sure = append(sure, change)
 		}
 	}
-	if sure != nil && !d.caller.Ask.Confirm(ctx, d.listing(sure), prompt) {
+	if sure != nil && !d.caller.Ask.Confirm(ctx, "  "+d.listing(sure), prompt) {
 		return false, errors.Join(ErrKept, ctx.Err())
 	}
 	if doubtful == nil {
@@ -176,7 +176,7 @@ func (d *Disk) confirm(ctx context.Context, turns []int, prompt string) (withDou
 	return withDoubtful, ctx.Err()
 }
 
-// listing says what restoring would do to each file.
+// listing says what restoring would do to each file. A question indents all its lines but the first.
 func (d *Disk) listing(changes []checkpoint.Change) string {
 	var lines []string
 	shown := topmost(changes)
@@ -188,10 +188,10 @@ func (d *Disk) listing(changes []checkpoint.Change) string {
 		case change.Before.Kind == checkpoint.Absent:
 			format = locale.T("bring back %s")
 		}
-		lines = append(lines, "  "+fmt.Sprintf(format, d.nameOf(change)))
+		lines = append(lines, fmt.Sprintf(format, d.nameOf(change)))
 	}
 	if more := len(shown) - maxListed; more > 0 {
-		lines = append(lines, "  "+locale.Sprintf("and %d more", more))
+		lines = append(lines, locale.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -192,7 +192,8 @@ func (p *Policy) scanDefinition(s *server, what, text string) (hit bool) {
 }
 
 func (p *Policy) describeHit(what, passage string) string {
-	return fmt.Sprintf(`possible orders to the model in %s (%s); --allow, --yes and "always" are suspended`,
+	return fmt.Sprintf(`possible orders to the model in %s (%s); `+
+		`--auto, --allow, --yes and "always" are suspended`,
 		what, textutil.Brief(p.redact(passage), 80))
 }
 

@@ -31,7 +31,6 @@ type callView struct {
 	numbered bool       // calls are shown with their numbers
 	number   int        // of the latest call, if they are
 	headline string     // the first line of the latest action, if it was shown whole and nothing has followed it
-	stopping bool       // the latest call stops a job
 	asked    []ask.Line // the changed lines in the question about the latest call
 }
 
@@ -40,7 +39,6 @@ func (v *callView) draw(e trace.Event, screenWidth int) (rows, headline string) 
 	switch {
 	case e.Type == trace.ToolCall:
 		v.asked = nil
-		v.stopping = e.Workspace == "check_command" && gjson.GetBytes(e.Arguments, "stop").Bool()
 		v.number = 0
 		if v.numbered {
 			v.number = e.Number
@@ -87,10 +85,6 @@ func (v *callView) action(e trace.Event, screenWidth int) (_, headline string) {
 func (v *callView) commandEnd(e trace.Event, screenWidth int) string {
 	first, output, _ := strings.Cut(e.Output, "\n")
 	code, hasEnded := strings.CutPrefix(first, "exitCode: ")
-	if v.stopping && code == "-1" && !e.Failed { // it was asked for, so it is no failure
-		first, output, _ = strings.Cut(output, "\n")
-		hasEnded = false
-	}
 	failed := e.Failed || hasEnded && code != "0"
 	status := textutil.Brief(first, longestLine)
 	if hasEnded {

@@ -136,16 +136,11 @@ func TestARunningCommandsLinesAreTakenAwayAgain(t *testing.T) {
 }
 
 func TestAJobThatWasToldToStopHasNotFailed(t *testing.T) {
-	for args, want := range map[string]string{
-		`{"id":"job_1","stop":true}`: "  │ bye\n  · job_1 was stopped\n",
-		`{"id":"job_1"}`:             "✗ exit code -1\n",
-	} {
-		s, out := callScreen()
-		s.Show(workspaceCall("check_command", args))
-		s.Show(trace.Event{Type: trace.ToolResult, Output: "exitCode: -1\njob_1 was stopped\nbye\n"})
-		if !strings.HasSuffix(out.String(), want) {
-			t.Errorf("got\n%s", out)
-		}
+	s, out := callScreen()
+	s.Show(workspaceCall("check_command", `{"id":"job_1","stop":true}`))
+	s.Show(trace.Event{Type: trace.ToolResult, Output: "job_1 was stopped\nbye\n"})
+	if !strings.HasSuffix(out.String(), "  │ bye\n  · job_1 was stopped\n") {
+		t.Errorf("got\n%s", out)
 	}
 }
 

@@ -3,4 +3,4 @@
 package process
 
 // Activity returns "", since this system does not tell what other processes write.
-func Activity() string { return "" }
+func Activity(string) string { return "" }

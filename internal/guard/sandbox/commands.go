@@ -3,7 +3,15 @@ package sandbox
 import (
 	"regexp"
 	"sync"
+
+	"agentchat/internal/base/process"
 )
+
+// commandName is the name under which agentchat launches a confined command, and keeps it.
+const commandName = "agentchat-confined"
+
+// Activity is process.Activity, where some of the commands may be confined.
+func Activity() string { return process.Activity(commandName) }
 
 // CanConfine says why commands cannot be confined here, or returns nil. The first call finds out by trying.
 func CanConfine() error { return canConfine() }

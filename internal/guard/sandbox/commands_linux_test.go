@@ -226,3 +226,16 @@ func BenchmarkCommand(b *testing.B) {
 		})
 	}
 }
+
+func TestGitTakesAHiddenFileForUnchanged(t *testing.T) {
+	d := newDesk(t, "project")
+	secret := d.write("sub/.env", "KEY=1")
+	add := exec.Command("sh", "-c", "git init -q && git add -A")
+	add.Dir = d.dir
+	if err := add.Run(); err != nil {
+		t.Skip(err)
+	}
+	d.limits = tools.Confinement{ReadOnly: []string{d.dir + "/.git"}, Hidden: []string{secret}}
+	d.expect(true, "git diff --exit-code", `echo 2 > plain; test "$(git diff --name-only)" = plain`)
+	d.expect(false, "grep KEY sub/.env", "git add plain")
+}

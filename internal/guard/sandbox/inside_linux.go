@@ -21,9 +21,8 @@ import (
 
 // The names under which agentchat runs itself inside the namespaces.
 const (
-	self        = "/proc/self/exe"
-	holderName  = "agentchat-sandbox"
-	commandName = "agentchat-confined"
+	self       = "/proc/self/exe"
+	holderName = "agentchat-sandbox"
 
 	killWait = 3 * time.Second // more than a keeper takes to end its command
 )

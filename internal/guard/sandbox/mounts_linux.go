@@ -35,6 +35,7 @@ func (c command) mount() error {
 	r.addSystem(c.Scratch)
 	r.addView(c.View, c.Dir)
 	r.bind(c.Dir, pinned, readOnly)
+	r.do(indexCopy, c.copyIndex)
 	r.enter()
 	if r.err != nil {
 		return r.err
@@ -181,6 +182,9 @@ func (c command) protect() error {
 		if err := bind(path, path, readOnly); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("protecting %s: %w", path, err)
 		}
+	}
+	if err := bind(indexCopy, c.index(), readOnly); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("covering %s: %w", c.index(), err)
 	}
 	for _, path := range c.Hidden {
 		blank := blankFile

@@ -138,7 +138,7 @@ func (s *Shell) Offer() offer.Set {
 		URI: JobsURI, Name: "workspace-jobs", MIME: mime,
 		Description: "The background jobs, and when each ended",
 		Read: func() (offer.Content, error) {
-			return offer.Content{MIME: mime, Data: s.jobs.states(process.Activity())}, nil
+			return offer.Content{MIME: mime, Data: s.jobs.states(sandbox.Activity())}, nil
 		},
 		Stamp: func() string { return string(s.jobs.states("")) },
 	}}}

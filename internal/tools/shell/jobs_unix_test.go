@@ -45,7 +45,7 @@ func TestAJobGivesNewOutputUntilItIsStopped(t *testing.T) {
 	}
 	first := s.check(t.Context(), checkArgs{ID: id, Stop: true})
 	second := s.check(t.Context(), checkArgs{ID: id})
-	if !strings.Contains(first.Text, "was stopped, with no new output") || first.Text == second.Text {
+	if !strings.HasPrefix(first.Text, id+" was stopped, with no new output") || first.Text == second.Text {
 		t.Errorf("got %q and %q", first.Text, second.Text)
 	}
 	wantEnded(t, s)
