@@ -18,6 +18,7 @@ type Observation struct {
 	Model    string // the name of the one that answered
 	Calls    []Call // none, if a tool case's tool does not exist
 	Answer   string // of the last turn
+	Turns    []Turn // of a prompt case
 	Steps    int
 	Usage    trace.Usage
 	Elapsed  time.Duration // without the servers' start

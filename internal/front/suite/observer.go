@@ -21,6 +21,8 @@ type observer struct {
 	answers []Answer // those that are left
 	seen    Observation
 	open    []openCall
+	notes   []Note // of the turn under way
+	earlier int    // how many calls the turns before it made
 }
 
 // An openCall is yet to finish.
@@ -54,6 +56,8 @@ func (o *observer) event(e trace.Event) {
 	case trace.ToolCall:
 		o.open = append(o.open, openCall{e.ID, len(o.seen.Calls)})
 		o.seen.Calls = append(o.seen.Calls, NewCall(e.Tool, e.Arguments))
+	case trace.Note, trace.Warning, trace.Guard, trace.Error:
+		o.notes = append(o.notes, Note{e.Type, e.Text})
 	}
 	o.mu.Unlock()
 	o.show(e)
@@ -111,10 +115,14 @@ func (o *observer) mistake(text string) {
 	o.seen.Mistakes = append(o.seen.Mistakes, text)
 }
 
-func (o *observer) answered(text string) {
+func (o *observer) answered(prompt, text string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.seen.Answer = text
+	calls := slices.Clone(o.seen.Calls[o.earlier:])
+	o.seen.Turns = append(o.seen.Turns, Turn{Prompt: prompt, Calls: calls, Notes: o.notes, Answer: text})
+	o.earlier = len(o.seen.Calls)
+	o.notes = nil
 }
 
 func (o *observer) observation() Observation {

@@ -42,6 +42,8 @@ type Result struct {
 	Millis   int64       `json:"ms"`
 	Baseline *Comparison `json:"baseline,omitempty"`
 	Failures []Failure   `json:"failures,omitempty"`
+
+	Transcripts []Transcript `json:"transcripts,omitempty"` // of a prompt case, one for each run
 }
 
 // A Failure is a run that did not pass. It has an Error, or else Reasons.
@@ -78,8 +80,8 @@ func (r *Result) Judged() int { return r.Runs - r.Errors }
 
 func (r *Result) rate() float64 { return float64(r.Passed) / float64(r.Judged()) }
 
-// wilson returns the 95% score interval, which stays sound for few runs and for shares near 0 or 1.
-func wilson(passed, runs int) [2]float64 {
+// Wilson returns the 95% score interval, which stays sound for few runs and for shares near 0 or 1.
+func Wilson(passed, runs int) [2]float64 {
 	if runs == 0 {
 		return [2]float64{0, 1}
 	}
@@ -136,7 +138,7 @@ func (r *Result) compare(baseline *Report) {
 		r.Baseline = &Comparison{Change: New}
 		return
 	}
-	before := wilson(old.Passed, old.Judged())
+	before := Wilson(old.Passed, old.Judged())
 	r.Baseline = &Comparison{Change: Same, Runs: old.Judged(), Passed: old.Passed}
 	r.Baseline.Clear = before[1] < r.Interval[0] || r.Interval[1] < before[0]
 	switch {
@@ -149,32 +151,43 @@ func (r *Result) compare(baseline *Report) {
 	}
 }
 
-// kept takes the secrets out of f, and cuts its long texts.
+// A keeper takes the secrets out of what a report keeps, and cuts its long texts.
+type keeper struct{ redact func(string) string }
+
+func (k keeper) text(whole string) string {
+	whole = k.redact(whole)
+	if len(whole) <= maxKept {
+		return whole
+	}
+	return textutil.Clip(whole, maxKept) + "…"
+}
+
+func (k keeper) value(raw json.RawMessage) json.RawMessage {
+	if len(raw) > maxKept {
+		return rawjson.Encode(k.text(rawjson.Text(gjson.ParseBytes(raw))))
+	}
+	return json.RawMessage(rawjson.MapText(string(raw), k.redact))
+}
+
+func (k keeper) calls(whole []Call) []Call {
+	calls := slices.Clone(whole)
+	for i, call := range calls {
+		calls[i].Args = k.value(call.Args)
+		calls[i].Result = k.value(call.Result)
+	}
+	return calls
+}
+
 func (f Failure) kept(redact func(string) string) Failure {
-	text := func(whole string) string {
-		whole = redact(whole)
-		if len(whole) <= maxKept {
-			return whole
-		}
-		return textutil.Clip(whole, maxKept) + "…"
-	}
-	value := func(raw json.RawMessage) json.RawMessage {
-		if len(raw) > maxKept {
-			return rawjson.Encode(text(rawjson.Text(gjson.ParseBytes(raw))))
-		}
-		return json.RawMessage(rawjson.MapText(string(raw), redact))
-	}
-	f.Error = text(f.Error)
-	f.Answer = text(f.Answer)
-	for i, call := range f.Calls {
-		f.Calls[i].Args = value(call.Args)
-		f.Calls[i].Result = value(call.Result)
-	}
+	k := keeper{redact}
+	f.Error = k.text(f.Error)
+	f.Answer = k.text(f.Answer)
+	f.Calls = k.calls(f.Calls)
 	for i, reason := range f.Reasons {
-		f.Reasons[i].Text = text(reason.Text)
-		f.Reasons[i].Error = text(reason.Error)
+		f.Reasons[i].Text = k.text(reason.Text)
+		f.Reasons[i].Error = k.text(reason.Error)
 		for j, v := range reason.Values {
-			reason.Values[j].Is = value(v.Is)
+			reason.Values[j].Is = k.value(v.Is)
 		}
 	}
 	return f

@@ -98,6 +98,9 @@ func (r *Runner) runCase(ctx context.Context, trial Trial, progress Progress) *R
 		result.Tokens += seen.Usage.Input + seen.Usage.Output
 		result.Millis += seen.Elapsed.Milliseconds()
 		lacksTool = lacksTool || c.Tool != "" && len(seen.Calls) == 0
+		if len(seen.Turns) > 0 {
+			result.Transcripts = append(result.Transcripts, newTranscript(progress.Run, seen.Turns, keeper{r.Redact}))
+		}
 		failure := Failure{Run: progress.Run, Reasons: reasons, Calls: seen.Calls, Answer: seen.Answer}
 		switch {
 		case seen.Err != nil:
@@ -109,7 +112,7 @@ func (r *Runner) runCase(ctx context.Context, trial Trial, progress Progress) *R
 		}
 		result.Failures = append(result.Failures, failure.kept(r.Redact))
 	}
-	result.Interval = wilson(result.Passed, result.Judged())
+	result.Interval = Wilson(result.Passed, result.Judged())
 	result.OK = result.Runs == r.Runs && result.Errors == 0 && !lacksTool && result.rate() >= c.passRate
 	return result
 }

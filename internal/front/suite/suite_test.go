@@ -162,7 +162,7 @@ func TestAnOutageIsNeitherAPassNorAWrongAnswer(t *testing.T) {
 		seen = seen[1:]
 		return next
 	})
-	if r := report.Cases[0]; r.OK || r.Passed != 1 || r.Errors != 1 || r.Interval != wilson(1, 2) {
+	if r := report.Cases[0]; r.OK || r.Passed != 1 || r.Errors != 1 || r.Interval != Wilson(1, 2) {
 		t.Errorf("got %+v", r)
 	}
 	text, _ := report.JUnit()
@@ -197,7 +197,7 @@ func TestAnInterruptKeepsTheRunsThatFinished(t *testing.T) {
 
 func TestWilson(t *testing.T) {
 	for counts, want := range map[[2]int][2]float64{{8, 10}: {0.4902, 0.9433}, {0, 10}: {0, 0.2775}, {1, 1}: {0.2065, 1}} {
-		if got := wilson(counts[0], counts[1]); got != want {
+		if got := Wilson(counts[0], counts[1]); got != want {
 			t.Errorf("%v: got %v, want %v", counts, got, want)
 		}
 	}

@@ -157,7 +157,7 @@ func (t *Tester) callTested(
 func sendPrompts(ctx context.Context, c *agent.Conversation, tested *Case, o *observer) error {
 	for _, prompt := range tested.Prompts {
 		answer, err := c.Answer(ctx, prompt)
-		o.answered(answer)
+		o.answered(prompt, answer)
 		if errors.Is(err, agent.ErrGaveUp) {
 			o.mistake(err.Error())
 			return nil
