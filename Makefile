@@ -53,9 +53,11 @@ smoke: build ## the dogfood question against the configured endpoint
 smoke-local: build ## the same on the local model
 	@scripts/local-model.sh scripts/smoke.sh $(BIN) $(LOCAL)
 
-eval: build ## everyday jobs on the local model and real servers; needs Node, Python and git
+eval: build ## everyday jobs on the local model; JOBS=aside or first for another set; needs Node, Python and git
+	@go build -o bin/eval ./scripts/eval
 	@examples/everyday/with-servers.sh scripts/local-model.sh \
-		$(BIN) test examples/everyday.yaml --yes --no-pin --no-mcp-config $(LOCAL) $(ARGS)
+		bin/eval run $(or $(JOBS),dev) $(or $(OUT),.cache/eval/$(or $(JOBS),dev)-$(shell date +%Y%m%d-%H%M%S)) \
+		$(BIN) --max-steps 8 $(LOCAL) $(ARGS)
 
 conformance: ## the official MCP client suite; needs Node 22
 	scripts/conformance.sh

@@ -34,7 +34,7 @@ func TestFlowExamples(t *testing.T) {
 		"replace-text.yaml": {"[\n    \"a.md\"\n  ]", "--mcp", serve + ` --root "` + root + `"`, "--allow", "write_file", "-i", "old=colour", "-i", "new=color"},
 	}
 	paths, _ := filepath.Glob("../../examples/*.yaml")
-	if len(paths) != len(cases)+1 { // everyday.yaml is a suite, not a flow.
+	if len(paths) != len(cases) {
 		t.Errorf("%v do not each have a case", paths)
 	}
 	for name, c := range cases {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs a command with the servers of everyday.yaml on its PATH. They restart for every run of a job, so they are
+# Runs a command with the servers of the everyday jobs on its PATH. They restart for every run of a job, so they are
 # installed once, and not looked up each time by npx and uvx.
 set -euo pipefail
 

@@ -132,9 +132,6 @@ func TestSchemaAgreesWithTheParser(t *testing.T) {
 		t.Fatal("the schema or the examples are amiss:", err)
 	}
 	for _, path := range examples {
-		if filepath.Base(path) == "everyday.yaml" {
-			continue // It is a suite, not a flow.
-		}
 		text, _ := os.ReadFile(path)
 		if n, problem := yamltree.Read(string(text)); problem != nil {
 			t.Error(path, problem)

@@ -1,10 +1,5 @@
-# Everyday jobs on four real servers. `make eval` installs the servers and runs this on the local model. For another:
-#   examples/everyday/with-servers.sh agentchat test examples/everyday.yaml --yes --no-pin --no-mcp-config
-#
-# A name starts with the steps that the job usually takes, and ends in -zh if it is asked in Chinese.
-# A job is judged by its effect, whatever the route. Its last expectations check that nothing else has changed.
-# .memory.jsonl is the memory server's file, and every job needs one. everyday/git-server.sh runs .history.sh to give
-# the repository a past, and lists later commits in .git/commits.
+# The first everyday jobs on four real servers: `make eval JOBS=first`. README.md says how they are set up.
+# Their last expectations check that nothing else has changed.
 mcpServers:
   files: {command: mcp-server-filesystem, args: [.]}
   git: {command: git-server.sh}
