@@ -192,3 +192,19 @@ func TestAFileSavedWhileAJobIsIdleIsTheUsers(t *testing.T) {
 	u.after("restored: made"+prompt, "")
 	u.finds("mine", "saved")
 }
+
+func TestAnUnaskedJobStopsWhenTheFolderCannotBeSaved(t *testing.T) {
+	t.Parallel()
+	p := newPlot(t)
+	spoil := "touch made; cd " + p.own + "/copies/*/ && rm base.jsonl && mkdir base.jsonl"
+	said := p.chat("go", []string{
+		`call run_command {"command":"sleep 60","background":true}`,
+		"call run_command " + string(encode(map[string]any{"command": spoil, "sandbox": false})),
+	}, "-w", "--auto", "--yes")
+	if strings.Contains(said, "covers edits only") {
+		t.Skip(said)
+	}
+	if !strings.Contains(said, "the background jobs were stopped") {
+		t.Errorf("it said %s", said)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"agentchat/internal/base/store"
@@ -256,7 +257,7 @@ func (s *Store) End(until time.Time) error {
 	}
 	s.endBeat()
 	changes = slices.DeleteFunc(changes, func(c Change) bool {
-		return !until.IsZero() && c.changed > until.UnixNano() && c.After.Kind != Folder
+		return s.makesOwn(c) || !until.IsZero() && c.changed > until.UnixNano() && c.After.Kind != Folder
 	})
 	if len(changes) > 0 && s.wereQuiet != nil && s.wereQuiet() {
 		changes = withoutNewContents(changes)
@@ -271,6 +272,13 @@ func (s *Store) End(until time.Time) error {
 		closed.Changes = append(closed.Changes, c)
 	}
 	return s.journal.write(record{Closed: &closed})
+}
+
+// makesOwn reports whether c is agentchat making one of its folders, as it may when the working folder is the home.
+func (s *Store) makesOwn(c Change) bool {
+	leadsTo := func(own string) bool { return strings.HasPrefix(join(own, ""), join(string(c.Path), "")) }
+	isMade := c.Before.Kind == Absent && (c.After.Kind == Folder || c.After.Kind == Closed)
+	return isMade && slices.ContainsFunc(s.options.Own, leadsTo)
 }
 
 // withoutNewContents leaves the changes that can be made without writing a byte, such as a move or a removal.

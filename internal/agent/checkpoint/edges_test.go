@@ -61,3 +61,12 @@ func TestTheTargetOfALinkThatSteersIsReadOnly(t *testing.T) {
 		t.Errorf("only %q are read-only", got)
 	}
 }
+
+func TestAFolderOfAgentchatsOwnIsNoChange(t *testing.T) {
+	b := newBench(t)
+	b.options.Own = []string{b.path("state/own")}
+	b.step(1, func() { b.put("state/own/log", "1") })
+	if sum, _ := b.Sum([]int{1}); sum.Changes != nil {
+		t.Errorf("it recorded %v", sum.Changes)
+	}
+}
