@@ -11,7 +11,7 @@ import (
 	"agentchat/internal/tools"
 )
 
-// shortChat is the size of the system prompt and the messages, in bytes, below which losing the provider's cache is cheap.
+// shortChat is the bytes of system prompt and messages below which losing the provider's cache is cheap.
 const shortChat = 3000
 
 // The forms of a loop.Shown, besides the whole. They are part of the format of saved chats.
@@ -80,7 +80,8 @@ func (b *Budget) begin(key string, past Past) Plan {
 		plan.Prefix.Tools = append(plan.Prefix.Tools, b.show(e.tool.Name, form))
 	}
 	last := past.Prefix
-	isSame := last != nil && last.For == key && last.System == past.System && slices.Equal(last.Tools, plan.Prefix.Tools)
+	isSame := last != nil && last.For == key && last.System == past.System &&
+		slices.Equal(last.Tools, plan.Prefix.Tools)
 	if isSame && !slices.ContainsFunc(past.Messages, func(m *loop.Message) bool { return m.Briefings != nil }) {
 		plan.Prefix = last
 	}
