@@ -119,7 +119,7 @@ func (m *Message) Contents() (contents []tools.Result) {
 // AllImages returns the images of every part of m.
 func (m *Message) AllImages() []tools.Image {
 	images := slices.Clone(m.Images)
-	if m.Result != nil { // not through Contents, which copies: this is asked of a whole chat at each step
+	if m.Result != nil { // not through Contents, which copies: this is asked at each step
 		images = append(images, m.Result.Images...)
 	}
 	for _, attachment := range m.Attachments {
