@@ -232,6 +232,16 @@ func TestAChangedOrWithdrawnToolIsNoLongerShown(t *testing.T) {
 	}
 }
 
+func TestAMadeUpToolIsNotOffered(t *testing.T) {
+	for _, input := range []Input{{Text: "hello"}, longMessage} {
+		b := newBilledChat(t, false)
+		prompt := b.turn(input, "made_up {}")
+		if !strings.Contains(prompt, "no tool called made_up") || strings.Count(prompt, "made_up") != 2 {
+			t.Errorf("sent %s", prompt)
+		}
+	}
+}
+
 func TestOnlyFactsAndServersAreToldAsNews(t *testing.T) {
 	const had = "Help.\nToday: Monday\nGit tree at the start: clean\nUse tabs."
 	for _, c := range []struct{ now, want string }{

@@ -188,7 +188,7 @@ func (b *Budget) SearchTool() string {
 func (b *Budget) Called(tool *tools.Tool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.loaded.countCall(tool)
+	b.loaded.countCall(b.table.Get(tool.Name)) // tool may only stand in for one that does not exist
 }
 
 // update takes in a new table, and decides which of our own tools are needed. The caller holds mu.
