@@ -125,6 +125,9 @@ func (f serveFlags) run(ctx context.Context, s streams) error {
 			return err
 		}
 		defer workspace.Close()
+		if f.commands {
+			return f.serve(ctx, s, workspace, workspace.ArrangingTools()...)
+		}
 		return f.serve(ctx, s, workspace)
 	}
 	demoTools, err := demo.New(demo.Options{KB: f.kb, Tickets: paths.Tickets()})
@@ -134,8 +137,8 @@ func (f serveFlags) run(ctx context.Context, s streams) error {
 	return f.serve(ctx, s, demoTools)
 }
 
-func (f serveFlags) serve(ctx context.Context, s streams, set toolset) error {
-	list := set.Tools()
+func (f serveFlags) serve(ctx context.Context, s streams, set toolset, more ...*tools.Tool) error {
+	list := append(set.Tools(), more...)
 	offers := []offer.Set{set.Offer()}
 	if f.calculate {
 		list = append(list, demo.Calculate())

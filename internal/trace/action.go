@@ -17,15 +17,20 @@ type phrase struct {
 }
 
 var phrases = map[string]phrase{
-	"run_command":    {"$", []string{"command"}},
-	"check_command":  {"check", []string{"id"}},
-	"read_file":      {"read", []string{"path"}},
-	"edit_file":      {"edit", []string{"path"}},
-	"write_file":     {"write", []string{"path"}},
-	"grep_files":     {"grep", []string{"pattern", "path", "glob"}},
-	"search_files":   {"find", []string{"pattern"}},
-	"list_directory": {"ls", []string{"path"}},
-	"get_file_info":  {"stat", []string{"path"}},
+	"run_command":      {"$", []string{"command"}},
+	"check_command":    {"check", []string{"id"}},
+	"read_file":        {"read", []string{"path"}},
+	"edit_file":        {"edit", []string{"path"}},
+	"write_file":       {"write", []string{"path"}},
+	"grep_files":       {"grep", []string{"pattern", "path", "glob"}},
+	"search_files":     {"find", []string{"pattern"}},
+	"list_directory":   {"ls", []string{"path"}},
+	"append_file":      {"append", []string{"path"}},
+	"move_file":        {"mv", []string{"source", "destination"}},
+	"copy_file":        {"cp", []string{"source", "destination"}},
+	"delete_file":      {"rm -r", []string{"path"}},
+	"create_directory": {"mkdir", []string{"path"}},
+	"get_file_info":    {"stat", []string{"path"}},
 }
 
 // Action says what a call of one of the workspace's own tools does, as in "edit args.go", and returns the arguments

@@ -32,6 +32,7 @@ type walk struct {
 // A listing is what a walk collected: paths from the root, with a slash after each folder.
 type listing struct {
 	Paths     []string `json:"paths"`
+	Count     int      `json:"count,omitempty"` // of Paths, since a model miscounts
 	Truncated bool     `json:"truncated,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 }
@@ -61,6 +62,7 @@ func (w *Workspace) collect(ctx context.Context, top string, options walk) (list
 			fmt.Sprintf("truncated at %d results; ask for a deeper folder or a narrower pattern", len(result.Paths)))
 	}
 	slices.Sort(result.Paths)
+	result.Count = len(result.Paths)
 	return result, nil
 }
 
