@@ -208,3 +208,19 @@ func TestAnUnaskedJobStopsWhenTheFolderCannotBeSaved(t *testing.T) {
 		t.Errorf("it said %s", said)
 	}
 }
+
+func TestAFolderThatAToolMovedOrDeletedComesBack(t *testing.T) {
+	t.Parallel()
+	p := newPlot(t)
+	prepare := exec.Command("sh", "-ec", "mkdir -p a/b c big; echo 1 > a/b/f; echo 2 > c/g; dd if=/dev/null of=big/file bs=1048576 seek=65")
+	prepare.Dir = p.work
+	must(t, prepare.Run())
+	before := p.picture()
+	calls := []string{`call move_file {"source":"a","destination":"c"}`, `call delete_file {"path":"c"}`, `call delete_file {"path":"big"}`}
+	if said := p.chat("go", calls, "-w", "--auto"); strings.Count(said, "refused") != 1 || !strings.Contains(said, "changed: a/, c/") {
+		t.Fatal(said)
+	}
+	if said := p.chat("/rewind", nil, "-c"); !maps.Equal(p.picture(), before) {
+		t.Errorf("it said %s, and left %q", said, p.picture())
+	}
+}

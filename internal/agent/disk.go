@@ -134,10 +134,14 @@ func (d *Disk) endTurn(ctx context.Context) {
 		return
 	}
 	d.watch(ctx, true)
-	sum, _ := d.saved.Sum([]int{d.turn()}) // a store that cannot be opened has been reported
-	if names := d.describe(sum.Changes); names != nil {
+	if names := d.changedInTurn(); names != nil {
 		d.caller.Events.Sayf(trace.Note, locale.T("changed: %s"), BriefList(names))
 	}
+}
+
+func (d *Disk) changedInTurn() []string {
+	sum, _ := d.store().Sum([]int{d.turn()}) // a store that cannot be opened has been reported
+	return d.describe(sum.Changes)
 }
 
 // Save implements executor.Saver.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"agentchat/internal/agent/checkpoint"
 	"agentchat/internal/agent/executor"
 	"agentchat/internal/base/fault"
+	"agentchat/internal/guard/sandbox"
 	"agentchat/internal/tools"
 )
 
@@ -45,11 +47,35 @@ func (w *write) Engage(ctx context.Context) (err error) {
 	if err := w.save(ctx, true); err != nil {
 		return err
 	}
-	if !w.disk.saved.IsSaved() {
-		return errors.New("the file is too large to save, or cannot be read")
+	if !w.disk.saved.IsSaved() || w.reachesUnsaved() {
+		return errors.New("a file is too large to save, or cannot be read")
 	}
 	w.engaged = true
 	return nil
+}
+
+// takesFolders reports whether the call is one of the workspace's that may act on all that a folder holds.
+func (w *write) takesFolders() bool {
+	return w.IsWorkspace && slices.Contains([]string{"move_file", "copy_file", "delete_file"}, w.Tool.OwnName)
+}
+
+// reachesUnsaved reports whether such a call names a folder with something in it that a command would be kept from.
+func (w *write) reachesUnsaved() bool {
+	if !w.takesFolders() {
+		return false
+	}
+	survey := w.disk.saved.Survey()
+	for key, value := range gjson.ParseBytes(w.Args).ForEach {
+		named := value.Str
+		if !filepath.IsAbs(named) {
+			named = filepath.Join(w.disk.folder, named)
+		}
+		isInside := func(path string) bool { return sandbox.Contains(named, path) }
+		if key.Str != "destination" && slices.ContainsFunc(slices.Concat(survey.ReadOnly, survey.Hidden), isInside) {
+			return true
+		}
+	}
+	return false
 }
 
 // save begins the call's step. If it is not strict, a folder that cannot be saved leaves the files that the call names.
@@ -67,7 +93,7 @@ func (w *write) save(ctx context.Context, strict bool) error {
 		step.Files = w.Files(w.Args)
 	}
 	hasWorkspace := d.host.Catalogue.workspace() != nil
-	step.WholeFolder = hasWorkspace && w.IsLocal && (!isEdit || len(d.jobs.running) > 0)
+	step.WholeFolder = hasWorkspace && w.IsLocal && (!isEdit || w.takesFolders() || len(d.jobs.running) > 0)
 	if !isConfined && !isEdit {
 		step.Remark = w.Tool.Name
 	}
@@ -76,7 +102,7 @@ func (w *write) save(ctx context.Context, strict bool) error {
 		d.report(fault.WithHint(fmt.Errorf("what commands change cannot be taken back: %w", err),
 			"edits still can; a folder with a CACHEDIR.TAG file is left out"))
 		step.WholeFolder = false
-		if !isConfined {
+		if !strict || isEdit && !w.takesFolders() {
 			err = d.saved.Begin(ctx, step)
 		}
 	}

@@ -165,7 +165,7 @@ func TestASandboxJoinsTheFlagsAndTheEntryAndClosesOurFiles(t *testing.T) {
 	if !policy.Net || policy.Read[0] != env.Folder.Dir || policy.Write[0] != filepath.Dir(home) || policy.Closed[0] != home {
 		t.Errorf("got %+v", policy)
 	}
-	if strings.Count(seen.String(), "Landlock") != 1 || !strings.Contains(seen.String(), "own files stay closed") {
+	if strings.Count(seen.String(), "Landlock") != 1 || !strings.Contains(seen.String(), "stay closed") {
 		t.Errorf("the user was told %s", seen)
 	}
 }

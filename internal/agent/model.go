@@ -143,6 +143,11 @@ func (m *Model) Switch(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	profile, isProfile := m.host.env.File.Profiles[name]
+	isElsewhere := settings.Model.BaseURL != m.settings.Model.BaseURL
+	if isElsewhere || isProfile && settings.Model.Name != m.settings.Model.Name {
+		settings = m.withoutSmallSettings(settings, profile)
+	}
 	if err := m.use(settings); err != nil {
 		return err
 	}

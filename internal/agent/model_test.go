@@ -27,15 +27,15 @@ func TestAWrittenCallRunsAToolThatIsNotLoaded(t *testing.T) {
 	}
 }
 
-func TestMaxRepeatsOfZeroLetsConstrainedCallsRepeat(t *testing.T) {
-	// This model polls for as long as the schema lets it, and gives up at the fifth request.
-	for maxRepeats, want := range map[int]string{0: "polled 4 times", 3: "polled 2 times"} {
+func TestConstrainedCallsMayPoll(t *testing.T) {
+	// This model polls for as long as the schema lets it, and gives up at the twentieth request.
+	for maxRepeats, want := range map[int]string{0: "polled 19 times", 3: "polled 11 times"} {
 		var polls atomic.Int32
 		endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			request, _ := io.ReadAll(r.Body)
 			choices := gjson.GetBytes(request, "response_format.json_schema.schema.anyOf.#.properties.tool.const")
 			reply := fmt.Sprintf(`{"tool":"answer","arguments":{"text":"polled %d times"}}`, polls.Load())
-			if strings.Contains(choices.Raw, "contact") && polls.Add(1) < 5 {
+			if strings.Contains(choices.Raw, "contact") && polls.Add(1) < 20 {
 				reply = `{"tool":"contact","arguments":{}}`
 			}
 			const event = `data: {"choices":[{"delta":{"content":%q},"finish_reason":"stop"}]}`
@@ -43,6 +43,7 @@ func TestMaxRepeatsOfZeroLetsConstrainedCallsRepeat(t *testing.T) {
 		}))
 		t.Cleanup(endpoint.Close)
 		host, _ := startDesks(t, Options{Model: ModelOptions{MaxRepeats: maxRepeats}}, "desk")
+		host.options.Model.MaxSteps = 30
 		poller := config.Model{BaseURL: endpoint.URL, Name: "poller", ConstrainedCalls: new(true)}
 		newUser(t, host, config.Resolved{Model: poller}, "ann", "y").say("wait for it", want)
 	}

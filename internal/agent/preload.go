@@ -34,5 +34,5 @@ func (c *Conversation) preload(ctx context.Context) {
 	}
 	plan := c.plan(c.system())
 	request := loop.Request{System: plan.Prefix.System, Tools: plan.Listed, Messages: c.Model.spellOut(messages)}
-	c.Model.client.Preload(ctx, c.host.env.newCoach(c.Model.settings, c.host.options.Model).Guide(request))
+	c.Model.client.Preload(ctx, newCoach(c.Model.settings, c.host.options.Model).Guide(request))
 }

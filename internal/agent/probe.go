@@ -28,7 +28,7 @@ func (e *Env) ProbeModel(ctx context.Context, settings config.Resolved, flags Mo
 		City string `json:"city"`
 	}
 	weather := &tools.Tool{Name: "get_weather", Description: "Get the weather in a city.", Schema: schema.For[args]()}
-	reply, err := e.newCoach(settings, flags).Wrap(client).Reply(ctx, loop.Request{
+	reply, err := newCoach(settings, flags).Wrap(client).Reply(ctx, loop.Request{
 		Tools:    []*tools.Tool{weather},
 		Messages: []*loop.Message{{Role: loop.User, Text: "What is the weather in Paris? Use the tool."}},
 	}, trace.Discard)

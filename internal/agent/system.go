@@ -72,7 +72,10 @@ func (c *Conversation) system() string {
 	const each, together = 2000, 6000 // bytes of the servers' instructions
 	usual := defaultSystem(time.Now(), runtime.GOOS, c.host.env.Folder.Dir)
 	if describe := c.host.Catalogue.repository.Load(); describe != nil {
-		usual += (*describe)() + howToWork
+		usual += (*describe)()
+		if !c.Model.isSmall() { // which has the coach's rules, and would run checks on a shopping list
+			usual += howToWork
+		}
 	}
 	guidance := c.host.Catalogue.guidance()
 	prompt := cmp.Or(c.host.options.Model.System, c.Model.settings.Model.System, usual)

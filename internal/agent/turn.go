@@ -87,6 +87,7 @@ func (c *Conversation) add(ctx context.Context, input Input, messages ...*loop.M
 		c.guard.HoldAttachment()
 	}
 	c.Attachments.attachLocal(ctx, last, slices.Concat(input.attachments, c.Attachments.mentionedFiles(input)))
+	c.lookFirst(ctx, last)
 	for _, m := range messages {
 		c.chat.Add(m)
 	}
@@ -129,6 +130,7 @@ func (c *Conversation) answer(ctx context.Context, prepare func() error) (string
 
 func (c *Conversation) runLoop(ctx context.Context, toolChoice string) (answer string, _ error) {
 	c.Disk.beginTurn(ctx)
+	defer c.sayIfIdle()
 	defer c.Disk.endTurn(ctx)
 	c.Model.learnWindow(ctx)
 	c.executor.NewTurn(c.host.options.Model.MaxRepeats)

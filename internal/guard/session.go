@@ -211,3 +211,9 @@ func (s *Session) Revoke(i int) {
 	}
 	s.memory.revoke(s.memory.consents[i])
 }
+
+// WouldRun reports whether a call of a server's tool would run with no question.
+func (s *Session) WouldRun(tool *tools.Tool, call tools.Call) bool {
+	verdict := s.assess(tool, call, protection{}).verdict
+	return !verdict.refuse && !verdict.needsUser()
+}

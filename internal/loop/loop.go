@@ -35,6 +35,7 @@ type Request struct {
 	Messages   []*Message
 	Tools      []*tools.Tool
 	ToolChoice string // "", "auto", "none", "required" or a tool's name
+	IsLast     bool   // the turn ends after this reply, or has to ask whether it may go on
 	// Knows, if set, reports whether a call of that name would find its tool, which may not be among Tools.
 	Knows func(name string) bool
 	// Briefed are the tools that Messages describe, beside Tools.
@@ -49,7 +50,7 @@ type Constraint struct {
 	Schema    string         // of the reply, in JSON
 	Answer    string         // the name of the choice that is no tool: its "text" answers the user
 	Rules     string         // follow the tools in the prompt
-	Reminders map[int]string // follow the results at those places in Messages
+	Reminders map[int]string // follow the Messages at those places
 }
 
 // A Model writes the next assistant message, and sends its text to events as it arrives.
@@ -177,6 +178,7 @@ func (l *Loop) ask(ctx context.Context, step int) (*Message, error) {
 		if l.Knows != nil {
 			request.Knows = func(name string) bool { return l.Knows(ctx, name) }
 		}
+		request.IsLast = step > 1 && step%l.MaxSteps == 0
 		if step == 1 {
 			request.ToolChoice = l.ToolChoice
 		}

@@ -90,9 +90,9 @@ func plainMessages(request loop.Request, style callStyle) (plain []*loop.Message
 		case loop.Tool:
 			next.Role = loop.User
 			next.Text = fmt.Sprintf("<result tool=%q>\n%s\n</result>", called[m.CallID], next.Text)
-			if style == constrainedCalls && request.Constraint.Reminders[i] != "" {
-				next.Text += "\n" + request.Constraint.Reminders[i]
-			}
+		}
+		if style == constrainedCalls && request.Constraint.Reminders[i] != "" {
+			next.Text += "\n" + request.Constraint.Reminders[i]
 		}
 		// Chat templates want roles to alternate.
 		if last := len(plain) - 1; last >= 0 && plain[last].Role == next.Role {

@@ -71,10 +71,9 @@ func TestProseAndAConstrainedAnswerStream(t *testing.T) {
 func TestToolsInPrompt(t *testing.T) {
 	const call = `{"tool": "weather", "arguments": {"city":"Oslo"}}`
 	e := serve(t, Settings{ToolsInPrompt: true}, letters(call))
-	old := &tools.Tool{Name: "old", OwnName: "old", Description: "DEPRECATED: use weather."}
 	weather := tool("weather", city)
 	weather.OwnName = "weather"
-	request := loop.Request{System: "Be brief.", Tools: []*tools.Tool{weather, tool("answer", "{}"), old}, Messages: []*loop.Message{user("Rain?")}}
+	request := loop.Request{System: "Be brief.", Tools: []*tools.Tool{weather, tool("answer", "{}")}, Messages: []*loop.Message{user("Rain?")}}
 	const choices = "response_format.json_schema.schema.anyOf.#.properties.tool.const"
 	for _, want := range []string{`["weather","answer","final_answer"]`, `["weather","answer","final_answer"]`, `["answer","final_answer"]`, `["final_answer"]`} {
 		reply := e.mustReply(request)
@@ -87,7 +86,7 @@ func TestToolsInPrompt(t *testing.T) {
 	equal(t, e.sent("messages.2.content"), quote(call))
 	contains(t, e.sent("messages.3.content"), "wet", "Rain?")
 
-	for choice, want := range map[string]string{"none": `["final_answer"]`, "required": `["weather","answer"]`, "old": `["old"]`} {
+	for choice, want := range map[string]string{"none": `["final_answer"]`, "required": `["weather","answer"]`, "weather": `["weather"]`} {
 		e.mustReply(loop.Request{Tools: request.Tools, ToolChoice: choice})
 		equal(t, e.sent(choices), want)
 	}

@@ -40,9 +40,6 @@ type Result struct {
 	// Raw is the server's whole result, if the Caller keeps that. Rewrite changes it too, but it is never shortened.
 	Raw json.RawMessage `json:"-"`
 
-	// SimilarPaths are the files that the call may have meant. Advice names them too.
-	SimilarPaths []string `json:"-"`
-
 	// Took is the time that a write's tool took, without any question before it.
 	Took time.Duration `json:"-"`
 

@@ -2,7 +2,6 @@ package coach
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -11,8 +10,8 @@ import (
 	"agentchat/internal/tools"
 )
 
-// argumentsOf returns the schema of tool's arguments in the next reply. held has the schemas that a hint gives some.
-func (p *progress) argumentsOf(tool *tools.Tool, held rawjson.Object) string {
+// argumentsOf returns the schema of tool's arguments in the next reply.
+func (p *progress) argumentsOf(tool *tools.Tool) string {
 	whole := rawjson.Members(gjson.Parse(schema.Reduce(schema.Repair(tool.Schema))))
 	if !whole.Get("properties").Exists() {
 		return whole.String()
@@ -22,9 +21,7 @@ func (p *progress) argumentsOf(tool *tools.Tool, held rawjson.Object) string {
 		switch {
 		case !isRequired(whole, property.Key) && p.withholds(tool, property):
 			continue
-		case held.Get(property.Key).Exists():
-			property.Raw = held.Get(property.Key).Raw
-		case editsFile(tool):
+		case tool.Destructive && isRequired(whole, pathArgument):
 			property.Raw = withOneItem(property.Raw)
 		default:
 			property.Raw = withFilledItems(property.Raw)
@@ -39,15 +36,13 @@ func isRequired(object rawjson.Object, name string) bool {
 	return slices.ContainsFunc(object.Get("required").Array(), func(key gjson.Result) bool { return key.Str == name })
 }
 
-// withholds reports whether an optional argument is left out. A small model fills in limits and filters at random,
-// so the first call of a read has none, but for a number if the user wrote one.
+// withholds reports whether an optional argument is left out. A small model fills in limits, filters and switches at
+// random, so the first call of a read has none but its path, and that of a write has no switch.
 func (p *progress) withholds(tool *tools.Tool, property rawjson.Member) bool {
-	if !tool.ReadOnly || tool.Internal || p.hasCalled(tool) {
+	if tool.Internal || p.hasCalled(tool) || property.Key == pathArgument {
 		return false
 	}
-	kind := gjson.Get(property.Raw, "type").Str
-	isNumber := kind == "number" || kind == "integer"
-	return !isNumber || !strings.ContainsAny(p.question+p.steering, "0123456789")
+	return tool.ReadOnly || gjson.Get(property.Raw, "type").Str == "boolean"
 }
 
 // withFilledItems makes each item of a list of objects fill its required lists.

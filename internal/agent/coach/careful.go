@@ -2,12 +2,14 @@ package coach
 
 import (
 	"context"
-	"path/filepath"
+	"fmt"
 	"slices"
+	"strings"
 
 	"agentchat/internal/base/locale"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/base/timeout"
+	"agentchat/internal/tools"
 )
 
 var words = textutil.Pattern(`[\pL\pN][\pL\pN.]*`)
@@ -38,15 +40,20 @@ func dropsMost(content, old string) bool {
 	return len(lost) > 1 && 2*len(lost) > len(all)
 }
 
-// locate returns the absolute path of name, or "" if it is outside the folder.
-func (c Coach) locate(name string) string {
-	path := filepath.Clean(name)
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(c.Folder, path)
+// Amend implements executor.Hook. It tells the model what has happened on disk, and gives totals, since it miscounts.
+func (c Coach) Amend(tool *tools.Tool, namesFile bool, result tools.Result) tools.Result {
+	const manyLines = 4
+	var advice string
+	lines := strings.Count(strings.TrimSpace(result.Unwrapped().String()), "\n") + 1
+	switch {
+	case result.Failed || tool.Internal:
+	case !tool.ReadOnly && c.Changed() != nil:
+		advice = "[Changed on disk so far: " + textutil.Brief(strings.Join(c.Changed(), ", "), 300) + "]"
+	case !tool.ReadOnly && namesFile:
+		advice = "[Nothing has changed on disk.]"
+	case tool.ReadOnly && lines >= manyLines && !result.Partial:
+		advice = fmt.Sprintf("[%d lines]", lines)
 	}
-	inside, err := filepath.Rel(c.Folder, path)
-	if err != nil || !filepath.IsLocal(inside) { // even a look could reach the network, as on Windows
-		return ""
-	}
-	return path
+	result.Advice = strings.TrimSpace(result.Advice + "\n" + advice)
+	return result
 }

@@ -5,7 +5,6 @@ package coach
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"agentchat/internal/base/ask"
 	"agentchat/internal/loop"
@@ -17,10 +16,10 @@ import (
 type Coach struct {
 	TextCalls    bool // the tools may have to be written into the prompt
 	Constrained  bool // each reply is held to one call
-	Vision       bool
-	AllowRepeats bool   // a call may be repeated any number of times
-	Folder       string // the working folder, where relative paths start
-	Ask          ask.Func
+	AllowRepeats bool // a call may be repeated any number of times
+	// Changed returns the files that the turn has changed on disk.
+	Changed func() []string
+	Ask     ask.Func
 }
 
 // Wrap returns a model whose every request is guided.
@@ -32,7 +31,20 @@ type coached struct {
 }
 
 func (m coached) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
-	return m.model.Reply(ctx, m.coach.Guide(request), events)
+	request = m.coach.Guide(request)
+	if request.Constraint == nil {
+		return m.model.Reply(ctx, request, events)
+	}
+	if request.IsLast {
+		events.Sayf(trace.Warning, "the turn is at its step limit, so the model must answer now, finished or not")
+	}
+	filter := markFilter{events: events}
+	defer filter.flush()
+	reply, err := m.model.Reply(ctx, request, filter.show)
+	if err == nil {
+		reply.Text = withoutMarks(reply.Text)
+	}
+	return reply, err
 }
 
 // Guide returns request with the tools that are worth describing, and with what its reply is held to.
@@ -50,7 +62,8 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 		turn.learn(m, request.Briefed)
 		turn.add(m)
 		resultFollows := i+1 < len(request.Messages) && request.Messages[i+1].Role == loop.Tool
-		if m.Role == loop.Tool && !resultFollows {
+		hasLook := slices.ContainsFunc(m.Attachments, func(part loop.Attachment) bool { return part.Looked })
+		if m.Role == loop.Tool && !resultFollows || hasLook {
 			reminders[i] = turn.reminder()
 		}
 	}
@@ -69,7 +82,7 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 // fewTools is how many tools of servers leave room for the samples.
 const fewTools = 10
 
-// describedTools leaves out what would only mislead: replaced tools, and the samples beside many real tools.
+// describedTools leaves out the samples beside many real tools, where they would only mislead.
 func describedTools(request loop.Request) []*tools.Tool {
 	served := 0
 	for _, tool := range request.Tools {
@@ -78,15 +91,6 @@ func describedTools(request loop.Request) []*tools.Tool {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(request.Tools), func(tool *tools.Tool) bool {
-		misleads := isReplaced(tool, request.Tools) || tool.Sample && served > fewTools
-		return misleads && tool.Name != request.ToolChoice
-	})
-}
-
-// isReplaced reports whether tool calls itself deprecated, and names another that is offered.
-func isReplaced(tool *tools.Tool, offered []*tools.Tool) bool {
-	_, advice, deprecated := strings.Cut(strings.ToLower(tool.Description), "deprecated")
-	return deprecated && slices.ContainsFunc(offered, func(other *tools.Tool) bool {
-		return other != tool && other.OwnName != "" && strings.Contains(advice, strings.ToLower(other.OwnName))
+		return tool.Sample && served > fewTools && tool.Name != request.ToolChoice
 	})
 }

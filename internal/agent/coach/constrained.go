@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"agentchat/internal/base/rawjson"
-	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 )
@@ -30,15 +29,12 @@ Rules:
 1. The tools are real. Use them to look things up and to make changes, one step at a time.
 2. Never guess what a file holds or where it is. List a folder to find a file, and read a file before you change it.
 3. Paths are relative to the working folder.
-4. If the user told you something before, search your memory for it first.
-5. Do all that the user asks for, and nothing else. Then call %[1]s.`, answerName(offered))
+4. Do all that the user asks for, and nothing else. Then call %[1]s.
+5. Never say that you did what no tool has done. If something is not there or cannot be done, say so.`, answerName(offered))
 }
 
 // replySchema returns the JSON schema of the next reply: one call of one of the tools that may be called now.
 func (c Coach) replySchema(request loop.Request, turn *progress) string {
-	if c.AllowRepeats {
-		turn.forgetRepeats()
-	}
 	var thought, required string
 	if turn.isInTrouble() {
 		thought = `"thought":{"type":"string"},`
@@ -51,11 +47,10 @@ func (c Coach) replySchema(request loop.Request, turn *progress) string {
 				`"required":[%s"tool","arguments"],"additionalProperties":false}`,
 			thought, quote(name), arguments, required))
 	}
-	held := turn.hint().arguments
 	for _, tool := range c.callableNow(request, turn) {
-		add(tool.Name, turn.argumentsOf(tool, held))
+		add(tool.Name, turn.argumentsOf(tool))
 	}
-	mayAnswer := slices.Contains([]string{"", "auto"}, request.ToolChoice) && !turn.justMissed
+	mayAnswer := slices.Contains([]string{"", "auto"}, request.ToolChoice)
 	if branches == nil || mayAnswer {
 		add(answerName(request.Tools), `{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`)
 	}
@@ -69,15 +64,10 @@ func (c Coach) callableNow(request loop.Request, turn *progress) []*tools.Tool {
 	if chosen := tools.Find(request.Tools, request.ToolChoice); chosen != nil {
 		return []*tools.Tool{chosen}
 	}
-	callable := slices.Clone(request.Described)
-	if !c.Vision {
-		callable = slices.DeleteFunc(callable, readsPictures)
+	if request.IsLast {
+		return nil
 	}
-	return turn.narrow(callable, c.Folder)
+	return turn.narrow(slices.Clone(request.Described), c.AllowRepeats)
 }
-
-var pictureReader = textutil.Pattern(`(?i)^read.?(?:media|image)`)
-
-func readsPictures(tool *tools.Tool) bool { return pictureReader().MatchString(tool.OwnName) }
 
 func quote(text string) string { return string(rawjson.Encode(text)) }

@@ -1,9 +1,12 @@
 package coach
 
 import (
-	"encoding/json"
+	"slices"
+
+	"github.com/tidwall/gjson"
 
 	"agentchat/internal/agent/repeat"
+	"agentchat/internal/base/textutil"
 	"agentchat/internal/loop"
 	"agentchat/internal/tools"
 )
@@ -11,40 +14,30 @@ import (
 // How often a turn may go wrong in one way before the model's choices are cut.
 const (
 	maxRepeats  = 2
+	maxPolls    = 10
 	maxFailures = 2
 )
 
-// progress is how a turn has gone so far. Constrained calls steer a small model by it.
+// progress is how a turn has gone so far. It rests on the messages alone, so a reminder never changes once it is sent.
 type progress struct {
 	offered  []*tools.Tool
 	question string
-	isFirst  bool                 // no turn came before it
 	steering string               // the latest line that the user added to it
 	calls    map[string]loop.Call // by id
 	past     repeat.Detector
 
 	latest       *tools.Tool // of the latest call; nil if it is not offered
-	latestArgs   json.RawMessage
-	repeats      int             // calls that an earlier one had matched in arguments and result
-	justRepeated bool            // the latest call was one
-	justFailed   bool            // the latest call failed
-	failure      string          // what it said
-	similar      []string        // the paths that it may have meant
-	hasWritten   bool            // a write has worked
-	failures     map[string]int  // of each write since it last worked
-	unfinished   bool            // a write has failed, and none has worked since
-	hasLooked    map[string]bool // the origins of the reads that worked
-	emptyHanded  int             // searches that found nothing
-	justMissed   bool            // the latest call was the first of them, before any read on its server
+	repeats      int         // calls that could bring nothing new
+	polls        int         // repeats that may be waiting for a change
+	justRepeated bool
+	justFailed   bool
+	failures     map[string]int // of each tool, since a write last worked
+	unfinished   bool           // a write has failed, and none has worked since
+	hasWritten   bool
 }
 
 func newProgress(offered []*tools.Tool) *progress {
-	return &progress{
-		offered:   offered,
-		calls:     map[string]loop.Call{},
-		failures:  map[string]int{},
-		hasLooked: map[string]bool{},
-	}
+	return &progress{offered: offered, calls: map[string]loop.Call{}, failures: map[string]int{}}
 }
 
 // learn takes in the tools that m describes. Until then they do not count, or earlier reminders would change.
@@ -63,7 +56,6 @@ func (p *progress) add(m *loop.Message) {
 		question := p.question
 		*p = *newProgress(p.offered)
 		p.question = m.Text
-		p.isFirst = question == ""
 		if m.Steering && question != "" {
 			p.question = question
 			p.steering = m.Text
@@ -79,58 +71,32 @@ func (p *progress) add(m *loop.Message) {
 
 func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	p.past.Add(call.Name, call.Args, *result)
+	p.latest = tools.Find(p.offered, call.Name)
+	p.justFailed = result.Failed
 	p.justRepeated = p.past.Repeated()
+	if p.justRepeated && !result.Failed && mayPoll(p.latest, call) {
+		p.justRepeated = false
+		p.polls++
+	}
 	if p.justRepeated {
 		p.repeats++
 	}
-
-	mayHaveWorked := result.Outcome == tools.Unknown // as after a timeout
-	p.justFailed = result.Failed && !result.Refused && !mayHaveWorked
-	p.failure = result.Text
-	p.similar = nil
-	p.justMissed = false
-	p.latest = tools.Find(p.offered, call.Name)
-	p.latestArgs = call.Args
-	if p.latest != nil {
-		p.similar = result.SimilarPaths
-	}
 	switch {
 	case p.latest == nil:
-	case !p.latest.ReadOnly && p.justFailed && !blamesTool(result):
-		p.unfinished = true
-	case !p.latest.ReadOnly && p.justFailed:
-		p.unfinished = true
+	case result.Failed:
 		p.failures[call.Name]++
+		p.unfinished = p.unfinished || !p.latest.ReadOnly
 	case !p.latest.ReadOnly:
 		p.unfinished = false
 		p.hasWritten = true
 		clear(p.failures) // it may have cleared the way for them
-	case foundNothing(p.latest, *result):
-		p.emptyHanded++
-		p.justMissed = p.emptyHanded == 1 && !p.hasLooked[p.latest.Origin()]
-	case !result.Failed:
-		p.hasLooked[p.latest.Origin()] = true
 	}
 }
 
-// blamesTool reports whether a failure speaks for another tool, and not just for a read or another path.
-func blamesTool(result *tools.Result) bool {
-	return result.Outcome != tools.NotSent && !isMissingError().MatchString(result.Text)
-}
-
-// forgetRepeats makes a repeated call count as any other, which a job that polls needs.
-func (p *progress) forgetRepeats() {
-	p.repeats = 0
-	p.justRepeated = false
-}
-
-// wroteBlindly reports whether the latest call was a write that failed before anything on its server was read.
-func (p *progress) wroteBlindly() bool {
-	return p.justFailed && p.latest != nil && !p.latest.ReadOnly && !p.hasLooked[p.latest.Origin()]
-}
-
-func (p *progress) keepsFailing(tool *tools.Tool) bool {
-	return tool != nil && p.failures[tool.Name] >= maxFailures
+// mayPoll reports whether the call could be waiting for something: it is a command, or a read of what is not a file.
+func mayPoll(tool *tools.Tool, call loop.Call) bool {
+	args := gjson.ParseBytes(call.Args)
+	return tool != nil && (args.Get("command").Exists() || tool.ReadOnly && !args.Get(pathArgument).Exists())
 }
 
 // isInTrouble reports whether the model should think before its next call. That is too slow to ask for always.
@@ -146,4 +112,36 @@ func (p *progress) hasCalled(tool *tools.Tool) bool {
 		}
 	}
 	return false
+}
+
+// narrow keeps a model from going round in circles, by what it may call next. The prompt, and so its cache, stays.
+func (p *progress) narrow(callable []*tools.Tool, allowRepeats bool) []*tools.Tool {
+	if !allowRepeats && (p.repeats >= maxRepeats || p.polls >= maxPolls) {
+		return nil
+	}
+	return slices.DeleteFunc(callable, func(tool *tools.Tool) bool {
+		isStuck := tool == p.latest && p.justRepeated && !allowRepeats
+		return isStuck || p.failures[tool.Name] >= maxFailures && !tool.ReadOnly
+	})
+}
+
+// reminder follows each result and each look, since a small model soon loses sight of what it was asked, and
+// believes that it has done what it has only read.
+func (p *progress) reminder() string {
+	const longest = 300 // characters
+	text := "My request was: " + textutil.Brief(p.question, longest) + "\n"
+	if p.steering != "" {
+		text += "Then I added: " + textutil.Brief(p.steering, longest) + "\n"
+	}
+	answer := answerName(p.offered)
+	switch {
+	case p.justFailed:
+		return text + "That call failed, and would fail again. Use other arguments or another tool. " +
+			"If it cannot be done, call " + answer + " and say so."
+	case p.unfinished:
+		return text + "The change is not made yet. Make it now, using what you have just seen."
+	case !p.hasWritten && slices.ContainsFunc(p.offered, func(tool *tools.Tool) bool { return !tool.ReadOnly }):
+		text += "Nothing has been changed so far. "
+	}
+	return text + "If that is now done or can be answered, call " + answer + ". Otherwise do the part that is left."
 }

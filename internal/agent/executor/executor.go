@@ -36,14 +36,15 @@ type Budget interface {
 // An Executor runs the calls of one conversation. Run is safe for concurrent use; the methods for a model's
 // turn are called one at a time.
 type Executor struct {
-	caller   *tools.Caller
-	guard    Guard
-	budget   Budget
-	mayWrite atomic.Bool
-	repeats  repeats
-	files    Files
-	saver    Saver
-	hook     Hook
+	caller     *tools.Caller
+	guard      Guard
+	budget     Budget
+	mayWrite   atomic.Bool
+	hasWritten bool
+	repeats    repeats
+	files      Files
+	saver      Saver
+	hook       Hook
 }
 
 // New returns an Executor whose calls are made for caller.

@@ -2,9 +2,6 @@ package executor
 
 import (
 	"context"
-	"encoding/json"
-
-	"github.com/tidwall/gjson"
 
 	"agentchat/internal/tools"
 )
@@ -13,8 +10,8 @@ import (
 type Hook interface {
 	// CheckReplace returns why content must not replace the old text of the file called name, or "".
 	CheckReplace(ctx context.Context, name, old, content string) (objection string)
-	// Amend returns the result that the model is given. paths are those among args.
-	Amend(tool *tools.Tool, args json.RawMessage, paths []string, result tools.Result) tools.Result
+	// Amend returns the result that the model is given. namesFile says that the call has a path.
+	Amend(tool *tools.Tool, namesFile bool, result tools.Result) tools.Result
 }
 
 // SetHook sets the hook for the turns that follow. It may be nil.
@@ -41,11 +38,6 @@ func (e *Executor) amend(j job, result tools.Result) tools.Result {
 	if e.hook == nil || j.isStandIn {
 		return result
 	}
-	var paths []string
-	for _, key := range pathArguments {
-		if path := gjson.GetBytes(j.call.Args, key).Str; path != "" {
-			paths = append(paths, path)
-		}
-	}
-	return e.hook.Amend(j.tool, j.call.Args, paths, result)
+	_, namesFile := e.files.callOf(j.tool, j.call.Args).text(pathArguments)
+	return e.hook.Amend(j.tool, namesFile, result)
 }

@@ -47,7 +47,13 @@ func unresolved(call loop.Call) job {
 
 // NewTurn forgets the calls of the last turn. maxRepeats is how often in a row a write may give the same result,
 // or 0 for no limit.
-func (e *Executor) NewTurn(maxRepeats int) { e.repeats = repeats{max: maxRepeats} }
+func (e *Executor) NewTurn(maxRepeats int) {
+	e.repeats = repeats{max: maxRepeats}
+	e.hasWritten = false
+}
+
+// HasWritten reports whether a write of this turn has worked, or may have.
+func (e *Executor) HasWritten() bool { return e.hasWritten }
 
 // Err implements loop.Executor.
 func (e *Executor) Err() error { return e.repeats.err }
@@ -69,6 +75,8 @@ func (e *Executor) RunAll(ctx context.Context, calls []loop.Call) iter.Seq2[loop
 				if e.saver != nil {
 					e.saver.Done()
 				}
+				mayHaveWorked := !result.Failed || result.Outcome == tools.Unknown
+				e.hasWritten = e.hasWritten || mayHaveWorked && !batch[i].tool.ReadOnly
 				declined = declined || result.Declined
 				if !batch[i].isStandIn && e.repeats.add(batch[i], result) {
 					result.Advice = strings.TrimSpace(result.Advice + "\n" + repeatAdvice)

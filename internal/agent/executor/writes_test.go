@@ -148,7 +148,7 @@ func TestAFlowWritesAsToldButNeverAMarkOverItsValue(t *testing.T) {
 
 func TestASmallModelDoesNotEraseMostOfAFile(t *testing.T) {
 	d := newDesk(t)
-	d.SetHook(coach.Coach{Folder: d.dir})
+	d.SetHook(coach.Coach{Changed: func() []string { return nil }})
 	d.save("a", "buy milk\npay rent\n")
 	d.reply(callOf("read_file", args{"path": "a"}))
 	if !d.reply(callOf("write_file", args{"path": "a", "content": "walk dog\n"})).Failed {
