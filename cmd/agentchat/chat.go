@@ -131,6 +131,7 @@ func (c *chatRun) chat(ctx context.Context, flags *pflag.FlagSet) error {
 	}
 	defer conversation.Close()
 	defer host.Close()
+	host.Servers.Heal()
 	stopWatching, err := c.restartOnChange(ctx, host)
 	if err != nil {
 		return err

@@ -69,6 +69,10 @@ func (c *invocation) gateway(ctx context.Context, listen serveFlags, in io.Reade
 	if endpoint == nil {
 		return relay.Serve(ctx, in, out)
 	}
+	if listen.tokenFile != "" {
+		tokens := &tokenFile{path: listen.tokenFile, set: endpoint.SetTokens, events: c.env.Events}
+		go tokens.follow(ctx)
+	}
 	fmt.Fprintln(c.streams.err, "serving MCP at", endpoint.URL())
 	return relay.ServeOn(ctx, endpoint)
 }

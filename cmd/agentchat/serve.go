@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -188,24 +187,21 @@ func (f serveFlags) listen(several bool) (*mcpserve.Endpoint, error) {
 	} else if text == "" {
 		return mcpserve.Listen(f.http)
 	}
-	lines := []string{text}
 	if several {
-		lines = slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool {
-			return strings.TrimSpace(line) == "" || strings.HasPrefix(strings.TrimSpace(line), "#")
-		})
-	}
-	if len(lines) == 0 {
-		lines = []string{""} // which is refused like any other bad token
-	}
-	var tokens []string
-	for _, line := range lines {
-		token, err := parseToken(source, line)
+		tokens, err := parseTokens(source, text)
 		if err != nil {
 			return nil, err
 		}
-		tokens = append(tokens, token)
+		if len(tokens) > 0 {
+			return mcpserve.Listen(f.http, tokens...)
+		}
+		text = "" // which is refused like any other bad token
 	}
-	return mcpserve.Listen(f.http, tokens...)
+	token, err := parseToken(source, text)
+	if err != nil {
+		return nil, err
+	}
+	return mcpserve.Listen(f.http, token)
 }
 
 func parseToken(source, text string) (string, error) {

@@ -55,8 +55,12 @@ func (c *Catalogue) current() *tools.Table {
 }
 
 func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
+	inUse := map[*mcpbridge.Server]bool{}
+	for _, listing := range listings {
+		inUse[listing.Server] = true
+	}
 	for _, old := range c.listings {
-		if old.Server.Listing() == nil {
+		if !inUse[old.Server] {
 			c.policy.Forget(old.Origin)
 		}
 	}

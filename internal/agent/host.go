@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/browser"
 
+	"agentchat/internal/agent/chat"
 	"agentchat/internal/base/fault"
 	"agentchat/internal/guard"
 	"agentchat/internal/mcpbridge"
@@ -171,6 +172,9 @@ func browse(url string) error {
 	browser.Stderr = nil
 	return browser.OpenURL(url)
 }
+
+// RemoveOrphans removes the held results that killed processes have left in the temporary folder.
+func RemoveOrphans() { chat.RemoveOrphans() }
 
 // Close stops the servers.
 func (h *Host) Close() {

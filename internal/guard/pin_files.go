@@ -84,3 +84,20 @@ func (k *pinKeeper) stamp(s *server) string {
 	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 }
+
+// isRepinned reports whether stamp is that of a file which another process has written since the last review.
+func (s *server) isRepinned(stamp string) bool {
+	return stamp != s.reviewStamp && stamp != s.pinStamp && !s.settings.IsOwn
+}
+
+// Repinned names the servers whose pins another process has changed. Their next Review takes that in.
+func (p *Policy) Repinned() (names []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name, s := range p.servers {
+		if s.isRepinned(p.pins.stamp(s)) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -80,13 +80,14 @@ type Policy struct {
 
 // server is what the policy knows about one.
 type server struct {
-	origin   *tools.Server
-	settings Settings
-	pins     pins
-	pinStamp string // of their file, when they were read
-	pinsErr  error  // why its pins cannot be read
-	changes  []Change
-	flagged  bool // a definition that is offered gives the model orders
+	origin      *tools.Server
+	settings    Settings
+	pins        pins
+	pinStamp    string // of their file, when they were read
+	reviewStamp string // of their file, at the last review
+	pinsErr     error  // why its pins cannot be read
+	changes     []Change
+	flagged     bool // a definition that is offered gives the model orders
 }
 
 // NewPolicy checks the rules.
@@ -127,6 +128,11 @@ func (p *Policy) ReviewKnown(origin *tools.Server, settings Settings, offered []
 	s.settings = settings
 	s.flagged = false
 	s.changes = nil
+	stamp := p.pins.stamp(s)
+	if s.isRepinned(stamp) {
+		s.pins = pins{} // so that they are read again
+	}
+	s.reviewStamp = stamp
 	p.warnOfNamesakes(s)
 	stored, holds := p.findReceipt(s, digest)
 	passed := holds && stored.Clean && s.pins.Tools == nil // pins that have been read may hold for this run only
@@ -295,6 +301,19 @@ func (p *Policy) Rules() []Rule {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Clone(p.options.Rules)
+}
+
+// SetRules replaces the rules, unless one is faulty. It takes full effect at each server's next Review.
+func (p *Policy) SetRules(rules []Rule) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	options := p.options
+	options.Rules = rules
+	if err := options.check(); err != nil {
+		return err
+	}
+	p.options.Rules = rules
+	return nil
 }
 
 // RemoveRule ends a rule. It takes full effect at each server's next Review.

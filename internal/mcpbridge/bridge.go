@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -64,8 +65,9 @@ type Bridge struct {
 	questions questionQueue
 	naming    sync.Mutex // held while servers get their names
 
-	mu      sync.Mutex
-	servers []*Server
+	mu       sync.Mutex
+	servers  []*Server
+	retiring map[*Server]bool // removed, but still finishing their calls
 
 	ready chan struct{} // closed when all have started or failed
 }
@@ -77,7 +79,7 @@ func New(options *Options) *Bridge {
 	if options.Events == nil {
 		options.Events = trace.Discard
 	}
-	b := &Bridge{options: options, ready: make(chan struct{})}
+	b := &Bridge{options: options, ready: make(chan struct{}), retiring: map[*Server]bool{}}
 	b.life, b.end = context.WithCancel(context.Background())
 	close(b.ready)
 	return b
@@ -134,7 +136,7 @@ func (b *Bridge) start(servers []*Server, done func(*Server, error)) {
 		b.name(all, known, len(all) > len(servers))
 		for i, s := range servers {
 			report := func() {
-				if b.life.Err() == nil && !s.Spec.Disabled {
+				if s.life.Err() == nil && !s.Spec.Disabled {
 					done(s, errs[i])
 				}
 			}
@@ -228,6 +230,7 @@ func (b *Bridge) Replace(ctx context.Context, old *Server, spec serverspec.Spec)
 	if _, err := old.Disable(ctx); err != nil {
 		return nil, err
 	}
+	old.end()
 	next := b.newServer(spec)
 	next.catalog.setNames(old.catalog.names())
 	b.mu.Lock()
@@ -259,7 +262,7 @@ func (b *Bridge) Listings(ctx context.Context) ([]*Listing, error) {
 	}
 	var refreshing sync.WaitGroup
 	for _, s := range b.Servers() {
-		if s.catalog.expire() {
+		if s.catalog.expire() && s.Status().State == Running {
 			refreshing.Go(func() { s.lifecycle.refreshInTurn(ctx, ctx) })
 		}
 	}
@@ -282,9 +285,10 @@ func (b *Bridge) Close() {
 	b.end()
 	b.mu.Lock()
 	ready := b.ready
+	all := slices.AppendSeq(slices.Clone(b.servers), maps.Keys(b.retiring))
 	b.mu.Unlock()
 	var stopping sync.WaitGroup
-	for _, s := range b.Servers() {
+	for _, s := range all {
 		stopping.Go(func() { _, _ = s.Disable(context.Background()) })
 	}
 	stopping.Wait()

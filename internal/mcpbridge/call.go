@@ -1,7 +1,6 @@
 package mcpbridge
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -25,7 +24,8 @@ import (
 // sessionExpiredWait is how long the other calls in flight get to hear that the session is gone.
 const sessionExpiredWait = 2 * time.Second
 
-var errChanged = errors.New("the server has changed or removed this tool, so the call was not sent")
+var errChanged = fault.WithHint(errors.New("the server has changed or removed this tool, so the call was not sent"),
+	"the user can see the difference and accept it with `agentchat mcp trust`")
 
 // A requester sends a server our requests. It needs no lock, since its fields guard themselves.
 type requester struct {
@@ -50,7 +50,7 @@ func (r *requester) call(ctx context.Context, tool *tools.Tool, call tools.Call)
 		// The call was judged by this definition. A restart or a notification may have brought another.
 		now := listing.Tool(tool.OwnName)
 		renamed := listing.Origin.OwnName != tool.Server.OwnName
-		if now == nil || renamed || now.Hints != tool.Hints || !bytes.Equal(now.Definition, tool.Definition) {
+		if now == nil || renamed || now.Hints != tool.Hints || !sameDefinition(now.Definition, tool.Definition) {
 			outcome = tools.NotSent
 			return gjson.Result{}, errChanged
 		}

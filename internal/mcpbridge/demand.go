@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -104,6 +105,12 @@ func (l *Listing) Save(secrets *redact.Redactor) error {
 		}
 	}
 	return store.Write(s.catalog.snapshotPath(l.Origin), snapshot.Encode(l.header(), l.otherLists(), l.OwnTools()))
+}
+
+// sameDefinition reports whether two definitions differ at most in spacing and the order of their keys.
+func sameDefinition(a, b []byte) bool {
+	sorted := func(raw []byte) []byte { return rawjson.Encode(rawjson.Decode(raw)) }
+	return bytes.Equal(a, b) || bytes.Equal(sorted(a), sorted(b))
 }
 
 // IsCached reports whether l was read from the cache.

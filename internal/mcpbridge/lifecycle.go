@@ -142,6 +142,9 @@ func (l *lifecycle) open(ctx context.Context) (*conn, rawLists, error) {
 			"still waiting for %s, for up to %s; a first npx or uvx start downloads the server", s.Name(), limit)
 	})
 	defer notice.Stop()
+	if isRetry(ctx) {
+		notice.Stop()
+	}
 	s.tap.warnedOfEncoding.Store(false)
 	c, err := s.dialer.connect(ctx)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 const maxLogins = 2
 
 // Login has the user authorize agentchat at the server of spec, and stores the tokens.
-// A running server uses them from its next request; one that failed to start needs Restart.
+// A running server uses them from its next request; one that failed to start needs Restart or Heal.
 func (b *Bridge) Login(ctx context.Context, caller *tools.Caller, spec serverspec.Spec) error {
 	switch s := b.newServer(spec); {
 	case spec.Problem != nil:
@@ -61,7 +61,7 @@ func (l *lifecycle) openOrLogIn(ctx context.Context) (*conn, rawLists, error) {
 	for logins := 0; ; logins++ {
 		c, lists, err := l.open(ctx)
 		challenge, refused := errors.AsType[*oauth.Challenge](err)
-		if !refused || !s.options.LoginOnDemand || logins == maxLogins {
+		if !refused || !s.options.LoginOnDemand || isRetry(ctx) || logins == maxLogins {
 			return c, lists, err
 		}
 		host := &tools.Caller{Ask: s.options.Ask}

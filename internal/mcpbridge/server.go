@@ -17,13 +17,15 @@ import (
 type Server struct {
 	Spec    serverspec.Spec
 	options *Options
-	life    context.Context // the bridge's
+	life    context.Context // ends with the bridge's, or when the server is removed
+	end     context.CancelFunc
 
 	secrets    redact.Redactor
 	urlSecrets redact.Redactor // hidden in errors and logs, but not in data
 	login      *oauth.Client
 
 	lifecycle     lifecycle
+	backoff       backoff
 	dialer        dialer
 	catalog       catalog
 	subscriptions subscriptions
@@ -33,7 +35,8 @@ type Server struct {
 }
 
 func (b *Bridge) newServer(spec serverspec.Spec) *Server {
-	s := &Server{Spec: spec, options: b.options, life: b.life}
+	s := &Server{Spec: spec, options: b.options}
+	s.life, s.end = context.WithCancel(b.life)
 	s.lifecycle = lifecycle{server: s, changeLock: make(chan struct{}, 1), status: Status{State: Starting}}
 	s.dialer = dialer{server: s}
 	s.catalog = catalog{server: s}
@@ -82,12 +85,14 @@ func (s *Server) whileOpen(ctx context.Context) (context.Context, context.Cancel
 
 // Restart reconnects to the server, or enables it.
 func (s *Server) Restart(ctx context.Context) error {
+	s.backoff.interrupt()
 	return s.lifecycle.exclusively(ctx, func() error { return s.lifecycle.start(ctx) })
 }
 
 // Disable stops the server and withdraws what it offers.
 // It reports whether the server left by itself once its input ended.
 func (s *Server) Disable(ctx context.Context) (graceful bool, err error) {
+	s.backoff.interrupt()
 	err = s.lifecycle.exclusively(ctx, func() error {
 		graceful = s.lifecycle.stop()
 		s.catalog.withdraw()

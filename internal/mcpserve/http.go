@@ -37,8 +37,9 @@ const (
 
 // An Endpoint is a bound address, and the tokens of which its clients must show one.
 type Endpoint struct {
-	listener net.Listener
-	tokens   []string
+	listener   net.Listener
+	needsToken bool
+	keyring    keyring
 }
 
 // Listen binds address, where a port alone means loopback. Any other interface needs a token.
@@ -58,7 +59,7 @@ func Listen(address string, tokens ...string) (*Endpoint, error) {
 	if err != nil {
 		return nil, fault.WithHint(err, "choose another port, or 0 for any free one")
 	}
-	return &Endpoint{listener, tokens}, nil
+	return &Endpoint{listener: listener, needsToken: len(tokens) > 0, keyring: keyring{tokens: tokens}}, nil
 }
 
 func resolveAddress(address string) (*net.TCPAddr, error) {
@@ -80,7 +81,7 @@ func (s *Server) ServeOn(ctx context.Context, e *Endpoint) error {
 	protocol := server.NewStreamableHTTPServer(s.core,
 		server.WithStateLess(true), server.WithMaxRequestBodyBytes(maxMessage),
 		// The Host check stops DNS rebinding. So does a token, which lets a reverse proxy pass its own Host.
-		server.WithDisableLocalhostProtection(len(e.tokens) > 0),
+		server.WithDisableLocalhostProtection(e.needsToken),
 		server.WithStreamableHTTPLogger(slog.New(slog.DiscardHandler))) // it logs each client that hangs up
 	routes := http.NewServeMux()
 	routes.Handle("POST /mcp", &gate{
@@ -144,11 +145,11 @@ type gate struct {
 
 // admit returns the token that r shows, which is "" if none is needed. If r may not enter, it answers r.
 func (e *Endpoint) admit(w http.ResponseWriter, r *http.Request) (token string, admitted bool) {
-	if len(e.tokens) == 0 {
+	if !e.needsToken {
 		return "", true
 	}
 	scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	for _, token := range e.tokens {
+	for _, token := range e.keyring.current() {
 		if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(shown), []byte(token)) == 1 {
 			return token, true
 		}

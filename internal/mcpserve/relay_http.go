@@ -23,6 +23,7 @@ const (
 func (r *Relay) ServeOn(ctx context.Context, e *Endpoint) error {
 	s := &sessions{relay: r, endpoint: e, life: ctx, limit: maxSessions, idle: sessionIdle}
 	defer s.closeAll()
+	e.keyring.onRevoke(s.endAllOf)
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", s)
 	return e.serve(ctx, routes, func(context.Context) {})

@@ -39,10 +39,8 @@ func (b *Budget) Menu(ctx context.Context) (*Menu, error) {
 	// The host has resources of its own, so it is spared the tools that agentchat adds for them.
 	isOurs := func(tool *tools.Tool) bool { return tool.Definition == nil }
 	menu.Listed = slices.DeleteFunc(slices.Clone(table.Visible), isOurs)
-	if b.menu != nil {
-		menu.fixed = b.menu.fixed
-	}
-	if menu.fixed == nil && b.options.ToolBudget > 0 && b.loaded.size(menu.Listed...) > b.options.ToolBudget {
+	wasFixed := b.menu != nil && b.menu.fixed != nil
+	if wasFixed || b.options.ToolBudget > 0 && b.loaded.size(menu.Listed...) > b.options.ToolBudget {
 		menu.fixed = b.newFixedTools(table)
 	}
 	own := []*tools.Tool{b.readResult}

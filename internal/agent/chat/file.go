@@ -77,7 +77,7 @@ type file struct {
 	log     *store.Log
 	waiting []record // until the file could be opened
 	failing bool
-	scratch string // stands in for the chat's folder if it is not saved
+	scratch *scratch // nil until a chat that is not saved needs a folder
 }
 
 func newFile(options Options) *file {
@@ -124,8 +124,8 @@ func (f *file) encode(r record) []byte {
 func (f *file) Close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.scratch != "" {
-		_ = os.RemoveAll(f.scratch)
+	if f.scratch != nil {
+		f.scratch.remove()
 	}
 	if f.log != nil {
 		if err := f.log.Close(); err != nil {
@@ -252,11 +252,14 @@ func (f *file) Folder() (string, error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	var err error
-	if f.scratch == "" {
-		f.scratch, err = os.MkdirTemp("", "agentchat-")
+	if f.scratch == nil {
+		made, err := newScratch()
+		if err != nil {
+			return "", err
+		}
+		f.scratch = made
 	}
-	return f.scratch, err
+	return f.scratch.dir, nil
 }
 
 // finishCopy gives c the files of the chat that it is a copy of, and tells the user.

@@ -25,7 +25,10 @@ func Start(ctx context.Context, env *agent.Env, options agent.Options) (*agent.H
 	if err != nil {
 		return nil, nil, err
 	}
-	servers, err = withoutGateways(env.Events, servers)
+	above := strings.Fields(os.Getenv(process.GatewayVariable))
+	sayOnce := env.Events.Once()
+	choose := func(listed []config.Server) ([]config.Server, error) { return withoutGateways(sayOnce, above, listed) }
+	servers, err = choose(servers)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,14 +41,23 @@ func Start(ctx context.Context, env *agent.Env, options agent.Options) (*agent.H
 	}
 	host.Servers.Start(servers)
 	host.Servers.Follow(ctx)
+	host.Servers.Heal()
+	host.Servers.FollowFiles(ctx, choose)
+	agent.RemoveOrphans()
+	if !slices.ContainsFunc(servers, func(server config.Server) bool { return !server.Spec.Disabled }) {
+		env.Events(trace.Event{
+			Type: trace.Warning,
+			Text: "the gateway has no servers yet",
+			Hint: "add one with `agentchat mcp add`, or copy another host's with `agentchat mcp import`",
+		})
+	}
 	open := func() mcpserve.Backend { return newGuest(host, env, options.Model.ResultBudget) }
 	return host, &mcpserve.Relay{Version: env.Version, Self: options.Servers.Gateway, Open: open}, nil
 }
 
 // withoutGateways leaves out the entries that run a gateway, and those that a gateway above this process has.
 // The second ends a recursion through a script, whose command does not show what it runs.
-func withoutGateways(events trace.Sink, servers []config.Server) (kept []config.Server, _ error) {
-	above := strings.Fields(os.Getenv(process.GatewayVariable))
+func withoutGateways(events trace.Sink, above []string, servers []config.Server) (kept []config.Server, _ error) {
 	all := slices.Clone(above)
 	for _, server := range servers {
 		id := store.Digest(strings.Join(server.Spec.Command, "\n") + server.Spec.URL)

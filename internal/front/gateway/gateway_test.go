@@ -260,10 +260,10 @@ func TestGatewaySkipsItself(t *testing.T) {
 		{Spec: serverspec.Spec{Name: "self", Command: []string{"agentchat", "gateway"}}},
 		{Spec: serverspec.Spec{Name: "script", Command: []string{"sh", "gateway.sh"}}},
 	}
-	if kept, err := withoutGateways(env.Events, servers); err != nil || len(kept) != 1 || kept[0].Spec.Name != "script" {
+	if kept, err := withoutGateways(env.Events, strings.Fields(os.Getenv(process.GatewayVariable)), servers); err != nil || len(kept) != 1 || kept[0].Spec.Name != "script" {
 		t.Errorf("the first gateway kept %v, %v", kept, err)
 	}
-	if _, err := withoutGateways(env.Events, servers); err == nil {
+	if _, err := withoutGateways(env.Events, strings.Fields(os.Getenv(process.GatewayVariable)), servers); err == nil {
 		t.Error("the gateway that the script starts would start it again")
 	}
 }
