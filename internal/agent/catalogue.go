@@ -27,12 +27,14 @@ type Catalogue struct {
 	// repository waits for what the system prompt says of git. It is nil without the workspace.
 	repository atomic.Pointer[func() string]
 
-	mu       sync.Mutex
-	settings map[string]guard.Settings // by config key
-	listings []*mcpbridge.Listing      // what table was made from
-	reviewed map[*mcpbridge.Listing]guard.Reviewed
-	table    *tools.Table
-	stale    bool // the rules or the pins have changed since it was made
+	mu        sync.Mutex
+	settings  map[string]guard.Settings // by config key
+	listings  []*mcpbridge.Listing      // what table was made from
+	reviewed  map[*mcpbridge.Listing]guard.Reviewed
+	served    []servedSkill
+	servedSet skills.Set // served, as a chat uses them
+	table     *tools.Table
+	stale     bool // the rules or the pins have changed since it was made
 }
 
 // Table waits for the servers, and returns the tools as they are now. It is the same Table until something changes.
@@ -65,6 +67,7 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 		}
 	}
 	var first, remote []*tools.Tool
+	c.served = nil
 	all := map[*mcpbridge.Listing]guard.Reviewed{}
 	for _, listing := range listings {
 		reviewed, known := c.reviewed[listing]
@@ -75,7 +78,7 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 			settings.IsOwn = spec.IsOwnServer()
 			c.folders.Store(listing.Origin.ID, settings.Folders)
 			c.isOurs.Store(listing.Origin.Identity(), spec.Workspace)
-			reviewed = c.policy.ReviewKnown(listing.Origin, settings, listing.Tools, listing.Digest)
+			reviewed = c.policy.ReviewKnown(listing.Origin, settings, forReview(listing), listing.Digest)
 			if spec.OnDemand {
 				c.remember(listing, reviewed.Receipt)
 			}
@@ -84,6 +87,7 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 			}
 		}
 		all[listing] = reviewed
+		reviewed.Tools = c.takeSkills(listing, reviewed.Tools)
 		if listing.Server.Spec.Workspace {
 			first = append(first, reviewed.Tools...)
 		} else {
@@ -93,7 +97,7 @@ func (c *Catalogue) rebuild(listings []*mcpbridge.Listing) {
 			c.sayOnce.Sayf(trace.Warning, "%s: %s", listing.Origin.Name, skipped)
 		}
 	}
-	table, clashes := tools.Merge(slices.Concat(c.local, c.guidance().tools), slices.Concat(first, remote), c.strict)
+	table, clashes := tools.Merge(slices.Concat(c.local, c.skillTools()), slices.Concat(first, remote), c.strict)
 	// Beside read_file, the tools that we add for resources are noise. A flow can still call them.
 	table.Visible = slices.DeleteFunc(table.Visible, func(tool *tools.Tool) bool {
 		return tool.Definition == nil && c.isWorkspaceTool(tool)
@@ -202,7 +206,7 @@ func (c *Catalogue) IsHidden(ctx context.Context, tool *tools.Tool) bool {
 }
 
 // Skills returns the skills that the model and the user can load.
-func (c *Catalogue) Skills() skills.Set { return c.guidance().skills }
+func (c *Catalogue) Skills() skills.Set { return slices.Concat(c.guidance().skills, c.servedSkills()) }
 
 // workspace returns the listing of the server of -w, or nil.
 func (c *Catalogue) workspace() *mcpbridge.Listing {

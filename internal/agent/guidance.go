@@ -23,6 +23,7 @@ type guidance struct {
 	subfolders   *subfolders // nil for none
 	skills       skills.Set
 	tools        []*tools.Tool // use_skill, if there are skills
+	takesServed  bool          // servers' skills join them
 }
 
 func noGuidance() guidance { return guidance{} }
@@ -86,7 +87,7 @@ func (e *Env) readGuidance(project instructions.Project, word trust) guidance {
 	paths := sync.OnceValue(func() sensitive.Paths { return sensitive.New(append(e.Paths.Written(), e.File.Path)...) })
 	isSecret := func(path string) bool { return paths().IsSecret(path) }
 	reader := instructions.Reader{Own: file, Project: project, IsSecret: isSecret, Redact: e.Secrets.Text}
-	g := guidance{subfolders: &subfolders{env: e, reader: reader, trust: word}}
+	g := guidance{takesServed: true, subfolders: &subfolders{env: e, reader: reader, trust: word}}
 	if word != granted {
 		reader.Project = instructions.Project{}
 	}
@@ -116,11 +117,15 @@ func (e *Env) readGuidance(project instructions.Project, word trust) guidance {
 
 // SendSkill runs a turn on input, with the skill's instructions attached.
 func (c *Conversation) SendSkill(ctx context.Context, skill skills.Skill, input Input) error {
-	content, err := skill.Load(ctx, input.Text)
+	content, err := c.loadSkill(ctx, skill, input.Text)
 	if err != nil {
 		return err
 	}
 	input.Text = strings.TrimSpace("Use the skill " + skill.Name + ", which is attached. " + input.Text)
-	input.attachments = []loop.Attachment{{Kind: loop.Skill, URI: skill.Name, Content: content}}
-	return c.Send(ctx, input)
+	return c.turn(ctx, func() error { // within the turn, so that a hit of the scan counts for it
+		input.attachments = []loop.Attachment{
+			{Kind: loop.Skill, URI: skill.Name, Content: c.admitSkill(ctx, skill, content)},
+		}
+		return c.addInput(ctx, input)
+	})
 }

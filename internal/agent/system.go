@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode"
 
+	"agentchat/internal/agent/skills"
 	"agentchat/internal/base/gitrepo"
 	"agentchat/internal/base/textutil"
 )
@@ -80,6 +81,7 @@ func (c *Conversation) system() string {
 	guidance := c.host.Catalogue.guidance()
 	prompt := cmp.Or(c.host.options.Model.System, c.Model.settings.Model.System, usual)
 	prompt = c.host.env.Secrets.Text(prompt + guidance.instructions + guidance.skills.Prompt(c.Model.skillBudget))
+	prompt += c.servedSkillsPrompt()
 	instructions := c.host.Catalogue.instructions()
 	for _, i := range instructions {
 		text := textutil.Clip(c.guard.Mask(context.Background(), i.from, i.text), min(each, together/len(instructions)))
@@ -94,6 +96,12 @@ var factLines = textutil.Pattern(`\n(?:Today|Git (?:branch|tree) at the start): 
 // systemNews returns what turns the prompt had into now: the facts that differ, and what was added at its end.
 // Any other change needs a new prompt, since words cannot take an instruction back.
 func systemNews(had, now string) (news string, possible bool) {
+	news, possible = skillNews(had, now)
+	if !possible {
+		return "", false
+	}
+	had = skills.ServedLines().ReplaceAllString(had, "")
+	now = skills.ServedLines().ReplaceAllString(now, "")
 	added, possible := strings.CutPrefix(factLines().ReplaceAllString(now, ""), factLines().ReplaceAllString(had, ""))
 	if !possible || added != "" && !strings.HasPrefix(added, serverHeading) {
 		return "", false

@@ -30,15 +30,17 @@ type Input struct {
 
 // Send runs a turn on input.
 func (c *Conversation) Send(ctx context.Context, input Input) error {
-	return c.turn(ctx, func() error {
-		message := &loop.Message{Role: loop.User, Text: input.Text}
-		if input.Image != nil {
-			if err := c.Attachments.addImage(message, input.Image); err != nil {
-				return err
-			}
+	return c.turn(ctx, func() error { return c.addInput(ctx, input) })
+}
+
+func (c *Conversation) addInput(ctx context.Context, input Input) error {
+	message := &loop.Message{Role: loop.User, Text: input.Text}
+	if input.Image != nil {
+		if err := c.Attachments.addImage(message, input.Image); err != nil {
+			return err
 		}
-		return c.add(ctx, input, message)
-	})
+	}
+	return c.add(ctx, input, message)
 }
 
 // Retry answers the user's last message again, with the lines that steered its turn.

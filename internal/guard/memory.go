@@ -112,7 +112,7 @@ func (m *memory) crossings(tool *tools.Tool, globs []string) (from []holding) {
 			continue
 		}
 		couldBeSteered := !tool.ReadOnly && h.Open
-		crosses := h.Server != id && (tool.OpenWorld || couldBeSteered)
+		crosses := h.Server != id && !tool.Skill && (tool.OpenWorld || couldBeSteered)
 		wanted := consentFor(tool.Server)
 		wanted.From = h.Server
 		consented := slices.ContainsFunc(m.consents, func(n note) bool { return n.covers(wanted) })

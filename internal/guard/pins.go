@@ -166,9 +166,10 @@ func (k *pinKeeper) compareTool(s *server, tool *tools.Tool, definition json.Raw
 	switch {
 	case k.options.hides(tool, s.settings):
 	case pinned == nil:
-		change.Title = "the new tool " + tool.Name
+		change.Title = "the new " + toolOrSkill(tool.OwnName) + " " + tool.Name
 		s.changes = append(s.changes, change)
-		k.say(fmt.Sprintf("%s is a new tool of %s; its first call asks", tool.Name, s.origin.Name), "")
+		const news = "%s is a new %s of %s; its first call asks"
+		k.say(fmt.Sprintf(news, tool.Name, toolOrSkill(tool.OwnName), s.origin.Name), "")
 	default:
 		k.withhold(tool.Name, change)
 	}

@@ -38,13 +38,13 @@ func (k *pinKeeper) compareRemoved(s *server, now pins) {
 			continue
 		}
 		s.changes = append(s.changes, Change{
-			Title:  fmt.Sprintf("the removed tool %s of %s", name, s.origin.Name),
+			Title:  fmt.Sprintf("the removed %s %s of %s", toolOrSkill(name), name, s.origin.Name),
 			server: s,
 			before: string(s.pins.Tools[name]),
 			apply:  func(stored *pins) { stored.markRemoved(name, removalAccepted) },
 		})
 		if state == "" {
-			k.say(fmt.Sprintf("%s has removed its tool %s", s.origin.Name, name),
+			k.say(fmt.Sprintf("%s has removed its %s %s", s.origin.Name, toolOrSkill(name), name),
 				"see it and accept that with "+trustCommand())
 			k.save(s, func(stored *pins) { stored.markRemoved(name, removalReported) })
 		}

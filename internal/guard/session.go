@@ -160,6 +160,7 @@ func (s *Session) CheckRead(ctx context.Context, from *tools.Server, uri string)
 
 // Rescan is the scan alone, for output that was admitted earlier and is being read again.
 func (s *Session) Rescan(what string, result tools.Result) tools.Result {
+	result.Standing = s.scanStanding(what, result.Standing)
 	if s.scan(what, string(result.Structured)) || s.scan(what, result.Text) || s.scanRaw(what, result.Raw) {
 		result.Caution = Caution
 	}

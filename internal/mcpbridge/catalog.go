@@ -163,6 +163,7 @@ func (cat *catalog) adapt(origin *tools.Server, protocol string) *Listing {
 		l.addTool(tool)
 	}
 	l.addResourceTools()
+	l.addSkills()
 	l.Digest = cat.digest(l.header())
 	return l
 }

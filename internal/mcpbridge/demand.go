@@ -79,6 +79,7 @@ func (cat *catalog) publishCached() {
 		l.addTool(&own[i])
 	}
 	l.addResourceTools()
+	l.addSkills()
 	cat.listing = l
 	cat.unnamed = nil
 	cat.cached = nil

@@ -44,6 +44,9 @@ func (t interceptor) SendRequest(
 	if strings.HasSuffix(request.Method, "/list") {
 		request.Params = withEmptyCursor(request.Params)
 	}
+	if ctx.Value(skillListKey{}) != nil {
+		request = asSkillList(request)
+	}
 	if about, ok := ctx.Value(taskRequestKey{}).(taskRequest); ok {
 		request = about.apply(request)
 	}

@@ -31,7 +31,7 @@ const (
 
 // rawLists are a server's lists, as it wrote them.
 type rawLists struct {
-	tools, resources, templates, prompts []gjson.Result
+	tools, resources, templates, prompts, skills []gjson.Result
 
 	faults []string // what was wrong with the lists that were read last
 }
@@ -40,7 +40,7 @@ func (l rawLists) equal(other rawLists) bool {
 	same := func(a, b []gjson.Result) bool {
 		return slices.EqualFunc(a, b, func(a, b gjson.Result) bool { return a.Raw == b.Raw })
 	}
-	return same(l.tools, other.tools) && same(l.prompts, other.prompts) &&
+	return same(l.tools, other.tools) && same(l.prompts, other.prompts) && same(l.skills, other.skills) &&
 		same(l.resources, other.resources) && same(l.templates, other.templates)
 }
 
@@ -82,6 +82,11 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 		readOptional(&after.templates, resourceList, "resourceTemplates", func(p pageRequest) (gjson.Result, error) {
 			request := mcp.ListResourceTemplatesRequest{PaginatedRequest: p}
 			return raw(optional, c.client.ListResourceTemplatesByPage, request)
+		})
+	}
+	if _, declared := capabilities.Extensions[SkillsExtension]; declared && kinds&resourceList != 0 {
+		readOptional(&after.skills, resourceList, "skills", func(p pageRequest) (gjson.Result, error) {
+			return c.listSkills(optional, p)
 		})
 	}
 	if kinds&promptList != 0 && capabilities.Prompts != nil {

@@ -30,6 +30,9 @@ type Listing struct {
 	Prompts   []Prompt
 	Skipped   []string // a sentence for each malformed tool
 
+	Skills        []*Skill
+	SkippedSkills []string // a sentence for each that cannot be used
+
 	lists        rawLists
 	cachedWhole  WholeLists // in place of lists, while the server sleeps
 	byOwnName    map[string]*tools.Tool
@@ -86,7 +89,7 @@ func (l *Listing) Faults() []string {
 
 // identifiers name the field that tells the items of each list apart.
 var identifiers = map[string]string{
-	"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate",
+	"tools": "name", "prompts": "name", "resources": "uri", "resourceTemplates": "uriTemplate", "skills": "uri",
 }
 
 func listedTwice(key string, item gjson.Result) string {

@@ -26,6 +26,7 @@ func (l *Listing) Whole() WholeLists {
 	}
 	return WholeLists{
 		Resources: compact(l.lists.resources), Templates: compact(l.lists.templates), Prompts: compact(l.lists.prompts),
+		Skills: compact(l.lists.skills),
 	}
 }
 

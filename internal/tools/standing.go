@@ -7,6 +7,8 @@ import "strings"
 type Standing struct {
 	Name string `json:"name"` // the skill's, or the file's path; of two with one name, the later holds
 	Text string `json:"text"`
+	// Server names the one that wrote it, if one did.
+	Server string `json:"server,omitempty"`
 }
 
 func (r Result) standingText() string {
@@ -19,7 +21,8 @@ func (r Result) standingText() string {
 
 func rewriteStanding(all []Standing, change func(string) string) (changed []Standing) {
 	for _, standing := range all {
-		changed = append(changed, Standing{Name: standing.Name, Text: change(standing.Text)})
+		standing.Text = change(standing.Text)
+		changed = append(changed, standing)
 	}
 	return changed
 }

@@ -29,6 +29,10 @@ type Tool struct {
 	Internal   bool            // it only manages the model's context, as find_tools does
 	Slow       bool            // a call may take minutes, so a server lets later requests go past it
 	Sample     bool            // a demo tool that the user has not asked for
+	Skill      bool            // it stands for a skill of Server's, and sends only the URIs that Server has listed
+
+	// Route, if set, may return a server's tool that takes a call with these arguments in this one's place.
+	Route func(args json.RawMessage) *Tool
 }
 
 // Hints say what a call may do.

@@ -75,14 +75,18 @@ func (e *Executor) finish(ctx context.Context, tool *tools.Tool, call tools.Call
 	}
 	began := time.Now()
 	call.Caller = e.caller
+	target := tool
+	if tool.Route != nil {
+		target = cmp.Or(tool.Route(call.Args), tool)
+	}
 	var whole *tools.Result // nil if the guard had nothing to shorten
-	result := e.guard.Run(ctx, tool, call, func(result tools.Result) tools.Result {
+	result := e.guard.Run(ctx, target, call, func(result tools.Result) tools.Result {
 		whole = &result
 		// The budget's own answers are bounded already, and a page that was held in turn could never be read.
 		if call.Author != tools.ByModel || tool.Internal {
 			return result
 		}
-		return e.budget.Hold(tool.Server, result)
+		return e.budget.Hold(target.Server, result)
 	})
 	if e.caller.Finished != nil {
 		e.caller.Finished(call.ID, *cmp.Or(whole, &result))

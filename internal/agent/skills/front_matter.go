@@ -99,8 +99,11 @@ func parse(lines []string, dir string) (Skill, error) {
 	if utf8.RuneCountInString(description) > maxDescription {
 		description = string([]rune(description)[:maxDescription])
 	}
-	isUserOnly := slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(userOnly))
-	return Skill{Name: name, Description: description, UserOnly: isUserOnly, Source: folder(dir), dir: dir}, nil
+	return Skill{Name: name, Description: description, UserOnly: isYes(userOnly), Source: folder(dir), dir: dir}, nil
+}
+
+func isYes(text string) bool {
+	return slices.Contains([]string{"true", "yes", "on", "1"}, strings.ToLower(text))
 }
 
 func unfitForName(r rune) bool {

@@ -15,6 +15,7 @@ import (
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
+	"agentchat/internal/tools"
 )
 
 const (
@@ -29,8 +30,11 @@ type Skill struct {
 	Description string // one line
 	UserOnly    bool   // the model is not told of it, and cannot load it
 	Source      Source
+	// Via, for a server's skill, takes the place of Source: it is use_skill as that server's tool, for the guard to run.
+	Via *tools.Tool
 
-	dir string // if it is on the disk
+	dir       string // if it is on the disk
+	shortName string // without its server, if it has one
 }
 
 // A Place is a folder of skills.
@@ -40,7 +44,7 @@ type Place struct {
 	Check func(path string) error // if set, it may refuse a skill's folder or its SKILL.md
 }
 
-// A Set is skills in the order of their names.
+// A Set is local skills in the order of their names, and then any of servers.
 type Set []Skill
 
 // Find reads the front matter of the skills in places. Of two with one name, the user's own wins, else the later.
@@ -143,29 +147,34 @@ func (p Place) open(dir string) (Skill, error) {
 	return readFrontMatter(path)
 }
 
-// Get returns the skill called name.
+// Get returns the skill called name. A server's is called server:name, or just name if no other is.
 func (s Set) Get(name string) (Skill, bool) {
 	i := slices.IndexFunc(s, func(skill Skill) bool { return skill.Name == name })
 	if i < 0 {
-		return Skill{}, false
+		return s.byShortName(name)
 	}
 	return s[i], true
 }
 
 // Prompt lists the model's skills in about budget bytes, or whole if that is 0. Descriptions are shortened first.
 func (s Set) Prompt(budget int) string {
-	s = slices.DeleteFunc(slices.Clone(s), func(skill Skill) bool { return skill.UserOnly })
+	const heading = "\n\nSkills. When one fits the task, first load it with " + ToolName + ", then follow it:"
+	return s.list(heading, "\n- ", "\nand %d more; the name \"?\" lists all", budget)
+}
+
+func (s Set) list(heading, bullet, more string, budget int) string {
+	isKeptBack := func(skill Skill) bool { return skill.UserOnly || skill.Via != nil && skill.Via.Hidden }
+	s = slices.DeleteFunc(slices.Clone(s), isKeptBack)
 	if len(s) == 0 {
 		return ""
 	}
-	const heading = "\n\nSkills. When one fits the task, first load it with " + ToolName + ", then follow it:"
-	const framing = len("\n- : …")
+	framing := len(bullet + ": …")
 	room := budget - len(heading)
 	longest := s.longestDescription(room, framing)
 	var out strings.Builder
 	out.WriteString(heading)
 	for i, skill := range s {
-		line := "\n- " + skill.Name
+		line := bullet + skill.Name
 		switch {
 		case budget == 0 || len(skill.Description) <= longest:
 			line += ": " + skill.Description
@@ -173,7 +182,7 @@ func (s Set) Prompt(budget int) string {
 			line += ": " + textutil.Clip(skill.Description, longest) + "…"
 		}
 		if budget > 0 && out.Len()+len(line) > budget {
-			fmt.Fprintf(&out, "\nand %d more; the name \"?\" lists all", len(s)-i)
+			fmt.Fprintf(&out, more, len(s)-i)
 			break
 		}
 		out.WriteString(line)

@@ -2,11 +2,15 @@ package skills
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
+	"agentchat/internal/base/fault"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
@@ -62,29 +66,50 @@ type arguments struct {
 	Arguments string `json:"arguments,omitempty" jsonschema:"What to use it on"`
 }
 
-// Tool returns use_skill. Of a skill for the user only, it reads just the other files, which the instructions name.
+// Tool returns use_skill. A call for a server's skill is routed to its Via.
 func (s Set) Tool() *tools.Tool {
 	const description = "Load a skill's instructions, or one of its files."
 	use := func(ctx context.Context, args arguments) tools.Result {
 		skill, found := s.Get(args.Name)
-		wantsFile := args.File != "" && !strings.EqualFold(filepath.Clean(args.File), mainFile)
-		if !found {
-			return tools.Failf("there is no skill %q.%s", args.Name, s.Prompt(0))
+		if !found || skill.Via != nil {
+			return tools.Failf("there is no skill %q.%s", args.Name, s.withoutServersWords().Prompt(0))
 		}
-		if skill.UserOnly && !wantsFile {
-			return tools.Failf("only the user can load the skill %s, by typing /%[1]s", skill.Name)
-		}
-		var result tools.Result
-		var err error
-		if wantsFile {
-			result.Text, err = skill.Source.File(ctx, args.File)
-		} else {
-			result, err = skill.Load(ctx, args.Arguments)
-		}
-		if err != nil {
-			return tools.Failf("%v", err)
-		}
-		return result
+		return skill.use(ctx, args)
 	}
-	return tools.Define(ToolName, description, tools.Hints{ReadOnly: true}, use)
+	tool := tools.Define(ToolName, description, tools.Hints{ReadOnly: true}, use)
+	tool.Route = func(args json.RawMessage) *tools.Tool {
+		skill, _ := s.Get(gjson.GetBytes(args, "name").Str)
+		return skill.Via
+	}
+	return tool
+}
+
+// withoutServersWords is for a list that does not pass the masks.
+func (s Set) withoutServersWords() (plain Set) {
+	for _, skill := range s {
+		if skill.Via != nil {
+			skill.Description = "from the server " + skill.Via.Server.Name
+		}
+		plain = append(plain, skill)
+	}
+	return plain
+}
+
+// use serves a call. Of a skill for the user only, it reads just the other files, which the instructions name.
+func (s Skill) use(ctx context.Context, args arguments) tools.Result {
+	wantsFile := args.File != "" && !strings.EqualFold(filepath.Clean(args.File), mainFile)
+	if s.UserOnly && !wantsFile {
+		return tools.Failf("only the user can load the skill %s, by typing /%[1]s", s.Name)
+	}
+	var result tools.Result
+	var err error
+	if wantsFile {
+		result.Text, err = s.Source.File(ctx, args.File)
+	} else {
+		result, err = s.Load(ctx, args.Arguments)
+	}
+	if err != nil {
+		return tools.Failf("%s", fault.Explain(err))
+	}
+	return result
 }

@@ -25,6 +25,11 @@ func ReadDocument(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return AsDocument(path, text)
+}
+
+// AsDocument is ReadDocument for text that has been read already.
+func AsDocument(path string, text []byte) (string, error) {
 	if bytes.IndexByte(text, 0) >= 0 {
 		return "", fmt.Errorf("%s is a binary file, not text", path)
 	}

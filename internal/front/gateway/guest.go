@@ -64,9 +64,15 @@ func (g *guest) answer(ctx context.Context, method string, params gjson.Result) 
 		return json.RawMessage(list), err
 	case "resources/read":
 		uri := params.Get("uri").Str
-		result, err := g.proxy.Read(ctx, uri)
+		result, err := g.proxy.ReadSkillOrResource(ctx, uri)
 		caution := rawjson.Encode(map[string]string{"uri": uri, "mimeType": "text/plain", "text": result.Caution})
 		return cautioned(result.Raw, result.Caution, "contents", string(caution)), err
+	case "skills/list":
+		g.proxy.Refresh(ctx)
+		return g.proxy.ListSkills(ctx)
+	case "skills/get":
+		g.proxy.Refresh(ctx)
+		return g.proxy.GetSkill(ctx, params.Get("uri").Str)
 	case "prompts/get":
 		result, err := g.proxy.Prompt(ctx, params)
 		caution := `{"role":"user","content":` + mcpserve.TextBlock(result.Caution) + "}"

@@ -184,6 +184,9 @@ func (c *Chat) runLine(ctx context.Context, name, args string, l term.Line) erro
 		return command.run(ctx, args)
 	}
 	prompt, err := c.Host.Catalogue.FindPrompt(ctx, name)
+	if err != nil { // the servers' skills are known once the guard has seen them
+		_, _ = c.Host.Catalogue.Table(ctx) // it fails only when ctx ends
+	}
 	if skill, found := c.menu.skillCommands().Get(name); found && err != nil {
 		input := c.input(l)
 		input.Text = args

@@ -74,11 +74,12 @@ type Prompt struct {
 	} `json:"arguments,omitempty"`
 }
 
-// WholeLists are a server's resources, templates and prompts with all that it says about them.
+// WholeLists are a server's resources, templates, prompts and skills with all that it says about them.
 type WholeLists struct {
 	Resources []json.RawMessage `json:"resources,omitempty"`
 	Templates []json.RawMessage `json:"templates,omitempty"`
 	Prompts   []json.RawMessage `json:"prompts,omitempty"`
+	Skills    []json.RawMessage `json:"skills,omitempty"`
 }
 
 // A tool's hints, as bits.
