@@ -196,12 +196,37 @@ func (p *Proxy) Mask(ctx context.Context, name, text string) string {
 	return text
 }
 
-// AdmitSampling returns a server's request for the model, in its Raw form too, once the guard has seen it.
-func (p *Proxy) AdmitSampling(ctx context.Context, server *tools.Server, sampling tools.Sampling) tools.Result {
-	request := tools.Result{Text: sampling.System, Raw: sampling.Raw}
-	for _, m := range sampling.Messages {
-		request.Text += "\n" + m.Content.Text
+// AdmitRaw returns what a server says beside its results, in the Raw form, once the guard has seen it.
+func (p *Proxy) AdmitRaw(ctx context.Context, from *tools.Server, what string, raw json.RawMessage) tools.Result {
+	source := guard.Source{Server: from, What: what + " of " + from.Name}
+	if listing := p.listingOf(from.Name); listing != nil {
+		source = p.host.Catalogue.sourceOf(listing, source.What)
 	}
-	source := guard.Source{Server: server, What: "a sampling request of " + server.Name}
-	return p.guard.Admit(ctx, source, request, guard.Whole)
+	return p.guard.Admit(ctx, source, tools.Result{Raw: raw}, guard.Whole)
+}
+
+// Extensions returns those that the servers declare. The first server to have one gives its settings.
+func (p *Proxy) Extensions(ctx context.Context) (all rawjson.Object) {
+	listings, _ := p.host.bridge.Listings(ctx) // it fails only when ctx ends
+	for _, listing := range listings {
+		declared := p.guard.Mask(ctx, listing.Origin, listing.Extensions)
+		if guard.Scan(declared) != "" {
+			continue
+		}
+		for _, m := range rawjson.Members(gjson.Parse(declared)) {
+			if !all.Get(m.Key).Exists() {
+				all.Set(m.Key, m.Raw)
+			}
+		}
+	}
+	return all
+}
+
+// InputSchema returns nil unless a tool of that name is listed.
+func (p *Proxy) InputSchema(ctx context.Context, name string) json.RawMessage {
+	menu, err := p.budget.Menu(ctx)
+	if err != nil || menu.Get(name) == nil {
+		return nil
+	}
+	return menu.Get(name).Schema
 }

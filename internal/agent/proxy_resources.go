@@ -94,6 +94,9 @@ func (p *Proxy) Read(ctx context.Context, uri string) (tools.Result, error) {
 		}
 	}
 	read, err := p.library.readFrom(ctx, owners, ownURI)
+	if err != nil && read.from != nil {
+		return tools.Result{}, p.admitError(ctx, read.from, err)
+	}
 	if err != nil {
 		return tools.Result{}, fmt.Errorf("%w: %w", offer.ErrNotFound, p.admitError(ctx, read.from, err))
 	}
@@ -128,7 +131,7 @@ func (p *Proxy) Prompt(ctx context.Context, params gjson.Result) (tools.Result, 
 	}
 	result, err := prompt.from.Server.WholePrompt(ctx, p.caller, prompt.Name, args)
 	if err != nil {
-		return tools.Result{}, fault.Usage(p.admitError(ctx, prompt.from, err), prompt.usage())
+		return tools.Result{}, p.admitError(ctx, prompt.from, err)
 	}
 	source := p.host.Catalogue.sourceOf(prompt.from, "the prompt "+prompt.Name)
 	return p.guard.Admit(ctx, source, result, guard.Whole), nil

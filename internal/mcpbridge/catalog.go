@@ -136,6 +136,7 @@ func (cat *catalog) adapt(origin *tools.Server, protocol string) *Listing {
 		Server:       cat.server,
 		Origin:       origin,
 		Protocol:     protocol,
+		Extensions:   extensionsOf(cat.conn.info),
 		Resources:    decodeEach[Resource](cat.lists.resources),
 		Templates:    decodeEach[Resource](cat.lists.templates),
 		Prompts:      decodeEach[Prompt](cat.lists.prompts),

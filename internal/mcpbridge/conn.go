@@ -55,6 +55,7 @@ type conn struct {
 
 	modern      atomic.Bool // it speaks 2026-07-28 or later
 	initialized atomic.Bool
+	logsAll     atomic.Bool // it has been asked for logs of every level
 	inSession   atomic.Bool // a remote server keeps state for us
 	badTools    sync.Map    // definition → error, for tools whose header annotations are invalid
 
@@ -78,13 +79,23 @@ type protocolMode struct {
 type dialer struct {
 	server *Server
 	dial   func(*conn) transport.Interface // replaces the process or the URL, for a server in memory
+
+	prefersOlder atomic.Bool // a tool could not ask on the newest revision
+	triedOlder   atomic.Bool
 }
 
 // connect finds the transport and the revision that the server speaks.
 func (d *dialer) connect(ctx context.Context) (*conn, error) {
 	s := d.server
-	if s.options.Protocol != "" {
-		return d.connectAt(ctx, s.options.Protocol)
+	if s.protocol() != "" {
+		return d.connectAt(ctx, s.protocol())
+	}
+	if d.prefersOlder.Load() {
+		d.triedOlder.Store(true)
+		if c, err := d.handshake(ctx, protocolMode{legacy: true}); err == nil {
+			return c, nil
+		}
+		d.prefersOlder.Store(false)
 	}
 	if s.Spec.URL != "" {
 		return d.connectRemote(ctx)
@@ -133,7 +144,7 @@ func (d *dialer) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 	if err != nil {
 		return c, err
 	}
-	if s.options.Protocol != "" {
+	if s.protocol() != "" {
 		// There is nothing to fall back to, so only the start's own limit counts.
 		options = append(options, client.WithDiscoverTimeout(math.MaxInt64))
 	}
@@ -148,7 +159,7 @@ func (d *dialer) handshake(ctx context.Context, mode protocolMode) (c *conn, err
 		return c, err
 	}
 	var request mcp.InitializeRequest
-	request.Params.ProtocolVersion = s.options.Protocol
+	request.Params.ProtocolVersion = s.protocol()
 	version := cmp.Or(s.options.Instance, s.options.Version)
 	request.Params.ClientInfo = mcp.Implementation{Name: "agentchat", Version: version}
 	c.info, err = c.client.Initialize(c.life, request)

@@ -57,6 +57,7 @@ func (cat *catalog) load(reader *snapshot.Reader) bool {
 		Origin:       origin,
 		Digest:       digest,
 		Protocol:     cached.Header.Protocol,
+		Extensions:   cached.Header.Extensions,
 		Resources:    cached.Lists.Resources,
 		Templates:    cached.Lists.Templates,
 		Prompts:      cached.Lists.Prompts,
@@ -120,6 +121,7 @@ func (l *Listing) IsCached() bool { return l.fromCache }
 func (l *Listing) header() snapshot.Header {
 	header := snapshot.Header{
 		Name: l.Origin.OwnName, Instructions: l.Origin.Instructions, Protocol: l.Protocol, HasResources: l.hasResources,
+		Extensions: l.Extensions,
 	}
 	return header.Seal(l.otherLists(), l.OwnTools())
 }

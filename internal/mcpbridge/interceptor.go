@@ -50,11 +50,10 @@ func (t interceptor) SendRequest(
 	if about, ok := ctx.Value(taskRequestKey{}).(taskRequest); ok {
 		request = about.apply(request)
 	}
-	if request.Method == string(mcp.MethodInitialize) && mcp.IsModernProtocol(t.conn.server.options.Protocol) {
+	if request.Method == string(mcp.MethodInitialize) && mcp.IsModernProtocol(t.conn.server.protocol()) {
 		return nil, t.conn.refuseFallback()
 	}
-	t.conn.server.tap.logSent(request)
-	response, err := t.send(ctx, request)
+	response, err := t.pass(ctx, request)
 	if err == nil {
 		err = t.conn.server.checkGreeting(request.Method, response)
 	}
@@ -152,7 +151,13 @@ func (t interceptor) SendNotification(ctx context.Context, notification mcp.JSON
 	return t.Interface.SendNotification(ctx, notification)
 }
 
-func (t interceptor) SetRequestHandler(handle transport.RequestHandler) {
+func (t interceptor) SetRequestHandler(library transport.RequestHandler) {
+	handle := func(ctx context.Context, request transport.JSONRPCRequest) (*transport.JSONRPCResponse, error) {
+		if answerer := &t.conn.server.answerer; answerer.passes(mcp.MCPMethod(request.Method)) {
+			return answerer.passRequest(ctx, request)
+		}
+		return library(ctx, request)
+	}
 	t.conn.handleRequest = handle
 	inner, ok := t.Interface.(transport.BidirectionalInterface)
 	if !ok {

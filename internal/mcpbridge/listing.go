@@ -20,15 +20,16 @@ import (
 
 // A Listing is what a server offers at one moment. It is never changed.
 type Listing struct {
-	Server    *Server
-	Origin    *tools.Server
-	Digest    string // names all of it, and the entry that it was read with
-	Protocol  string
-	Tools     []*tools.Tool
-	Resources []Resource
-	Templates []Resource
-	Prompts   []Prompt
-	Skipped   []string // a sentence for each malformed tool
+	Server     *Server
+	Origin     *tools.Server
+	Digest     string // names all of it, and the entry that it was read with
+	Protocol   string
+	Extensions string // a JSON object, or "" if the server declares none
+	Tools      []*tools.Tool
+	Resources  []Resource
+	Templates  []Resource
+	Prompts    []Prompt
+	Skipped    []string // a sentence for each malformed tool
 
 	Skills        []*Skill
 	SkippedSkills []string // a sentence for each that cannot be used
@@ -102,7 +103,7 @@ func (l *Listing) addTool(tool *tools.Tool) {
 	tool.Name = s.catalog.prefix + tool.OwnName
 	tool.Server = l.Origin
 	tool.Run = func(ctx context.Context, call tools.Call) tools.Result {
-		return s.requester.call(ctx, tool, call)
+		return s.requester.callAtAnyRevision(ctx, tool, call)
 	}
 	l.Tools = append(l.Tools, tool)
 	l.byOwnName[tool.OwnName] = tool

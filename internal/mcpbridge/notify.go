@@ -45,6 +45,7 @@ func (s *Server) onNotification(notification mcp.JSONRPCNotification) {
 			Total:  params.Get("total").Num,
 		})
 	case "notifications/message":
+		s.passLog(params)
 		text := cmp.Or(params.Get("level").Str, "log") + ": " + params.Get("data").String()
 		s.eventsOfCall()(trace.Event{Type: trace.Log, Origin: s.Name(), Text: text})
 	}

@@ -16,6 +16,8 @@ import (
 	"agentchat/internal/tools"
 )
 
+const appsExtension = "io.modelcontextprotocol/ui"
+
 // An answerer answers what a server asks of us. It needs no lock, since its fields guard themselves.
 type answerer struct {
 	server *Server
@@ -26,12 +28,16 @@ type answerer struct {
 func (q *answerer) clientOptions() []client.ClientOption {
 	elicitation := &mcp.ElicitationCapability{Form: &struct{}{}, URL: &struct{}{}}
 	extensions := map[string]any{tasksExtension: struct{}{}}
+	isGateway := q.server.options.Instance != ""
+	if isGateway { // servers list their views only for a client that can show them, as a host may
+		extensions[appsExtension] = map[string]any{"mimeTypes": []string{"text/html;profile=mcp-app"}}
+	}
 	options := []client.ClientOption{
 		client.WithClientCapabilities(mcp.ClientCapabilities{Elicitation: elicitation, Extensions: extensions}),
 		client.WithElicitationHandler(q),
 	}
 	// Servers such as the filesystem one replace their own folders with our roots, so none are offered unasked.
-	if len(q.server.options.Roots) > 0 {
+	if len(q.server.options.Roots) > 0 || isGateway {
 		options = append(options, client.WithRootsHandler(q))
 	}
 	if q.server.options.Sampling {
@@ -44,7 +50,7 @@ func (q *answerer) clientOptions() []client.ClientOption {
 func (q *answerer) serves(method mcp.MCPMethod) bool {
 	switch method {
 	case mcp.MethodListRoots:
-		return len(q.server.options.Roots) > 0
+		return len(q.server.options.Roots) > 0 || q.passes(method)
 	case mcp.MethodSamplingCreateMessage:
 		return q.server.options.Sampling
 	}
@@ -86,7 +92,6 @@ func (q *answerer) CreateMessage(
 
 func (o *Options) sampling(request mcp.CreateMessageRequest) tools.Sampling {
 	sampling := tools.Sampling{System: request.SystemPrompt, MaxTokens: request.MaxTokens}
-	sampling.Raw = rawjson.Encode(request.CreateMessageParams)
 	for _, m := range request.Messages {
 		message := tools.PromptMessage{Role: string(m.Role)}
 		for _, block := range gjson.ParseBytes(rawjson.Encode(m.Content)).Array() {

@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,9 @@ func (o *Options) Check() error {
 	return nil
 }
 
+// protocol returns the only revision to speak with the server, or "". Its entry wins over the flag.
+func (s *Server) protocol() string { return cmp.Or(s.Spec.Protocol, s.options.Protocol) }
+
 // A revisionError says that the server does not speak the revision that the user chose.
 type revisionError struct{ wanted, reason string }
 
@@ -38,7 +42,11 @@ func (e revisionError) Error() string {
 }
 
 func (s *Server) wrongRevision(reason string) error {
-	return fault.WithHint(revisionError{s.options.Protocol, reason}, revisionHint)
+	hint := revisionHint
+	if s.Spec.Protocol != "" {
+		hint = `give its entry's "protocol" a revision that the server speaks, or leave it out`
+	}
+	return fault.WithHint(revisionError{s.protocol(), reason}, hint)
 }
 
 // connectAt speaks only the chosen revision. The transport is still found out, since a revision does not settle it.
@@ -57,7 +65,7 @@ func (d *dialer) connectAt(ctx context.Context, revision string) (*conn, error) 
 
 // checkGreeting returns an error if the reply to a greeting turns down the chosen revision.
 func (s *Server) checkGreeting(method string, response *transport.JSONRPCResponse) error {
-	wanted := s.options.Protocol
+	wanted := s.protocol()
 	discovering := method == string(mcp.MethodServerDiscover)
 	if wanted == "" || !discovering && method != string(mcp.MethodInitialize) {
 		return nil

@@ -89,6 +89,9 @@ func (r taskRequest) apply(request transport.JSONRPCRequest) transport.JSONRPCRe
 
 // concernsTask reports whether request is one that tasks/cancel ends, and a notification must not.
 func concernsTask(ctx context.Context, request transport.JSONRPCRequest) bool {
+	if passed, ok := request.Params.(map[string]json.RawMessage); ok && passed["task"] != nil {
+		return true
+	}
 	params, isCall := request.Params.(mcp.CallToolParams)
 	return ctx.Value(taskRequestKey{}) != nil || isCall && params.Task != nil
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
@@ -35,6 +36,10 @@ type Backend interface {
 	// Answer returns the result of a request, or ErrNoMethod. ExchangeOf(ctx) leads back to the client.
 	Answer(ctx context.Context, method string, params gjson.Result) (json.RawMessage, error)
 	Instructions(context.Context) string
+	// Extensions returns those to declare among the capabilities.
+	Extensions(context.Context) rawjson.Object
+	// InputSchema returns nil unless the tool is listed.
+	InputSchema(ctx context.Context, tool string) json.RawMessage
 	// Stamp changes when the result of a list's method does, or the resource at a URI.
 	Stamp(ctx context.Context, topic string) string
 	Close()
@@ -53,6 +58,7 @@ type client struct {
 	slots   *semaphore.Weighted // one for each request that the backend is working on
 	news    chan any            // notifications that belong to no request, on the older revisions
 
+	logLevel atomic.Value // a string, once logging/setLevel has named one
 	requests inFlight
 	waiting  sync.Map // from a question's id to the *question
 
@@ -132,6 +138,9 @@ func (r *incoming) fail(code int, reason string) *envelope {
 }
 
 func (r *incoming) failWith(err error) *envelope {
+	if passed, ok := errors.AsType[*Error](err); ok {
+		return r.failAs(passed)
+	}
 	code := mcp.INTERNAL_ERROR
 	switch {
 	case errors.Is(err, ErrNoMethod):
@@ -204,7 +213,7 @@ func (r *Relay) refusal(q *incoming) *envelope {
 }
 
 var (
-	olderMethods  = []string{"initialize", "ping", "resources/subscribe", "resources/unsubscribe"}
+	olderMethods  = []string{"initialize", "ping", "resources/subscribe", "resources/unsubscribe", "logging/setLevel"}
 	newestMethods = []string{"server/discover", "subscriptions/listen"}
 )
 
@@ -222,6 +231,8 @@ func (c *client) answer(ctx context.Context, r *incoming, can gjson.Result, send
 	switch r.method {
 	case "initialize", "server/discover":
 		return c.succeed(r, c.describe(ctx, r))
+	case "logging/setLevel":
+		return c.setLevel(r)
 	case "ping":
 		return c.succeed(r, json.RawMessage("{}"))
 	case "resources/subscribe", "resources/unsubscribe":
@@ -238,8 +249,12 @@ func (c *client) answer(ctx context.Context, r *incoming, can gjson.Result, send
 
 func (c *client) describe(ctx context.Context, r *incoming) json.RawMessage {
 	const capabilities = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},` +
-		`"resources":{"listChanged":true,"subscribe":true},"completions":{}}`
-	description := map[string]any{"capabilities": json.RawMessage(capabilities)}
+		`"resources":{"listChanged":true,"subscribe":true},"completions":{},"logging":{}}`
+	can := rawjson.Members(gjson.Parse(capabilities))
+	if extensions := c.backend.Extensions(ctx); len(extensions) > 0 {
+		can.Set("extensions", extensions.String())
+	}
+	description := map[string]any{"capabilities": json.RawMessage(can.String())}
 	if r.modern() {
 		description["supportedVersions"] = mcp.ValidProtocolVersions
 	} else {

@@ -29,6 +29,9 @@ type Exchange struct {
 	client    *client
 	subject   string // the method, and the name or URI that it was for
 	can       gjson.Result
+	modern    bool
+	logLevel  string
+	logs      chan json.RawMessage
 	cancel    context.CancelFunc
 	progress  chan map[string]any
 	questions chan *question
@@ -41,6 +44,7 @@ type Exchange struct {
 type question struct {
 	id, method string
 	params     json.RawMessage
+	batch      json.RawMessage // several requests by their keys, in place of method and params
 	answer     chan gjson.Result
 	settled    atomic.Bool              // it has been answered or withdrawn
 	parked     atomic.Pointer[Exchange] // whose request was answered with this question
@@ -49,8 +53,11 @@ type question struct {
 
 type exchangeKey struct{}
 
-// ExchangeOf returns the Exchange that ctx was made for.
-func ExchangeOf(ctx context.Context) *Exchange { return ctx.Value(exchangeKey{}).(*Exchange) }
+// ExchangeOf returns the Exchange that ctx was made for, or nil.
+func ExchangeOf(ctx context.Context) *Exchange {
+	x, _ := ctx.Value(exchangeKey{}).(*Exchange)
+	return x
+}
 
 // Can returns what the client declared of a capability.
 func (x *Exchange) Can(capability string) gjson.Result { return x.can.Get(capability) }
@@ -75,9 +82,14 @@ func (x *Exchange) Progress(done, total float64, message string) {
 
 // Ask sends the client a request, and returns its result.
 func (x *Exchange) Ask(ctx context.Context, method string, params json.RawMessage) (gjson.Result, error) {
+	return x.ask(ctx, &question{method: method, params: params})
+}
+
+func (x *Exchange) ask(ctx context.Context, q *question) (gjson.Result, error) {
 	ctx, cancel := context.WithTimeout(ctx, questionWait)
 	defer cancel()
-	q := &question{id: rand.Text(), method: method, params: params, answer: make(chan gjson.Result, 1)}
+	q.id = rand.Text()
+	q.answer = make(chan gjson.Result, 1)
 	x.client.waiting.Store(q.id, q)
 	defer func() {
 		if q.parked.Load() == nil {
@@ -129,6 +141,7 @@ func (c *client) exchangeFor(r *incoming, can gjson.Result) (*Exchange, error) {
 		client: c, subject: subject, can: can, done: make(chan struct{}),
 		progress: make(chan map[string]any, backlog), questions: make(chan *question),
 		withdrawn: make(chan *question, 1),
+		modern:    r.modern(), logLevel: c.logLevelFor(r), logs: make(chan json.RawMessage, backlog),
 	}
 	ctx, cancel := context.WithCancel(context.WithValue(c.life, exchangeKey{}, x))
 	x.cancel = cancel
@@ -153,7 +166,12 @@ func (c *client) resume(r *incoming, subject string) (*Exchange, error) {
 		x := q.parked.Load()
 		if x != nil && x.subject == subject && q.parked.CompareAndSwap(x, nil) {
 			q.expiry.Stop()
-			c.deliver(id, rawjson.Members(r.params.Get("inputResponses")).Get(id))
+			responses := rawjson.Members(r.params.Get("inputResponses"))
+			answer := responses.Get(id)
+			if q.batch != nil {
+				answer = gjson.Parse(responses.String())
+			}
+			c.deliver(id, answer)
 			c.waiting.Delete(id)
 			return x, nil
 		}
@@ -170,7 +188,11 @@ func (x *Exchange) attend(ctx context.Context, r *incoming, send func(any)) *env
 			send(notification("notifications/progress", params))
 		}
 	}
+	log := func(params json.RawMessage) { send(notification("notifications/message", params)) }
 	flush := func() {
+		for len(x.logs) > 0 {
+			log(<-x.logs)
+		}
 		for len(x.progress) > 0 {
 			report(<-x.progress)
 		}
@@ -184,6 +206,8 @@ func (x *Exchange) attend(ctx context.Context, r *incoming, send func(any)) *env
 		select {
 		case params := <-x.progress:
 			report(params)
+		case params := <-x.logs:
+			log(params)
 		case q := <-x.questions:
 			flush()
 			if r.modern() {
@@ -216,10 +240,14 @@ func (x *Exchange) park(r *incoming, q *question) *envelope {
 	})
 	q.parked.Store(x)
 	x.client.waiting.Store(q.id, q) // its asker may just have given up, and the result is still wanted
+	requests := q.batch
+	if requests == nil {
+		requests = rawjson.Encode(map[string]any{q.id: map[string]any{"method": q.method, "params": q.params}})
+	}
 	result := rawjson.Encode(map[string]any{
 		"resultType":    "input_required",
 		"requestState":  q.id,
-		"inputRequests": map[string]any{q.id: map[string]any{"method": q.method, "params": q.params}},
+		"inputRequests": requests,
 	})
 	return &envelope{JSONRPC: mcp.JSONRPC_VERSION, ID: json.RawMessage(r.id), Result: result}
 }

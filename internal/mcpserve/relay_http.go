@@ -196,6 +196,10 @@ func (s *sessions) post(w http.ResponseWriter, r *http.Request, key sessionKey) 
 		}
 		ctx, cancel := context.WithCancel(r.Context())
 		defer cancel()
+		if refused := c.checkParamHeaders(ctx, r.Header, q); refused != nil {
+			reply(w, http.StatusBadRequest, refused)
+			return
+		}
 		out := &stream{w: w, hangUp: cancel}
 		var answer any
 		if work := c.receive(ctx, ctx, body); work != nil {
@@ -276,10 +280,15 @@ func (s *stream) finish(q *incoming, answer any) {
 func statusOf(q *incoming, answer any) int {
 	message, _ := answer.(*envelope)
 	switch {
-	case !q.modern() || message == nil || message.Error == nil || message.Error.Code == mcp.INTERNAL_ERROR:
+	case !q.modern() || message == nil || message.Error == nil:
 		return http.StatusOK
 	case message.Error.Code == mcp.METHOD_NOT_FOUND:
 		return http.StatusNotFound
 	}
-	return http.StatusBadRequest
+	switch message.Error.Code {
+	case mcp.PARSE_ERROR, mcp.INVALID_REQUEST, mcp.INVALID_PARAMS, mcp.HEADER_MISMATCH,
+		mcp.MISSING_REQUIRED_CLIENT_CAPABILITY, mcp.UNSUPPORTED_PROTOCOL_VERSION:
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"agentchat/internal/base/rawjson"
 )
 
 // A stalling backend answers tools/call only by reporting that it was cancelled.
@@ -40,8 +42,10 @@ func (b *stalling) Stamp(_ context.Context, topic string) string {
 	}
 	return fmt.Sprint(min(b.stamp.Add(1), 2)) // it changes once
 }
-func (b *stalling) Instructions(context.Context) string { return "" }
-func (b *stalling) Close()                              { b.closed <- struct{}{} }
+func (b *stalling) Instructions(context.Context) string                 { return "" }
+func (b *stalling) Extensions(context.Context) rawjson.Object           { return nil }
+func (b *stalling) InputSchema(context.Context, string) json.RawMessage { return nil }
+func (b *stalling) Close()                                              { b.closed <- struct{}{} }
 
 const (
 	relayHello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-03-26"}}`

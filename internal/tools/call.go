@@ -104,7 +104,6 @@ type Sampling struct {
 	System    string
 	Messages  []PromptMessage
 	MaxTokens int
-	Raw       json.RawMessage // the whole request
 }
 
 // A PromptMessage is one message of a server's prompt, or of its sampling request.

@@ -28,6 +28,8 @@ type Spec struct {
 	Required bool  // it was named on the command line, so a script cannot go on without it
 	OnDemand bool  // if it has been seen before, it starts only at its first use
 
+	Protocol string // the only revision of MCP to speak with it, if set
+
 	Expanded []string // the secrets that files, inputs and variables have put into its entry
 
 	// Timeouts that replace the general ones, unless they are 0.

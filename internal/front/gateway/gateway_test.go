@@ -68,7 +68,7 @@ func (v *visitor) capabilities() string {
 	if v.answer == nil {
 		return `{}`
 	}
-	return `{"elicitation":{},"sampling":{}}`
+	return `{"elicitation":{},"sampling":{},"roots":{}}`
 }
 
 func (v *visitor) begin() *visitor {
@@ -121,9 +121,12 @@ func (v *visitor) request(method, params string) string {
 		switch {
 		case !strings.HasPrefix(line, "{"):
 		case state.Exists():
-			question := message.Get("result.inputRequests." + state.Str)
-			answer := v.answer(question.Get("method").Str, question.Get("params"))
-			return v.request(method, fmt.Sprintf(`%s,"requestState":%s,"inputResponses":{%[2]s:%s}`, params, state.Raw, answer))
+			var answers []string
+			for key, question := range message.Get("result.inputRequests").Map() {
+				answers = append(answers, fmt.Sprintf("%q:%s", key, v.answer(question.Get("method").Str, question.Get("params"))))
+			}
+			params, _, _ = strings.Cut(params, `,"requestState"`)
+			return v.request(method, fmt.Sprintf(`%s,"requestState":%s,"inputResponses":{%s}`, params, state.Raw, strings.Join(answers, ",")))
 		case !message.Get("method").Exists():
 			return message.Get("result").Raw + message.Get("error").Raw
 		case message.Get("id").Exists():
@@ -278,11 +281,11 @@ func TestHeldResultKeepsToItsOutputSchema(t *testing.T) {
 	g := newGuest(host, env, 1000)
 	defer g.Close()
 	tool := &tools.Tool{Definition: json.RawMessage(`{"outputSchema":{"type":"object","required":["v"]}}`)}
-	for value, wantError := range map[string]bool{`"` + strings.Repeat("x", 5000) + `"`: false, "[" + strings.Repeat("1,", 5000) + "1]": true} {
+	for value, wantWhole := range map[string]bool{`"` + strings.Repeat("x", 5000) + `"`: false, "[" + strings.Repeat("1,", 5000) + "1]": true} {
 		raw := `{"content":[{"type":"image","data":"AAAA"}],"structuredContent":{"v":` + value + `}}`
 		got := gjson.ParseBytes(g.publish(tool, tools.Result{Partial: true, Text: "res_1", Caution: "careful", Raw: json.RawMessage(raw)}))
 		fits := got.Get("structuredContent.v").Str == "res_1"
-		if got.Get("isError").Bool() != wantError || fits == wantError || got.Get("content.0.text").Str != "careful" || !strings.Contains(got.Raw, "AAAA") || len(got.Raw) > 1000 {
+		if got.Get("isError").Bool() || fits == wantWhole || (got.Get("structuredContent.v").Raw == value) != wantWhole || got.Get("content.0.text").Str != "careful" || !strings.Contains(got.Raw, "AAAA") || fits && len(got.Raw) > 1000 {
 			t.Errorf("got %s", got.Raw)
 		}
 	}

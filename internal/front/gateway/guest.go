@@ -31,7 +31,7 @@ type guest struct {
 func newGuest(host *agent.Host, env *agent.Env, resultBudget int) *guest {
 	g := &guest{env: env, resultBudget: resultBudget}
 	caller := tools.Caller{
-		Ask: g.ask, Progress: g.progress, Form: g.form, Sample: g.sample,
+		Ask: g.ask, Progress: g.progress, Form: g.form,
 		KeepRaw: true, ManyQuestions: true, Private: true,
 	}
 	options := agent.ConversationOptions{Caller: caller, Chat: agent.ChatOptions{NoSave: true}}
@@ -45,14 +45,24 @@ func newGuest(host *agent.Host, env *agent.Env, resultBudget int) *guest {
 func (g *guest) Answer(ctx context.Context, method string, params gjson.Result) (json.RawMessage, error) {
 	g.proxy.BeginRequest()
 	secrets := g.env.Secrets
+	passage := g.passage(ctx, params)
+	ctx = tools.WithPassage(ctx, passage)
 	if method == "tools/call" {
 		called, result, err := g.proxy.Call(ctx, params.Get("name").Str, params.Get("arguments"))
 		if err != nil {
 			return nil, secrets.Error(err)
 		}
+		// A call by way of call_tool has succeeded in reaching its tool, so only an error with data is the host's.
+		refusal := passage.Refusal.Load()
+		if refusal != nil && result.Failed && (!called.Internal || gjson.GetBytes(refusal.Error, "data").Exists()) {
+			return nil, g.passError(ctx, refusal)
+		}
 		return g.publish(called, result), nil
 	}
 	result, err := g.answer(ctx, method, gjson.Parse(secrets.Keys(params.Raw)))
+	if refusal := passage.Refusal.Load(); err != nil && refusal != nil {
+		return nil, g.passError(ctx, refusal)
+	}
 	return result, secrets.Error(err)
 }
 
@@ -96,7 +106,7 @@ func (g *guest) list(ctx context.Context, method string) (string, error) {
 	}
 	var definitions []string
 	for _, tool := range lists.Tools {
-		definitions = append(definitions, definition(tool))
+		definitions = append(definitions, definition(tool, g.proxy.Masking()))
 	}
 	wrap := func(key string, items []string) string {
 		return g.env.Secrets.Text(`{"` + key + `":[` + strings.Join(items, ",") + "]}")
@@ -113,6 +123,9 @@ func (g *guest) list(ctx context.Context, method string) (string, error) {
 
 // Instructions implements mcpserve.Backend.
 func (g *guest) Instructions(ctx context.Context) string { return g.proxy.Instructions(ctx) }
+
+// Extensions implements mcpserve.Backend.
+func (g *guest) Extensions(ctx context.Context) rawjson.Object { return g.proxy.Extensions(ctx) }
 
 // Stamp implements mcpserve.Backend.
 func (g *guest) Stamp(ctx context.Context, topic string) string {

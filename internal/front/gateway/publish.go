@@ -13,7 +13,7 @@ import (
 )
 
 // definition returns all that tool's server says about it, with what the guard has changed.
-func definition(tool *tools.Tool) string {
+func definition(tool *tools.Tool, masking bool) string {
 	text := strings.ToValidUTF8(string(tool.Definition), "?")
 	fields := rawjson.Members(gjson.Parse(text))
 	fields.Set("name", string(rawjson.Encode(tool.Name)))
@@ -24,6 +24,12 @@ func definition(tool *tools.Tool) string {
 	input.Set("type", `"object"`) // strict clients refuse the whole list for one schema without it
 	fields.Set("inputSchema", input.String())
 	fields.Delete("execution") // the host gets no tasks
+	if masking && fields.Get("outputSchema").Get("type").Str == "object" {
+		// A placeholder fits no format, pattern or enum, and a strict host would take the result for a failure.
+		fields.Set("outputSchema", `{"type":"object"}`)
+	} else if masking {
+		fields.Delete("outputSchema")
+	}
 	if tool.Definition == nil {
 		hints := map[string]bool{
 			"readOnlyHint": tool.ReadOnly, "destructiveHint": tool.Destructive, "openWorldHint": tool.OpenWorld,
@@ -53,7 +59,11 @@ func (g *guest) publish(called *tools.Tool, result tools.Result) json.RawMessage
 			}
 			return ""
 		})
+		meta := fields.Get("_meta")
 		fields = nil
+		if meta.Exists() {
+			fields.Set("_meta", meta.Raw)
+		}
 		fields.Set("content", prepend(mcpserve.TextBlock(result.Text), gjson.Parse(media)))
 	case !fields.Get("content").IsArray():
 		plain := tools.Result{Structured: result.Structured, Text: result.Text}
@@ -62,8 +72,8 @@ func (g *guest) publish(called *tools.Tool, result tools.Result) json.RawMessage
 	}
 	if result.Failed {
 		fields.Set("isError", "true")
-	} else if structured.Exists() && (result.Partial || g.proxy.Masking()) {
-		g.fitOutput(&fields, called, result, structured)
+	} else if structured.Exists() && result.Partial {
+		g.keepStructured(&fields, called, result, structured)
 	}
 	if result.Caution != "" {
 		fields.Set("content", prepend(mcpserve.TextBlock(result.Caution), fields.Get("content")))
@@ -74,40 +84,33 @@ func (g *guest) publish(called *tools.Tool, result tools.Result) json.RawMessage
 	return json.RawMessage(fields.String())
 }
 
-// fitOutput keeps a result that was held back or masked acceptable to a client that checks the outputSchema.
-// Such a client takes structured content that fits, or an error.
-func (g *guest) fitOutput(fields *rawjson.Object, called *tools.Tool, result tools.Result, structured gjson.Result) {
+// keepStructured gives a held result the structured content that the host cannot do without: a strict one fails a
+// result that breaks the outputSchema, and a view is drawn from it. It is shortened only if it then still fits.
+func (g *guest) keepStructured(fields *rawjson.Object, called *tools.Tool, result tools.Result, whole gjson.Result) {
 	output := gjson.GetBytes(called.Definition, "outputSchema")
-	if !output.IsObject() {
+	hasView := gjson.GetBytes(called.Definition, "_meta.ui").Exists()
+	if !output.IsObject() && !hasView {
 		return
 	}
-	shown := structured.Raw
-	limit := g.resultBudget
-	tooLarge := result.Partial && len(shown) > limit/2
-	if tooLarge { // most often one long text, which gives way to its beginning and the id
-		replaced := false
-		shown = rawjson.MapText(shown, func(text string) string {
-			if len(text) <= limit/2 || replaced {
-				return text
-			}
-			replaced = true
-			return result.Text
-		})
-		tooLarge = !replaced || len(shown) > limit
+	fields.Set("structuredContent", whole.Raw)
+	if hasView {
+		return
+	}
+	replaced := false // most often there is one long text, which gives way to its beginning and the id
+	short := rawjson.MapText(whole.Raw, func(text string) string {
+		if len(text) <= g.resultBudget/2 || replaced {
+			return text
+		}
+		replaced = true
+		return result.Text
+	})
+	if !replaced || len(short) > g.resultBudget {
+		return
 	}
 	compiled, err := schema.Compile(json.RawMessage(output.Raw))
-	if !tooLarge && (err != nil || compiled.Validate(json.RawMessage(shown)) == nil) {
-		fields.Set("structuredContent", shown)
-		return
+	if err != nil || g.proxy.Masking() || compiled.Validate(json.RawMessage(short)) == nil {
+		fields.Set("structuredContent", short)
 	}
-	const note = "The call succeeded; do not repeat it. It is marked as an error only because its result, " +
-		"once shortened or masked, does not fit the tool's outputSchema."
-	if fields.Get("content").Get("#").Int() == 0 {
-		fields.Set("content", "["+mcpserve.TextBlock(shown)+"]")
-	}
-	fields.Delete("structuredContent")
-	fields.Set("content", prepend(mcpserve.TextBlock(note), fields.Get("content")))
-	fields.Set("isError", "true")
 }
 
 // cautioned returns raw, with item first in the list at key if there is a caution.

@@ -30,19 +30,15 @@ func (g *guest) progress(ctx context.Context, event trace.Event) {
 
 // elicit puts a form or a page to the host's user.
 func (g *guest) elicit(ctx context.Context, form tools.Form) (gjson.Result, error) {
-	can := mcpserve.ExchangeOf(ctx).Can("elicitation")
 	params := map[string]any{"message": form.Message}
-	hasPages := can.Get("url").Exists()
-	able := hasPages
 	if form.Schema == nil {
 		params["mode"] = "url"
 		params["url"] = form.URL
 		params["elicitationId"] = rand.Text()
 	} else {
 		params["requestedSchema"] = form.Schema
-		able = can.Get("form").Exists() || can.IsObject() && !hasPages // naming no mode means forms
 	}
-	if !able {
+	if !canElicit(ctx, form.Schema == nil) {
 		return gjson.Result{}, ask.ErrNobody
 	}
 	return g.request(ctx, "elicitation/create", string(rawjson.Encode(params)))
@@ -75,8 +71,7 @@ func (g *guest) ask(ctx context.Context, question ask.Question) (string, error) 
 }
 
 func (g *guest) form(ctx context.Context, form tools.Form) tools.FormReply {
-	// The host shows the gateway as the asker, and a server must not pass for the guard.
-	form.Message = "The server " + form.Server + " asks: " + form.Message
+	form.Message = attributed(form.Server, form.Message)
 	reply, err := g.elicit(ctx, form)
 	action := tools.FormAction(reply.Get("action").Str)
 	switch {
@@ -91,25 +86,15 @@ func (g *guest) form(ctx context.Context, form tools.Form) tools.FormReply {
 	return tools.FormReply{Action: tools.Cancel}
 }
 
-// sample passes a server's request to the host's model. Consent to that is the host's to ask for.
-func (g *guest) sample(
-	ctx context.Context, server *tools.Server, sampling tools.Sampling,
-) (text, model string, err error) {
-	if !mcpserve.ExchangeOf(ctx).Can("sampling").IsObject() {
-		return "", "", errors.New("the host has no model to answer with")
+// attributed names the asker. The host shows the gateway as that, and a server must not pass for the guard.
+func attributed(server, message string) string { return "The server " + server + " asks: " + message }
+
+// canElicit reports whether the host can show a page, or else a form.
+func canElicit(ctx context.Context, page bool) bool {
+	can := mcpserve.ExchangeOf(ctx).Can("elicitation")
+	hasPages := can.Get("url").Exists()
+	if page {
+		return hasPages
 	}
-	request := g.proxy.AdmitSampling(ctx, server, sampling)
-	params := rawjson.Members(gjson.ParseBytes(request.Raw))
-	params.Delete("includeContext", "_meta") // the host's context holds the other servers' output
-	if request.Caution != "" {
-		params.Set("systemPrompt", string(rawjson.Encode(request.Caution+"\n"+params.Get("systemPrompt").Str)))
-	}
-	reply, err := g.request(ctx, "sampling/createMessage", params.String())
-	for _, block := range reply.Get("content").Array() {
-		text += block.Get("text").Str
-	}
-	if err == nil && reply.Get("stopReason").Str == "maxTokens" {
-		err = tools.ErrMaxTokens
-	}
-	return text, reply.Get("model").Str, err
+	return can.Get("form").Exists() || can.IsObject() && !hasPages // naming no mode means forms
 }

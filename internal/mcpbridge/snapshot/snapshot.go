@@ -34,6 +34,7 @@ type Header struct {
 	Name         string `json:"name"`
 	Instructions string `json:"instructions"`
 	Protocol     string `json:"protocol"`
+	Extensions   string `json:"extensions,omitempty"`
 	HasResources bool   `json:"hasResources"`
 	BodyDigest   string `json:"body"`
 }
