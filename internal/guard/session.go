@@ -98,6 +98,9 @@ func (s *Session) refuse(tool *tools.Tool, outcome judgement) tools.Result {
 		Text: "refused " + tool.Name + ": " + outcome.refusal, Hint: outcome.hint,
 	})
 	result := tools.Failf("%s was refused and not run: %s", tool.Name, outcome.refusal)
+	if tool.Changed { // behind a gateway, this is all that the user gets to see
+		result.Text += "; the user can see the difference and accept it with " + trustCommand()
+	}
 	result.Outcome = tools.NotSent
 	result.Refused = true
 	result.Declined = outcome.declined
