@@ -15,7 +15,6 @@ import (
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
 	"agentchat/internal/base/textutil"
-	"agentchat/internal/front/inspect"
 	"agentchat/internal/trace"
 )
 
@@ -135,8 +134,7 @@ func listCommand(s streams) *cobra.Command {
 			}
 		}
 		if asJSON {
-			listing := rawjson.Encode(map[string]any{"servers": servers})
-			c.printJSON(json.RawMessage(c.env.Secrets.Text(string(listing))))
+			c.printRedactedJSON(map[string]any{"servers": servers})
 		} else if len(servers) == 0 {
 			c.env.Events.Sayf(trace.Note, "there are no servers; give --mcp, or add one with `agentchat mcp add`")
 		}
@@ -144,6 +142,10 @@ func listCommand(s streams) *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, with each tool's whole definition")
 	return cmd
+}
+
+func (c *invocation) printRedactedJSON(v any) {
+	c.printJSON(json.RawMessage(c.env.Secrets.Text(string(rawjson.Encode(v)))))
 }
 
 func (c *invocation) printServer(ctx context.Context, host *agent.Host, server agent.ServerInfo) {
@@ -166,44 +168,6 @@ func (c *invocation) printServer(ctx context.Context, host *agent.Host, server a
 	}
 	c.terminal.Screen.Print("%s (%s)", hide(server.Name), strings.TrimSpace(string(server.State)+" "+server.Protocol))
 	c.terminal.Screen.Table(rows)
-}
-
-func readCommand(s streams) *cobra.Command {
-	return inspectCommand(s, &cobra.Command{
-		Use: "read URI", Short: "Print a resource", Args: cobra.ExactArgs(1),
-		Example: `  agentchat mcp read tickets://open --mcp "agentchat serve-mcp"`,
-	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
-		conversation, err := inspect.Open(ctx, c.env, host)
-		if err != nil {
-			return err
-		}
-		result, err := conversation.Library.ReadResource(ctx, args[0])
-		if err == nil {
-			c.terminal.Screen.Data(result.String())
-		}
-		return err
-	})
-}
-
-func promptCommand(s streams) *cobra.Command {
-	return inspectCommand(s, &cobra.Command{
-		Use: "prompt NAME [KEY=VALUE...]", Short: "Print a prompt's messages", Args: cobra.MinimumNArgs(1),
-		Example: `  agentchat mcp prompt code-review filepath=go.mod --mcp "agentchat serve-mcp --root ."`,
-	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
-		prompt, err := host.Catalogue.FindPrompt(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		conversation, err := inspect.Open(ctx, c.env, host)
-		if err != nil {
-			return err
-		}
-		messages, err := conversation.Library.FillPrompt(ctx, prompt, args[1:])
-		for _, message := range messages {
-			c.terminal.Screen.Data(message.Role + ": " + message.Content.String())
-		}
-		return err
-	})
 }
 
 func pinsCommand(s streams) *cobra.Command {

@@ -51,3 +51,61 @@ if the server asks to use one.`,
 	modelFlags(flags, &c.options)
 	return cmd
 }
+
+func readCommand(s streams) *cobra.Command {
+	var asJSON bool
+	cmd := inspectCommand(s, &cobra.Command{
+		Use: "read URI", Short: "Print a resource", Args: cobra.ExactArgs(1),
+		Example: `  agentchat mcp read tickets://open --mcp "agentchat serve-mcp"`,
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
+		conversation, err := inspect.Open(ctx, c.env, host)
+		if err != nil {
+			return err
+		}
+		defer conversation.Close()
+		result, err := conversation.Library.ReadResource(ctx, args[0])
+		switch {
+		case err != nil:
+			return err
+		case asJSON:
+			c.printRedactedJSON(result.Raw)
+		default:
+			c.terminal.Screen.Data(result.String())
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the server's result as it came")
+	return cmd
+}
+
+func promptCommand(s streams) *cobra.Command {
+	var asJSON bool
+	cmd := inspectCommand(s, &cobra.Command{
+		Use: "prompt NAME [KEY=VALUE...]", Short: "Print a prompt's messages", Args: cobra.MinimumNArgs(1),
+		Example: `  agentchat mcp prompt code-review filepath=go.mod --mcp "agentchat serve-mcp --root ."`,
+	}, false, func(ctx context.Context, c *invocation, host *agent.Host, args []string) error {
+		prompt, err := host.Catalogue.FindPrompt(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		conversation, err := inspect.Open(ctx, c.env, host)
+		if err != nil {
+			return err
+		}
+		defer conversation.Close()
+		filled, err := conversation.Library.FillPrompt(ctx, prompt, args[1:])
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			c.printRedactedJSON(filled.Raw)
+			return nil
+		}
+		for _, message := range filled.Messages {
+			c.terminal.Screen.Data(message.Role + ": " + message.Content.String())
+		}
+		return nil
+	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the server's result as it came")
+	return cmd
+}

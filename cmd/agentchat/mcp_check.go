@@ -13,7 +13,8 @@ import (
 )
 
 func checkCommand(s streams) *cobra.Command {
-	return inspectCommand(s, &cobra.Command{
+	var asJSON bool
+	cmd := inspectCommand(s, &cobra.Command{
 		Use: "check", Short: "Find a server's faults, and what it costs in context", Args: cobra.NoArgs,
 		Long: `Find a server's faults, and what it costs in context.
 
@@ -29,15 +30,24 @@ works around and other hosts or providers may not.`,
 		}
 		faults := 0
 		for _, checkup := range checkups {
-			c.printCheckup(checkup)
+			if !asJSON {
+				c.printCheckup(checkup)
+			}
 			faults += len(checkup.Faults)
+		}
+		if asJSON {
+			c.printRedactedJSON(map[string]any{"ok": faults == 0, "servers": checkups})
 		}
 		if faults > 0 {
 			return fmt.Errorf("found %s", textutil.Count(faults, "fault"))
 		}
-		c.terminal.Screen.Print("no faults")
+		if !asJSON {
+			c.terminal.Screen.Print("no faults")
+		}
 		return nil
 	})
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as one JSON object on stdout")
+	return cmd
 }
 
 func (c *invocation) printCheckup(checkup inspect.Checkup) {

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"agentchat/internal/agent"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/front/inspect"
+	"agentchat/internal/trace"
 )
 
 func diffCommand(s streams) *cobra.Command {
@@ -33,6 +35,9 @@ func diffCommand(s streams) *cobra.Command {
 				changes++
 				c.terminal.Screen.Print("  %s  %s", mark, textutil.Brief(c.env.Secrets.Text(change.String()), 400))
 			}
+		}
+		if slices.ContainsFunc(saved, func(server agent.ServerInfo) bool { return server.Instructions == nil }) {
+			c.env.Events.Sayf(trace.Note, "%s holds no instructions, so those were not compared", args[0])
 		}
 		missing := allStarted(host.Servers.List())
 		switch {

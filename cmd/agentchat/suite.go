@@ -37,7 +37,9 @@ const suiteHelp = `Check a server with no model, or a model with a server. The f
         - any(calls, .tool == "write_file") && steps <= 4
 
 A tool case sees result and ms. A prompt case sees answer, calls, steps and tokens, and its writes need --yes or
---allow. A case may also have answers and passRate.`
+--allow. A case may also have answers and passRate.
+
+In place of tool, a case may have resource: URI, getPrompt: NAME with args, or flow: FILE with inputs.`
 
 // A suiteRun is one use of `test`.
 type suiteRun struct {

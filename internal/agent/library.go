@@ -18,6 +18,7 @@ import (
 type Library struct{ *scope }
 
 // ReadResource returns the resource at uri, which may be written server:uri.
+// With an error, the result's Outcome says whether that is a server's answer.
 func (l *Library) ReadResource(ctx context.Context, uri string) (tools.Result, error) {
 	read, err := l.read(ctx, uri)
 	return read.content, err
@@ -30,11 +31,13 @@ type resourceCopy struct {
 	content tools.Result
 }
 
+func unread() resourceCopy { return resourceCopy{content: tools.Result{Outcome: tools.NotSent}} }
+
 // read tries the likeliest servers in turn. With an error, the copy names only the one that gave it, if any.
 func (l *Library) read(ctx context.Context, written string) (resourceCopy, error) {
 	listings, err := l.host.bridge.Listings(ctx)
 	if err != nil {
-		return resourceCopy{}, err
+		return unread(), err
 	}
 	candidates, uri := likelyOwners(listings, l.host.env.Secrets.Keys(written)) // no server is sent the key
 	return l.readFrom(ctx, candidates, uri)
@@ -44,7 +47,7 @@ func (l *Library) readFrom(
 	ctx context.Context, candidates []*mcpbridge.Listing, uri string,
 ) (resourceCopy, error) {
 	err := errors.New("no server has resources")
-	var failed resourceCopy
+	failed := unread()
 	for _, listing := range candidates {
 		var content tools.Result
 		content, err = listing.Server.Read(ctx, l.caller, uri)
@@ -52,6 +55,7 @@ func (l *Library) readFrom(
 			return resourceCopy{listing, uri, content}, nil
 		}
 		failed.from = listing
+		failed.content.Outcome = content.Outcome
 	}
 	return failed, fault.WithHint(fmt.Errorf("cannot read %s: %w", uri, err),
 		locale.InChat("/resources", "`agentchat mcp list`")+" shows what there is")
@@ -74,10 +78,11 @@ func likelyOwners(listings []*mcpbridge.Listing, written string) (owners []*mcpb
 }
 
 // FillPrompt gets the prompt's messages. The user is asked for a required argument that words lack.
-func (l *Library) FillPrompt(ctx context.Context, prompt Prompt, words []string) ([]tools.PromptMessage, error) {
+func (l *Library) FillPrompt(ctx context.Context, prompt Prompt, words []string) (mcpbridge.FilledPrompt, error) {
+	notSent := mcpbridge.FilledPrompt{Outcome: tools.NotSent}
 	args, err := prompt.parse(words)
 	if err != nil {
-		return nil, err
+		return notSent, err
 	}
 	for _, argument := range prompt.definition.Arguments {
 		if _, given := args[argument.Name]; given || !argument.Required {
@@ -85,12 +90,12 @@ func (l *Library) FillPrompt(ctx context.Context, prompt Prompt, words []string)
 		}
 		if l.caller.Ask == nil {
 			err := fmt.Errorf("the prompt %s needs the argument %s", prompt.Name, argument.Name)
-			return nil, fault.Usage(err, prompt.usage())
+			return notSent, fault.Usage(err, prompt.usage())
 		}
 		question := ask.Question{Text: argument.Description, Prompt: argument.Name + ":"}
 		args[argument.Name], err = l.caller.Ask(ctx, question)
 		if err != nil {
-			return nil, err
+			return notSent, err
 		}
 	}
 	return prompt.from.Server.Prompt(ctx, l.caller, prompt.Name, args)

@@ -28,6 +28,8 @@ type ServerInfo struct {
 	Resources   []mcpbridge.Resource `json:"resources"`
 	Templates   []mcpbridge.Resource `json:"resourceTemplates"`
 	Prompts     []mcpbridge.Prompt   `json:"prompts"`
+	// Instructions is nil if the server has not started, and in the listings that early releases saved.
+	Instructions *string `json:"instructions,omitempty"`
 
 	Label     string        `json:"-"` // its config key, or else its command or URL
 	InUse     bool          `json:"-"` // it has started, and is not disabled
@@ -85,6 +87,9 @@ func describe(server *mcpbridge.Server) ServerInfo {
 		Key:         server.Spec.Name,
 		Required:    server.Spec.Required,
 		listing:     listing,
+	}
+	if info.InUse {
+		info.Instructions = new(listing.Origin.Instructions)
 	}
 	if status.Err != nil {
 		info.Error = status.Err.Error()

@@ -169,13 +169,13 @@ func (c *Conversation) SendPrompt(ctx context.Context, prompt Prompt, words []st
 		if err != nil {
 			return err
 		}
-		if len(filled) == 0 {
+		if len(filled.Messages) == 0 {
 			return fmt.Errorf("the prompt %s is empty", prompt.Name)
 		}
 		source := c.host.Catalogue.sourceOf(prompt.from, "the prompt "+prompt.Name)
 		var messages []*loop.Message
 		var last *loop.Message
-		for _, m := range filled {
+		for _, m := range filled.Messages {
 			content := c.guard.Admit(ctx, source, prompt.from.Server.WithoutMedia(m.Content), guard.Whole)
 			if last != nil && last.Role == roleOf(m) { // some endpoints insist that the roles alternate
 				last.Text += "\n\n" + content.String()

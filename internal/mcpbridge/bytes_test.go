@@ -50,8 +50,8 @@ func TestTextThatIsNotUTF8IsNamed(t *testing.T) {
 		failed(t, h.tool("a").Run(t.Context(), tools.Call{Author: tools.ByScript}), "was made", "not UTF-8")
 		read, _ := h.server().Read(t.Context(), nil, "a://b")
 		contains(t, read.Text, "not UTF-8")
-		messages, _ := h.server().Prompt(t.Context(), nil, "p", nil)
-		contains(t, messages[0].Content.Text, "not UTF-8")
+		filled, _ := h.server().Prompt(t.Context(), nil, "p", nil)
+		contains(t, filled.Messages[0].Content.Text, "not UTF-8")
 	}
 }
 

@@ -12,18 +12,20 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/fault"
+	"agentchat/internal/mcpbridge/resultcheck"
 	"agentchat/internal/tools"
 )
 
 // completeWait is short, because the user's typing waits for it.
 const completeWait = 2 * time.Second
 
-// Read returns the resource at uri.
+// Read returns the resource at uri. With an error, the result's Outcome says whether that is the server's answer.
 func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (result tools.Result, err error) {
-	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	send := func(ctx context.Context, c *conn) (gjson.Result, error) {
 		return raw(ctx, c.client.ReadResource, mcp.ReadResourceRequest{Params: mcp.ReadResourceParams{URI: uri}})
 	}
-	reply, err := s.requester.request(ctx, caller, send)
+	reply, outcome, err := s.fetch(ctx, caller, send, uri, resultcheck.ReportResource)
+	result.Outcome = outcome
 	var texts []string
 	for _, part := range reply.Get("contents").Array() {
 		texts = append(texts, s.options.contents(part, &result))
@@ -34,6 +36,26 @@ func (s *Server) Read(ctx context.Context, caller *tools.Caller, uri string) (re
 		result.Raw = json.RawMessage(validText(reply.Raw))
 	}
 	return result, err
+}
+
+// fetch asks for the resource or prompt called name, and has the reply checked if the caller wants that.
+func (s *Server) fetch(
+	ctx context.Context, caller *tools.Caller, send func(context.Context, *conn) (gjson.Result, error),
+	name string, check func(name string, reply gjson.Result, revision string, bad func(string)),
+) (gjson.Result, tools.Outcome, error) {
+	outcome := tools.NotSent
+	revision := ""
+	attempt := func(ctx context.Context, c *conn, listing *Listing, _ int64) (gjson.Result, error) {
+		reply, err := send(ctx, c)
+		outcome = outcomeOf(err)
+		revision = listing.Protocol
+		return reply, err
+	}
+	reply, err := s.requester.request(ctx, caller, attempt)
+	if caller != nil && caller.BadResult != nil && err == nil {
+		check(name, reply, revision, caller.BadResult)
+	}
+	return reply, outcome, err
 }
 
 // Fit says how surely the server has the resource at uri: 3 it lists it, 2 a template begins
@@ -53,16 +75,23 @@ func (l *Listing) Fit(uri string) int {
 	return 0
 }
 
+// A FilledPrompt is a server's answer to prompts/get.
+type FilledPrompt struct {
+	Messages []tools.PromptMessage
+	Raw      json.RawMessage // only for a caller with KeepRaw
+	Outcome  tools.Outcome   // with an error, whether that is the server's answer
+}
+
 // Prompt fills in the prompt called name.
 func (s *Server) Prompt(
 	ctx context.Context, caller *tools.Caller, name string, args map[string]string,
-) ([]tools.PromptMessage, error) {
+) (FilledPrompt, error) {
 	request := mcp.GetPromptRequest{Params: mcp.GetPromptParams{Name: name, Arguments: args}}
-	send := func(ctx context.Context, c *conn, _ *Listing, _ int64) (gjson.Result, error) {
+	send := func(ctx context.Context, c *conn) (gjson.Result, error) {
 		return raw(ctx, c.client.GetPrompt, request)
 	}
-	reply, err := s.requester.request(ctx, caller, send)
-	var messages []tools.PromptMessage
+	reply, outcome, err := s.fetch(ctx, caller, send, name, resultcheck.ReportPrompt)
+	filled := FilledPrompt{Outcome: outcome}
 	for _, item := range reply.Get("messages").Array() {
 		message := tools.PromptMessage{Role: item.Get("role").Str}
 		var texts []string
@@ -71,9 +100,12 @@ func (s *Server) Prompt(
 		}
 		message.Content.Text = strings.Join(texts, "\n")
 		message.Content, _ = s.tap.markUnreadable(message.Content)
-		messages = append(messages, message)
+		filled.Messages = append(filled.Messages, message)
 	}
-	return messages, err
+	if caller != nil && caller.KeepRaw && err == nil {
+		filled.Raw = json.RawMessage(validText(reply.Raw))
+	}
+	return filled, err
 }
 
 // CompletePrompt returns the server's suggestions for an argument of a prompt.

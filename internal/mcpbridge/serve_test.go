@@ -139,7 +139,8 @@ func TestResourcesAndPrompts(t *testing.T) {
 	equal(t, strings.Join(s.CompleteTemplate(ctx, "bird://kind/{name}", "name", "he"), " "), "heron")
 
 	equal(t, s.Listing().Prompts[0].Arguments[0].Required, true)
-	messages, _ := s.Prompt(ctx, nil, "review", map[string]string{"topic": "herons"})
+	filled, _ := s.Prompt(ctx, nil, "review", map[string]string{"topic": "herons"})
+	messages := filled.Messages
 	equal(t, messages[0].Role+": "+messages[0].Content.Text, "user: Review herons")
 	_, err = s.Prompt(ctx, nil, "review", nil)
 	fails(t, err, "topic")

@@ -2,6 +2,7 @@ package trace
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -101,10 +102,27 @@ func step(e Event, p Palette) string {
 		return fmt.Sprintf("%s %s, %.1f s, %s", p.Paint("◆", color.FgMagenta), steps, seconds, e.Usage)
 	case e.Type == Stderr:
 		return p.Paint("│ "+origin+": ", color.Faint) + indented(e.Text)
-	case e.Type == Log || e.Type == Progress && e.Text != "":
+	case e.Type == Log:
 		return p.Paint("· "+origin+": "+text, color.Faint)
+	case e.Type == Progress:
+		return p.Paint("· "+origin+": "+progress(e), color.Faint)
 	}
 	return ""
+}
+
+// progress gives a report's message, its numbers, or both.
+func progress(e Event) string {
+	amount := strconv.FormatFloat(e.Done, 'f', -1, 64)
+	if e.Total > 0 {
+		amount += "/" + strconv.FormatFloat(e.Total, 'f', -1, 64)
+	}
+	switch {
+	case e.Text == "":
+		return "progress " + preview(amount)
+	case e.Total > 0:
+		return preview(e.Text) + " (" + preview(amount) + ")"
+	}
+	return preview(e.Text)
 }
 
 func preview(text string) string { return textutil.Brief(text, previewWidth) }

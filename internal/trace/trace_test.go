@@ -58,3 +58,16 @@ func TestJSONIsOneSafeLineAnEvent(t *testing.T) {
 		}
 	}
 }
+
+func TestProgressShowsItsNumbers(t *testing.T) {
+	for want, e := range map[string]Event{
+		"progress 41/97": {Done: 41, Total: 97},
+		"progress 0.5":   {Done: 0.5},
+		"indexing (1/2)": {Done: 1, Total: 2, Text: "indexing"},
+	} {
+		e.Type = Progress
+		if got := Line(e, Full, false); !strings.HasSuffix(got, want) || Line(e, Calls, false) != "" {
+			t.Errorf("got %q, want %q, and only in a trace", got, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/agent"
+	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/schema"
 	"agentchat/internal/tools"
 )
@@ -17,6 +18,30 @@ type Checkup struct {
 	Server agent.ServerInfo
 	Faults []string
 	Notes  []string // what agentchat works around, and other hosts or providers may not
+}
+
+// MarshalJSON gives the form that `mcp check --json` prints.
+func (c Checkup) MarshalJSON() ([]byte, error) {
+	type toolSize struct {
+		Name  string `json:"name"`
+		Bytes int    `json:"bytes"`
+	}
+	sizes := []toolSize{}
+	for _, tool := range c.Server.Tools {
+		sizes = append(sizes, toolSize{tool.OwnName, tool.Size()})
+	}
+	return rawjson.Encode(struct {
+		Name     string     `json:"name"`
+		Started  bool       `json:"started"`
+		Millis   int64      `json:"ms"`
+		Protocol string     `json:"protocolVersion,omitempty"`
+		Tools    []toolSize `json:"tools"`
+		Faults   []string   `json:"faults"`
+		Notes    []string   `json:"notes"`
+	}{
+		c.Server.Name, c.Server.InUse, c.Server.StartTime.Milliseconds(), c.Server.Protocol, sizes,
+		append([]string{}, c.Faults...), append([]string{}, c.Notes...),
+	}), nil
 }
 
 // Check examines each server that is not disabled. That ends with stopping it.

@@ -121,6 +121,9 @@ func (c *changeList) isInBoth(place string, was, is, removalBreaks bool) bool {
 }
 
 func (c *changeList) compareServers(old, now *agent.ServerInfo) {
+	if old.Instructions != nil && now.Instructions != nil && *old.Instructions != *now.Instructions {
+		c.add("the server", "its instructions changed", false)
+	}
 	toolName := func(definition json.RawMessage) string { return gjson.GetBytes(definition, "name").Str }
 	pair(old.Definitions, now.Definitions, toolName, func(name string, old, now *json.RawMessage) {
 		if c.isInBoth("tool "+name, old != nil, now != nil, true) {
@@ -138,30 +141,70 @@ func (c *changeList) compareServers(old, now *agent.ServerInfo) {
 	after := slices.Concat(now.Templates, now.Resources)
 	pair(before, after, uri, func(uri string, old, now *agent.ResourceDefinition) {
 		wasTemplate := old != nil && old.URITemplate != "" // plain resources come and go with the data
-		if c.isInBoth("resource "+uri, old != nil, now != nil, wasTemplate) && *old != *now {
-			c.add("resource "+uri, "its name, description or type changed", false)
+		if c.isInBoth("resource "+uri, old != nil, now != nil, wasTemplate) {
+			before := gjson.ParseBytes(rawjson.Encode(old))
+			after := gjson.ParseBytes(rawjson.Encode(now))
+			eachChange(before, after, func(key string, old, now gjson.Result) {
+				c.add("resource "+uri, fieldChange(key, old, now), false)
+			})
+		}
+	})
+}
+
+// eachChange calls visit for each member in which two objects differ.
+func eachChange(old, now gjson.Result, visit func(key string, old, now gjson.Result)) {
+	before := rawjson.Members(old)
+	after := rawjson.Members(now)
+	key := func(member rawjson.Member) string { return member.Key }
+	pair(before, after, key, func(key string, _, _ *rawjson.Member) {
+		if !schema.SameValue(before.Get(key), after.Get(key)) {
+			visit(key, before.Get(key), after.Get(key))
+		}
+	})
+}
+
+// fieldChange names a field that changed, with its values if they are short enough to read in a line.
+func fieldChange(key string, old, now gjson.Result) string {
+	const longest = 40
+	before := "unset"
+	after := "unset"
+	if old.Exists() {
+		before = string(rawjson.Compact(old.Raw))
+	}
+	if now.Exists() {
+		after = string(rawjson.Compact(now.Raw))
+	}
+	if key == "description" || len(before) > longest || len(after) > longest {
+		return "its " + key + " changed"
+	}
+	return fmt.Sprintf("its %s changed from %s to %s", key, before, after)
+}
+
+func (c *changeList) compareToolFields(place string, old, now gjson.Result) {
+	setting := func(key string, old, now gjson.Result) {
+		text := fieldChange(key, old, now)
+		switch {
+		case key == "readOnlyHint" && old.Type == gjson.True:
+			c.add(place, "it was read-only, and now writes: "+text, true)
+		case key == "taskSupport" && now.Str == "required":
+			c.add(place, "it must now be called as a task: "+text, true)
+		default:
+			c.add(place, text, false)
+		}
+	}
+	eachChange(old, now, func(key string, old, now gjson.Result) {
+		switch key {
+		case "inputSchema", "outputSchema": // compared by their meaning
+		case "annotations", "execution":
+			eachChange(old, now, setting)
+		default:
+			c.add(place, fieldChange(key, old, now), false)
 		}
 	})
 }
 
 func (c *changeList) compareTools(place string, old, now gjson.Result) {
-	const readOnly = "annotations.readOnlyHint"
-	if old.Get(readOnly).Type == gjson.True && now.Get(readOnly).Type != gjson.True {
-		c.add(place, "it was read-only, and now writes", true)
-	} else if !schema.SameValue(old.Get("annotations"), now.Get("annotations")) {
-		c.add(place, "its annotations changed", false)
-	}
-	for _, key := range []string{"title", "description"} {
-		if !schema.SameValue(old.Get(key), now.Get(key)) {
-			c.add(place, "its "+key+" changed", false)
-		}
-	}
-	const tasks = "execution.taskSupport"
-	if old.Get(tasks).Str != "required" && now.Get(tasks).Str == "required" {
-		c.add(place, "it must now be called as a task", true)
-	} else if !schema.SameValue(old.Get("execution"), now.Get("execution")) {
-		c.add(place, "its execution changed", false)
-	}
+	c.compareToolFields(place, old, now)
 	for _, key := range []string{"inputSchema", "outputSchema"} {
 		isInBoth := old.Get(key).IsObject() && now.Get(key).IsObject()
 		if isInBoth && !slices.EqualFunc(conditions(old.Get(key)), conditions(now.Get(key)), schema.SameValue) {

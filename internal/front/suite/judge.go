@@ -16,7 +16,7 @@ import (
 // An Observation is what one run of a case did.
 type Observation struct {
 	Model    string // the name of the one that answered
-	Calls    []Call // none, if a tool case's tool does not exist
+	Calls    []Call // if the case has a result, that comes first; none if it could not be tried
 	Answer   string // of the last turn
 	Turns    []Turn // of a prompt case
 	Steps    int
@@ -51,6 +51,8 @@ func (c *Call) Finish(result tools.Result) {
 	c.outcome = result.Outcome
 }
 
+func (c *Call) wasNotSent() bool { return c.Failed && c.outcome == tools.NotSent }
+
 // A Reason is why a run failed: an expression of the file, with its line and values, or else a sentence.
 type Reason struct {
 	Text   string  `json:"text"`
@@ -70,7 +72,7 @@ func (c *Case) judge(seen Observation, in *folder) (reasons []Reason) {
 	for _, mistake := range seen.Mistakes {
 		reasons = append(reasons, Reason{Text: mistake})
 	}
-	if c.Tool != "" {
+	if c.hasResult() {
 		if len(seen.Calls) == 0 {
 			return reasons
 		}
@@ -122,7 +124,7 @@ func (e expectation) misnamed(calls []Call) string {
 // wrongOutcome takes only the tool's own error for `fails`: a refusal, a timeout or a crash is not one.
 func (c *Case) wrongOutcome(call Call) string {
 	switch {
-	case call.Failed && call.outcome == tools.NotSent:
+	case call.wasNotSent():
 		return "the call was not sent"
 	case call.Failed && call.outcome == tools.Unknown:
 		return "the call got no answer"
@@ -142,8 +144,9 @@ func (c *Case) facts(seen Observation, in *folder) (flow.Facts, error) {
 		"tokens": rawjson.Encode(seen.Usage.Input + seen.Usage.Output),
 		"ms":     rawjson.Encode(seen.Elapsed.Milliseconds()),
 	}
-	if c.Tool != "" {
+	if c.hasResult() {
 		values["result"] = seen.Calls[0].Result
+		values["calls"] = rawjson.Encode(seen.Calls[1:]) // a flow's steps
 	}
 	if slices.ContainsFunc(c.expect, func(e expectation) bool { return e.assertion.Uses("changed") }) {
 		paths, err := in.changed(c.files)

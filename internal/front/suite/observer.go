@@ -2,6 +2,7 @@ package suite
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -113,6 +114,18 @@ func (o *observer) mistake(text string) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.seen.Mistakes = append(o.seen.Mistakes, text)
+}
+
+// performed notes what a case did in place of a tool's call. It comes before the calls that it led to.
+func (o *observer) performed(name string, args json.RawMessage, result tools.Result, err error) {
+	if err != nil {
+		result = tools.Failf("%v", err).WithOutcome(result.Outcome)
+	}
+	call := NewCall(name, args)
+	call.Finish(result)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.seen.Calls = slices.Insert(o.seen.Calls, 0, call)
 }
 
 func (o *observer) answered(prompt, text string) {

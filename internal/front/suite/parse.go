@@ -26,12 +26,15 @@ var (
 	suiteKeys = []string{"$schema", "version", "name", "description", "mcpServers", "passRate", "cases"}
 	caseKeys  = []string{
 		"name", "description", "tool", "args", "fails", "prompt", "files", "answers", "expect", "passRate",
+		"resource", "getPrompt", "flow", "inputs",
 	}
+	actionKeys = []string{"tool", "resource", "getPrompt", "flow"} // those that give a result
 )
 
 // What the expressions of each kind of case can see.
 var (
 	toolNames   = []string{"result", "ms", "file"}
+	flowNames   = []string{"result", "calls", "ms", "file"}
 	promptNames = []string{"answer", "calls", "steps", "tokens", "ms", "file"}
 )
 
@@ -122,24 +125,47 @@ func (p *parser) parseCases(list []*rawjson.Node, passRate float64) {
 }
 
 func (p *parser) parseAction(c *Case, n *rawjson.Node) {
-	tool := n.Get("tool")
-	prompt := n.Get("prompt")
-	if prompt != nil {
+	if prompt := n.Get("prompt"); prompt != nil {
 		p.parsePrompt(c, prompt)
-		if tool != nil || n.Get("args") != nil || n.Get("fails") != nil {
-			p.problem(prompt.Line, "a case with a prompt takes no tool, args or fails")
+		for _, key := range slices.Concat(actionKeys, []string{"args", "inputs", "fails"}) {
+			if n.Get(key) != nil {
+				p.problem(prompt.Line, "a case with a prompt takes no %s; getPrompt gets a server's prompt", key)
+				break
+			}
 		}
 		return
 	}
-	if !isText(tool) {
-		p.problem(n.Line, "a case needs tool: NAME or prompt: TEXT")
+	given := slices.DeleteFunc(slices.Clone(actionKeys), func(key string) bool { return n.Get(key) == nil })
+	if len(given) > 1 {
+		p.problem(n.Line, "a case does one thing, and this has %s", strings.Join(given, " and "))
 		return
 	}
-	c.Tool = tool.Text
+	if len(given) == 0 || !isText(n.Get(given[0])) {
+		p.problem(n.Line, "a case needs tool: NAME, resource: URI, getPrompt: NAME, flow: FILE or prompt: TEXT")
+		return
+	}
+	action := n.Get(given[0])
+	argsKey := "args"
+	switch given[0] {
+	case "tool":
+		c.Tool = action.Text
+	case "getPrompt":
+		c.GetPrompt = action.Text
+	case "resource":
+		c.Resource = action.Text
+		argsKey = ""
+	case "flow":
+		p.parseFlow(c, action)
+		argsKey = "inputs"
+	}
 	c.Args = json.RawMessage("{}")
-	args := n.Get("args")
-	if !args.IsNull() && p.checkMap(args, "args", nil) {
-		c.Args = args.JSON()
+	for _, key := range []string{"args", "inputs"} {
+		switch args := n.Get(key); {
+		case args != nil && key != argsKey:
+			p.problem(args.Line, "a case with %s takes no %s", given[0], key)
+		case !args.IsNull() && p.checkMap(args, key, nil):
+			c.Args = args.JSON()
+		}
 	}
 	if fails := n.Get("fails"); fails != nil {
 		err := json.Unmarshal(fails.JSON(), &c.fails)
@@ -147,6 +173,23 @@ func (p *parser) parseAction(c *Case, n *rawjson.Node) {
 			p.problem(fails.Line, "fails must be true or false")
 		}
 	}
+}
+
+// parseFlow reads the flow that n names, from the test file's folder.
+func (p *parser) parseFlow(c *Case, n *rawjson.Node) {
+	c.Flow = n.Text
+	file := n.Text
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(filepath.Dir(p.suite.Path), file)
+	}
+	f, err := flow.Load(file)
+	if err == nil {
+		err = f.Err()
+	}
+	if err != nil {
+		p.problem(n.Line, "%v", err)
+	}
+	c.flow = f
 }
 
 func (p *parser) parsePrompt(c *Case, prompt *rawjson.Node) {
@@ -218,6 +261,9 @@ func (p *parser) parseExpect(c *Case, n *rawjson.Node) {
 	names := toolNames
 	if n.Get("prompt") != nil {
 		names = promptNames
+	}
+	if n.Get("flow") != nil {
+		names = flowNames
 	}
 	if c.files != nil {
 		names = slices.Concat(names, []string{"changed"})

@@ -72,7 +72,7 @@ func (r *Runner) plan(s *Suite) (trials []Trial) {
 	}
 	for i, model := range models {
 		for _, c := range s.Cases {
-			if c.Tool == "" {
+			if c.needsModel() {
 				trials = append(trials, Trial{Case: c, Model: model})
 			} else if i == 0 {
 				trials = append(trials, Trial{Case: c})
@@ -85,7 +85,7 @@ func (r *Runner) plan(s *Suite) (trials []Trial) {
 func (r *Runner) runCase(ctx context.Context, trial Trial, progress Progress) *Result {
 	c := trial.Case
 	result := &Result{Name: c.Name, Model: trial.Model, Line: c.Line, PassRate: c.passRate}
-	lacksTool := false
+	neverRan := false
 	for progress.Run < r.Runs && ctx.Err() == nil {
 		progress.Run++
 		r.Starting(progress)
@@ -97,7 +97,7 @@ func (r *Runner) runCase(ctx context.Context, trial Trial, progress Progress) *R
 		result.Runs++
 		result.Tokens += seen.Usage.Input + seen.Usage.Output
 		result.Millis += seen.Elapsed.Milliseconds()
-		lacksTool = lacksTool || c.Tool != "" && len(seen.Calls) == 0
+		neverRan = neverRan || c.hasResult() && (len(seen.Calls) == 0 || seen.Calls[0].wasNotSent())
 		if len(seen.Turns) > 0 {
 			result.Transcripts = append(result.Transcripts, newTranscript(progress.Run, seen.Turns, keeper{r.Redact}))
 		}
@@ -113,7 +113,7 @@ func (r *Runner) runCase(ctx context.Context, trial Trial, progress Progress) *R
 		result.Failures = append(result.Failures, failure.kept(r.Redact))
 	}
 	result.Interval = Wilson(result.Passed, result.Judged())
-	result.OK = result.Runs == r.Runs && result.Errors == 0 && !lacksTool && result.rate() >= c.passRate
+	result.OK = result.Runs == r.Runs && result.Errors == 0 && !neverRan && result.rate() >= c.passRate
 	return result
 }
 

@@ -36,20 +36,29 @@ type Suite struct {
 	Cases   []*Case
 }
 
-// A Case calls Tool or, if that is "", sends Prompts.
+// A Case does one thing: it calls Tool, reads Resource, gets GetPrompt, runs Flow, or sends Prompts to a model.
 type Case struct {
-	Name    string
-	Line    int
-	Tool    string
-	Args    json.RawMessage
-	Prompts []string
-	Answers []Answer
+	Name      string
+	Line      int
+	Tool      string
+	Resource  string
+	GetPrompt string
+	Flow      string          // its path, as written
+	Args      json.RawMessage // of the tool or the prompt, or the flow's inputs
+	Prompts   []string
+	Answers   []Answer
 
+	flow     *flow.Flow
 	fails    bool
 	files    map[string]string // by clean, slashed path; nil if the case needs no folder of its own
 	expect   []expectation
 	passRate float64
 }
+
+// hasResult reports whether c makes one request, which may be expected to fail.
+func (c *Case) hasResult() bool { return len(c.Prompts) == 0 }
+
+func (c *Case) needsModel() bool { return !c.hasResult() || c.flow != nil && c.flow.NeedsModel() }
 
 type expectation struct {
 	line      int
@@ -125,9 +134,9 @@ func (s *Suite) Select(globs []string) error {
 	return nil
 }
 
-// NeedsModel reports whether any case is a prompt.
+// NeedsModel reports whether any case is a prompt, or a flow that has one.
 func (s *Suite) NeedsModel() bool {
-	return slices.ContainsFunc(s.Cases, func(c *Case) bool { return c.Tool == "" })
+	return slices.ContainsFunc(s.Cases, (*Case).needsModel)
 }
 
 // AnswersSampling reports whether any case has an answer for a sampling request. s may be nil.

@@ -39,6 +39,9 @@ func OpenTester(
 	if err != nil {
 		return nil, err
 	}
+	if err := t.trustFlows(ctx, env, s); err != nil {
+		return nil, err
+	}
 	t.shared, err = agent.NewHost(t.env, t.options)
 	if err != nil {
 		return nil, err
@@ -78,16 +81,21 @@ func (t *Tester) resolveModel(ctx context.Context, env *agent.Env, name string) 
 // Perform implements Performer.
 func (t *Tester) Perform(ctx context.Context, trial Trial) Observation {
 	host := t.shared
-	if trial.Dir != "" {
-		var err error
+	var err error
+	switch list := t.flowServers(trial.Case); {
+	case trial.Dir != "":
 		host, err = t.startIn(trial.Dir)
-		if err != nil {
-			return Observation{Err: err}
-		}
-		defer host.Close()
-	} else if !t.started {
+	case len(list.Entries) > 0:
+		host, err = t.startWith(ctx, list)
+	case !t.started:
 		t.started = true
 		host.Servers.Start(t.servers)
+	}
+	if err != nil {
+		return Observation{Err: err}
+	}
+	if host != t.shared {
+		defer host.Close()
 	}
 	if err := host.Servers.Ready(ctx); err != nil {
 		return Observation{Err: cmp.Or(startFailure(host), err)}
@@ -108,7 +116,7 @@ func startFailure(host *agent.Host) (err error) {
 func (t *Tester) observe(ctx context.Context, host *agent.Host, trial Trial) Observation {
 	o := &observer{show: t.env.Events, answers: trial.Case.Answers}
 	options := agent.ConversationOptions{Caller: o.caller(), Chat: agent.ChatOptions{NoSave: true}}
-	if trial.Case.Tool == "" {
+	if trial.Case.needsModel() {
 		options.Model = t.settings[trial.Model]
 	}
 	c, err := host.NewConversation(options)
@@ -119,10 +127,17 @@ func (t *Tester) observe(ctx context.Context, host *agent.Host, trial Trial) Obs
 	o.useModel = c.Model.Sample
 
 	began := time.Now()
-	if trial.Case.Tool == "" {
-		err = sendPrompts(ctx, c, trial.Case, o)
-	} else {
-		err = t.callTested(ctx, host, c, trial.Case, o)
+	switch tested := trial.Case; {
+	case tested.Tool != "":
+		err = t.callTested(ctx, host, c, tested, o)
+	case tested.Resource != "":
+		readResource(ctx, c, tested, o)
+	case tested.GetPrompt != "":
+		getPrompt(ctx, host, c, tested, o)
+	case tested.Flow != "":
+		err = t.runFlow(ctx, host, c, trial, o)
+	default:
+		err = sendPrompts(ctx, c, tested, o)
 	}
 	if c.Permissions.Outcome(nil) != nil {
 		o.mistake("the guard refused a call or withheld a tool (--fail-on-refusal)")

@@ -1,10 +1,12 @@
-// Package resultcheck says what is wrong with the result of a tool.
+// Package resultcheck says what is wrong with the result of a tool, a resource or a prompt.
 package resultcheck
 
 import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -23,14 +25,34 @@ var blockTypesSince = map[string]string{
 	"text": "", "image": "", "resource": "", "audio": "2025-03-26", "resource_link": "2025-06-18",
 }
 
+var uriScheme = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*:`) })
+
 // Report tells bad each way in which reply breaks that revision of the protocol, or the tool's outputSchema.
 func Report(tool *tools.Tool, reply gjson.Result, revision string, bad func(string)) {
-	faults := protocolFaults(reply, revision)
-	for _, fault := range faults[:min(len(faults), maxResultFaults)] {
-		bad(fmt.Sprintf("the result of %s breaks the protocol: %s", tool.Name, fault))
-	}
+	report("the result of "+tool.Name, protocolFaults(reply, revision), bad)
 	if fault := outputFault(reply, gjson.GetBytes(tool.Definition, "outputSchema")); fault != "" {
 		bad(fmt.Sprintf("the result of %s breaks its outputSchema: %s", tool.Name, fault))
+	}
+}
+
+// ReportResource is Report for the reply to resources/read.
+func ReportResource(uri string, reply gjson.Result, revision string, bad func(string)) {
+	c := &resultCheck{revision: revision}
+	c.listResult(reply, "contents", c.resource)
+	report("the resource "+textutil.Brief(uri, 200), c.faults, bad)
+}
+
+// ReportPrompt is Report for the reply to prompts/get.
+func ReportPrompt(name string, reply gjson.Result, revision string, bad func(string)) {
+	c := &resultCheck{revision: revision}
+	c.listResult(reply, "messages", c.message)
+	c.allow("description", reply.Get("description"), "string")
+	report("the prompt "+name, c.faults, bad)
+}
+
+func report(subject string, faults []string, bad func(string)) {
+	for _, fault := range faults[:min(len(faults), maxResultFaults)] {
+		bad(subject + " breaks the protocol: " + fault)
 	}
 }
 
@@ -61,20 +83,42 @@ type resultCheck struct {
 
 func protocolFaults(reply gjson.Result, revision string) []string {
 	c := &resultCheck{revision: revision}
-	if !c.require("the result", reply, "object") {
-		return c.faults
-	}
-	if c.require("content", reply.Get("content"), "array") {
-		for i, block := range reply.Get("content").Array() {
-			c.block(fmt.Sprintf("content[%d]", i), block)
-		}
-	}
+	c.listResult(reply, "content", c.block)
 	c.allow("isError", reply.Get("isError"), "boolean")
-	c.allow("_meta", reply.Get("_meta"), "object")
 	if revision < anyStructuredContentSince {
 		c.allow("structuredContent", reply.Get("structuredContent"), "object")
 	}
 	return c.faults
+}
+
+// listResult checks what all results have in common: each is an object, with a list under key.
+func (c *resultCheck) listResult(reply gjson.Result, key string, check func(place string, item gjson.Result)) {
+	if !c.require("the result", reply, "object") {
+		return
+	}
+	if c.require(key, reply.Get(key), "array") {
+		for i, item := range reply.Get(key).Array() {
+			check(fmt.Sprintf("%s[%d]", key, i), item)
+		}
+	}
+	c.allow("_meta", reply.Get("_meta"), "object")
+}
+
+func (c *resultCheck) message(place string, message gjson.Result) {
+	if !c.require(place, message, "object") {
+		return
+	}
+	role := message.Get("role")
+	if c.require(place+".role", role, "string") && role.Str != "user" && role.Str != "assistant" {
+		c.fault("%s.role: got %q, want user or assistant", place, textutil.Brief(role.Str, 40))
+	}
+	c.block(place+".content", message.Get("content"))
+}
+
+func (c *resultCheck) uri(place string, value gjson.Result) {
+	if c.require(place, value, "string") && !uriScheme().MatchString(value.Str) {
+		c.fault("%s: %q is not a URI, since it has no scheme", place, textutil.Brief(value.Str, 80))
+	}
 }
 
 func (c *resultCheck) fault(format string, args ...any) {
@@ -119,7 +163,7 @@ func (c *resultCheck) block(place string, block gjson.Result) {
 		c.encoded(place+".data", block.Get("data"))
 		c.require(place+".mimeType", block.Get("mimeType"), "string")
 	case "resource_link":
-		c.require(place+".uri", block.Get("uri"), "string")
+		c.uri(place+".uri", block.Get("uri"))
 		c.require(place+".name", block.Get("name"), "string")
 	case "resource":
 		c.resource(place+".resource", block.Get("resource"))
@@ -130,9 +174,11 @@ func (c *resultCheck) resource(place string, resource gjson.Result) {
 	if !c.require(place, resource, "object") {
 		return
 	}
-	c.require(place+".uri", resource.Get("uri"), "string")
+	c.uri(place+".uri", resource.Get("uri"))
 	c.allow(place+".mimeType", resource.Get("mimeType"), "string")
 	switch {
+	case resource.Get("text").Type == gjson.String && resource.Get("blob").Type == gjson.String:
+		c.fault("%s has both text and blob", place)
 	case resource.Get("text").Exists():
 		c.require(place+".text", resource.Get("text"), "string")
 	case resource.Get("blob").Exists():

@@ -35,3 +35,26 @@ func TestResultFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestResourceAndPromptFaults(t *testing.T) {
+	type reporter func(string, gjson.Result, string, func(string))
+	for _, test := range []struct {
+		report      reporter
+		reply, want string
+	}{
+		{ReportResource, `{"contents":[{"uri":"a:b","text":""},{"uri":"a:c","blob":"aGk="}]}`, ""},
+		{ReportResource, `{}`, "contents is missing"},
+		{ReportResource, `{"contents":[{"uri":"notes.txt","text":""}]}`, "no scheme"},
+		{ReportResource, `{"contents":[{"uri":"a:b","blob":"!"}]}`, "contents[0].blob"},
+		{ReportResource, `{"contents":[{"uri":"a:b","text":"","blob":""}]}`, "both text and blob"},
+		{ReportPrompt, `{"messages":[{"role":"assistant","content":{"type":"text","text":""}}]}`, ""},
+		{ReportPrompt, `{"messages":[{"role":"system","content":{"type":"text","text":""}}]}`, "messages[0].role"},
+		{ReportPrompt, `{"messages":[{"role":"user","content":[]}]}`, "content: got array"},
+	} {
+		got := ""
+		test.report("x", gjson.Parse(test.reply), "2025-11-25", func(fault string) { got += fault })
+		if !strings.Contains(got, test.want) || (got == "") != (test.want == "") {
+			t.Errorf("%s gave %q", test.reply, got)
+		}
+	}
+}
