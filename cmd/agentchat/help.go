@@ -23,7 +23,7 @@ const (
 type helpGroup struct{ heading, names string }
 
 var commandGroups = []helpGroup{
-	{"Core commands", "chats flow test mcp gateway serve-mcp"},
+	{"Core commands", "chats flow test mcp gateway approve log serve-mcp"},
 	{"Setup commands", "doctor trust completion"},
 }
 

@@ -77,7 +77,7 @@ When stdin is not a terminal, each line is one message or slash command.`,
 	flags.BoolFunc("auto", "with -w, run edits and sandboxed commands without asking", setSwitch(&c.auto))
 	cmd.AddCommand(serveCommand(s), mcpCommand(s), chatsCommand(s), flowCommand(s), suiteCommand(s))
 	cmd.AddCommand(trustCommand(s), doctorCommand(s), configuredCommand(s))
-	cmd.AddCommand(gatewayCommand(s))
+	cmd.AddCommand(gatewayCommand(s), approveCommand(s), logCommand(s))
 	addCobrasOwn(cmd)
 	groupHelp(cmd)
 	hideStrayWords(cmd)

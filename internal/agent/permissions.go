@@ -32,6 +32,7 @@ func (e *Env) newPolicy(flags GuardOptions, roots []string) (*guard.Policy, erro
 		Mask:       flags.Mask || e.isOn("AGENT_GUARD_PII"),
 		ReceiptDir: filepath.Join(filepath.Dir(e.Paths.Audit()), "receipts"),
 		AuditFile:  e.Paths.Audit(),
+		Approvals:  guard.Approvals{Dir: e.Paths.Approvals()},
 		Paths:      e.sensitivePaths(),
 		Folders:    e.rootFolders(roots),
 		Events:     e.Events,

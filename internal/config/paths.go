@@ -56,6 +56,9 @@ func (p Paths) Flows() string { return filepath.Join(p.state, "flows") }
 // Audit is the guard's log.
 func (p Paths) Audit() string { return filepath.Join(p.state, "audit.jsonl") }
 
+// Approvals is the folder of the calls that wait for `agentchat approve`.
+func (p Paths) Approvals() string { return filepath.Join(p.state, "approvals") }
+
 // History is the file of typed lines.
 func (p Paths) History() string { return filepath.Join(p.state, "history.jsonl") }
 

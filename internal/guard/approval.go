@@ -36,6 +36,7 @@ type assessment struct {
 	isOurs     bool // the tool is the workspace's
 	protection protection
 	offersAuto bool // auto mode is off, and would approve the call
+	once       bool // a yes is for this call alone
 }
 
 func always() ask.Choice {
@@ -79,9 +80,8 @@ func (s *Session) settle(ctx context.Context, tool *tools.Tool, call tools.Call,
 
 	question := a.question(s.policy.workspaceLines(tool, call.Args))
 	answer, err := s.caller.Ask(ctx, question)
-	if errors.Is(err, ask.ErrNobody) { // the user may never see our stderr, so the result names the remedy
-		refusal := "it needs the user's approval (" + a.grounds() + ") and the host cannot ask; " + a.remedy()
-		return judgement{rule: rule + "; the host cannot ask", refusal: refusal}
+	if errors.Is(err, ask.ErrNobody) {
+		return s.settleLater(ctx, a)
 	}
 	wasOffered := slices.ContainsFunc(question.Choices, func(choice ask.Choice) bool { return choice.Key == answer })
 	if err != nil || !wasOffered || answer == ask.No.Key {
@@ -208,6 +208,9 @@ func (a assessment) describeCrossing() string {
 	format := locale.InChat(
 		"This chat holds output of %s, and this call goes to %s, which %s; a yes holds for the rest of the chat.",
 		"This session holds output of %s, and this call goes to %s, which %s; a yes holds until it ends.")
+	if a.once {
+		format = "This session holds output of %s, and this call goes to %s, which %s."
+	}
 	return locale.Sprintf(format,
 		strings.Join(sources, locale.T(" and ")), a.tool.Server.Name, risk)
 }

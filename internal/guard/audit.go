@@ -4,9 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/redact"
+	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
@@ -23,9 +26,12 @@ const (
 	maxAuditFile   = 4 << 20 // then it replaces the one older file that is kept
 	maxAuditedArgs = 2000
 	maxAuditedName = 200
+
+	olderSuffix    = ".1"
+	decisionRefuse = "refuse"
 )
 
-// An auditEntry is a line of the audit log.
+// An auditEntry is a line of the audit log. Older ones have no id and no client.
 type auditEntry struct {
 	Version   int       `json:"version"`
 	Time      time.Time `json:"time"`
@@ -34,12 +40,27 @@ type auditEntry struct {
 	Decision  string    `json:"decision"`
 	Rule      string    `json:"rule"`
 	Arguments string    `json:"arguments"`
+	Client    string    `json:"client,omitempty"`
+	ID        string    `json:"id,omitempty"`
 }
 
-// audit logs how a call was settled.
-func (p *Policy) audit(tool *tools.Tool, args json.RawMessage, outcome judgement) {
+// An auditEnding says how the call with that id went. The entry is on disk before the call runs,
+// and the log has one line for each call, so endings have a file of their own.
+type auditEnding struct {
+	Version    int     `json:"version"`
+	ID         string  `json:"id"`
+	Outcome    string  `json:"outcome"`
+	DurationMS float64 `json:"durationMs"`
+}
+
+func outcomesFile(auditFile string) string {
+	return strings.TrimSuffix(auditFile, ".jsonl") + "-outcomes.jsonl"
+}
+
+// audit logs how a call was settled, and returns the id of the entry.
+func (p *Policy) audit(client tools.Client, tool *tools.Tool, args json.RawMessage, outcome judgement) (id string) {
 	if p.options.AuditFile == "" {
-		return
+		return ""
 	}
 	entry := auditEntry{
 		Version:   auditVersion,
@@ -49,14 +70,36 @@ func (p *Policy) audit(tool *tools.Tool, args json.RawMessage, outcome judgement
 		Decision:  "run",
 		Rule:      outcome.rule,
 		Arguments: auditedArguments(p.redact(string(args))),
+		Client:    p.describeClient(client),
+		ID:        strconv.FormatUint(rand.Uint64(), 36),
 	}
 	if outcome.refusal != "" {
-		entry.Decision = "refuse"
+		entry.Decision = decisionRefuse
 	}
-	line := textutil.Safe(string(rawjson.Encode(entry))) + "\n"
+	p.appendToLog(p.options.AuditFile, entry)
+	return entry.ID
+}
+
+// auditResult logs how the call of an entry went.
+func (p *Policy) auditResult(ctx context.Context, id string, result tools.Result, took time.Duration) {
+	if id == "" {
+		return
+	}
+	ending := auditEnding{Version: auditVersion, ID: id, Outcome: "ok", DurationMS: float64(took.Microseconds()) / 1000}
+	if result.Failed {
+		ending.Outcome = "failed"
+	}
+	if result.Failed && errors.Is(ctx.Err(), context.Canceled) {
+		ending.Outcome = "cancelled"
+	}
+	p.appendToLog(outcomesFile(p.options.AuditFile), ending)
+}
+
+func (p *Policy) appendToLog(path string, record any) {
+	line := textutil.Safe(string(rawjson.Encode(record))) + "\n"
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err := appendBounded(p.options.AuditFile, []byte(line)); err != nil {
+	if err := appendBounded(path, []byte(line)); err != nil {
 		p.say("the audit log cannot be written: "+err.Error(), "")
 	}
 }
@@ -85,16 +128,16 @@ func hideSecrets(value gjson.Result, depth int) string {
 	case depth > maxArgumentDepth:
 		return quote(hiddenValue)
 	case value.Type == gjson.String:
-		return rawjson.MapText(value.Raw, hideSettings)
+		return rawjson.MapText(value.Raw, func(text string) string {
+			return hideSettings(textutil.Clip(text, 2*maxAuditedArgs), isAny)
+		})
 	case value.IsArray():
 		return rawjson.MapItems(value, func(item gjson.Result) string { return hideSecrets(item, depth+1) })
 	case !value.IsObject():
 		return value.Raw
 	}
 	members := rawjson.Members(value)
-	// A form's field comes as {"name": "Password", "value": …}.
-	isLabel := func(m rawjson.Member) bool { return redact.IsSecretField(textutil.Clip(gjson.Parse(m.Raw).Str, 100)) }
-	isLabelled := slices.ContainsFunc(members, isLabel)
+	isLabelled := hasSecretLabel(members)
 	for i, m := range members {
 		if redact.IsSecretField(m.Key) || isLabelled && (m.Key == "value" || m.Key == "text") {
 			members[i].Raw = quote(hiddenValue)
@@ -105,8 +148,26 @@ func hideSecrets(value gjson.Result, depth int) string {
 	return members.String()
 }
 
-func hideSettings(text string) string {
-	text = userInfo().ReplaceAllString(textutil.Clip(text, 2*maxAuditedArgs), "${1}"+hiddenValue+"@")
+// hasSecretLabel finds a form's field, which comes as {"name": "Password", "value": …}.
+func hasSecretLabel(members rawjson.Object) bool {
+	isLabel := func(m rawjson.Member) bool { return redact.IsSecretField(textutil.Clip(gjson.Parse(m.Raw).Str, 100)) }
+	return slices.ContainsFunc(members, isLabel)
+}
+
+func isAny(_, _ string) bool { return true }
+
+// hideSettings hides the values of secret settings, as far as mayHide agrees. Its lead is the name and the sign.
+func hideSettings(text string, mayHide func(lead, value string) bool) string {
+	if !strings.ContainsAny(text, "=:") && !strings.Contains(text, "--") { // the expressions are slow
+		return text
+	}
+	text = userInfo().ReplaceAllStringFunc(text, func(found string) string {
+		user := userInfo().FindStringSubmatch(found)[1]
+		if !mayHide(user, found[len(user):]) {
+			return found
+		}
+		return user + hiddenValue + "@"
+	})
 	var shown strings.Builder
 	for {
 		at := setting().FindStringSubmatchIndex(text)
@@ -115,7 +176,7 @@ func hideSettings(text string) string {
 		}
 		name := strings.Trim(text[at[2]:at[3]], `-=:"' `)
 		shown.WriteString(text[:at[3]])
-		if !redact.IsSecretField(name) {
+		if !redact.IsSecretField(name) || !mayHide(text[at[2]:at[3]], text[at[4]:at[5]]) {
 			text = text[at[3]:] // its value may hold another setting
 			continue
 		}
@@ -129,7 +190,7 @@ func appendBounded(path string, line []byte) error {
 	if info, err := os.Stat(path); err != nil {
 		_ = os.MkdirAll(filepath.Dir(path), 0o700) // opening reports the failure
 	} else if info.Size() > maxAuditFile {
-		_ = os.Rename(path, path+".1") // another process may just have done so
+		_ = store.Locked(path, func() error { return rotate(path) }) // the next line tries again
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
@@ -137,4 +198,13 @@ func appendBounded(path string, line []byte) error {
 	}
 	_, err = file.Write(line)
 	return errors.Join(err, file.Close())
+}
+
+// rotate looks again, since another process may just have done so, and its new file must not replace the full one.
+func rotate(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || info.Size() <= maxAuditFile {
+		return err
+	}
+	return os.Rename(path, path+olderSuffix)
 }

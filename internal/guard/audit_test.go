@@ -20,6 +20,7 @@ func TestTheAuditLogHasTheFormatOfTheSample(t *testing.T) {
 	written, _ := os.ReadFile(file)
 	sample, _ := os.ReadFile("testdata/audit-v1.jsonl")
 	got := regexp.MustCompile(`"time":"[^"]+"`).ReplaceAllString(string(written), `"time":"2026-01-02T03:04:05Z"`)
+	got = regexp.MustCompile(`,"client":"agentchat","id":"\w+"`).ReplaceAllString(got, "")
 	if got != strings.ReplaceAll(string(sample), "\r\n", "\n") {
 		t.Errorf("got %s", got)
 	}
@@ -39,8 +40,8 @@ func TestTheAuditLogIsBounded(t *testing.T) {
 		r.want(find, `{"text":"`+strings.Repeat(`line\n13812345678 `, 2000)+`"}`, true)
 	}
 	line, _ := os.ReadFile(file)
-	files, _ := filepath.Glob(file + "*")
-	if len(files) != 2 || len(line) > 2*maxAuditedArgs || strings.Contains(string(line), "1381234") || !strings.Contains(string(line), "[PHONE]") {
+	files, _ := filepath.Glob(file + ".[0-9]")
+	if len(files) != 1 || len(line) > 2*maxAuditedArgs || strings.Contains(string(line), "1381234") || !strings.Contains(string(line), "[PHONE]") {
 		t.Errorf("got %v and %d bytes: %.300s", files, len(line), line)
 	}
 }

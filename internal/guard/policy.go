@@ -27,9 +27,10 @@ type Options struct {
 	Yes        bool
 	Auto       bool // sessions start in auto mode
 	Mask       bool
-	PinDir     string // "" turns pins off
-	ReceiptDir string // "" keeps no receipts
-	AuditFile  string // "" keeps no log
+	PinDir     string    // "" turns pins off
+	ReceiptDir string    // "" keeps no receipts
+	AuditFile  string    // "" keeps no log
+	Approvals  Approvals // with no folder, a call that nobody can be asked about is only refused
 
 	Paths   sensitive.Paths
 	Folders []string // that any server may take a relative path to be in

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools"
@@ -75,12 +76,14 @@ func (s *Session) Run(ctx context.Context, tool *tools.Tool, call tools.Call, sh
 	call.Args = s.unmaskArguments(tool.Server, call.Args)
 
 	outcome := s.judge(ctx, tool, call)
-	s.policy.audit(tool, call.Args, outcome)
+	entry := s.policy.audit(s.client(ctx), tool, call.Args, outcome)
 	if outcome.refusal != "" {
 		return s.refuse(tool, outcome)
 	}
 
+	started := time.Now()
 	result := tool.Run(ctx, call)
+	s.policy.auditResult(ctx, entry, result, time.Since(started))
 	if call.Author.IsUser() { // the model will not read it
 		return result.Rewrite(secrets.Text)
 	}
@@ -154,7 +157,7 @@ func (s *Session) CheckRead(ctx context.Context, from *tools.Server, uri string)
 		return nil
 	}
 	outcome := s.judge(ctx, tool, tools.Call{Args: args})
-	s.policy.audit(tool, args, outcome)
+	s.policy.audit(s.client(ctx), tool, args, outcome)
 	if outcome.refusal != "" {
 		return errors.New(s.refuse(tool, outcome).Text)
 	}

@@ -52,7 +52,8 @@ var ErrNoMethod = errors.New("there is no such method")
 type client struct {
 	relay   *Relay
 	backend Backend
-	shared  bool // the relay has other clients too
+	shared  bool   // the relay has other clients too
+	token   string // that it has shown, on HTTP
 	life    context.Context
 	end     context.CancelFunc
 	slots   *semaphore.Weighted // one for each request that the backend is working on
@@ -65,6 +66,7 @@ type client struct {
 	mu       sync.Mutex
 	revision string       // as agreed by initialize
 	can      gjson.Result // its capabilities, from there too
+	name     string       // and its name
 	watcher  *watcher     // nil until then
 }
 
@@ -188,6 +190,7 @@ func (c *client) greet(r *incoming) gjson.Result {
 	if r.method == string(mcp.MethodInitialize) && c.watcher == nil {
 		c.revision = mcp.NegotiateLegacyVersion(r.params.Get("protocolVersion").Str)
 		c.can = r.params.Get("capabilities")
+		c.name = r.params.Get("clientInfo.name").Str
 		c.watcher = newWatcher()
 		go c.gatherNews(c.watcher)
 	}

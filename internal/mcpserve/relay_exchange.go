@@ -1,6 +1,7 @@
 package mcpserve
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -14,6 +15,7 @@ import (
 
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
+	"agentchat/internal/tools"
 )
 
 const (
@@ -32,6 +34,7 @@ type Exchange struct {
 	modern    bool
 	logLevel  string
 	logs      chan json.RawMessage
+	sender    string // the name in the request, on the newest revision
 	cancel    context.CancelFunc
 	progress  chan map[string]any
 	questions chan *question
@@ -64,6 +67,13 @@ func (x *Exchange) Can(capability string) gjson.Result { return x.can.Get(capabi
 
 // Shared reports whether other clients may use the same relay, as they do on HTTP.
 func (x *Exchange) Shared() bool { return x.client.shared }
+
+// Client says who sent the request.
+func (x *Exchange) Client() tools.Client {
+	x.client.mu.Lock()
+	defer x.client.mu.Unlock()
+	return tools.Client{Name: cmp.Or(x.sender, x.client.name), Token: x.client.token}
+}
 
 // Progress reports progress, if the client asked for that. It never waits.
 func (x *Exchange) Progress(done, total float64, message string) {
@@ -138,6 +148,7 @@ func (c *client) exchangeFor(r *incoming, can gjson.Result) (*Exchange, error) {
 		return nil, fmt.Errorf("the limit is %d open requests; wait for an answer first", maxOpen)
 	}
 	x := &Exchange{
+		sender: r.meta.Get(mcp.MetaKeyClientInfo).Get("name").Str,
 		client: c, subject: subject, can: can, done: make(chan struct{}),
 		progress: make(chan map[string]any, backlog), questions: make(chan *question),
 		withdrawn: make(chan *question, 1),

@@ -65,6 +65,7 @@ func (s *sessions) enter(key sessionKey, create bool) (c *client, leave func()) 
 		}
 		session = &httpSession{client: s.relay.newClient(s.life)}
 		session.client.shared = true
+		session.client.token = key.token
 		session.expiry = time.AfterFunc(s.idle, func() { s.end(key, true) })
 		s.open[key] = session
 	}

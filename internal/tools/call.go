@@ -71,8 +71,16 @@ type Caller struct {
 	KeepRaw bool
 	// Sample lets a server use the conversation's model. It is nil if there is none.
 	Sample func(context.Context, *Server, Sampling) (text, model string, err error)
+	// Client says which other host a call comes from. It is nil in our own conversations.
+	Client func(context.Context) Client
 	// Transcript returns the conversation so far, in plain text.
 	Transcript func() string
+}
+
+// A Client is another host that makes calls through us.
+type Client struct {
+	Name  string // what it calls itself
+	Token string // the bearer token that it has shown, if any
 }
 
 // A Form is a server's question to the user: fields to fill in, or a page to visit.

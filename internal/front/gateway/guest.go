@@ -32,6 +32,7 @@ func newGuest(host *agent.Host, env *agent.Env, resultBudget int) *guest {
 	g := &guest{env: env, resultBudget: resultBudget}
 	caller := tools.Caller{
 		Ask: g.ask, Progress: g.progress, Form: g.form,
+		Client:  func(ctx context.Context) tools.Client { return mcpserve.ExchangeOf(ctx).Client() },
 		KeepRaw: true, ManyQuestions: true, Private: true,
 	}
 	options := agent.ConversationOptions{Caller: caller, Chat: agent.ChatOptions{NoSave: true}}
