@@ -24,7 +24,7 @@ func mcpCommand(s streams) *cobra.Command {
   agentchat mcp add files -- agentchat serve-mcp --root .`,
 		listCommand(s), describeCommand(s), callCommand(s), readCommand(s), promptCommand(s), checkCommand(s),
 		diffCommand(s), pinsCommand(s), loginCommand(s), logoutCommand(s), addCommand(s), removeCommand(s),
-		searchCommand(s), installCommand(s))
+		searchCommand(s), installCommand(s), importCommand(s))
 	cmd.Long = cmd.Short + ".\n\nWith --mcp or --mcp-config, only those servers are used; " +
 		"otherwise those of your config file and of .mcp.json."
 	return cmd

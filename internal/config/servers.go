@@ -155,12 +155,8 @@ func urlOf(entry gjson.Result) string {
 
 func (r ServerReader) entries(path string, file, list gjson.Result) (servers []Server) {
 	dir, _ := filepath.Abs(filepath.Dir(path)) // the working folder is known to exist
-	x := &expander{
-		workspace: r.workspaceOf(path),
-		dir:       dir,
-		inputs:    slices.Concat(file.Get("inputs").Array(), file.Get("mcp.inputs").Array()),
-		answers:   map[string]string{},
-	}
+	x := &expander{workspace: r.workspaceOf(path), dir: dir, answers: map[string]string{}}
+	inputs := slices.Concat(file.Get("inputs").Array(), file.Get("mcp.inputs").Array())
 	settings, besideErr := settingsBeside(path)
 	settings = append(settings, withoutList(file, list))
 	for _, m := range rawjson.Members(list) {
@@ -174,8 +170,9 @@ func (r ServerReader) entries(path string, file, list gjson.Result) (servers []S
 		if server.Spec.Disabled {
 			x.ask = nil
 		}
+		x.inputs = slices.Concat(entry.Get(originKey+".inputs").Array(), inputs)
 		err := cmp.Or(besideErr, server.read(entry, x))
-		for _, file := range settings {
+		for _, file := range slices.Concat(settings, entry.Get(originKey+".settings").Array()) {
 			err = cmp.Or(err, server.importRestrictions(entry, file, x))
 		}
 		if err != nil {
