@@ -19,6 +19,7 @@ import (
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/guard"
+	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
 	"agentchat/internal/trace"
 )
@@ -218,6 +219,9 @@ func (p *Proxy) Extensions(ctx context.Context) (all rawjson.Object) {
 				all.Set(m.Key, m.Raw)
 			}
 		}
+	}
+	if all.Get(mcpbridge.SkillsExtension).Exists() { // the gateway answers for this one, and reads no directories
+		all.Set(mcpbridge.SkillsExtension, "{}")
 	}
 	return all
 }

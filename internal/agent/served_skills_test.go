@@ -54,7 +54,7 @@ func (s *shelf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	answer := `"error":{"code":-32601,"message":"no such method"}`
 	switch method {
 	case "initialize":
-		extensions := `{"` + mcpbridge.SkillsExtension + `":{}}`
+		extensions := `{"` + mcpbridge.SkillsExtension + `":{"directoryRead":true}}`
 		if s.plain.Load() {
 			extensions = "{}"
 		}
@@ -186,6 +186,7 @@ func TestProxyKeepsTwoServersSkillsApart(t *testing.T) {
 	env, _, _ := guardedEnv(t, `{}`)
 	b := newShelf(t, "b", "Pay.")
 	proxy := openShelves(t, env, Options{}, newShelf(t, "a", "Ask."), b).Proxy()
+	want(t, proxy.Extensions(t.Context()).String(), `/skills":{}`)
 	list, err := proxy.ListSkills(t.Context())
 	must(t, err)
 	want(t, gjson.GetBytes(list, "skills.#.uri").Raw, `["`+refundsURI+`","b:`+refundsURI+`"]`)

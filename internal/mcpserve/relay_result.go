@@ -21,7 +21,8 @@ func (c *client) succeed(r *incoming, result json.RawMessage) *envelope {
 	if r.modern() {
 		meta.Set(mcp.MetaKeyServerInfo, string(c.relay.info()))
 		fields.Set("resultType", `"complete"`)
-		if strings.HasSuffix(r.method, "/list") || r.method == "resources/read" || r.method == "server/discover" {
+		cacheable := []string{"resources/read", "skills/get", "server/discover"}
+		if strings.HasSuffix(r.method, "/list") || slices.Contains(cacheable, r.method) {
 			fields.Set("ttlMs", "0")
 			fields.Set("cacheScope", `"private"`)
 		}
