@@ -66,6 +66,7 @@ interop: build ## against other SDKs' servers and clients; needs Node 22 and uv
 	scripts/interop/client.sh $(BIN)
 	scripts/interop/serve.sh $(BIN)
 	scripts/interop/gateway.sh $(BIN)
+	scripts/interop/required.sh $(BIN)
 
 wine: ## the Windows build under wine
 	scripts/wine.sh

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Drives the gateway, in front of server-everything, with the Inspector, the official SDKs and the conformance suite.
+# Drives the gateway, in front of server-everything, with the Inspector and the official SDKs.
 # Needs Node 24 and uv. Usage: gateway.sh BINARY
 set -euo pipefail
 
@@ -24,8 +24,6 @@ inspector() {
 serve gateway
 inspector stdio "$binary" gateway -e "AGENTCHAT_HOME=$AGENTCHAT_HOME"
 inspector http "$url"
-# That scenario completes a prompt which no server here has, so it is refused. gateway.ts completes a real one.
-typescript conformance.ts "$url" "$work/reports" completion-complete
 
 serve gateway --tool-budget 0 --token-file token
 typescript gateway.ts "$binary" "$url"

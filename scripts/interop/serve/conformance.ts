@@ -1,5 +1,5 @@
 // Runs the conformance suite's server scenarios that need no fixture tools.
-// Usage: conformance.ts URL FOLDER [SCENARIO...], where FOLDER takes the reports and the scenarios are left out.
+// Usage: conformance.ts URL FOLDER, where FOLDER takes the reports.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
@@ -7,7 +7,7 @@ import { join } from "node:path";
 
 type Check = { name: string; status: string; errorMessage?: string };
 
-const [url, folder, ...leftOut] = process.argv.slice(2);
+const [url, folder] = process.argv.slice(2);
 const both = ["completion-complete", "tools-list", "resources-list", "prompts-list", "dns-rebinding-protection"];
 const scenarios: Record<string, string[]> = {
   "2025-11-25": [...both, "server-initialize", "ping"],
@@ -35,7 +35,7 @@ async function run(revision: string, scenario: string): Promise<void> {
 await Promise.all(
   Object.entries(scenarios).map(async ([revision, names]) => {
     for (const name of names) {
-      if (!leftOut.includes(name)) await run(revision, name);
+      await run(revision, name);
     }
   }),
 );
