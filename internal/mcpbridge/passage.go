@@ -236,10 +236,15 @@ func (r *requester) callAtAnyRevision(ctx context.Context, tool *tools.Tool, cal
 	if c.busy.Load() == 0 {
 		c.fail(errSessionExpired)
 	}
-	if tool.ReadOnly && closedWithin(sessionExpiredWait, c.life.Done()) {
-		return r.call(ctx, tool, call)
-	}
 	p.Refusal.Store(nil)
+	if tool.ReadOnly && closedWithin(sessionExpiredWait, c.life.Done()) {
+		judged := *tool
+		// Only the older greeting must hold a name, so gaining one is no change.
+		if _, listing, err := s.lifecycle.current(ctx, call.Caller); err == nil && tool.Server.OwnName == "" {
+			judged.Server = listing.Origin
+		}
+		return r.call(ctx, &judged, call)
+	}
 	result.Text += "\nThe server may be able to ask its question only on an older revision, which is tried " +
 		"from now on. The call was not repeated, since it may have begun its work."
 	return result

@@ -86,7 +86,7 @@ func (v *visitor) send(verb, body string) *http.Response {
 	if v.modern {
 		request.Header.Set("Mcp-Protocol-Version", "2026-07-28")
 		request.Header.Set("Mcp-Method", gjson.Get(body, "method").Str)
-		request.Header.Set("Mcp-Name", gjson.Get(body, "params.name").Str)
+		request.Header.Set("Mcp-Name", gjson.Get(body, "params.name").Str+gjson.Get(body, "params.uri").Str)
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

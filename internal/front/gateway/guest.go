@@ -53,7 +53,7 @@ func (g *guest) Answer(ctx context.Context, method string, params gjson.Result) 
 		if err != nil {
 			return nil, secrets.Error(err)
 		}
-		// A call by way of call_tool has succeeded in reaching its tool, so only an error with data is the host's.
+		// Behind call_tool an error is for the model to read, unless it has data for the host to act on.
 		refusal := passage.Refusal.Load()
 		if refusal != nil && result.Failed && (!called.Internal || gjson.GetBytes(refusal.Error, "data").Exists()) {
 			return nil, g.passError(ctx, refusal)
