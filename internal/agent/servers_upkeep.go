@@ -169,7 +169,8 @@ func (u *upkeep) update(server *mcpbridge.Server, entry config.Server) {
 	stored, _ := u.entries.Load(entry.Spec.Name)
 	before, _ := stored.(config.Server)
 	spec := u.adopt(entry)
-	if !reflect.DeepEqual(howItStarts(before), howItStarts(entry)) || server.Spec.Problem != nil && spec.Problem == nil {
+	isMended := server.Spec.Problem != nil && spec.Problem == nil
+	if isMended || !reflect.DeepEqual(howItStarts(before), howItStarts(entry)) {
 		u.bridge.Swap(server, spec, u.announce)
 	}
 }
