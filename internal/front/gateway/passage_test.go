@@ -154,7 +154,7 @@ func TestEntrySetsItsProtocol(t *testing.T) {
 	if err := os.WriteFile(path, []byte(list), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	url := serveGateway(t, agent.Options{Servers: agent.ServerOptions{MCPConfig: []string{path}}})
+	url := serveGateway(t, agent.Options{Guard: agent.GuardOptions{Yes: true}, Servers: agent.ServerOptions{MCPConfig: []string{path}}})
 	v := (&visitor{t: t, url: url, token: "one"}).begin()
 	v.call("old__show", `{}`, `"modern":false`)
 	v.call("new__show", `{}`, `"modern":true`)
