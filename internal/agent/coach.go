@@ -45,9 +45,10 @@ func (c *Conversation) lookFirst(ctx context.Context, m *loop.Message) {
 	}
 	offered, _ := c.host.Catalogue.Tools(ctx) // the turn reports the failure
 	folder := c.host.env.Folder.Dir
+	isElsewhere := func(tool *tools.Tool) bool { return !c.serves(tool, folder) }
 	looker := coach.Looker{
 		Folder:   folder,
-		Tools:    slices.DeleteFunc(slices.Clone(offered), func(tool *tools.Tool) bool { return !c.serves(tool, folder) }),
+		Tools:    slices.DeleteFunc(slices.Clone(offered), isElsewhere),
 		Call:     c.callUnasked,
 		Sight:    c.executor.Attached,
 		Messages: c.chat.Messages(),

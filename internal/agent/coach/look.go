@@ -54,7 +54,7 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 		content := tools.Result{Text: listing}
 		shown = append(shown, loop.Attachment{Kind: loop.Folder, URI: ".", Content: content, Looked: true})
 	}
-	files = slices.DeleteFunc(files, func(name string) bool { return !names(request, name) })
+	files = namedIn(request, files)
 	room := int64(maxTextBytes)
 	for _, name := range files[:min(len(files), maxFiles)] {
 		info, err := os.Stat(filepath.Join(l.Folder, name))
@@ -157,6 +157,21 @@ func readsPath(tool *tools.Tool) bool {
 	isOther := func(key gjson.Result) bool { return key.Str != pathArgument }
 	return tool.ReadOnly && gjson.GetBytes(tool.Schema, "properties."+pathArgument).Exists() &&
 		!slices.ContainsFunc(gjson.GetBytes(tool.Schema, "required").Array(), isOther)
+}
+
+// namedIn returns the files that request names or, if it names none, those of a folder that it names.
+func namedIn(request string, files []string) []string {
+	named := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !names(request, file) })
+	if len(named) > 0 {
+		return named
+	}
+	inFolders := slices.DeleteFunc(files, func(file string) bool {
+		return path.Dir(file) == "." || !names(request, path.Dir(file))
+	})
+	if len(inFolders) > maxFiles {
+		return nil // a model would take some of them for all
+	}
+	return inFolders
 }
 
 var separators = textutil.Pattern(`[\s_-]+`)
