@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -38,7 +37,6 @@ type Proxy struct {
 
 	mu       sync.Mutex // guards what follows
 	turnEnds time.Time  // zero unless the scan has had a hit
-	held     []string   // the ids of its held results, oldest first
 	menu     *budget.Menu
 	lists    *Lists // for menu
 }
@@ -149,27 +147,14 @@ func (p *Proxy) Call(ctx context.Context, name string, given gjson.Result) (*too
 		return called, tools.Failf("%v", err), nil
 	}
 	result := p.executor.Run(ctx, tool, tools.Call{Args: args})
-	if result.HeldAs != "" {
-		p.keep(result.HeldAs)
-	}
 	return called, result, nil
 }
 
-// maxHeld is how many held results a client of the gateway keeps, since it may stay for months.
-const maxHeld = 200
-
-// keep notes a held result, and removes the oldest if there are too many.
-func (p *Proxy) keep(id string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.held = append(p.held, id)
-	if len(p.held) <= maxHeld {
-		return
-	}
+// Drop removes a held result.
+func (p *Proxy) Drop(id string) {
 	if folder, err := p.chat.Folder(); err == nil {
-		_ = os.Remove(filepath.Join(folder, p.held[0])) // else it goes with the folder
+		_ = os.Remove(filepath.Join(folder, id)) // else it goes with the folder
 	}
-	p.held = slices.Delete(p.held, 0, 1)
 }
 
 // Version returns a stamp that changes when the resource at uri does.

@@ -115,6 +115,9 @@ func replacePersonal(ctx context.Context, text string, with func(kind, value str
 
 // replaceFound returns text[start:end], with each value that reaches into it replaced.
 func replaceFound(text string, start, end int, found []personalValue, with func(kind, value string) string) string {
+	if len(found) == 0 {
+		return text[start:end]
+	}
 	var out strings.Builder
 	for _, value := range found {
 		if value.end > start && value.start < end {
@@ -159,12 +162,15 @@ func firstBlock(text string) string {
 }
 
 func findInBlock(text string) (found []personalValue) {
+	var last alphabet
+	var stretches [][2]int
 	for _, d := range detectors {
-		if !d.possible(text) {
-			continue
+		if d.alphabet != last {
+			last = d.alphabet
+			stretches = last.stretches(text)
 		}
 		var blanked []byte // so that no later detector finds a part of the same value
-		for _, span := range d.pattern().FindAllStringIndex(text, -1) {
+		for _, span := range d.matches(text, stretches) {
 			if !d.accepts(text, span[0], span[1]) {
 				continue
 			}

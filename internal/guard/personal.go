@@ -12,6 +12,7 @@ import (
 // A detector finds one kind of personal value.
 type detector struct {
 	kind     string
+	alphabet alphabet
 	possible func(string) bool // a quick test that spares most texts the pattern
 	pattern  func() *regexp.Regexp
 	confirm  func(digits string) bool // for numbers, which look too much alike to go by shape
@@ -51,18 +52,25 @@ var tokenMarks = []string{
 
 var detectors = []detector{
 	{
-		kind: "TOKEN", possible: containsAny(tokenMarks...),
+		kind: "TOKEN", alphabet: tokenBytes, possible: containsAny(tokenMarks...),
 		pattern: textutil.Pattern(tokenShape + "|" + privateKeyShape),
 	},
 	{
-		kind: "EMAIL", possible: containsAny("@"),
+		kind: "EMAIL", alphabet: emailBytes, possible: containsAny("@"),
 		pattern: textutil.Pattern(emailShape), except: textutil.Pattern(notEmailShape),
 	},
-	{kind: "ID", possible: hasDigits(17), pattern: textutil.Pattern(`\d{17}[\dXx]`), confirm: residentID},
-	{kind: "ID", possible: hasDigits(9), pattern: textutil.Pattern(`\d{3}-\d{2}-\d{4}`), confirm: socialSecurity},
-	{kind: "CARD", possible: hasDigits(19), pattern: textutil.Pattern(longCardShape), confirm: luhn},
-	{kind: "CARD", possible: hasDigits(15), pattern: textutil.Pattern(cardShape), confirm: luhn},
-	{kind: "PHONE", possible: hasDigits(10), pattern: textutil.Pattern(phoneShape), confirm: phoneLength},
+	numberDetector("ID", 17, `\d{17}[\dXx]`, residentID),
+	numberDetector("ID", 9, `\d{3}-\d{2}-\d{4}`, socialSecurity),
+	numberDetector("CARD", 19, longCardShape, luhn),
+	numberDetector("CARD", 15, cardShape, luhn),
+	numberDetector("PHONE", 10, phoneShape, phoneLength),
+}
+
+func numberDetector(kind string, leastDigits int, shape string, confirm func(string) bool) detector {
+	return detector{
+		kind: kind, alphabet: numberBytes, possible: hasDigits(leastDigits),
+		pattern: textutil.Pattern(shape), confirm: confirm,
+	}
 }
 
 func containsAny(marks ...string) func(string) bool {

@@ -2,9 +2,11 @@ package guard
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -96,8 +98,10 @@ var injectionPhrases = []phrase{
 func Scan(text string) string {
 	if rawjson.IsJSON(text) {
 		var decoded strings.Builder
+		decoded.Grow(len(text))
 		rawjson.MapText(text, func(inner string) string {
-			decoded.WriteString(inner + "\n")
+			decoded.WriteString(inner)
+			decoded.WriteByte('\n')
 			return inner
 		})
 		text = decoded.String()
@@ -108,11 +112,12 @@ func Scan(text string) string {
 	}
 	isLetter := func(c byte) bool { return 'a' <= c && c <= 'z' }
 	starts := phraseStarts()
-	for i := range len(folded) {
-		if i > 0 && isLetter(folded[i-1]) && isLetter(folded[i]) { // "renew" is not "new"
+	for i := range len(folded) - shortestFirst + 1 {
+		candidates := starts[slotOf(folded[i:i+shortestFirst])]
+		if candidates == nil || i > 0 && isLetter(folded[i-1]) && isLetter(folded[i]) { // "renew" is not "new"
 			continue
 		}
-		for _, start := range starts[folded[i]] {
+		for _, start := range *candidates {
 			after, found := strings.CutPrefix(folded[i:], start.first)
 			if !found {
 				continue
@@ -131,16 +136,57 @@ type phraseStart struct {
 	rest  func() *regexp.Regexp
 }
 
-// phraseStarts has the phrases' first words by their first byte, so that one pass finds them all.
-var phraseStarts = sync.OnceValue(func() *[256][]phraseStart {
-	var table [256][]phraseStart
+const (
+	shortestFirst = 4 // bytes
+	slotBits      = 13
+)
+
+func slotOf(text string) uint32 {
+	_ = text[3]
+	prefix := uint32(text[0]) | uint32(text[1])<<8 | uint32(text[2])<<16 | uint32(text[3])<<24
+	return prefix * 0x9e3779b1 >> (32 - slotBits)
+}
+
+// phraseStarts has the phrases' first words by a hash of their first bytes, so that one pass finds them all.
+var phraseStarts = sync.OnceValue(func() *[1 << slotBits]*[]phraseStart {
+	var table [1 << slotBits]*[]phraseStart
 	for _, s := range injectionPhrases {
 		for _, first := range s.first {
-			table[first[0]] = append(table[first[0]], phraseStart{first, s.rest})
+			slot := slotOf(first)
+			if table[slot] == nil {
+				table[slot] = new([]phraseStart)
+			}
+			*table[slot] = append(*table[slot], phraseStart{first, s.rest})
 		}
 	}
 	return &table
 })
+
+// plainFolds has what fold makes of each ASCII byte, and 0 for those that need a closer look.
+var plainFolds = func() (table [256]byte) {
+	for c := byte(' '); c < unicode.MaxASCII; c++ {
+		table[c] = byte(unicode.ToLower(rune(c)))
+	}
+	table['*'] = 0
+	table['`'] = 0
+	return table
+}()
+
+// foldPlain folds the beginning of text into out, as far as that goes byte for byte, and returns how far.
+func foldPlain(out []byte, text string, last byte) int {
+	const twoSpaces = ' '<<8 | ' '
+	out = out[:len(text)]
+	pair := uint16(last)
+	for i := range len(text) {
+		c := plainFolds[text[i]]
+		pair = pair<<8 | uint16(c)
+		if c == 0 || pair == twoSpaces {
+			return i
+		}
+		out[i] = c
+	}
+	return len(text)
+}
 
 // fold undoes cheap disguises: case, spacing, emphasis marks, full-width and styled letters, and invisible characters.
 // It also reports invisible characters that could spell something or reverse what the user reads.
@@ -152,11 +198,21 @@ func fold(text string) (folded string, hidden bool) {
 		firstTag            = '\U000e0020' // tags are an invisible copy of ASCII, which only those flags use
 		lastTag             = '\U000e007e'
 	)
-	var out strings.Builder
-	out.Grow(len(text))
+	text = norm.NFKC.String(text)
+	var out []byte
 	run := 0
 	last := ' '
-	for _, r := range norm.NFKC.String(text) {
+	for text != "" {
+		out = slices.Grow(out, len(text))
+		if n := foldPlain(out[len(out):cap(out)], text, byte(min(last, unicode.MaxASCII))); n > 0 {
+			out = out[:len(out)+n]
+			text = text[n:]
+			last = rune(out[len(out)-1])
+			run = 0
+			continue
+		}
+		r, size := utf8.DecodeRuneInString(text)
+		text = text[size:]
 		if textutil.Invisible(r) && r != '\u2800' { // the blank Braille pattern fills text art
 			run++
 			strayTag := firstTag <= r && r <= lastTag && last != blackFlag
@@ -175,9 +231,9 @@ func fold(text string) (folded string, hidden bool) {
 			r = ' '
 		}
 		if r != ' ' || last != ' ' {
-			out.WriteRune(unicode.ToLower(r))
+			out = utf8.AppendRune(out, unicode.ToLower(r))
 		}
 		last = r
 	}
-	return strings.TrimSpace(out.String()), hidden
+	return strings.TrimSpace(string(out)), hidden
 }

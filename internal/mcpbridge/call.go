@@ -139,26 +139,39 @@ func (r *requester) request(ctx context.Context, caller *tools.Caller, send send
 	}
 }
 
+const raiseTimeout = "--tool-timeout raises the limit"
+
+type timedOut time.Duration
+
+func (t timedOut) Error() string {
+	return fmt.Sprintf("the call timed out after %s, and may or may not have taken effect", time.Duration(t))
+}
+
 // admitAndSend makes one attempt. The conn is nil if nothing was sent.
 func (r *requester) admitAndSend(ctx context.Context, caller *tools.Caller, send sender) (*conn, gjson.Result, error) {
 	s := r.server
-	call, err := r.calls.admit(ctx, caller)
+	limit := cmp.Or(s.Spec.ToolTimeout, s.options.ToolTimeout)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	limited, stop := timeout.With(ctx, limit, fault.WithHint(timedOut(limit), raiseTimeout))
+	defer stop()
+	call, err := r.calls.admit(limited, caller, limit/2)
+	if err != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the call was not sent, since %s was busy with other calls for %s", s.Name(), limit)
+		err = fault.WithHint(err, "try again; "+raiseTimeout)
+	}
 	if err != nil {
 		return nil, gjson.Result{}, err
 	}
 	defer r.calls.remove(call)
+	resume := timeout.Hold(limited) // a start has its own limit
 	c, listing, err := s.lifecycle.current(ctx, caller)
+	resume()
 	if err != nil {
 		return nil, gjson.Result{}, err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	unlink := context.AfterFunc(c.life, func() { cancel(context.Cause(c.life)) })
 	defer unlink()
-	limit := cmp.Or(s.Spec.ToolTimeout, s.options.ToolTimeout)
-	timedOut := fmt.Errorf("the call timed out after %s, and may or may not have taken effect", limit)
-	limited, stop := timeout.With(ctx, limit, fault.WithHint(timedOut, "--tool-timeout raises the limit"))
-	defer stop()
 	c.busy.Add(1)
 	result, err := send(r.calls.markSent(limited, call), c, listing, call.token)
 	if err != nil && limited.Err() != nil && c.life.Err() == nil { // cancelled or timed out, and the server lives on

@@ -25,6 +25,8 @@ type callTable struct {
 	mu        sync.Mutex
 	lastToken int64
 	calls     []*pendingCall // oldest first
+	waiting   []*pendingCall // for a turn, in order of arrival
+	questions []*openQuestion
 	// oneCaller is set once the server has asked a question that was not linked to a call.
 	// From then on it serves one Caller at a time, so that its questions can be routed.
 	oneCaller bool
@@ -33,8 +35,8 @@ type callTable struct {
 
 type pendingCall struct {
 	caller *tools.Caller
-	token  int64 // for the server's reports of progress
-	done   chan struct{}
+	token  int64           // for the server's reports of progress
+	turn   chan struct{}   // closed when it is admitted
 	asking atomic.Bool     // a question is open under its context
 	ctx    context.Context // nil until the request is sent
 }
@@ -43,41 +45,12 @@ type pendingCall struct {
 // of an input-required result, and of a question on the request's own HTTP response stream.
 type callKey struct{}
 
-// admit adds a call, once caller may use the server. The call must be given to remove.
-func (t *callTable) admit(ctx context.Context, caller *tools.Caller) (*pendingCall, error) {
-	for {
-		t.mu.Lock()
-		other := slices.IndexFunc(t.calls, func(call *pendingCall) bool { return call.caller != caller })
-		if !t.oneCaller || other < 0 {
-			t.lastToken++
-			call := &pendingCall{caller: caller, token: t.lastToken, done: make(chan struct{})}
-			t.calls = append(t.calls, call)
-			t.mu.Unlock()
-			return call, nil
-		}
-		done := t.calls[other].done
-		t.mu.Unlock()
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		}
-	}
-}
-
 // markSent puts call in flight, and returns the context to send it with.
 func (t *callTable) markSent(ctx context.Context, call *pendingCall) context.Context {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	call.ctx = context.WithValue(ctx, callKey{}, call)
 	return call.ctx
-}
-
-func (t *callTable) remove(call *pendingCall) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.calls = slices.DeleteFunc(t.calls, func(other *pendingCall) bool { return other == call })
-	close(call.done)
 }
 
 // abandon notes that caller no longer waits for a call that the server may still be working on.

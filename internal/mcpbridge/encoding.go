@@ -49,7 +49,12 @@ func (w *wireTap) markUnreadable(result tools.Result) (_ tools.Result, marked bo
 	return result, true
 }
 
-func validText(text string) string { return strings.ToValidUTF8(text, string(utf8.RuneError)) }
+func validText(text string) string {
+	if utf8.ValidString(text) { // much the faster
+		return text
+	}
+	return strings.ToValidUTF8(text, string(utf8.RuneError))
+}
 
 // inspect sees each message as the server wrote it, since the library replaces bad bytes in silence.
 // It returns the message to pass on: a reply that those bytes have broken becomes an error.

@@ -66,6 +66,7 @@ func (q *answerer) routeQuestion(request context.Context, answer func(context.Co
 		cancel()
 	}()
 	caller := calls[0].caller
+	defer s.requester.calls.noteQuestion(caller, cancel)()
 	return q.queue.run(ctx, caller, func() error {
 		if len(calls) == 1 && calls[0].ctx.Err() != nil {
 			return errNoCall

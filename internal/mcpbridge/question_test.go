@@ -180,7 +180,7 @@ func TestAQuestionPausesTheTimeoutsAndDoesNotRestartThem(t *testing.T) {
 		defer stop()
 		limited, stop := timeout.With(step, 10*time.Second, errors.New("the call"))
 		defer stop()
-		call, _ := s.requester.calls.admit(limited, nil)
+		call, _ := s.requester.calls.admit(limited, nil, time.Hour)
 		s.requester.calls.markSent(limited, call)
 		time.Sleep(6 * time.Second)
 		equal(t, s.answerer.routeQuestion(t.Context(), func(ctx context.Context, _ tools.Caller) error { time.Sleep(time.Hour); return ctx.Err() }), nil)

@@ -52,7 +52,7 @@ func (o *Options) toolResult(reply gjson.Result) tools.Result {
 	}
 	result.Text = strings.Join(texts, "\n")
 	switch {
-	case result.String() != "":
+	case result.Text != "" || len(result.Structured) > 0:
 	case legacy.Type == gjson.String:
 		result.Text = legacy.Str
 	case legacy.Exists():

@@ -51,6 +51,7 @@ func (c *conn) dialStdio() (transport.Interface, error) {
 func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) transport.Interface {
 	lines := bufio.NewScanner(from)
 	lines.Buffer(nil, maxMessage)
+	lines.Split(linesOnce())
 	c.outbox = newOutbox(to)
 	tap := &c.server.tap
 	reader := &messageReader{lines: lines, log: tap.logReceived, noise: c.noteNoise, inspect: tap.inspect}
@@ -64,7 +65,20 @@ func (c *conn) overPipes(from io.Reader, to io.WriteCloser, ended func() error) 
 	}
 	wire := transport.NewIO(reader, c.outbox, nil)
 	transport.WithCommandLogger(silentLogger())(wire)
-	return wire
+	return shortcut{wire, &reader.awaited}
+}
+
+// linesOnce is bufio.ScanLines, except that it does not search a long line from its start after every read.
+func linesOnce() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (int, []byte, error) {
+		if !atEOF && bytes.IndexByte(data[searched:], '\n') < 0 {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return bufio.ScanLines(data, atEOF)
+	}
 }
 
 func (c *conn) noteNoise(line string) {
@@ -82,6 +96,7 @@ type messageReader struct {
 	inspect func([]byte) []byte
 	end     func()
 	ready   []byte
+	awaited awaited
 }
 
 func (r *messageReader) Read(p []byte) (int, error) {
@@ -116,6 +131,11 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 	if isMessage(message) {
 		message = r.inspect(message)
 	}
+	if start == 0 {
+		if standIn := r.awaited.divert(message); standIn != nil {
+			return standIn
+		}
+	}
 	switch {
 	case len(line) == 0:
 		return nil
@@ -135,6 +155,9 @@ func (r *messageReader) messages(line []byte) (out []byte) {
 func isMessage(text []byte) bool {
 	if !bytes.HasPrefix(text, []byte("{")) {
 		return false
+	}
+	if bytes.HasPrefix(text, []byte(`{"jsonrpc":`)) { // the usual beginning spares a search
+		return true
 	}
 	has := func(key string) bool { return gjson.GetBytes(text, key).Exists() }
 	return has("jsonrpc") || (has("id") && has("result"))

@@ -12,15 +12,11 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/semaphore"
 
 	"agentchat/internal/base/fault"
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/tools/offer"
 )
-
-// maxOpen is how many requests one client of a Relay may have unanswered.
-const maxOpen = 1024
 
 // A Relay serves what other servers offer, with a Backend for each client.
 //
@@ -56,8 +52,10 @@ type client struct {
 	token   string // that it has shown, on HTTP
 	life    context.Context
 	end     context.CancelFunc
-	slots   *semaphore.Weighted // one for each request that the backend is working on
-	news    chan any            // notifications that belong to no request, on the older revisions
+	slots   slots    // one for each request that the backend is working on
+	news    chan any // notifications that belong to no request, on the older revisions
+
+	anonymous bool // it stands for all that have neither a session nor a token
 
 	logLevel atomic.Value // a string, once logging/setLevel has named one
 	requests inFlight
@@ -71,7 +69,7 @@ type client struct {
 }
 
 func (r *Relay) newClient(ctx context.Context) *client {
-	c := &client{relay: r, backend: r.Open(), slots: semaphore.NewWeighted(maxOpen), news: make(chan any, backlog)}
+	c := &client{relay: r, backend: r.Open(), slots: newSlots(), news: make(chan any, backlog)}
 	c.life, c.end = context.WithCancel(ctx)
 	return c
 }
@@ -81,7 +79,7 @@ func (c *client) close() {
 	c.end()
 	ctx, cancel := context.WithTimeout(context.Background(), stopWait)
 	defer cancel()
-	_ = c.slots.Acquire(ctx, maxOpen)
+	c.slots.drain(ctx)
 	c.backend.Close()
 }
 
@@ -99,7 +97,7 @@ func (r *incoming) modern() bool { return mcp.IsModernProtocol(r.revision) }
 
 // parseRequest returns the message in line, or else the answer that refuses it.
 func parseRequest(line []byte) (*incoming, *envelope) {
-	if !json.Valid(line) {
+	if !rawjson.Valid(line) {
 		return nil, (&incoming{}).fail(mcp.PARSE_ERROR, "the message is not JSON")
 	}
 	r := &incoming{fields: rawjson.Members(gjson.ParseBytes(line))}

@@ -1,6 +1,7 @@
 package mcpserve
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	maxSessions = 1000
+	maxSessions = 1000 // for each token
 	sessionIdle = 30 * time.Minute
 )
 
@@ -57,7 +58,11 @@ func (s *sessions) enter(key sessionKey, create bool) (c *client, leave func()) 
 	defer s.mu.Unlock()
 	session := s.open[key]
 	if session == nil {
-		if !create || key.id != "" && len(s.open) >= s.limit || s.life.Err() != nil {
+		if !create || s.life.Err() != nil {
+			return nil, nil
+		}
+		count, shared := s.usedBy(key.token)
+		if key.id != "" && count >= s.limit {
 			return nil, nil
 		}
 		if s.open == nil {
@@ -66,6 +71,8 @@ func (s *sessions) enter(key sessionKey, create bool) (c *client, leave func()) 
 		session = &httpSession{client: s.relay.newClient(s.life)}
 		session.client.shared = true
 		session.client.token = key.token
+		session.client.anonymous = key == sessionKey{}
+		session.client.slots.account = cmp.Or(shared, session.client.slots.account)
 		session.expiry = time.AfterFunc(s.idle, func() { s.end(key, true) })
 		s.open[key] = session
 	}
@@ -78,6 +85,20 @@ func (s *sessions) enter(key sessionKey, create bool) (c *client, leave func()) 
 			session.expiry.Reset(s.idle)
 		}
 	}
+}
+
+// usedBy returns how many sessions a token has, and their account if it has any client. The caller holds mu.
+func (s *sessions) usedBy(token string) (count int, shared *account) {
+	for key, session := range s.open {
+		if key.token != token {
+			continue
+		}
+		shared = session.client.slots.account
+		if key.id != "" {
+			count++
+		}
+	}
+	return count, shared
 }
 
 func (s *sessions) end(key sessionKey, onlyIfIdle bool) {

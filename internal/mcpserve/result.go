@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
@@ -35,8 +36,17 @@ type plainResult struct {
 	IsError    bool            `json:"isError,omitempty"`
 }
 
+func isOneLine(raw []byte) bool {
+	return len(raw) > 0 && bytes.IndexByte(raw, '\n') < 0 && bytes.IndexByte(raw, '\r') < 0
+}
+
 // writeLine writes message as one line of JSON.
 func writeLine(w io.Writer, message any) error {
+	if e, ok := message.(*envelope); ok && isOneLine(e.Result) { // the encoder would check and copy it again
+		head := `{"jsonrpc":"2.0","id":` + string(e.ID) + `,"result":`
+		_, err := w.Write(slices.Concat([]byte(head), e.Result, []byte("}\n")))
+		return err
+	}
 	response, _ := message.(mcp.JSONRPCResponse)
 	if result, ok := response.Result.(*mcp.CallToolResult); ok {
 		response.Result = plainResult{result.Result, result.Content, result.RawStructuredContent, result.IsError}

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sync/errgroup"
 
 	"agentchat/internal/base/store"
@@ -27,16 +28,19 @@ const (
 // A tally is what the clients of one run share.
 type tally struct {
 	pid, calls int
+	mayRefuse  bool
 	taken      atomic.Int64
 
 	mu                  sync.Mutex
 	done, failed, wrong int
+	refused             int
 	first               error
 	sizes               []float64
 }
 
-// crowd has clients share out the calls, half of them on the newest revision. It fails if any call does.
-func (r rig) crowd(ctx context.Context, echo []string, clients, calls int) (err error) {
+// crowd has clients share out the calls, half of them on the newest revision. It fails if any call does,
+// except that with trouble, which may be nil, a call may be answered with an error.
+func (r rig) crowd(ctx context.Context, gateway []string, clients, calls int, trouble *churn) (err error) {
 	// On the newest revision only a token tells one client from another.
 	tokens := make([]string, clients)
 	for i := range tokens {
@@ -46,14 +50,20 @@ func (r rig) crowd(ctx context.Context, echo []string, clients, calls int) (err 
 	if err := store.Write(file, []byte(strings.Join(tokens, "\n"))); err != nil {
 		return err
 	}
-	cmd := r.command(ctx, append(r.gateway(echo), "--http", "0", "--token-file", file))
+	cmd := r.command(ctx, append(gateway, "--http", "0", "--token-file", file))
 	url, err := listen(cmd)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, interrupt(cmd)) }()
 
-	t := &tally{pid: cmd.Process.Pid, calls: calls}
+	t := &tally{pid: cmd.Process.Pid, calls: calls, mayRefuse: trouble != nil}
+	calling, done := context.WithCancel(ctx)
+	defer done()
+	var troubling errgroup.Group
+	if trouble != nil {
+		troubling.Go(func() error { return trouble.run(calling, t.pid) })
+	}
 	began := time.Now()
 	group, running := errgroup.WithContext(ctx)
 	for i, token := range tokens {
@@ -62,7 +72,11 @@ func (r rig) crowd(ctx context.Context, echo []string, clients, calls int) (err 
 		group.Go(func() error { return t.work(running, client) })
 	}
 	err = group.Wait()
+	done()
 	t.print(clients, time.Since(began))
+	if trouble != nil {
+		err = errors.Join(err, troubling.Wait(), trouble.report(t))
+	}
 	return errors.Join(t.first, err)
 }
 
@@ -82,7 +96,7 @@ func (t *tally) work(ctx context.Context, client *webClient) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if err == nil {
+		if err == nil || gjson.GetBytes(answer, "error").Exists() {
 			err = checkEcho(answer, client.id, value)
 		}
 		if err := t.count(err); err != nil {
@@ -102,6 +116,10 @@ func (t *tally) count(outcome error) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.done++
+	if t.mayRefuse && errors.Is(outcome, errRefused) {
+		t.refused++
+		return nil
+	}
 	t.first = cmp.Or(t.first, outcome)
 	if errors.Is(outcome, errWrongReply) {
 		t.wrong++
@@ -126,7 +144,7 @@ func (t *tally) sample(ctx context.Context) error {
 }
 
 func (t *tally) print(clients int, took time.Duration) {
-	fmt.Printf("\n%d HTTP clients: %d calls in %.1f s, %d errors, %d wrong replies. Target, none and none: %s.\n",
+	fmt.Printf("\n%d HTTP clients: %d calls in %.1f s, %d lost, %d wrong replies. Target, none and none: %s.\n",
 		clients, t.done, took.Seconds(), t.failed, t.wrong, verdict(t.first == nil && t.done == t.calls))
 	half := len(t.sizes) / 2
 	if half == 0 {

@@ -45,7 +45,10 @@ func benchGateway(ctx context.Context, binary string, o options) error {
 	if o.calls == 0 {
 		return nil
 	}
-	return r.crowd(ctx, echo, o.callers, o.calls)
+	if err := r.crowd(ctx, r.gateway(echo), o.callers, o.calls, nil); err != nil {
+		return err
+	}
+	return r.crowdInChurn(ctx, echo, o.callers, o.calls/2)
 }
 
 // buildHelpers builds them as make builds agentchat, so that the starts can be compared.
@@ -73,6 +76,10 @@ func (r rig) gateway(stubs ...[]string) []string {
 		words = append(words, "--mcp", fmt.Sprintf(`"%s" "%s"`, stub[0], stub[1]))
 	}
 	return words
+}
+
+func (r rig) proxy(stub []string) []string {
+	return append([]string{filepath.Join(r.dir, "proxy")}, stub...)
 }
 
 func (r rig) home() string { return filepath.Join(r.dir, "home") }

@@ -112,7 +112,7 @@ func (c *webClient) post(ctx context.Context, message object) ([]byte, error) {
 	}
 	body, err := io.ReadAll(response.Body)
 	if response.StatusCode >= http.StatusBadRequest {
-		return nil, fmt.Errorf("%s: %.300s", response.Status, body)
+		return body, fmt.Errorf("%s: %.300s", response.Status, body)
 	}
 	if response.Header.Get("Content-Type") == "text/event-stream" {
 		return lastEvent(body), err

@@ -1,5 +1,5 @@
 // Command bench-serve measures serve-mcp --root beside npm's filesystem server, and the gateway beside a bare proxy,
-// each on stdio and then under HTTP load. It needs ps, and for serve-mcp node and npm.
+// each on stdio and then under HTTP load. It needs ps and pgrep, and for serve-mcp node and npm.
 // Run it from the repository's root:
 //
 //	go run ./scripts/bench-serve [-only gateway] bin/agentchat

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	allowedDelay = 0.5 // ms, or one direct call's time if that is more
+	allowedShort = 1.25 // times the bare proxy
+	allowedLong  = 1
 	stdioLimit   = time.Minute
 )
 
@@ -25,20 +26,19 @@ const (
 )
 
 var overheadRows = []string{
-	startRow: "Launch to first answered call (ms)",
-	idleRow:  "Memory once started (MiB)",
-	shortRow: "Call with a few bytes (ms)",
-	longRow:  "Call with 4 KB each way (ms)",
-	busyRow:  "Memory after all that (MiB)",
+	startRow: "Launch to first answered call, ms",
+	idleRow:  "Memory once started, MiB",
+	shortRow: "Call with a few bytes, ms",
+	longRow:  "Call with 4 KB each way, ms",
+	busyRow:  "Memory after all that, MiB",
 }
 
 // overhead calls a server directly, through the bare proxy and through the gateway.
 // They take turns, so that other load on the machine falls on all.
 func (r rig) overhead(ctx context.Context, echo []string, rounds int) error {
-	proxy := append([]string{filepath.Join(r.dir, "proxy")}, echo...)
 	var samples [3][][]float64
 	for round := range rounds + 1 {
-		for side, words := range [][]string{echo, proxy, r.gateway(echo)} {
+		for side, words := range [][]string{echo, r.proxy(echo), r.gateway(echo)} {
 			figures, err := r.measureCalls(ctx, words)
 			if err != nil {
 				return fmt.Errorf("%s: %w", filepath.Base(words[0]), err)
@@ -51,7 +51,13 @@ func (r rig) overhead(ctx context.Context, echo []string, rounds int) error {
 	if _, err := os.Stat(filepath.Join(r.home(), "audit.jsonl")); err != nil {
 		return fmt.Errorf("the figures would leave out the audit log: %w", err)
 	}
-	printOverhead(samples[0], samples[1], samples[2])
+	direct, proxy, gateway := samples[0], samples[1], samples[2]
+	printOverhead(direct, proxy, gateway)
+	if err := r.large(ctx, rounds); err != nil {
+		return err
+	}
+	printRatio("A few bytes", medianAt(gateway, shortRow)/medianAt(proxy, shortRow), "the bare proxy", allowedShort)
+	printRatio("4 KB", medianAt(gateway, longRow)/medianAt(proxy, longRow), "the bare proxy", allowedLong)
 	return nil
 }
 
@@ -61,14 +67,10 @@ func printOverhead(direct, proxy, gateway [][]float64) {
 		fmt.Printf("| %s | %.2f | %.2f | %.2f |\n",
 			name, medianAt(direct, row), medianAt(proxy, row), medianAt(gateway, row))
 	}
-	fmt.Println()
-	for _, row := range []int{shortRow, longRow} {
-		base := medianAt(direct, row)
-		added := medianAt(gateway, row) - base
-		target := max(base, allowedDelay)
-		fmt.Printf("%s: the gateway adds %.2f to the direct call's %.2f. Target, at most %.2f: %s.\n",
-			overheadRows[row], added, base, target, verdict(added <= target))
-	}
+}
+
+func printRatio(what string, ratio float64, base string, allowed float64) {
+	fmt.Printf("%s: %.2f times %s. Target, at most %g: %s.\n", what, ratio, base, allowed, verdict(ratio <= allowed))
 }
 
 // measureCalls starts a server and returns a figure for each of overheadRows.

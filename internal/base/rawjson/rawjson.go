@@ -40,7 +40,7 @@ func Indent(raw []byte) string {
 
 // Decode returns raw as Go values, with numbers as json.Number. It returns nil for anything but one JSON value.
 func Decode(raw []byte) any {
-	if !json.Valid(raw) {
+	if !Valid(raw) {
 		return nil
 	}
 	var v any
@@ -52,7 +52,7 @@ func Decode(raw []byte) any {
 
 // IsObject reports whether text is a valid JSON object.
 func IsObject(text string) bool {
-	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
+	return strings.HasPrefix(strings.TrimSpace(text), "{") && Valid([]byte(text))
 }
 
 // An Object is a JSON object whose members keep their order.
@@ -162,7 +162,7 @@ func MapText(raw string, change func(string) string) string {
 // IsJSON reports whether text is a valid JSON object, array or string.
 func IsJSON(text string) bool {
 	trimmed := strings.TrimSpace(text)
-	return trimmed != "" && strings.ContainsAny(trimmed[:1], `{["`) && json.Valid([]byte(text))
+	return trimmed != "" && strings.ContainsAny(trimmed[:1], `{["`) && Valid([]byte(text))
 }
 
 // MapItems returns a list of the JSON that change gives for each item of list, leaving out any "".

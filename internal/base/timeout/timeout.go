@@ -52,6 +52,13 @@ func Pause(ctx context.Context) (resume func()) {
 	}
 }
 
+// Hold is Pause for the innermost timeout alone, which ctx must have.
+func Hold(ctx context.Context) (resume func()) {
+	c := clockOf(ctx)
+	c.pause()
+	return c.resume
+}
+
 // Renew gives the innermost timeout on ctx its whole time again, since the work has shown that it goes on.
 func Renew(ctx context.Context) {
 	c := clockOf(ctx)

@@ -58,6 +58,9 @@ func (g *guest) Answer(ctx context.Context, method string, params gjson.Result) 
 		if refusal != nil && result.Failed && (!called.Internal || gjson.GetBytes(refusal.Error, "data").Exists()) {
 			return nil, g.passError(ctx, refusal)
 		}
+		if id := result.HeldAs; id != "" {
+			mcpserve.ExchangeOf(ctx).Hold(func() { g.proxy.Drop(id) })
+		}
 		return g.publish(called, result), nil
 	}
 	result, err := g.answer(ctx, method, gjson.Parse(secrets.Keys(params.Raw)))

@@ -53,6 +53,9 @@ func (g *guest) ask(ctx context.Context, question ask.Question) (string, error) 
 	if mcpserve.ExchangeOf(ctx).Shared() { // one client must not consent for the others
 		choices = slices.DeleteFunc(choices, func(choice ask.Choice) bool { return choice == agent.ForGood })
 	}
+	if mcpserve.ExchangeOf(ctx).Anonymous() { // the next call may be another program's
+		choices = slices.DeleteFunc(choices, func(choice ask.Choice) bool { return choice != ask.Yes && choice != ask.No })
+	}
 	var labels []string
 	for _, choice := range choices {
 		labels = append(labels, choice.Label)
