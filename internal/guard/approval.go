@@ -95,7 +95,9 @@ func (s *Session) settle(ctx context.Context, tool *tools.Tool, call tools.Call,
 		s.SetAuto(true)
 		return s.settle(ctx, tool, call, s.protect(ctx, tool, call, a.protection))
 	}
-	s.consent(a, answer)
+	if s.caller.Anonymous == nil || !s.caller.Anonymous(ctx) {
+		s.consent(a, answer)
+	}
 	return s.allow(a, rule+"; the user approved")
 }
 

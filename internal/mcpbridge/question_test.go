@@ -143,9 +143,9 @@ func TestAnUnlinkedQuestionIsNeverGuessedAndThenCallersTakeTurns(t *testing.T) {
 		cancel()
 		equal(t, len(p.received("tools/call")), 2)
 
+		contains(t, first.call(t.Context(), asks).Text, "accept") // beside its own slow call
 		waiting := make(chan tools.Result)
 		go func() { waiting <- second.call(t.Context(), asks) }()
-		contains(t, first.call(t.Context(), asks).Text, "accept") // beside its own slow call
 		equal(t, second.saw(), "")
 		end()
 		contains(t, (<-waiting).Text, "accept")

@@ -60,6 +60,8 @@ type Caller struct {
 	ManyQuestions bool
 	// Private says that other Callers may be other people, who must not get a late question of a call it gave up.
 	Private bool
+	// Anonymous, if set, reports whether a call may be any of several programs', so that no consent outlasts it.
+	Anonymous func(context.Context) bool
 	// Progress, if set, gets a server's reports in place of Events, with the context of their call. It must not wait.
 	Progress func(context.Context, trace.Event)
 	// Finished, if set, gets each call's result as it was before any of it was held back or masked.

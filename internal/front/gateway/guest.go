@@ -34,6 +34,7 @@ func newGuest(host *agent.Host, env *agent.Env, resultBudget int) *guest {
 		Ask: g.ask, Progress: g.progress, Form: g.form,
 		Client:  func(ctx context.Context) tools.Client { return mcpserve.ExchangeOf(ctx).Client() },
 		KeepRaw: true, ManyQuestions: true, Private: true,
+		Anonymous: func(ctx context.Context) bool { return mcpserve.ExchangeOf(ctx).Anonymous() },
 	}
 	options := agent.ConversationOptions{Caller: caller, Chat: agent.ChatOptions{NoSave: true}}
 	g.conversation, _ = host.NewConversation(options) // with no model and no file, nothing can fail

@@ -54,7 +54,8 @@ func (g *guest) ask(ctx context.Context, question ask.Question) (string, error) 
 		choices = slices.DeleteFunc(choices, func(choice ask.Choice) bool { return choice == agent.ForGood })
 	}
 	if mcpserve.ExchangeOf(ctx).Anonymous() { // the next call may be another program's
-		choices = slices.DeleteFunc(choices, func(choice ask.Choice) bool { return choice != ask.Yes && choice != ask.No })
+		lasts := func(choice ask.Choice) bool { return choice != ask.Yes && choice != ask.No }
+		choices = slices.DeleteFunc(choices, lasts)
 	}
 	var labels []string
 	for _, choice := range choices {
