@@ -113,8 +113,8 @@ func (c *serverImport) importList(ctx context.Context, list config.HostList, cop
 	case len(copies) == 0:
 		return nil
 	case c.yes && list.InFolder: // it would run everywhere, and nobody has trusted it
-		screen.Print("%s", locale.Sprintf("Not copied, since it came with this folder. Name it: agentchat mcp import %s",
-			list.Path))
+		const left = "Not copied, since it came with this folder. Name it: agentchat mcp import %s"
+		screen.Print("%s", locale.Sprintf(left, list.Path))
 		return nil
 	case !c.yes:
 		answer, err := c.env.Ask(ctx, ask.Question{Prompt: "Copy these?", Choices: []ask.Choice{ask.Yes, ask.No}})

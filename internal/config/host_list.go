@@ -100,7 +100,7 @@ func (h otherHost) read(path, project string) HostList {
 	}
 	beside, err := settingsBeside(path)
 	l.Err = cmp.Or(l.Err, err)
-	l.settings = append(beside, withoutList(l.file, l.list))
+	l.settings = slices.Concat(beside, []gjson.Result{withoutList(l.file, l.list)})
 	for _, other := range existing(project, slices.Concat(h.user, h.settings)) {
 		if other == path || len(l.members()) == 0 && !l.file.Get("projects").Exists() {
 			continue
@@ -153,7 +153,9 @@ func anyProject() string {
 }
 
 func (l HostList) copyOf(name string, entry gjson.Result) Copy {
-	inputs := slices.Concat(l.file.Get("inputs").Array(), l.file.Get("mcp.inputs").Array())
+	earlier := entry.Get(originKey) // it may be a copy itself
+	inputs := slices.Concat(earlier.Get("inputs").Array(), l.file.Get("inputs").Array(),
+		l.file.Get("mcp.inputs").Array())
 	x := &expander{
 		workspace: cmp.Or(l.project, anyProject()), dir: filepath.Dir(l.Path), inputs: inputs,
 		answers: map[string]string{},
@@ -175,7 +177,7 @@ func (l HostList) copyOf(name string, entry gjson.Result) Copy {
 	judged.Spec.Disabled = entry.Get("disabled").Bool() || entry.Get("enabled").Type == gjson.False
 	hasOwnSandbox := judged.Grants != nil
 	origin := origin{From: l.Path, Inputs: usedInputs(inputs, entry)}
-	for _, file := range l.settings {
+	for _, file := range slices.Concat(l.settings, earlier.Get("settings").Array()) {
 		c.Err = errors.Join(c.Err, judged.importRestrictions(entry, file, x))
 		origin.keep(name, file, x)
 	}

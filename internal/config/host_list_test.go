@@ -47,6 +47,7 @@ func TestACopyKeepsTheRestrictionsAroundIt(t *testing.T) {
 		{".mcp.json", `{"mcpServers": ` + entry + `}`, "../settings.json", `{"permissions": {"ask": ["mcp__s__erase"]}}`},
 		{".gemini/settings.json", `{"mcpServers": ` + entry + `, "tools": {"exclude": ["erase"]}}`},
 		{"opencode.json", `{"mcp": ` + entry + `, "tools": {"s_*": false}, "agent": {"build": {"tools": {"s_look": true}}}}`},
+		{"mine.json", `{"mcpServers": {"s": {"command": "x", "imported": {"settings": [{"excludeTools": ["erase"]}]}}}}`},
 		{"crush.json", `{"mcp": ` + entry + `, "options": {"disabled_tools": ["erase"]}}`},
 		{".zed/settings.json", `{"context_servers": ` + entry + `, "agent": {"tool_permissions": {"tools": {"mcp:s:erase": {"default": "deny"}}}}}`},
 		{".amp/settings.json", `{"amp.mcpServers": ` + entry + `, "amp.tools.disable": ["erase"]}`},

@@ -51,3 +51,10 @@ func TestTheAuditLogIsFollowedAcrossRotation(t *testing.T) {
 		next(0, "before ok, after ok")
 	}
 }
+
+func BenchmarkLoggingAnOutcome(b *testing.B) {
+	policy := &Policy{options: Options{AuditFile: filepath.Join(b.TempDir(), "audit.jsonl")}}
+	for b.Loop() {
+		policy.auditResult(b.Context(), "2k9x0c41mzq7e", tools.Result{}, time.Millisecond)
+	}
+}
