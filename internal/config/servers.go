@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/tidwall/gjson"
 
 	"agentchat/internal/base/fault"
@@ -201,9 +200,6 @@ func (s *Server) read(entry gjson.Result, x *expander) error {
 	}
 	// Other hosts use the key for a transport, so only what looks like a date is taken as ours.
 	if protocol := entry.Get("protocol").String(); strings.IndexAny(protocol, "0123456789") == 0 {
-		if !mcp.IsValidProtocolVersion(protocol) {
-			return fmt.Errorf(`its "protocol" must be one of %s`, strings.Join(mcp.ValidProtocolVersions, ", "))
-		}
 		s.Spec.Protocol = protocol
 	}
 	expanded, err := x.expandEntry(entry)

@@ -52,6 +52,10 @@ func (s *Server) wrongRevision(reason string) error {
 // connectAt speaks only the chosen revision. The transport is still found out, since a revision does not settle it.
 func (d *dialer) connectAt(ctx context.Context, revision string) (*conn, error) {
 	s := d.server
+	if !mcp.IsValidProtocolVersion(revision) { // Check has seen the flag's
+		return nil, fault.WithHint(fmt.Errorf(`its "protocol" %q is not a known revision`, revision),
+			"use one of "+strings.Join(mcp.ValidProtocolVersions, ", "))
+	}
 	modern := mcp.IsModernProtocol(revision)
 	if modern && s.Spec.SSE {
 		return nil, s.wrongRevision("that revision has no SSE transport")
