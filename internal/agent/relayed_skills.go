@@ -89,7 +89,8 @@ func (p *Proxy) GetSkill(ctx context.Context, uri string) (json.RawMessage, erro
 	}
 	i := slices.IndexFunc(all, func(s relayedSkill) bool { return s.prefix+s.URI == uri && !s.reviewed.Hidden })
 	if i < 0 {
-		return nil, fault.Usage(fmt.Errorf("there is no skill at %s", textutil.Brief(uri, 200)), "list the skills again")
+		err := fmt.Errorf("there is no skill at %s", textutil.Brief(uri, 200))
+		return nil, fault.Usage(err, "list the skills again")
 	}
 	return json.RawMessage(`{"skill":` + p.skillEntry(ctx, all[i]) + "}"), ctx.Err()
 }

@@ -182,6 +182,15 @@ func TestSkillThatAppearsLaterAsksAndExtendsThePrompt(t *testing.T) {
 	}
 }
 
+func TestServedSkillCanBeDenied(t *testing.T) {
+	env, _, _ := guardedEnv(t, `{}`)
+	var options Options
+	options.Guard.Deny = []string{"a:refunds"}
+	u := openShelves(t, env, options, newShelf(t, "a", "Ask."), newShelf(t, "b", "Pay."))
+	lacks(t, u.system(), "a:refunds")
+	u.say(`use_skill {"name":"a:refunds"}`, "there is no skill")
+}
+
 func TestProxyKeepsTwoServersSkillsApart(t *testing.T) {
 	env, _, _ := guardedEnv(t, `{}`)
 	b := newShelf(t, "b", "Pay.")

@@ -62,7 +62,9 @@ func (c *conn) list(ctx context.Context, before rawLists, kinds uint32) (after r
 	readOptional := func(into *[]gjson.Result, kind uint32, key string, page pageReader) {
 		others.Go(func() {
 			items, err := c.pages(kind, key, page, fault)
-			mayLack := key == "resourceTemplates" && errors.Is(err, mcp.ErrMethodNotFound)
+			// Some servers declare skills in every revision, though the extension begins with 2026-07-28.
+			isOptional := key == "resourceTemplates" || key == "skills" && !c.modern.Load()
+			mayLack := isOptional && errors.Is(err, mcp.ErrMethodNotFound)
 			if err != nil && !mayLack {
 				fault("it declares %s, but listing them failed: %v", key, unwrapTransport(err))
 			}

@@ -68,12 +68,13 @@ func (t *Tool) Effect() string {
 }
 
 // Matches reports whether glob matches t's own name, or server__name. A slash is an ordinary character.
+// A skill, whose own name is its URI, also goes by server:name.
 func (t *Tool) Matches(glob string) bool {
 	match := func(name string) bool {
 		matched, _ := path.Match(strings.ReplaceAll(glob, "/", "\x00"), strings.ReplaceAll(name, "/", "\x00"))
 		return matched
 	}
-	return match(t.OwnName) || t.Server != nil && match(t.Server.Name+"__"+t.OwnName)
+	return match(t.OwnName) || t.Skill && match(t.Name) || t.Server != nil && match(t.Server.Name+"__"+t.OwnName)
 }
 
 // Size is about how many bytes t adds to a request.

@@ -30,7 +30,7 @@ type Skill struct {
 	Description string // one line
 	UserOnly    bool   // the model is not told of it, and cannot load it
 	Source      Source
-	// Via, for a server's skill, takes the place of Source: it is use_skill as that server's tool, for the guard to run.
+	// Via replaces Source in a server's skill: it is use_skill as that server's tool, for the guard to run.
 	Via *tools.Tool
 
 	dir       string // if it is on the disk
