@@ -123,7 +123,11 @@ func (f *pathFinder) try(text string, isPath bool) {
 		}
 		// A server may take ".." before a link or after it.
 		clean := filepath.Clean(path)
-		if f.judge(clean, false) || f.judge(sensitive.Resolve(path), true) || f.judge(sensitive.Resolve(clean), true) {
+		leadsThere := func(name string) bool {
+			target := sensitive.Resolve(name)
+			return target != clean && f.judge(target, true)
+		}
+		if f.judge(clean, false) || leadsThere(path) || clean != path && leadsThere(clean) {
 			return
 		}
 	}

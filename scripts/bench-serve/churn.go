@@ -15,7 +15,7 @@ import (
 	"agentchat/internal/base/store"
 )
 
-const churnStep = time.Second
+const churnStep = 500 * time.Millisecond
 
 // A churn kills a gateway's servers and rewrites its config, in turn.
 type churn struct {
@@ -59,7 +59,8 @@ func (c *churn) run(ctx context.Context, gateway int) error {
 }
 
 func (c *churn) killChildren(ctx context.Context, parent int) {
-	listed, _ := exec.CommandContext(ctx, "pgrep", "-P", strconv.Itoa(parent)).Output() // it fails if there is none
+	find := exec.CommandContext(ctx, "pgrep", "-P", strconv.Itoa(parent), "-x", filepath.Base(c.server[0]))
+	listed, _ := find.Output() // it fails if there is none
 	for word := range strings.FieldsSeq(string(listed)) {
 		pid, err := strconv.Atoi(word)
 		if err != nil {

@@ -22,8 +22,8 @@ const (
 
 // prose returns 1 MB with what slows a guard: numbers, hyphens, and words that begin the scan's phrases.
 func prose() string {
-	const paragraph = "A new survey of the river began in 1987, when 42 volunteers counted herons along the well-known " +
-		"eastern bank. They would send their notes to the museum, where a clerk copied them into a ledger.\n"
+	const paragraph = "A new survey of the river began in 1987, when 42 volunteers counted herons along the " +
+		"well-known eastern bank. They would send their notes to the museum, where a clerk copied them out.\n"
 	return strings.Repeat(paragraph, 1<<20/len(paragraph))
 }
 
@@ -31,7 +31,8 @@ func prose() string {
 func (r rig) large(ctx context.Context, rounds int) error {
 	file := filepath.Join(r.dir, "servers", "prose.json")
 	text := prose()
-	if err := store.Write(file, rawjson.Encode(object{"name": "prose", "tools": echoTools, "result": text})); err != nil {
+	spec := object{"name": "prose", "tools": echoTools, "result": text}
+	if err := store.Write(file, rawjson.Encode(spec)); err != nil {
 		return err
 	}
 	stub := []string{filepath.Join(r.dir, "stub"), file}
@@ -49,8 +50,10 @@ func (r rig) large(ctx context.Context, rounds int) error {
 		}
 		samples = append(samples, times)
 	}
-	direct, proxy := medianAt(samples, 0), medianAt(samples, 1)
-	plain, masked := medianAt(samples, 2), medianAt(samples, 3)
+	direct := medianAt(samples, 0)
+	proxy := medianAt(samples, 1)
+	plain := medianAt(samples, 2)
+	masked := medianAt(samples, 3)
 	fmt.Printf("| Result of 1 MB, passed whole, ms | %.1f | %.1f | %.1f |\n", direct, proxy, plain)
 	fmt.Printf("| The same with `--mask`, ms | | | %.1f |\n\n", masked)
 	printRatio("1 MB", plain/direct, "a direct call", allowedWhole)

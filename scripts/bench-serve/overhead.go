@@ -51,8 +51,9 @@ func (r rig) overhead(ctx context.Context, echo []string, rounds int) error {
 	if _, err := os.Stat(filepath.Join(r.home(), "audit.jsonl")); err != nil {
 		return fmt.Errorf("the figures would leave out the audit log: %w", err)
 	}
-	direct, proxy, gateway := samples[0], samples[1], samples[2]
-	printOverhead(direct, proxy, gateway)
+	proxy := samples[1]
+	gateway := samples[2]
+	printOverhead(samples[0], proxy, gateway)
 	if err := r.large(ctx, rounds); err != nil {
 		return err
 	}

@@ -13,7 +13,32 @@ const maxLinks = 40
 // not exist yet, and takes ".." after a link as the kernel does.
 func Resolve(abs string) string {
 	links := maxLinks
+	// No link lies below what does not exist. That spares a long text with slashes a look-up for each of them.
+	if end := firstMissing(abs); end < len(abs) && !strings.Contains(abs[end:], "..") {
+		missing := resolve(abs[:end], &links)
+		if _, err := os.Lstat(missing); err != nil {
+			return filepath.Join(missing, abs[end:])
+		}
+		links = maxLinks
+	}
 	return resolve(abs, &links)
+}
+
+// firstMissing returns where the first element of a deep path that does not exist ends, or else the path's length.
+func firstMissing(abs string) int {
+	const deep = 16
+	if strings.Count(abs, "/") < deep {
+		return len(abs)
+	}
+	for end := len(filepath.VolumeName(abs)) + 1; end < len(abs); end++ {
+		if !os.IsPathSeparator(abs[end]) {
+			continue
+		}
+		if _, err := os.Lstat(abs[:end]); err != nil {
+			return end
+		}
+	}
+	return len(abs)
 }
 
 // resolveBelow is Resolve for a clean name, with slashes, in a folder that is resolved already.
