@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +14,6 @@ import (
 
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/redact"
-	"agentchat/internal/base/store"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/tools"
 )
@@ -76,7 +73,7 @@ func (p *Policy) audit(client tools.Client, tool *tools.Tool, args json.RawMessa
 	if outcome.refusal != "" {
 		entry.Decision = decisionRefuse
 	}
-	p.appendToLog(p.options.AuditFile, entry)
+	p.appendToLog(&p.entries, entry)
 	return entry.ID
 }
 
@@ -92,14 +89,14 @@ func (p *Policy) auditResult(ctx context.Context, id string, result tools.Result
 	if result.Failed && errors.Is(ctx.Err(), context.Canceled) {
 		ending.Outcome = "cancelled"
 	}
-	p.appendToLog(outcomesFile(p.options.AuditFile), ending)
+	p.appendToLog(&p.endings, ending)
 }
 
-func (p *Policy) appendToLog(path string, record any) {
+func (p *Policy) appendToLog(log *logFile, record any) {
 	line := textutil.Safe(string(rawjson.Encode(record))) + "\n"
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if err := appendBounded(path, []byte(line)); err != nil {
+	if err := log.append(line); err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
 		p.say("the audit log cannot be written: "+err.Error(), "")
 	}
 }
@@ -183,28 +180,4 @@ func hideSettings(text string, mayHide func(lead, value string) bool) string {
 		shown.WriteString(hiddenValue)
 		text = text[at[1]:]
 	}
-}
-
-// appendBounded opens the file each time, so that any number of processes can share it and rotate it.
-func appendBounded(path string, line []byte) error {
-	if info, err := os.Stat(path); err != nil {
-		_ = os.MkdirAll(filepath.Dir(path), 0o700) // opening reports the failure
-	} else if info.Size() > maxAuditFile {
-		_ = store.Locked(path, func() error { return rotate(path) }) // the next line tries again
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(line)
-	return errors.Join(err, file.Close())
-}
-
-// rotate looks again, since another process may just have done so, and its new file must not replace the full one.
-func rotate(path string) error {
-	info, err := os.Stat(path)
-	if err != nil || info.Size() <= maxAuditFile {
-		return err
-	}
-	return os.Rename(path, path+olderSuffix)
 }

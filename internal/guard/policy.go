@@ -77,6 +77,8 @@ type Policy struct {
 	servers map[string]*server // by name, since two entries may share a command
 	pins    pinKeeper
 	sayOnce trace.Sink // for what would otherwise be repeated each time that a server is reviewed
+
+	entries, endings logFile // of the audit log
 }
 
 // server is what the policy knows about one.
@@ -97,6 +99,8 @@ func NewPolicy(options Options) (*Policy, error) {
 		return nil, err
 	}
 	p := &Policy{options: options, servers: map[string]*server{}, sayOnce: options.Events.Once()}
+	p.entries.path = options.AuditFile
+	p.endings.path = outcomesFile(options.AuditFile)
 	p.pins = pinKeeper{options: &p.options, say: p.say, pinnedNow: map[string]bool{}}
 	return p, nil
 }
