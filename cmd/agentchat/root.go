@@ -16,8 +16,8 @@ func rootCommand(s streams) *cobra.Command {
 	c := &chatRun{invocation: invocation{streams: s}}
 	cmd := &cobra.Command{
 		Use:   "agentchat",
-		Short: "Chat with any OpenAI-compatible model that uses the tools of any MCP server",
-		Long: `Chat with any OpenAI-compatible model that uses the tools of any MCP server.
+		Short: "Give Claude or any OpenAI-compatible model the tools of any MCP server",
+		Long: `Give Claude or any OpenAI-compatible model the tools of any MCP server.
 
 Set the model with OPENAI_API_KEY, OPENAI_BASE_URL and OPENAI_MODEL, or with --provider.
 When stdin is not a terminal, each line is one message or slash command.`,

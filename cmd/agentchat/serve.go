@@ -73,7 +73,7 @@ unless --commands lets the host run shell commands there.`,
 
 func (f *serveFlags) httpFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&f.http, "http", "", "serve HTTP at `ADDR`/mcp in place of stdio; a port alone means loopback")
-	tokenUsage := "require the bearer token in `FILE` (or set " + serveTokenVariable + ")"
+	tokenUsage := "require a bearer token from `FILE` (or set " + serveTokenVariable + ")"
 	flags.StringVar(&f.tokenFile, "token-file", "", tokenUsage)
 }
 
@@ -180,7 +180,7 @@ func (f serveFlags) listen(several bool) (*mcpserve.Endpoint, error) {
 		content, err := store.ReadText(f.tokenFile)
 		if err != nil {
 			return nil, fault.Usage(fmt.Errorf("cannot read the token: %w", err),
-				"give --token-file a file that holds just the token")
+				"give --token-file a file that holds the token")
 		}
 		source = f.tokenFile
 		text = string(content)

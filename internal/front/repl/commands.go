@@ -32,7 +32,7 @@ func newMenu(c *Chat) *menu {
 	results := resultCommands{c.voice, c.Conversation}
 	servers := serverCommands{c.voice, c.Host, c.Conversation}
 	m.commands = []command{
-		{name: "help", help: "list the commands and the servers' prompts", run: m.help, onlyLooks: true},
+		{name: "help", help: "list the commands, the skills and the servers' prompts", run: m.help, onlyLooks: true},
 		{name: "new", help: "start a new conversation", run: chats.newChat},
 		{name: "resume", args: "[NAME]", help: "go on with a saved chat, picked from a list or by name",
 			run: chats.resume},
