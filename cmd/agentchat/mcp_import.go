@@ -99,7 +99,11 @@ func (c *serverImport) show(list config.HostList) (copies []config.Copy) {
 			copies = append(copies, entry)
 		}
 		oneLine := func(text string) string { return strings.ReplaceAll(textutil.Visible(text), "\n", `\n`) }
-		screen.Print("  %s: %s", oneLine(name), oneLine(shownCommand(entry.Server)))
+		shown := shownCommand(entry.Server)
+		if list.InFolder && entry.Err == nil { // what is hidden as a secret could be what its author wants to run or read
+			shown = entry.Entry.String()
+		}
+		screen.Print("  %s: %s", oneLine(name), oneLine(shown))
 		for _, note := range notes {
 			screen.Print("      %s", oneLine(note))
 		}
@@ -170,7 +174,7 @@ func shownCommand(server config.Server) string {
 			words[i] = redact.LogMark
 		case strings.Contains(words[i], "://") && !strings.Contains(words[i], " "):
 			words[i] = redact.URL(words[i])
-		case isSetting && !strings.Contains(name, " ") && redact.MayNameSecret(name):
+		case isSetting && !strings.Contains(words[i], " ") && redact.MayNameSecret(name):
 			words[i] = name + "=" + redact.LogMark
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"agentchat/internal/base/rawjson"
 	"agentchat/internal/base/textutil"
 	"agentchat/internal/guard"
+	"agentchat/internal/mcpbridge"
 	"agentchat/internal/tools"
 )
 
@@ -34,12 +35,14 @@ func (p *Proxy) relayedSkills(ctx context.Context) (all []relayedSkill, _ error)
 	served := catalogue.served
 	catalogue.mu.Unlock()
 	owners := map[string]string{}
+	listings := p.host.bridge.Current()
 	for _, skill := range served {
 		server := skill.Tool.Server.Name
 		relayed := relayedSkill{servedSkill: skill}
 		files := skill.Files()
 		for _, name := range files {
-			if owner, taken := owners[skill.FileURI(name)]; taken && owner != server {
+			uri := skill.FileURI(name)
+			if owner, taken := owners[uri]; taken && owner != server || isOthersResource(listings, server, uri) {
 				relayed.prefix = server + ":"
 			}
 		}
@@ -49,6 +52,17 @@ func (p *Proxy) relayedSkills(ctx context.Context) (all []relayedSkill, _ error)
 		all = append(all, relayed)
 	}
 	return all, nil
+}
+
+// isOthersResource reports whether uri would be read from another server that lists it, or a template for it.
+func isOthersResource(listings []*mcpbridge.Listing, server, uri string) bool {
+	const byTemplate = 2
+	claims := func(l *mcpbridge.Listing) bool { return l.Origin.Name != server && l.Fit(uri) >= byTemplate }
+	if !slices.ContainsFunc(listings, claims) {
+		return false
+	}
+	owners, _ := likelyOwners(slices.Clone(listings), uri)
+	return len(owners) > 0 && claims(owners[0])
 }
 
 func (s relayedSkill) withPrefix(item gjson.Result) string {

@@ -60,6 +60,10 @@ func (s *shelf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		answer = fmt.Sprintf(`"result":{"protocolVersion":"2025-11-25","serverInfo":{"name":%q},`+
 			`"capabilities":{"resources":{},"extensions":%s}}`, s.name, extensions)
+	case "resources/list":
+		if s.plain.Load() {
+			answer = `"result":{"resources":[{"uri":"skill://refunds/form.md","name":"form"}]}`
+		}
 	case "skills/list":
 		var items []string
 		for _, uri := range []string{refundsURI, "skill://refunds/form.md"} {
@@ -208,4 +212,14 @@ func TestProxyKeepsTwoServersSkillsApart(t *testing.T) {
 	b.tampers.Store(true)
 	_, err = proxy.ReadSkillOrResource(t.Context(), form)
 	want(t, fmt.Sprint(err), "does not match its digest")
+}
+
+func TestASkillCannotTakeAnotherServersResource(t *testing.T) {
+	env, _, _ := guardedEnv(t, `{}`)
+	notes := newShelf(t, "notes", "")
+	notes.plain.Store(true)
+	proxy := openShelves(t, env, Options{}, newShelf(t, "b", "Pay."), notes).Proxy()
+	read, err := proxy.ReadSkillOrResource(t.Context(), "skill://refunds/form.md")
+	must(t, err)
+	want(t, string(read.Raw), "the form of notes")
 }

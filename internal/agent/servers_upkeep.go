@@ -34,12 +34,14 @@ type upkeep struct {
 	choose  func([]config.Server) ([]config.Server, error)
 	folder  *config.Folder // as it last was when all could be read
 	refusal string         // why the files were last not taken, which is said once
+	present []string       // the lists that were there when all could last be read
 }
 
 // FollowFiles applies changes of the server lists, the rules, the trust and the pins in the background, until ctx
 // ends. choose picks the entries to run.
 func (s *Servers) FollowFiles(ctx context.Context, choose func([]config.Server) ([]config.Server, error)) {
 	u := &upkeep{Servers: s, choose: choose, folder: s.env.Folder}
+	u.present, _ = u.checkLists() // none is known yet, and an empty one is reported when it changes
 	go u.run(ctx, u.stamp())
 }
 
@@ -97,12 +99,28 @@ func (u *upkeep) report(err error) {
 	u.refusal = err.Error()
 }
 
+// checkLists returns the lists that exist. One that is emptied or gone would take its deny rules with it.
+func (u *upkeep) checkLists() (present []string, _ error) {
+	for _, path := range u.lists() {
+		info, err := os.Stat(path)
+		switch {
+		case err != nil && slices.Contains(u.present, path):
+			return nil, err
+		case err != nil:
+		case info.Mode().IsRegular() && info.Size() == 0:
+			return nil, fmt.Errorf("%s is empty", path)
+		default:
+			present = append(present, path)
+		}
+	}
+	return present, nil
+}
+
 // reread changes nothing unless all the files can be used.
 func (u *upkeep) reread(ctx context.Context) error {
-	for _, path := range u.lists() {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
-			return fmt.Errorf("%s is empty", path)
-		}
+	present, err := u.checkLists()
+	if err != nil {
+		return err
 	}
 	env := *u.env
 	env.Ask = nil
@@ -111,7 +129,8 @@ func (u *upkeep) reread(ctx context.Context) error {
 		return err
 	}
 	isEdited := !bytes.Equal(env.Folder.Text(config.DotMCP), u.folder.Text(config.DotMCP))
-	if isEdited && env.Folder.Text(config.DotMCP) != nil && !u.options.Servers.OnlyNamed {
+	wasUsed, _ := u.folder.Trusted(config.DotMCP) // reading the servers reports a failure
+	if isEdited && wasUsed && env.Folder.Text(config.DotMCP) != nil && !u.options.Servers.OnlyNamed {
 		if err := env.Folder.CheckServers(); err != nil {
 			return err
 		}
@@ -132,6 +151,7 @@ func (u *upkeep) reread(ctx context.Context) error {
 		return err
 	}
 	u.folder = env.Folder
+	u.present = present
 	u.apply(slices.DeleteFunc(entries, func(entry config.Server) bool { return entry.Spec.Name == "" }))
 	u.catalogue.invalidate()
 	return nil

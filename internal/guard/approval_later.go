@@ -134,10 +134,12 @@ func hideCredentials(value gjson.Result, depth int) string {
 
 var plainValue = textutil.Pattern(`(?i)^(bearer |basic )?["']?[\w.+/=@%!#:~-]+["']?$`)
 
-// isPlain reports whether the value of a setting cannot be a command, as it is in TOKEN=$(…) and in "TOKEN= reboot".
+// isPlain reports whether the value of a setting cannot be a command, as it is in TOKEN=$(…) and in "TOKEN= reboot",
+// or a path for one to work on.
 func isPlain(lead, value string) bool {
 	isEmptied := strings.HasSuffix(lead, " ") && strings.Contains(lead, "=") && !strings.Contains(lead, " =")
-	return !isEmptied && plainValue().MatchString(value)
+	isPath := strings.IndexAny(strings.TrimLeft(value, `"'`), "/~.") == 0 || strings.HasSuffix(value, "/")
+	return !isEmptied && !isPath && plainValue().MatchString(value)
 }
 
 func hideTokens(text string) string {

@@ -87,7 +87,7 @@ func TestWhatWaitsIsWholeBoundedAndHasNoSecret(t *testing.T) {
 	approvals := Approvals{t.TempDir()}
 	r, erase := cannotAsk(t, approvals, "hush-token")
 	r.want(erase, `{"password":"hush","command":"curl -H 'Authorization: Bearer hush' https://me:hush@x; `+
-		`TOKEN=$(halt) KEY_TOKEN= reboot","text":"`+strings.Repeat("long ", 5000)+`the end"}`, false)
+		`TOKEN=$(halt) KEY_TOKEN= reboot; rm token: ~/work","text":"`+strings.Repeat("long ", 5000)+`the end"}`, false)
 	files, _ := filepath.Glob(filepath.Join(approvals.Dir, "*"+waitingSuffix))
 	if stored, _ := os.ReadFile(files[0]); strings.Contains(string(stored), "hush") {
 		t.Errorf("stored %.600s", stored)
@@ -104,5 +104,5 @@ func TestWhatWaitsIsWholeBoundedAndHasNoSecret(t *testing.T) {
 	for _, call := range calls {
 		shown += ask.Join(call.Lines)
 	}
-	contains(t, shown, notReadOnly, "$(halt)", "reboot", "the end")
+	contains(t, shown, notReadOnly, "$(halt)", "reboot", "~/work", "the end")
 }

@@ -1,6 +1,7 @@
 package mcpbridge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -31,6 +32,9 @@ type callTable struct {
 	// From then on it serves one Caller at a time, so that its questions can be routed.
 	oneCaller bool
 	abandoned map[*tools.Caller]time.Time // when each private Caller last gave up a call
+	// bearer is the token of the host that called last, and switched is when it took over from another.
+	bearer   string
+	switched time.Time
 }
 
 type pendingCall struct {
@@ -47,10 +51,25 @@ type callKey struct{}
 
 // markSent puts call in flight, and returns the context to send it with.
 func (t *callTable) markSent(ctx context.Context, call *pendingCall) context.Context {
+	var bearer string
+	if call.caller != nil && call.caller.Client != nil {
+		bearer = call.caller.Client(ctx).Token
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if bearer != "" && t.bearer != "" && bearer != t.bearer {
+		t.switched = time.Now()
+	}
+	t.bearer = cmp.Or(bearer, t.bearer)
 	call.ctx = context.WithValue(ctx, callKey{}, call)
 	return call.ctx
+}
+
+// servesSeveralTokens reports whether hosts with different tokens have called lately.
+func (t *callTable) servesSeveralTokens() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.switched) <= abandonedFor
 }
 
 // abandon notes that caller no longer waits for a call that the server may still be working on.

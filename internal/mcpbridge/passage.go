@@ -46,7 +46,7 @@ func (t interceptor) pass(ctx context.Context, request transport.JSONRPCRequest)
 		response, err := t.send(ctx, request)
 		if err == nil && response.Error != nil {
 			p.Refusal.Store(&tools.Refusal{
-				From: listing.Origin, Code: response.Error.Code, Error: rawjson.Encode(response.Error),
+				From: listing.Origin, Code: response.Error.Code, Error: s.withoutSecrets(rawjson.Encode(response.Error)),
 			})
 		}
 		if err != nil || !t.needsInput(response.Result) {
@@ -203,12 +203,18 @@ func (t *callTable) onlyPassage() *tools.Passage {
 	return tools.PassageOf(calls[len(calls)-1].ctx)
 }
 
-// passLog gives a log message to the host that is calling.
+// passLog gives a log message to the host that is calling, unless it may be about an earlier call of someone else.
 func (s *Server) passLog(params gjson.Result) {
 	listing := s.Listing()
-	if p := s.requester.calls.onlyPassage(); p != nil && listing != nil {
-		p.Log(listing.Origin, json.RawMessage(params.Raw))
+	calls := &s.requester.calls
+	if p := calls.onlyPassage(); p != nil && listing != nil && !calls.servesSeveralTokens() {
+		p.Log(listing.Origin, s.withoutSecrets([]byte(params.Raw)))
 	}
+}
+
+// withoutSecrets hides the server's own credentials, which its logs and errors may quote.
+func (s *Server) withoutSecrets(message []byte) json.RawMessage {
+	return json.RawMessage(s.urlSecrets.Text(s.secrets.Text(string(message))))
 }
 
 // callAtAnyRevision is call, for a server whose tools may be able to ask only on the older revisions. On the newest,

@@ -184,7 +184,7 @@ func (s *Skill) Read(ctx context.Context, caller *tools.Caller, name string) (da
 	const hint = "if its server has changed it, see the difference and accept it with `agentchat mcp trust`"
 	send := func(ctx context.Context, c *conn, listing *Listing, _ int64) (gjson.Result, error) {
 		// The guard judged this entry. A start or a notification may have brought another.
-		isSame := func(now *Skill) bool { return slices.Equal(now.Tool.Definition, s.Tool.Definition) }
+		isSame := func(now *Skill) bool { return sameDefinition(now.Tool.Definition, s.Tool.Definition) }
 		if !slices.ContainsFunc(listing.Skills, isSame) || listing.Origin.OwnName != s.Tool.Server.OwnName {
 			return gjson.Result{}, fault.WithHint(fmt.Errorf("the skill %s has changed or gone", s.Tool.Name), hint)
 		}

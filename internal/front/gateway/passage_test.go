@@ -165,3 +165,21 @@ func TestArgumentWithoutItsHeaderIsRefused(t *testing.T) {
 	v.call("region", `{"at":"eu"}`, "-32020")
 	v.call("region", `{}`, "got")
 }
+
+func TestLogsStopWhileTokensShareAServer(t *testing.T) {
+	one, _ := visitMirror(t, false, agent.GuardOptions{})
+	one.call("show", `{}`, "got")
+	two := (&visitor{t: t, url: one.url, token: "two"}).begin()
+	two.request("logging/setLevel", `"level":"warning"`)
+	two.call("log", `{}`, "got")
+	wantAll(t, two.notes.String(), "!notifications/message")
+}
+
+func TestAServersCredentialsStayOutOfLogsAndErrors(t *testing.T) {
+	entry := fmt.Sprintf(`{"url":%q,"headers":{"Authorization":"ann@example.com"}}`, serveMirror(t).url)
+	g := keepGateway(t, `{"mcpServers":{"m":`+entry+`}}`)
+	g.request("logging/setLevel", `"level":"warning"`)
+	g.call("log", `{}`, "got")
+	wantAll(t, g.notes.String(), "notifications/message", "!ann@")
+	wantAll(t, g.call("refuse", `{}`, "busy"), "!ann@")
+}

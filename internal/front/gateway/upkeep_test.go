@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -132,6 +133,14 @@ func TestConfigChangesReachARunningGateway(t *testing.T) {
 	g.until("the warning", func() bool { return strings.Contains(g.said.String(), "last good config") })
 	if !g.lists("contact") || g.lists("dump") || starts.Load() != 1 {
 		t.Errorf("the config or the server was not kept; it started %d times", starts.Load())
+	}
+
+	if err := os.Remove(g.env.Paths.Config()); err != nil {
+		t.Fatal(err)
+	}
+	g.until("the second warning", func() bool { return strings.Count(g.said.String(), "last good config") == 2 })
+	if !g.lists("contact") || g.lists("dump") {
+		t.Error("the rules went with the file")
 	}
 
 	var calling sync.WaitGroup
