@@ -116,7 +116,7 @@ func (a *Attachments) attachLocal(ctx context.Context, m *loop.Message, more []l
 // holdAttachments tells the guard if the messages hold the user's own data. A resource is its server's output.
 func (a *Attachments) holdAttachments(messages ...*loop.Message) {
 	isLocal := func(part loop.Attachment) bool {
-		return part.Kind != "" && part.Kind != loop.Skill && part.Kind != loop.Instructions && !part.Looked
+		return part.Kind != "" && part.Kind != loop.Skill && part.Kind != loop.Instructions && part.LookedWith == ""
 	}
 	holdsOne := func(m *loop.Message) bool { return slices.ContainsFunc(m.Attachments, isLocal) }
 	if slices.ContainsFunc(messages, holdsOne) {

@@ -64,8 +64,8 @@ type Attachment struct {
 	Kind    string       `json:"kind,omitempty"` // "" for a resource
 	URI     string       `json:"uri"`            // or the path, the command line or the skill's name
 	Content tools.Result `json:"content"`
-	// Looked says that the host got it from a server, for a small model, and the user did not attach it.
-	Looked bool `json:"looked,omitempty"`
+	// LookedWith is the tool that the host got it with, for a small model. It is "" if the user attached it.
+	LookedWith string `json:"lookedWith,omitempty"`
 }
 
 // Instruct returns the attachment that gives standing instructions.

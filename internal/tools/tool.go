@@ -27,6 +27,7 @@ type Tool struct {
 	Hidden     bool            // not offered to the model, and refused by the guard
 	Changed    bool            // it is hidden because its definition differs from its pin
 	Internal   bool            // it only manages the model's context, as find_tools does
+	ReadsHeld  bool            // it is of use only once a result has been held back
 	Slow       bool            // a call may take minutes, so a server lets later requests go past it
 	Sample     bool            // a demo tool that the user has not asked for
 	Skill      bool            // it stands for a skill of Server's, and sends only the URIs that Server has listed

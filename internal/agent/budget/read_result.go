@@ -25,7 +25,9 @@ type readArgs struct {
 
 func (b *Budget) newReadResult() *tools.Tool {
 	const description = "Search or page a large result that was held back."
-	return tools.Define(readResultName, description, tools.Hints{ReadOnly: true}, b.read)
+	tool := tools.Define(readResultName, description, tools.Hints{ReadOnly: true}, b.read)
+	tool.ReadsHeld = true
+	return tool
 }
 
 func (b *Budget) read(ctx context.Context, args readArgs) tools.Result {

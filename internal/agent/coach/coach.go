@@ -56,14 +56,13 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 	if !c.Constrained {
 		return request
 	}
+	request.Messages = withLooksAsCalls(request.Messages)
 	turn := newProgress(slices.Clip(request.Tools))
 	reminders := map[int]string{}
 	for i, m := range request.Messages {
 		turn.learn(m, request.Briefed)
 		turn.add(m)
-		resultFollows := i+1 < len(request.Messages) && request.Messages[i+1].Role == loop.Tool
-		hasLook := slices.ContainsFunc(m.Attachments, func(part loop.Attachment) bool { return part.Looked })
-		if m.Role == loop.Tool && !resultFollows || hasLook {
+		if needsReminder(request.Messages, i) {
 			reminders[i] = turn.reminder()
 		}
 	}

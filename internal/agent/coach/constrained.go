@@ -67,7 +67,15 @@ func (c Coach) callableNow(request loop.Request, turn *progress) []*tools.Tool {
 	if request.IsLast {
 		return nil
 	}
-	return turn.narrow(slices.Clone(request.Described), c.AllowRepeats)
+	callable := slices.Clone(request.Described)
+	if !slices.ContainsFunc(request.Messages, hasHeld) {
+		callable = slices.DeleteFunc(callable, func(tool *tools.Tool) bool { return tool.ReadsHeld })
+	}
+	return turn.narrow(callable, c.AllowRepeats)
+}
+
+func hasHeld(m *loop.Message) bool {
+	return slices.ContainsFunc(m.Contents(), func(content tools.Result) bool { return content.HeldAs != "" })
 }
 
 func quote(text string) string { return string(rawjson.Encode(text)) }

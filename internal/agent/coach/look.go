@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -52,7 +54,7 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 	files, listing := l.list(ctx)
 	if listing != "" && listing != l.lastListing() {
 		content := tools.Result{Text: listing}
-		shown = append(shown, loop.Attachment{Kind: loop.Folder, URI: ".", Content: content, Looked: true})
+		shown = append(shown, loop.Attachment{Kind: loop.Folder, URI: ".", Content: content, LookedWith: l.lister.Name})
 	}
 	files = namedIn(request, files)
 	room := int64(maxTextBytes)
@@ -63,7 +65,7 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 		}
 		if content, isNew := l.read(ctx, name); isNew {
 			room -= info.Size()
-			shown = append(shown, loop.Attachment{Kind: loop.File, URI: name, Content: content, Looked: true})
+			shown = append(shown, loop.Attachment{Kind: loop.File, URI: name, Content: content, LookedWith: l.reader.Name})
 		}
 	}
 	return shown
@@ -72,7 +74,7 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 func (l *Looker) lastListing() (text string) {
 	for _, m := range l.Messages {
 		for _, part := range m.Attachments {
-			if part.Looked && part.Kind == loop.Folder {
+			if part.LookedWith != "" && part.Kind == loop.Folder {
 				text = part.Content.Text
 			}
 		}
@@ -111,10 +113,27 @@ func (l *Looker) list(ctx context.Context) (files []string, listing string) {
 		}
 		if names != nil {
 			count += len(names)
-			listing += fmt.Sprintf("%s has %d: %s\n", folders[i], len(entries), strings.Join(names, ", "))
+			listing += fmt.Sprintf("%s has %s: %s\n", folders[i], tally(names, len(entries)), strings.Join(names, ", "))
 		}
 	}
 	return files, strings.TrimSpace(listing)
+}
+
+// tally counts a folder's entries, by extension too if all are named, since a small model miscounts.
+func tally(names []string, total int) string {
+	const few = 3
+	counts := map[string]int{}
+	for _, name := range names {
+		counts[cmp.Or(path.Ext(name), "other")]++
+	}
+	if len(names) < total || total <= few || len(counts) == 1 {
+		return strconv.Itoa(total)
+	}
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
+	}
+	return strings.Join(parts, " and ")
 }
 
 func (l *Looker) read(ctx context.Context, name string) (_ tools.Result, isNew bool) {

@@ -107,7 +107,7 @@ func (p *progress) isInTrouble() bool {
 
 func (p *progress) hasCalled(tool *tools.Tool) bool {
 	for _, call := range p.calls {
-		if call.Name == tool.Name {
+		if call.Name == tool.Name && !isLook(call.ID) {
 			return true
 		}
 	}
