@@ -221,5 +221,5 @@ func TestASkillCannotTakeAnotherServersResource(t *testing.T) {
 	proxy := openShelves(t, env, Options{}, newShelf(t, "b", "Pay."), notes).Proxy()
 	read, err := proxy.ReadSkillOrResource(t.Context(), "skill://refunds/form.md")
 	must(t, err)
-	want(t, string(read.Raw), "the form of notes")
+	want(t, read.String(), "the form of notes")
 }

@@ -23,13 +23,23 @@ type logFile struct {
 func (l *logFile) append(line string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.file == nil || isFull(l.file.Stat()) {
+	if !l.isUsable() {
 		if err := l.reopen(); err != nil {
 			return err
 		}
 	}
 	_, err := l.file.WriteString(line)
 	return err
+}
+
+// isUsable reports whether the open file is still the log, and has room.
+func (l *logFile) isUsable() bool {
+	open, err := l.file.Stat() // which fails for nil
+	if err != nil {
+		return false
+	}
+	named, err := os.Stat(l.path)
+	return err == nil && os.SameFile(open, named) && named.Size() <= maxAuditFile
 }
 
 func (l *logFile) reopen() (err error) {
