@@ -49,6 +49,7 @@ type Request struct {
 type Constraint struct {
 	Schema    string         // of the reply, in JSON
 	Answer    string         // the name of the choice that is no tool: its "text" answers the user
+	Decline   string         // the name of another such choice, for what cannot be done
 	Rules     string         // follow the tools in the prompt
 	Reminders map[int]string // follow the Messages at those places
 }

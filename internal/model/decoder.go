@@ -77,7 +77,7 @@ func (d *callDecoder) decide() {
 		d.hasThought = true
 		d.think(gjson.Parse(name[1]).Str)
 	}
-	if gjson.Parse(name[2]).Str != d.answer {
+	if !d.isAnswer(gjson.Parse(name[2]).Str) {
 		return
 	}
 	if opening := answerStart().FindString(start[len(name[0]):]); opening != "" {
@@ -85,6 +85,10 @@ func (d *callDecoder) decide() {
 		d.reader = answerReader{show: d.show, opening: name[0] + opening}
 		d.reader.write(d.take()[len(d.reader.opening):])
 	}
+}
+
+func (d *callDecoder) isAnswer(name string) bool {
+	return d.answer != "" && name != "" && (name == d.answer || name == d.request.Constraint.Decline)
 }
 
 // finish returns the calls that the reply consisted of. If it was anything else, that has now been shown.
@@ -95,7 +99,7 @@ func (d *callDecoder) finish() []writtenCall {
 	}
 	text := d.take()
 	calls := parseWritten(text)
-	if len(calls) == 1 && d.answer != "" && calls[0].name == d.answer { // with its keys in another order
+	if len(calls) == 1 && d.isAnswer(calls[0].name) { // with its keys in another order
 		d.show(gjson.Get(calls[0].args, "text").String())
 		return nil
 	}

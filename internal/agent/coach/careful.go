@@ -15,8 +15,11 @@ import (
 var words = textutil.Pattern(`[\pL\pN][\pL\pN.]*`)
 
 // CheckReplace implements executor.Hook. It stops a write that drops most of a file, unless the user confirms that.
-// A small model takes a write for an append.
+// A small model takes a write for an append, and may write our tag in place of the result that it stands around.
 func (c Coach) CheckReplace(ctx context.Context, name, old, content string) (objection string) {
+	if strings.Contains(content, resultMark) && !strings.Contains(old, resultMark) {
+		return "Nothing was written. The content cannot refer to a result. Write out the text itself, word for word."
+	}
 	if !dropsMost(content, old) {
 		return ""
 	}

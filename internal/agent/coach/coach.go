@@ -72,6 +72,7 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 	request.Constraint = &loop.Constraint{
 		Schema:    c.replySchema(whole, turn),
 		Answer:    answerName(whole.Tools),
+		Decline:   declineName(whole.Tools),
 		Rules:     constrainedRules(whole.Tools),
 		Reminders: reminders,
 	}

@@ -40,12 +40,12 @@ func TestWhatMayBeCalledNext(t *testing.T) {
 		r    *rig
 		want string
 	}{
-		"at first":                {after(false), "open credit_status change answer"},
-		"a file read twice":       {after(false, read, read), "credit_status change answer"},
-		"and a third time":        {after(false, read, read, read), "answer"},
-		"a poll":                  {after(false, poll, poll, poll, poll), "open credit_status change answer"},
-		"a write that fails":      {after(false, fail, `change {"path":"b"} no`), "open credit_status answer"},
-		"at the turn's last step": {after(true, read), "answer"},
+		"at first":                {after(false), "open credit_status change answer cannot"},
+		"a file read twice":       {after(false, read, read), "credit_status change answer cannot"},
+		"and a third time":        {after(false, read, read, read), "answer cannot"},
+		"a poll":                  {after(false, poll, poll, poll, poll), "open credit_status change answer cannot"},
+		"a write that fails":      {after(false, fail, `change {"path":"b"} no`), "open credit_status answer cannot"},
+		"at the turn's last step": {after(true, read), "answer cannot"},
 	} {
 		got := strings.NewReplacer(`"`, "", ",", " ", "[", "", "]", "").Replace(c.r.sent("schema.anyOf.#.properties.tool.const"))
 		if got != c.want {
@@ -55,7 +55,7 @@ func TestWhatMayBeCalledNext(t *testing.T) {
 }
 
 func TestAFirstCallHasFewArguments(t *testing.T) {
-	equal(t, after(false).sent("schema.anyOf.#.properties.arguments.properties.@keys"), `[["path"],["profile_id"],["path","edits"],["text"]]`)
+	equal(t, after(false).sent("schema.anyOf.#.properties.arguments.properties.@keys"), `[["path"],["profile_id"],["path","edits"],["text"],["text"]]`)
 	equal(t, after(false, `open {} x`).sent("schema.anyOf.0.properties.arguments.properties.@keys"), `["path","tail"]`)
 	equal(t, after(false).sent("schema.anyOf.2.properties.arguments.properties.edits.maxItems"), "1")
 }
@@ -87,4 +87,27 @@ func TestARequestNamesAFile(t *testing.T) {
 	} {
 		equal(t, names(request, "home/shopping-list.txt"), want)
 	}
+}
+
+func TestNothingIsErasedOnAServerThatWasNotRead(t *testing.T) {
+	all := tool("all", tools.Hints{ReadOnly: true}, `{"type":"object"}`)
+	memory := []*tools.Tool{all, tool("add", tools.Hints{}, `{}`), tool("erase", tools.Hints{Destructive: true}, `{}`)}
+	choices := func(messages ...*loop.Message) string {
+		r := &rig{coach: Coach{Constrained: true}}
+		r.guide(loop.Request{Tools: memory, Messages: append([]*loop.Message{user("Do it")}, messages...)})
+		return r.sent("schema.anyOf.#.properties.tool.const")
+	}
+	called := func(name string, failed bool) []*loop.Message {
+		call := loop.Call{ID: "1", Name: name, Args: []byte(`{}`)}
+		return []*loop.Message{{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(tools.Result{Failed: failed})}
+	}
+	equal(t, choices(), `["all","add","answer","cannot"]`)
+	equal(t, choices(called("add", true)...), `["all","answer","cannot"]`)
+	equal(t, choices(called("all", false)...), `["all","add","erase","answer","cannot"]`)
+}
+
+func TestOurTagIsNotWrittenToAFile(t *testing.T) {
+	contains(t, Coach{}.CheckReplace(t.Context(), "copy.txt", "", `<result tool="open">`), "Nothing was written")
+	equal(t, Coach{}.CheckReplace(t.Context(), "copy.txt", "", "Dear Ann"), "")
+	equal(t, withoutMarks("Done. [Changed on disk so far: a.txt]."), "Done.")
 }

@@ -13,8 +13,12 @@ import (
 // The words here were chosen by measurement on small models: see docs/local-model.md before changing them.
 
 // answerName is the name of the choice that answers the user, which no offered tool has.
-func answerName(offered []*tools.Tool) string {
-	name := "answer"
+func answerName(offered []*tools.Tool) string { return freeName(offered, "answer") }
+
+// declineName is that of a second way to answer. A small model that sees only tools for success will fake one.
+func declineName(offered []*tools.Tool) string { return freeName(offered, "cannot") }
+
+func freeName(offered []*tools.Tool, name string) string {
 	for tools.Find(offered, name) != nil {
 		name = "final_" + name
 	}
@@ -23,6 +27,7 @@ func answerName(offered []*tools.Tool) string {
 
 func constrainedRules(offered []*tools.Tool) string {
 	return fmt.Sprintf(`- %[1]s(text: string): Give the user your final reply, in their language.
+- %[2]s(text: string): Tell the user that what they ask about is not there, or that none of these tools can do it.
 
 Each reply of yours is one call, as JSON: {"tool": NAME, "arguments": {…}}. You then get its result.
 Rules:
@@ -30,7 +35,8 @@ Rules:
 2. Never guess what a file holds or where it is. List a folder to find a file, and read a file before you change it.
 3. Paths are relative to the working folder.
 4. Do all that the user asks for, and nothing else. Then call %[1]s.
-5. Never say that you did what no tool has done. If something is not there or cannot be done, say so.`, answerName(offered))
+5. Never say that you did what no tool has done. If something is not there or cannot be done, call %[2]s.`,
+		answerName(offered), declineName(offered))
 }
 
 // replySchema returns the JSON schema of the next reply: one call of one of the tools that may be called now.
@@ -52,7 +58,9 @@ func (c Coach) replySchema(request loop.Request, turn *progress) string {
 	}
 	mayAnswer := slices.Contains([]string{"", "auto"}, request.ToolChoice)
 	if branches == nil || mayAnswer {
-		add(answerName(request.Tools), `{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`)
+		const text = `{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`
+		add(answerName(request.Tools), text)
+		add(declineName(request.Tools), text)
 	}
 	return `{"anyOf":[` + strings.Join(branches, ",") + "]}"
 }

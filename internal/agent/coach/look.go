@@ -174,7 +174,7 @@ func (l *Looker) try(
 // readsPath reports whether tool only reads, and needs nothing but a path.
 func readsPath(tool *tools.Tool) bool {
 	isOther := func(key gjson.Result) bool { return key.Str != pathArgument }
-	return tool.ReadOnly && gjson.GetBytes(tool.Schema, "properties."+pathArgument).Exists() &&
+	return tool.ReadOnly && hasPath(tool) &&
 		!slices.ContainsFunc(gjson.GetBytes(tool.Schema, "required").Array(), isOther)
 }
 

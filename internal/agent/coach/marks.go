@@ -7,9 +7,12 @@ import (
 	"agentchat/internal/trace"
 )
 
-// ownMarks are the tags that we put around results and files. A small model copies them into its answer.
+// ownMarks are the tags and notes that we put around results and files. A small model copies them into its answer.
 var ownMarks = textutil.Pattern(
-	`<(?:result tool|file path|folder path)=(?:"[^"\n]*"|'[^'\n]*')>\n?|\n</(?:result|file|folder)>`)
+	`<(?:result tool|file path|folder path)=(?:"[^"\n]*"|'[^'\n]*')>\n?|\n</(?:result|file|folder)>|` +
+		` ?\[Changed on disk so far: [^\]\n]*\]\.?`)
+
+const resultMark = "<result tool="
 
 // longestMark is how much of a streaming answer may wait to be seen as a mark.
 const longestMark = 200
@@ -36,6 +39,7 @@ func (f *markFilter) show(event trace.Event) {
 
 func mayEndInMark(text string) bool {
 	return strings.LastIndexByte(text, '<') > strings.LastIndexByte(text, '>') ||
+		strings.LastIndexByte(text, '[') > strings.LastIndexByte(text, ']') ||
 		strings.HasSuffix(text, "\n") || strings.HasSuffix(text, ">")
 }
 

@@ -34,10 +34,13 @@ type progress struct {
 	failures     map[string]int // of each tool, since a write last worked
 	unfinished   bool           // a write has failed, and none has worked since
 	hasWritten   bool
+	hasRead      map[string]bool // by server, in the whole chat
 }
 
 func newProgress(offered []*tools.Tool) *progress {
-	return &progress{offered: offered, calls: map[string]loop.Call{}, failures: map[string]int{}}
+	return &progress{
+		offered: offered, calls: map[string]loop.Call{}, failures: map[string]int{}, hasRead: map[string]bool{},
+	}
 }
 
 // learn takes in the tools that m describes. Until then they do not count, or earlier reminders would change.
@@ -54,12 +57,17 @@ func (p *progress) learn(m *loop.Message, briefed []*tools.Tool) {
 func (p *progress) add(m *loop.Message) {
 	if m.Role == loop.User {
 		question := p.question
+		hasRead := p.hasRead
 		*p = *newProgress(p.offered)
+		p.hasRead = hasRead
 		p.question = m.Text
 		if m.Steering && question != "" {
 			p.question = question
 			p.steering = m.Text
 		}
+	}
+	for _, part := range m.Attachments {
+		p.noteRead(tools.Find(p.offered, part.LookedWith))
 	}
 	for _, call := range m.Calls {
 		p.calls[call.ID] = call
@@ -72,6 +80,7 @@ func (p *progress) add(m *loop.Message) {
 func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	p.past.Add(call.Name, call.Args, *result)
 	p.latest = tools.Find(p.offered, call.Name)
+	p.noteRead(p.latest)
 	p.justFailed = result.Failed
 	p.justRepeated = p.past.Repeated()
 	if p.justRepeated && !result.Failed && mayPoll(p.latest, call) {
@@ -91,6 +100,30 @@ func (p *progress) addResult(call loop.Call, result *tools.Result) {
 		p.hasWritten = true
 		clear(p.failures) // it may have cleared the way for them
 	}
+}
+
+func (p *progress) noteRead(tool *tools.Tool) {
+	if tool != nil && tool.ReadOnly && tool.Server != nil {
+		p.hasRead[tool.Server.Name] = true
+	}
+}
+
+// isBlind reports whether tool writes to a server that can show what it has, and has not been asked to. The model may
+// only try to add there, once. Files have their own check.
+func (p *progress) isBlind(tool *tools.Tool, callable []*tools.Tool) bool {
+	if tool.ReadOnly || tool.Server == nil || p.hasRead[tool.Server.Name] || p.hasWritten || hasPath(tool) {
+		return false
+	}
+	reads := func(other *tools.Tool) bool {
+		needsNothing := !hasPath(other) && len(gjson.GetBytes(other.Schema, "required").Array()) == 0
+		return other.ReadOnly && needsNothing && other.Server != nil && other.Server.Name == tool.Server.Name
+	}
+	hasFailed := p.justFailed && p.latest != nil && p.latest.Server == tool.Server
+	return (tool.Destructive || hasFailed) && slices.ContainsFunc(callable, reads)
+}
+
+func hasPath(tool *tools.Tool) bool {
+	return gjson.GetBytes(tool.Schema, "properties."+pathArgument).Exists()
 }
 
 // mayPoll reports whether the call could be waiting for something: it is a command, or a read of what is not a file.
@@ -119,9 +152,9 @@ func (p *progress) narrow(callable []*tools.Tool, allowRepeats bool) []*tools.To
 	if !allowRepeats && (p.repeats >= maxRepeats || p.polls >= maxPolls) {
 		return nil
 	}
-	return slices.DeleteFunc(callable, func(tool *tools.Tool) bool {
+	return slices.DeleteFunc(slices.Clone(callable), func(tool *tools.Tool) bool {
 		isStuck := tool == p.latest && p.justRepeated && !allowRepeats
-		return isStuck || p.failures[tool.Name] >= maxFailures && !tool.ReadOnly
+		return isStuck || p.isBlind(tool, callable) || p.failures[tool.Name] >= maxFailures && !tool.ReadOnly
 	})
 }
 
@@ -134,14 +167,16 @@ func (p *progress) reminder() string {
 		text += "Then I added: " + textutil.Brief(p.steering, longest) + "\n"
 	}
 	answer := answerName(p.offered)
+	decline := declineName(p.offered)
 	switch {
 	case p.justFailed:
 		return text + "That call failed, and would fail again. Use other arguments or another tool. " +
-			"If it cannot be done, call " + answer + " and say so."
+			"If it cannot be done, call " + decline + "."
 	case p.unfinished:
 		return text + "The change is not made yet. Make it now, using what you have just seen."
 	case !p.hasWritten && slices.ContainsFunc(p.offered, func(tool *tools.Tool) bool { return !tool.ReadOnly }):
 		text += "Nothing has been changed so far. "
 	}
-	return text + "If that is now done or can be answered, call " + answer + ". Otherwise do the part that is left."
+	return text + "If that is now done or can be answered, call " + answer + ". If no tool is made for it, call " +
+		decline + ". Otherwise do the part that is left."
 }

@@ -23,10 +23,7 @@ func (e *Executor) checkReplace(ctx context.Context, j job) job {
 	if e.hook == nil || !c.replacesFile() {
 		return j
 	}
-	name, file, exists := c.target()
-	if !exists {
-		return j
-	}
+	name, file, _ := c.target() // a new file has no text
 	content, _ := c.text(contentArguments)
 	if objection := e.hook.CheckReplace(ctx, name, file.Text, content); objection != "" {
 		return j.holdBack(objection)
