@@ -56,16 +56,17 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 	if !c.Constrained {
 		return request
 	}
-	request.Messages = withLooksAsCalls(request.Messages)
 	turn := newProgress(slices.Clip(request.Tools))
 	reminders := map[int]string{}
 	for i, m := range request.Messages {
 		turn.learn(m, request.Briefed)
 		turn.add(m)
-		if needsReminder(request.Messages, i) {
+		resultFollows := i+1 < len(request.Messages) && request.Messages[i+1].Role == loop.Tool
+		if m.Role == loop.Tool && !resultFollows {
 			reminders[i] = turn.reminder()
 		}
 	}
+	request.Messages = withLooksFirst(request.Messages)
 	whole := request // what the reply may call
 	whole.Tools = turn.offered
 	whole.Described = slices.Concat(request.Described, request.Briefed)

@@ -74,7 +74,7 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 func (l *Looker) lastListing() (text string) {
 	for _, m := range l.Messages {
 		for _, part := range m.Attachments {
-			if part.LookedWith != "" && part.Kind == loop.Folder {
+			if isLooked(part) && part.Kind == loop.Folder {
 				text = part.Content.Text
 			}
 		}

@@ -140,7 +140,7 @@ func (p *progress) isInTrouble() bool {
 
 func (p *progress) hasCalled(tool *tools.Tool) bool {
 	for _, call := range p.calls {
-		if call.Name == tool.Name && !isLook(call.ID) {
+		if call.Name == tool.Name {
 			return true
 		}
 	}
@@ -158,7 +158,7 @@ func (p *progress) narrow(callable []*tools.Tool, allowRepeats bool) []*tools.To
 	})
 }
 
-// reminder follows each result and each look, since a small model soon loses sight of what it was asked, and
+// reminder follows each result, since a small model soon loses sight of what it was asked, and
 // believes that it has done what it has only read.
 func (p *progress) reminder() string {
 	const longest = 300 // characters
