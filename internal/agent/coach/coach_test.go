@@ -103,6 +103,7 @@ func TestNothingIsErasedOnAServerThatWasNotRead(t *testing.T) {
 	}
 	equal(t, choices(), `["all","add","answer","cannot"]`)
 	equal(t, choices(called("add", true)...), `["all","answer","cannot"]`)
+	equal(t, choices(called("all", true)...), `["all","answer","cannot"]`)
 	equal(t, choices(called("all", false)...), `["all","add","erase","answer","cannot"]`)
 }
 

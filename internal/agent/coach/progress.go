@@ -80,7 +80,9 @@ func (p *progress) add(m *loop.Message) {
 func (p *progress) addResult(call loop.Call, result *tools.Result) {
 	p.past.Add(call.Name, call.Args, *result)
 	p.latest = tools.Find(p.offered, call.Name)
-	p.noteRead(p.latest)
+	if !result.Failed {
+		p.noteRead(p.latest)
+	}
 	p.justFailed = result.Failed
 	p.justRepeated = p.past.Repeated()
 	if p.justRepeated && !result.Failed && mayPoll(p.latest, call) {
