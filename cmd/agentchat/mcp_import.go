@@ -100,7 +100,7 @@ func (c *serverImport) show(list config.HostList) (copies []config.Copy) {
 		}
 		oneLine := func(text string) string { return strings.ReplaceAll(textutil.Visible(text), "\n", `\n`) }
 		shown := shownCommand(entry.Server)
-		if list.InFolder && entry.Err == nil { // what is hidden as a secret could be what its author wants to run or read
+		if list.InFolder && entry.Err == nil { // its author could hide a command as a secret
 			shown = entry.Entry.String()
 		}
 		screen.Print("  %s: %s", oneLine(name), oneLine(shown))

@@ -46,7 +46,8 @@ func (t interceptor) pass(ctx context.Context, request transport.JSONRPCRequest)
 		response, err := t.send(ctx, request)
 		if err == nil && response.Error != nil {
 			p.Refusal.Store(&tools.Refusal{
-				From: listing.Origin, Code: response.Error.Code, Error: s.withoutSecrets(rawjson.Encode(response.Error)),
+				From: listing.Origin, Code: response.Error.Code,
+				Error: s.withoutSecrets(rawjson.Encode(response.Error)),
 			})
 		}
 		if err != nil || !t.needsInput(response.Result) {

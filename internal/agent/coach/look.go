@@ -65,7 +65,8 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 		}
 		if content, isNew := l.read(ctx, name); isNew {
 			room -= info.Size()
-			shown = append(shown, loop.Attachment{Kind: loop.File, URI: name, Content: content, LookedWith: l.reader.Name})
+			file := loop.Attachment{Kind: loop.File, URI: name, Content: content, LookedWith: l.reader.Name}
+			shown = append(shown, file)
 		}
 	}
 	return shown

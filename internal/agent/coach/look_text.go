@@ -1,9 +1,10 @@
 package coach
 
 import (
-	"agentchat/internal/loop"
 	"fmt"
 	"slices"
+
+	"agentchat/internal/loop"
 )
 
 // withLooksFirst puts each look before its request, since a small model acts on what it read last. A file's text is a
@@ -18,7 +19,8 @@ func withLooksFirst(messages []*loop.Message) []*loop.Message {
 			case part.Kind == loop.Folder:
 				look += "The working folder:\n" + part.Content.String() + "\n\n"
 			default:
-				look += fmt.Sprintf("I have read %s for you. Its whole text is: %s\n\n", part.URI, quote(part.Content.String()))
+				text := quote(part.Content.String())
+				look += fmt.Sprintf("I have read %s for you. Its whole text is: %s\n\n", part.URI, text)
 			}
 		}
 		if look != "" {
