@@ -192,3 +192,14 @@ func TypeOf(v gjson.Result) string {
 func IsNumber(text string) bool {
 	return gjson.Parse(text).Type == gjson.Number && strings.TrimSpace(text) == text && json.Valid([]byte(text))
 }
+
+// OneOrMore returns the items of a list, or any other value as a list of one. Null has none.
+func (n *Node) OneOrMore() []*Node {
+	if n.IsNull() {
+		return nil
+	}
+	if n.Kind == List {
+		return n.Children()
+	}
+	return []*Node{n}
+}

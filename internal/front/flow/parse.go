@@ -165,7 +165,7 @@ func (p reader) parseStep(s *step, n *rawjson.Node) {
 	if when := n.Get("if"); when != nil {
 		s.when = p.condition(when, at)
 	}
-	for _, need := range oneOrMore(n.Get("needs")) {
+	for _, need := range n.Get("needs").OneOrMore() {
 		if needed := p.flow.byID[need.Text]; needed != nil && !need.IsContainer() {
 			s.needs = append(s.needs, needed)
 		} else {
@@ -203,7 +203,7 @@ func (p reader) parseAction(a *action, n *rawjson.Node, at place) {
 		}
 	}
 	at.result = true
-	for _, condition := range oneOrMore(n.Get("expect")) {
+	for _, condition := range n.Get("expect").OneOrMore() {
 		a.expect = append(a.expect, p.condition(condition, at))
 	}
 	a.timeout = p.duration(n.Get("timeout"))
@@ -226,16 +226,6 @@ func (p reader) parseRetry(a *action, retry *rawjson.Node) {
 	}
 	a.retries = p.number(times, 0, maxRetries)
 	a.wait = p.duration(retry.Get("wait"))
-}
-
-func oneOrMore(n *rawjson.Node) []*rawjson.Node {
-	if n.IsNull() {
-		return nil
-	}
-	if n.Kind == rawjson.List {
-		return n.Children()
-	}
-	return []*rawjson.Node{n}
 }
 
 func (p reader) number(n *rawjson.Node, least, most int) int {

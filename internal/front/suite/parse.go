@@ -193,7 +193,7 @@ func (p *parser) parseFlow(c *Case, n *rawjson.Node) {
 }
 
 func (p *parser) parsePrompt(c *Case, prompt *rawjson.Node) {
-	turns := oneOrMore(prompt)
+	turns := prompt.OneOrMore()
 	if len(turns) == 0 {
 		p.problem(prompt.Line, "the prompt is empty")
 	}
@@ -245,7 +245,7 @@ func (p *parser) parseFiles(c *Case, files *rawjson.Node) {
 }
 
 func (p *parser) parseAnswers(c *Case, answers *rawjson.Node) {
-	for _, n := range oneOrMore(answers) {
+	for _, n := range answers.OneOrMore() {
 		switch {
 		case n.Kind == rawjson.Map:
 			c.Answers = append(c.Answers, Answer{Fields: n.JSON()})
@@ -268,7 +268,7 @@ func (p *parser) parseExpect(c *Case, n *rawjson.Node) {
 	if c.files != nil {
 		names = slices.Concat(names, []string{"changed"})
 	}
-	for _, condition := range oneOrMore(n.Get("expect")) {
+	for _, condition := range n.Get("expect").OneOrMore() {
 		if condition.IsContainer() {
 			p.problem(condition.Line, "expect takes expressions; put quotes around one that holds a colon")
 			continue
@@ -295,14 +295,4 @@ func (p *parser) passRate(n *rawjson.Node, otherwise float64) float64 {
 
 func isText(n *rawjson.Node) bool {
 	return !n.IsNull() && !n.IsContainer() && strings.TrimSpace(n.Text) != ""
-}
-
-func oneOrMore(n *rawjson.Node) []*rawjson.Node {
-	if n.IsNull() {
-		return nil
-	}
-	if n.Kind == rawjson.List {
-		return n.Children()
-	}
-	return []*rawjson.Node{n}
 }
