@@ -75,7 +75,7 @@ func TestToolsInPrompt(t *testing.T) {
 	weather.OwnName = "weather"
 	request := loop.Request{System: "Be brief.", Tools: []*tools.Tool{weather, tool("answer", "{}")}, Messages: []*loop.Message{user("Rain?")}}
 	const choices = "response_format.json_schema.schema.anyOf.#.properties.tool.const"
-	for _, want := range []string{`["weather","answer","final_answer"]`, `["weather","answer","final_answer"]`, `["answer","final_answer"]`, `["final_answer"]`} {
+	for _, want := range []string{`["weather","answer","final_answer","cannot"]`, `["weather","answer","final_answer"]`, `["answer","final_answer"]`, `["final_answer"]`} {
 		reply := e.mustReply(request)
 		equal(t, callsOf(reply)+reply.Text+e.sent("tools"), `new weather{"city":"Oslo"}`)
 		equal(t, e.sent(choices), want)
@@ -86,7 +86,7 @@ func TestToolsInPrompt(t *testing.T) {
 	equal(t, e.sent("messages.2.content"), quote(call))
 	contains(t, e.sent("messages.3.content"), "wet", "Rain?")
 
-	for choice, want := range map[string]string{"none": `["final_answer"]`, "required": `["weather","answer"]`, "weather": `["weather"]`} {
+	for choice, want := range map[string]string{"none": `["final_answer","cannot"]`, "required": `["weather","answer"]`, "weather": `["weather"]`} {
 		e.mustReply(loop.Request{Tools: request.Tools, ToolChoice: choice})
 		equal(t, e.sent(choices), want)
 	}

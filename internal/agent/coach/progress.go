@@ -116,11 +116,14 @@ func (p *progress) isBlind(tool *tools.Tool, callable []*tools.Tool) bool {
 	if tool.ReadOnly || tool.Server == nil || p.hasRead[tool.Server.Name] || p.hasWritten || hasPath(tool) {
 		return false
 	}
+	isBeside := func(other *tools.Tool) bool {
+		return other != nil && other.Server != nil && other.Server.Name == tool.Server.Name
+	}
 	reads := func(other *tools.Tool) bool {
 		needsNothing := !hasPath(other) && len(gjson.GetBytes(other.Schema, "required").Array()) == 0
-		return other.ReadOnly && needsNothing && other.Server != nil && other.Server.Name == tool.Server.Name
+		return other.ReadOnly && needsNothing && isBeside(other)
 	}
-	hasFailed := p.justFailed && p.latest != nil && p.latest.Server == tool.Server
+	hasFailed := p.justFailed && isBeside(p.latest)
 	return (tool.Destructive || hasFailed) && slices.ContainsFunc(callable, reads)
 }
 
