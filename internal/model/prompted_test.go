@@ -75,7 +75,7 @@ func TestToolsInPrompt(t *testing.T) {
 	weather.OwnName = "weather"
 	request := loop.Request{System: "Be brief.", Tools: []*tools.Tool{weather, tool("answer", "{}")}, Messages: []*loop.Message{user("Rain?")}}
 	const choices = "response_format.json_schema.schema.anyOf.#.properties.tool.const"
-	for _, want := range []string{`["weather","answer","final_answer","cannot"]`, `["weather","answer","final_answer"]`, `["answer","final_answer"]`, `["final_answer"]`} {
+	for _, want := range []string{`["weather","answer","final_answer","cannot"]`, `["weather","answer","final_answer","cannot"]`, `["answer","final_answer","cannot"]`, `["final_answer","cannot"]`} {
 		reply := e.mustReply(request)
 		equal(t, callsOf(reply)+reply.Text+e.sent("tools"), `new weather{"city":"Oslo"}`)
 		equal(t, e.sent(choices), want)

@@ -10,7 +10,7 @@ import (
 	"agentchat/internal/tools"
 )
 
-// The words here were chosen by measurement on small models: see docs/local-model.md before changing them.
+// A small model is sensitive to the words here, so run `make eval` after changing them.
 
 // answerName is the name of the choice that answers the user, which no offered tool has.
 func answerName(offered []*tools.Tool) string { return freeName(offered, "answer") }
