@@ -34,8 +34,9 @@ cover: ## the share of statements that the tests run; the profile is bin/cover.o
 		>bin/cover.log || { cat bin/cover.log; exit 1; }
 	@go tool cover -func=bin/cover.out | tail -n 1
 
+# The linter's cache holds the paths of the checkout that filled it. Shared with one that is gone, it reports excused lines.
 lint: vet
-	golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.cache/lint" golangci-lint run
 
 vet:
 	for os in linux darwin windows; do GOOS=$$os go vet ./... || exit 1; done
