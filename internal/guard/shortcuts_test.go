@@ -2,7 +2,7 @@ package guard
 
 import (
 	"math/rand/v2"
-	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -22,10 +22,13 @@ func FuzzShortcuts(f *testing.F) {
 		}
 		f.Add(text.String())
 	}
+	f.Add("+1000") // has the shape of a phone number, and too few digits
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, d := range detectors {
-			got := d.matches(text, d.alphabet.stretches(text))
-			if want := d.pattern().FindAllStringIndex(text, -1); !reflect.DeepEqual(got, want) {
+			isRefused := func(span []int) bool { return !d.accepts(text, span[0], span[1]) }
+			got := slices.DeleteFunc(d.matches(text, d.alphabet.stretches(text)), isRefused)
+			want := slices.DeleteFunc(d.pattern().FindAllStringIndex(text, -1), isRefused)
+			if !slices.EqualFunc(got, want, slices.Equal) {
 				t.Errorf("%s in %q: got %v, want %v", d.kind, text, got, want)
 			}
 		}
