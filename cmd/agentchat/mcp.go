@@ -63,7 +63,9 @@ func (c *invocation) inspect(cmd *cobra.Command, pins bool, work inspection) *co
 				return err
 			}
 		}
-		if err := c.ready(ctx, host); err != nil {
+		err = c.ready(ctx, host)
+		isFinding := cmd.Name() == "check" && errors.Is(err, agent.ErrReported) // a server that did not start
+		if err != nil && !isFinding {
 			return err
 		}
 		if err := needServers(cmd.Name(), host.Servers.List()); err != nil {

@@ -28,6 +28,8 @@ func newCoach(settings config.Resolved, flags ModelOptions) coach.Coach {
 func (c *Conversation) coached(model loop.Model) loop.Model {
 	guide := newCoach(c.Model.settings, c.host.options.Model)
 	guide.Ask = c.caller.Ask
+	guide.Folder = c.host.env.Folder.Dir
+	guide.Serves = func(tool *tools.Tool) bool { return c.serves(tool, guide.Folder) }
 	guide.Changed = c.Disk.changedInTurn
 	c.executor.SetHook(nil)
 	if guide.Constrained {
@@ -45,10 +47,12 @@ func (c *Conversation) lookFirst(ctx context.Context, m *loop.Message) {
 	}
 	offered, _ := c.host.Catalogue.Tools(ctx) // the turn reports the failure
 	folder := c.host.env.Folder.Dir
-	isElsewhere := func(tool *tools.Tool) bool { return !c.serves(tool, folder) }
+	isHere := func(tool *tools.Tool) bool { return c.serves(tool, folder) }
+	isElsewhere := func(tool *tools.Tool) bool { return !isHere(tool) }
 	looker := coach.Looker{
 		Folder:   folder,
 		Tools:    slices.DeleteFunc(slices.Clone(offered), isElsewhere),
+		Others:   slices.DeleteFunc(slices.Clone(offered), isHere),
 		Call:     c.callUnasked,
 		Sight:    c.executor.Attached,
 		Messages: c.chat.Messages(),

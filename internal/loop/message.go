@@ -55,6 +55,8 @@ const (
 	Skill   = "skill"
 	// Instructions are a subfolder's, or any that a summary has taken along.
 	Instructions = "instructions"
+	// A Store is all that a server holds, which the host shows a small model.
+	Store = "store"
 	// A Notice is a Briefing, as the model is sent it.
 	Notice = "notice"
 )
@@ -84,7 +86,7 @@ func (a Attachment) Wrap(text string) string {
 		label = "line"
 	case Notice:
 		label = "from"
-	case Skill, Instructions:
+	case Skill, Instructions, Store:
 		label = "name"
 	}
 	return fmt.Sprintf("<%s %s=%q>\n%s\n</%[1]s>", cmp.Or(a.Kind, "resource"), label, a.URI, text)

@@ -37,12 +37,12 @@ func isRequired(object rawjson.Object, name string) bool {
 }
 
 // withholds reports whether an optional argument is left out. A small model fills in limits, filters and switches at
-// random, so the first call of a read has none but its path, and that of a write has no switch.
+// random, so the first call of a read, or of a write to a file, has none but its path. Any other has no switch.
 func (p *progress) withholds(tool *tools.Tool, property rawjson.Member) bool {
 	if tool.Internal || p.hasCalled(tool) || property.Key == pathArgument {
 		return false
 	}
-	return tool.ReadOnly || gjson.Get(property.Raw, "type").Str == "boolean"
+	return tool.ReadOnly || hasPath(tool) || gjson.Get(property.Raw, "type").Str == "boolean"
 }
 
 // withFilledItems makes each item of a list of objects fill its required lists.

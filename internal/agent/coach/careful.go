@@ -17,7 +17,7 @@ var words = textutil.Pattern(`[\pL\pN][\pL\pN.]*`)
 // CheckReplace implements executor.Hook. It stops a write that drops most of a file, unless the user confirms that.
 // A small model takes a write for an append, and may write our tag in place of the result that it stands around.
 func (c Coach) CheckReplace(ctx context.Context, name, old, content string) (objection string) {
-	if strings.Contains(content, resultMark) && !strings.Contains(old, resultMark) {
+	if resultMark().MatchString(content) && !resultMark().MatchString(old) {
 		return "Nothing was written. The content cannot refer to a result. Write out the text itself, word for word."
 	}
 	if !dropsMost(content, old) {
@@ -28,8 +28,8 @@ func (c Coach) CheckReplace(ctx context.Context, name, old, content string) (obj
 	if c.Ask.Confirm(ctx, locale.Sprintf("This would erase most of the text of %s.", name), "Replace it?") {
 		return ""
 	}
-	return "Nothing was changed. This tool does not append: it would erase the old text of " + name +
-		". Copy all of it into content, with your change. To remove text, use a tool that edits."
+	return "Nothing was changed: this would erase the old text of " + name +
+		". This tool neither appends to a file nor deletes one. To add text, copy all the old text into content too."
 }
 
 // dropsMost reports whether content lacks over half of the words of old.

@@ -17,6 +17,9 @@ type Coach struct {
 	TextCalls    bool // the tools may have to be written into the prompt
 	Constrained  bool // each reply is held to one call
 	AllowRepeats bool // a call may be repeated any number of times
+	Folder       string
+	// Serves reports whether the paths of a tool are those of Folder.
+	Serves func(*tools.Tool) bool
 	// Changed returns the files that the turn has changed on disk.
 	Changed func() []string
 	Ask     ask.Func
@@ -31,7 +34,8 @@ type coached struct {
 }
 
 func (m coached) Reply(ctx context.Context, request loop.Request, events trace.Sink) (*loop.Message, error) {
-	request = m.coach.Guide(request)
+	chat := request.Messages
+	request, turn := m.coach.guide(request)
 	if request.Constraint == nil {
 		return m.model.Reply(ctx, request, events)
 	}
@@ -41,32 +45,47 @@ func (m coached) Reply(ctx context.Context, request loop.Request, events trace.S
 	filter := markFilter{events: events}
 	defer filter.flush()
 	reply, err := m.model.Reply(ctx, request, filter.show)
-	if err == nil {
-		reply.Text = withoutMarks(reply.Text)
+	if err != nil {
+		return nil, err
 	}
-	return reply, err
+	reply.Text = withoutMarks(reply.Text)
+	for i := range reply.Calls {
+		m.coach.review(&reply.Calls[i], turn, chat)
+	}
+	return reply, nil
 }
 
 // Guide returns request with the tools that are worth describing, and with what its reply is held to.
 func (c Coach) Guide(request loop.Request) loop.Request {
+	request, _ = c.guide(request)
+	return request
+}
+
+func (c Coach) guide(request loop.Request) (loop.Request, *progress) {
 	if len(request.Tools) == 0 || !c.TextCalls && !c.Constrained {
-		return request
+		return request, nil
 	}
 	request.Described = describedTools(request)
 	if !c.Constrained {
-		return request
+		return request, nil
 	}
 	turn := newProgress(slices.Clip(request.Tools))
 	reminders := map[int]string{}
+	var shown []*loop.Message
 	for i, m := range request.Messages {
+		if isTakenBack(request.Messages, i) {
+			turn.takeBack(m.Calls)
+			continue
+		}
 		turn.learn(m, request.Briefed)
 		turn.add(m)
 		resultFollows := i+1 < len(request.Messages) && request.Messages[i+1].Role == loop.Tool
 		if m.Role == loop.Tool && !resultFollows {
-			reminders[i] = turn.reminder()
+			reminders[len(shown)] = turn.reminder()
 		}
+		shown = append(shown, m)
 	}
-	request.Messages = withLooksFirst(request.Messages)
+	request.Messages = withLooksFirst(shown)
 	whole := request // what the reply may call
 	whole.Tools = turn.offered
 	whole.Described = slices.Concat(request.Described, request.Briefed)
@@ -77,7 +96,7 @@ func (c Coach) Guide(request loop.Request) loop.Request {
 		Rules:     constrainedRules(whole.Tools),
 		Reminders: reminders,
 	}
-	return request
+	return request, turn
 }
 
 // fewTools is how many tools of servers leave room for the samples.
@@ -92,6 +111,15 @@ func describedTools(request loop.Request) []*tools.Tool {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(request.Tools), func(tool *tools.Tool) bool {
-		return tool.Sample && served > fewTools && tool.Name != request.ToolChoice
+		isNoise := tool.Sample && served > fewTools || isSpare(tool, request.Tools)
+		return isNoise && tool.Name != request.ToolChoice
 	})
+}
+
+// isSpare reports whether we added tool, to read resources, to a server that has reading tools of its own.
+func isSpare(tool *tools.Tool, offered []*tools.Tool) bool {
+	isOwnReader := func(other *tools.Tool) bool {
+		return other.Definition != nil && other.ReadOnly && isBeside(tool, other)
+	}
+	return tool.Definition == nil && !tool.Skill && slices.ContainsFunc(offered, isOwnReader)
 }

@@ -36,15 +36,18 @@ func after(isLast bool, calls ...string) *rig {
 
 func TestWhatMayBeCalledNext(t *testing.T) {
 	const read, poll, fail = `open {"path":"a"} x`, `credit_status {} pending`, `change {"path":"a"} no`
+	const done = `change {"path":"a"} ok`
 	for name, c := range map[string]struct {
 		r    *rig
 		want string
 	}{
-		"at first":                {after(false), "open credit_status change answer cannot"},
+		"at first":                {after(false), "open credit_status answer cannot"},
+		"a read that fails":       {after(false, `open {"path":"a"} no`), "open credit_status answer cannot"},
+		"a write that works":      {after(false, done), "open credit_status change answer cannot"},
 		"a file read twice":       {after(false, read, read), "credit_status change answer cannot"},
 		"and a third time":        {after(false, read, read, read), "answer cannot"},
 		"a poll":                  {after(false, poll, poll, poll, poll), "open credit_status change answer cannot"},
-		"a write that fails":      {after(false, fail, `change {"path":"b"} no`), "open credit_status answer cannot"},
+		"a write that fails":      {after(false, fail, `change {"path":"b"} no`), "open credit_status cannot"},
 		"at the turn's last step": {after(true, read), "answer cannot"},
 	} {
 		got := strings.NewReplacer(`"`, "", ",", " ", "[", "", "]", "").Replace(c.r.sent("schema.anyOf.#.properties.tool.const"))
@@ -55,14 +58,14 @@ func TestWhatMayBeCalledNext(t *testing.T) {
 }
 
 func TestAFirstCallHasFewArguments(t *testing.T) {
-	equal(t, after(false).sent("schema.anyOf.#.properties.arguments.properties.@keys"), `[["path"],["profile_id"],["path","edits"],["text"],["text"]]`)
+	equal(t, after(false, `other {} x`).sent("schema.anyOf.#.properties.arguments.properties.@keys"), `[["path"],["profile_id"],["path","edits"],["text"],["text"]]`)
 	equal(t, after(false, `open {} x`).sent("schema.anyOf.0.properties.arguments.properties.@keys"), `["path","tail"]`)
-	equal(t, after(false).sent("schema.anyOf.2.properties.arguments.properties.edits.maxItems"), "1")
+	equal(t, after(false, `open {} x`).sent("schema.anyOf.2.properties.arguments.properties.edits.maxItems"), "1")
 }
 
 func TestTheModelIsToldWhatHasHappened(t *testing.T) {
-	contains(t, after(false, `open {} x`).sent("reminder"), "My request was: Do it", "Nothing has been changed")
-	contains(t, after(false, `change {} no`, `open {} x`).sent("reminder"), "not made yet")
+	contains(t, after(false, `open {} x`).sent("reminder"), "My request was: Do it", "call answer")
+	contains(t, after(false, `change {} no`).sent("reminder"), "would fail again")
 	var changed []string
 	c := Coach{Changed: func() []string { return changed }}
 	contains(t, c.Amend(offered[2], true, tools.Result{}).Advice, "Nothing has changed on disk")
@@ -102,13 +105,42 @@ func TestNothingIsErasedOnAServerThatWasNotRead(t *testing.T) {
 		return []*loop.Message{{Role: loop.Assistant, Calls: []loop.Call{call}}, call.Answer(tools.Result{Failed: failed})}
 	}
 	equal(t, choices(), `["all","add","answer","cannot"]`)
-	equal(t, choices(called("add", true)...), `["all","answer","cannot"]`)
+	equal(t, choices(called("add", true)...), `["all","add","cannot"]`)
 	equal(t, choices(called("all", true)...), `["all","answer","cannot"]`)
 	equal(t, choices(called("all", false)...), `["all","add","erase","answer","cannot"]`)
 }
 
 func TestOurTagIsNotWrittenToAFile(t *testing.T) {
 	contains(t, Coach{}.CheckReplace(t.Context(), "copy.txt", "", `<result tool="open">`), "Nothing was written")
+	contains(t, Coach{}.CheckReplace(t.Context(), "copy.txt", "", `[result.content]`), "Nothing was written")
 	equal(t, Coach{}.CheckReplace(t.Context(), "copy.txt", "", "Dear Ann"), "")
 	equal(t, withoutMarks("Done. [Changed on disk so far: a.txt]."), "Done.")
+}
+
+func TestAThoughtIsAskedForOnlyWhereItHelps(t *testing.T) {
+	thinks := func(r *rig) bool { return r.sent("schema.anyOf.0.properties.thought") != "" }
+	equal(t, thinks(after(false)), true)
+	equal(t, thinks(after(false, `open {} x`)), false)
+	equal(t, thinks(after(false, `change {} ok`)), true)
+	harmless := &rig{coach: Coach{Constrained: true}}
+	harmless.guide(loop.Request{Tools: offered[:2], Messages: []*loop.Message{user("Do it")}})
+	equal(t, thinks(harmless), false)
+}
+
+func TestTheRestOfABatchIsNamed(t *testing.T) {
+	var b batch
+	b.see(`["in/a.pdf", "in/b.pdf", "in/c.mp3", "out/d.pdf", "memo.pdf"]` + "\nin has 1 .mp3 and 2 .pdf.")
+	move := func(file, request string) string {
+		b.note = ""
+		b.add(offered[2], loop.Call{Args: []byte(`{"source":"` + file + `","destination":"out"}`)}, request)
+		return b.note
+	}
+	equal(t, move("memo.pdf", "Move memo.pdf"), "")
+	equal(t, move("in/c.mp3", "Move the PDFs"), "")
+	equal(t, move("in/a.pdf", "Move the PDFs"), "You have not touched: in/b.pdf.\n")
+	equal(t, move("in/b.pdf", "Move the PDFs"), "That was the last .pdf file.\n")
+	b.see(`["a.txt"]`)
+	deletion := loop.Call{Args: []byte(`{"path":"a.txt"}`)}
+	equal(t, b.overruns(offered[2], deletion, "Delete the PDFs"), true)
+	equal(t, b.overruns(offered[2], deletion, "Delete the PDFs and a.txt"), false)
 }

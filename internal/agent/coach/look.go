@@ -10,11 +10,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
-
-	"github.com/tidwall/gjson"
 
 	"agentchat/internal/agent/seen"
 	"agentchat/internal/base/rawjson"
@@ -38,8 +35,8 @@ const pathArgument = "path"
 // A Looker shows a small model the folder before it acts, since it would make up a path, or write before it has read.
 type Looker struct {
 	Folder string
-	// Tools are those of the servers that serve the folder.
-	Tools []*tools.Tool
+	// Tools are those of the servers that serve the folder, and Others the rest.
+	Tools, Others []*tools.Tool
 	// Call runs a call through the guard, unless that would need the user's consent.
 	Call func(context.Context, *tools.Tool, json.RawMessage) (_ tools.Result, ran bool)
 	// Sight returns a file's text with its sighting.
@@ -49,10 +46,12 @@ type Looker struct {
 	lister, reader *tools.Tool
 }
 
-// Look returns the folder's names, and the text of the small files that request names. It leaves out what the chat has.
+// Look returns what small stores hold, the folder's names, and the text of the small files that request names.
+// It leaves out what the chat has.
 func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachment) {
+	shown = l.lookInStores(ctx)
 	files, listing := l.list(ctx)
-	if listing != "" && listing != l.lastListing() {
+	if listing != "" && listing != l.lastShown(loop.Folder, ".") {
 		content := tools.Result{Text: listing}
 		shown = append(shown, loop.Attachment{Kind: loop.Folder, URI: ".", Content: content, LookedWith: l.lister.Name})
 	}
@@ -72,10 +71,10 @@ func (l *Looker) Look(ctx context.Context, request string) (shown []loop.Attachm
 	return shown
 }
 
-func (l *Looker) lastListing() (text string) {
+func (l *Looker) lastShown(kind, uri string) (text string) {
 	for _, m := range l.Messages {
 		for _, part := range m.Attachments {
-			if isLooked(part) && part.Kind == loop.Folder {
+			if isLooked(part) && part.Kind == kind && part.URI == uri {
 				text = part.Content.Text
 			}
 		}
@@ -86,8 +85,9 @@ func (l *Looker) lastListing() (text string) {
 // list goes level by level. A name counts only if the disk has it and a tool has shown it, so no format matters.
 func (l *Looker) list(ctx context.Context) (files []string, listing string) {
 	folders := []string{"."}
-	count := 0
-	for i := 0; i < min(len(folders), maxFolders) && count < maxNames; i++ {
+	var names []string
+	var totals string
+	for i := 0; i < min(len(folders), maxFolders) && len(names) < maxNames; i++ {
 		entries, _ := os.ReadDir(filepath.Join(l.Folder, folders[i])) // what can be read is enough
 		entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool {
 			return strings.HasPrefix(e.Name(), ".") || e.Name() == "node_modules"
@@ -98,8 +98,8 @@ func (l *Looker) list(ctx context.Context) (files []string, listing string) {
 		result, _ := l.try(ctx, &l.lister, "list", folders[i], func(result tools.Result) bool {
 			return strings.Contains(result.Unwrapped().String(), entries[0].Name())
 		})
-		var names []string
-		for _, entry := range entries[:min(len(entries), maxNames-count)] {
+		first := len(names)
+		for _, entry := range entries[:min(len(entries), maxNames-len(names))] {
 			name := path.Join(folders[i], entry.Name())
 			switch {
 			case result.Caution != "" || !strings.Contains(result.Unwrapped().String(), entry.Name()):
@@ -112,29 +112,41 @@ func (l *Looker) list(ctx context.Context) (files []string, listing string) {
 			}
 			names = append(names, name)
 		}
-		if names != nil {
-			count += len(names)
-			listing += fmt.Sprintf("%s has %s: %s\n", folders[i], tally(names, len(entries)), strings.Join(names, ", "))
-		}
+		totals += tally(folders[i], names[first:], len(entries))
 	}
-	return files, strings.TrimSpace(listing)
+	if names == nil {
+		return nil, ""
+	}
+	// A small model that is shown a folder beside its files passes the folder where a file is meant.
+	shown := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		holds := func(other string) bool { return other != name && strings.HasPrefix(other, name) }
+		return strings.HasSuffix(name, "/") && slices.ContainsFunc(names, holds)
+	})
+	slices.Sort(shown)
+	return files, strings.ReplaceAll(string(rawjson.Encode(shown)), `","`, `", "`) + totals
 }
 
 // tally counts a folder's entries, by extension too if all are named, since a small model miscounts.
-func tally(names []string, total int) string {
-	const few = 3
+func tally(folder string, names []string, total int) string {
+	const few = 2
+	if folder == "." {
+		folder = "The top folder"
+	}
+	switch {
+	case len(names) == 0 || total <= few:
+		return ""
+	case len(names) < total:
+		return fmt.Sprintf("\n%s has %d entries in all.", folder, total)
+	}
 	counts := map[string]int{}
 	for _, name := range names {
 		counts[cmp.Or(path.Ext(name), "other")]++
-	}
-	if len(names) < total || total <= few || len(counts) == 1 {
-		return strconv.Itoa(total)
 	}
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
 	}
-	return strings.Join(parts, " and ")
+	return fmt.Sprintf("\n%s has %s.", folder, strings.Join(parts, " and "))
 }
 
 func (l *Looker) read(ctx context.Context, name string) (_ tools.Result, isNew bool) {
@@ -170,13 +182,6 @@ func (l *Looker) try(
 		}
 	}
 	return tools.Result{}, false
-}
-
-// readsPath reports whether tool only reads, and needs nothing but a path.
-func readsPath(tool *tools.Tool) bool {
-	isOther := func(key gjson.Result) bool { return key.Str != pathArgument }
-	return tool.ReadOnly && hasPath(tool) &&
-		!slices.ContainsFunc(gjson.GetBytes(tool.Schema, "required").Array(), isOther)
 }
 
 // namedIn returns the files that request names or, if it names none, those of a folder that it names.

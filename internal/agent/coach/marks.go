@@ -12,7 +12,8 @@ var ownMarks = textutil.Pattern(
 	`<(?:result tool|file path|folder path)=(?:"[^"\n]*"|'[^'\n]*')>\n?|\n</(?:result|file|folder)>|` +
 		` ?\[Changed on disk so far: [^\]\n]*\]\.?`)
 
-const resultMark = "<result tool="
+// resultMark is our tag, or what a small model makes of it when it means "that text".
+var resultMark = textutil.Pattern(`<result tool=|^[<\[]result\b[^\n]*[>\]]$`)
 
 // longestMark is how much of a streaming answer may wait to be seen as a mark.
 const longestMark = 200

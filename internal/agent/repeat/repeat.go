@@ -87,3 +87,6 @@ func plainValue(value any) any {
 	}
 	return value
 }
+
+// Same reports whether two calls' arguments differ only in how they are spelled.
+func Same(a, b json.RawMessage) bool { return callDigest("", a) == callDigest("", b) }
